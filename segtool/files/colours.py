@@ -1,0 +1,64 @@
+"""Colours as users name them."""
+
+import colorsys
+from typing import TypeAlias
+
+from PIL import ImageColor
+
+Colour: TypeAlias = tuple[int, int, int]
+
+# Upper ends, in degrees. The green and red of any paint program fall well inside theirs.
+_HUES = (
+    (15, "red"),
+    (45, "orange"),
+    (72, "yellow"),
+    (165, "green"),
+    (195, "cyan"),
+    (260, "blue"),
+    (340, "magenta"),
+    (361, "red"),
+)
+
+
+def family(colour: Colour) -> str | None:
+    """Return the everyday name of a bright colour, black or white."""
+    hue, saturation, value = colorsys.rgb_to_hsv(*colour)
+    if value < 48:
+        return "black"
+    if min(colour) > 207:
+        return "white"
+    if saturation < 0.5 or value < 100:
+        return None
+    return next(name for end, name in _HUES if hue * 360 < end)
+
+
+def describe(colour: Colour) -> str:
+    """Return #rrggbb."""
+    return "#{:02x}{:02x}{:02x}".format(*colour)
+
+
+def parse_colour(text: str) -> Colour | None:
+    """Read a CSS colour, "r,g,b" or a grey level."""
+    text = ",".join([text] * 3) if text.isdecimal() else text
+    try:
+        red, green, blue = ImageColor.getrgb(f"rgb({text})" if text[:1].isdigit() else text)[:3]
+    except ValueError:
+        return None
+    return red, green, blue
+
+
+def difference(first: Colour, second: Colour) -> int:
+    """Return the largest difference in any channel."""
+    return max(abs(a - b) for a, b in zip(first, second, strict=True))
+
+
+def named_by(text: str, colours: list[Colour], tolerance: int) -> Colour | None:
+    """Return the one among `colours` that a user means by `text`."""
+    wanted = parse_colour(text)
+    if wanted is None or not colours:
+        return None
+    closest = min(colours, key=lambda colour: difference(colour, wanted))
+    if difference(closest, wanted) <= tolerance:
+        return closest
+    alike = [colour for colour in colours if family(colour) == text.lower()]
+    return alike[0] if len(alike) == 1 else None

@@ -1,0 +1,103 @@
+"""Fuzzy C-means with fuzzifier 2, and its two semi-supervised forms.
+
+Arrays are (clusters, n) inside, so that every sum over clusters runs along contiguous rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from segtool.arrays import Floats, Ints
+from segtool.learn.graph import squared_distances
+from segtool.learn.labels import one_hot
+
+_LEAST_SQUARE = 1e-20  # For a sample that lies on a centre.
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """Centres (clusters, d), memberships (n, clusters), and J = sum of u^2 d^2."""
+
+    centres: Floats
+    memberships: Floats
+    objective: float
+    iterations: int
+
+
+def memberships_of(samples: Floats, centres: Floats) -> Floats:
+    """Return u_ij = d_ij^-2 / sum_k d_kj^-2, shaped (n, clusters)."""
+    closeness = 1 / np.maximum(squared_distances(centres, samples), _LEAST_SQUARE)
+    shares: Floats = closeness / closeness.sum(axis=0)
+    return shares.T
+
+
+def fcm(
+    samples: Floats,
+    clusters: int,
+    rng: np.random.Generator,
+    *,
+    restarts: int,
+    tolerance: float,
+    iterations: int,
+) -> Clustering:
+    """Cluster from `restarts` random starts, and keep the run with the lowest objective."""
+    runs = []
+    for _ in range(restarts):
+        # Means of a few samples, so that two starts rarely coincide where many samples do.
+        centres = samples[rng.integers(len(samples), size=(clusters, 3))].mean(axis=1)
+        centres += rng.normal(size=centres.shape) * 0.01 * samples.std(axis=0)
+        runs.append(_alternate(samples, centres, None, 0.0, 0.0, tolerance, iterations))
+    return min(runs, key=lambda run: run.objective)
+
+
+def supervised_fcm(
+    samples: Floats,
+    labels: Ints,
+    *,
+    alpha: float,
+    centre_alpha: float,
+    tolerance: float,
+    iterations: int,
+) -> Clustering:
+    """Cluster with one centre a class, started at the mean of its labelled samples.
+
+    A labelled sample's memberships are (g + alpha f) / (1 + alpha), and it weighs
+    1 + centre_alpha in the centres. Both zero is FCM; centre_alpha = 0 is SFCM; both equal is
+    SSFCM, as reconstructed from its paper's prose.
+    """
+    targets = one_hot(labels).T
+    centres = targets @ samples / targets.sum(axis=1, keepdims=True)
+    return _alternate(samples, centres, targets, alpha, centre_alpha, tolerance, iterations)
+
+
+def _alternate(
+    samples: Floats,
+    centres: Floats,
+    targets: Floats | None,
+    alpha: float,
+    centre_alpha: float,
+    tolerance: float,
+    iterations: int,
+) -> Clustering:
+    origin = samples.mean(axis=0)
+    columns = np.ascontiguousarray((samples - origin).T)
+    lengths = np.einsum("ij,ij->j", columns, columns)
+    centres = centres - origin
+    labelled = 0.0 if targets is None else targets.sum(axis=0)
+
+    def assign(centres: Floats) -> tuple[Floats, Floats]:
+        squares = (-2 * centres) @ columns + lengths
+        squares += (centres * centres).sum(axis=1, keepdims=True)
+        shares = 1 / np.maximum(squares, _LEAST_SQUARE, out=squares)
+        shares /= shares.sum(axis=0)
+        if targets is not None:
+            shares = (shares + alpha * targets) / (1 + alpha * labelled)
+        return shares, squares
+
+    steps, moved = 0, np.inf
+    while steps < iterations and moved > tolerance:
+        weights = assign(centres)[0] ** 2 * (1 + centre_alpha * labelled)
+        updated = weights @ columns.T / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+        steps, moved, centres = steps + 1, np.abs(updated - centres).max(), updated
+    shares, squares = assign(centres)
+    return Clustering(centres + origin, shares.T, float((shares**2 * squares).sum()), steps)
