@@ -71,6 +71,12 @@ def needs_tiff(ids: Sequence[int]) -> bool:
     return min(ids) < 0 or max(ids) > 255
 
 
+def check_holds(path: Path, ids: Sequence[int]) -> None:
+    """Refuse a mask format that is too narrow for the ids."""
+    if needs_tiff(ids) and path.suffix.lower() not in _TIFF:
+        raise InputError(f"{path} cannot hold ids outside 0 to 255; end the name with .tif.")
+
+
 def write_mask(path: Path, mask: Array, *, indexed: bool, stamp: str = "") -> None:
     """Write 8-bit grey, or ids with visible colours. `stamp` records what made the file."""
     if path.suffix.lower() in _TIFF:
@@ -82,8 +88,6 @@ def write_mask(path: Path, mask: Array, *, indexed: bool, stamp: str = "") -> No
                 file, mask, colormap=colours, compression="zlib", metadata=None, description=stamp
             )
         return
-    if mask.dtype != np.uint8:
-        raise InputError(f"{path} cannot hold ids outside 0 to 255; end the name with .tif.")
     image = Image.fromarray(mask)
     if indexed:
         image.putpalette(PALETTE.tobytes())

@@ -18,6 +18,4 @@ class Transductive:
     scores: Floats
 
     def __call__(self, queries: Floats) -> Floats:
-        if queries is self.samples:  # Identical samples may have different scores.
-            return self.scores
         return self.scores[nearest(self.samples.astype(queries.dtype), queries, 1)[0][:, 0]]

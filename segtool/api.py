@@ -1,0 +1,162 @@
+"""The Python interface: arrays in, small frozen results out."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from segtool.arrays import Array, Bools, Floats
+from segtool.errors import CallError, InputError
+from segtool.learn.labels import UNLABELLED
+from segtool.limits import MAX_CLASSES
+from segtool.pipeline import Outcome, scene_for, solve
+from segtool.pixels.ids import as_ids, conventional_object, distinct, recode, too_many_classes
+from segtool.pixels.photo import as_photo
+from segtool.recipe import DEFAULT_METHOD, array_recipe, make_recipe
+from segtool.tabular import class_shares
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """What `segment` returns.
+
+    Attributes:
+        labels: (H, W), each pixel's class as the strokes' own id.
+        classes: The ids, ascending.
+    """
+
+    labels: Array
+    classes: tuple[int, ...]
+    _foreground: int | None = field(repr=False)
+    _outcome: Outcome = field(repr=False)
+
+    @property
+    def mask(self) -> Bools:
+        """(H, W), true on the object: `foreground`, else 1 beside 2, else the id beside 0."""
+        if self._foreground is None:
+            raise CallError(
+                f"No convention says which of the classes {self.classes} is the object; "
+                "pass foreground= to segment, or use .labels."
+            )
+        mask: Bools = self.labels == self._foreground
+        return mask
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(H, W, classes) float32 that sum to 1 and agree with `labels`. Made on first use."""
+        return self._outcome.probabilities()
+
+
+@dataclass(frozen=True, eq=False)
+class Classification:
+    """What `classify` returns.
+
+    Attributes:
+        labels: (n,), each sample's class. Given labels are kept.
+        classes: The classes, in sorted order.
+        probabilities: (n, classes), each row summing to 1.
+    """
+
+    labels: Array
+    classes: tuple[object, ...]
+    probabilities: Floats = field(repr=False)
+
+
+def segment(
+    image: ArrayLike,
+    scribbles: ArrayLike,
+    *,
+    method: str = DEFAULT_METHOD,
+    refine: bool = True,
+    pretrained: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    unmarked: int | Iterable[int] = 0,
+    foreground: int | None = None,
+    keep_unmarked_regions: bool = False,
+) -> Segmentation:
+    """Give every pixel of an image one of the classes drawn on it.
+
+    Args:
+        image: (H, W) or (H, W, bands), of any depth. Three bands are taken as RGB.
+        scribbles: (H, W) class ids, with at least two classes.
+        method: The learner; `segtool methods` lists them.
+        refine: Whether to add the spatial stage. Without it, the method runs as published.
+        pretrained: "sam2", another size of it, or a folder of weights. Needs the `deep` extra.
+        settings: Values that replace the method's defaults, such as {"graph.sigma": 0.1}.
+        seed: The same inputs and seed give the same result.
+        unmarked: The value, or values, of `scribbles` where nothing is drawn.
+        foreground: The id that `.mask` shows.
+        keep_unmarked_regions: Also keep regions that look like a class but hold no stroke.
+
+    Raises:
+        ValueError: An input or an option cannot be used. The message says why.
+    """
+    model = None if pretrained is None else os.fspath(pretrained)
+    recipe = make_recipe(method, refine, settings, seed, keep_unmarked_regions, model)
+    photo, drawn = as_photo(image, "The image"), as_ids(scribbles, "The scribbles array")
+    if drawn.shape != photo.shape[:2]:
+        raise InputError(
+            f"The scribbles have shape {drawn.shape} but the image has {photo.shape[:2]}; "
+            "give both the same height and width."
+        )
+    values = distinct(drawn, "The scribbles array")
+    blank = set(unmarked) if isinstance(unmarked, Iterable) else {unmarked}
+    ids = tuple(value for value in values if value not in blank)
+    if len(ids) < 2:
+        raise InputError(
+            f"The scribbles hold {'one class only' if ids else 'no strokes'}; draw on both the "
+            "object and the background, or name the unmarked value with unmarked=."
+        )
+    if len(ids) > MAX_CLASSES:
+        raise too_many_classes("The scribbles array")
+    if foreground is not None and foreground not in ids:
+        raise CallError(f"foreground is {foreground!r}, which is none of the classes {ids}.")
+    marks = recode(drawn, dict.fromkeys(values, 0) | {value: k for k, value in enumerate(ids, 1)})
+    outcome = solve(scene_for(photo, recipe), marks, ids, recipe)
+    labels = recode(outcome.labels, dict(enumerate(ids)), drawn.dtype)
+    shown = conventional_object(ids) if foreground is None else foreground
+    return Segmentation(labels, ids, shown, outcome)
+
+
+def classify(
+    X: ArrayLike,  # noqa: N803 (as in scikit-learn)
+    y: ArrayLike,
+    *,
+    method: str = DEFAULT_METHOD,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    unlabelled: object = -1,
+) -> Classification:
+    """Give every row of X a class, learning from the few rows that have one.
+
+    Args:
+        X: (n, features) numbers.
+        y: (n,) classes, numbers or text.
+        method: The learner; `segtool methods` lists them.
+        settings: Values that replace the method's defaults, such as {"graph.neighbors": 5}.
+        seed: The same inputs and seed give the same result.
+        unlabelled: The value of `y` that means no label. None, NaN and "" always do.
+
+    Raises:
+        ValueError: An input or an option cannot be used. The message says why.
+    """
+    recipe = array_recipe(method, settings, seed)
+    samples, given = np.asarray(X, np.float64), np.asarray(y)
+    if samples.ndim != 2 or not samples.size or given.shape != samples.shape[:1]:
+        raise InputError(
+            f"X must be (n, features) and y (n,), not {samples.shape} and {given.shape}."
+        )
+    if not np.isfinite(samples).all():
+        raise InputError("X holds NaN or infinite values; replace them with numbers.")
+    # In a list of text, NumPy turns -1 and NaN into text too.
+    blank = {unlabelled, str(unlabelled), None, ""}
+    known = np.array([value not in blank and value == value for value in np.asarray(y, object)])
+    classes, indices = np.unique(given[known], return_inverse=True)
+    labels = np.full(len(given), UNLABELLED)
+    labels[known] = indices
+    shares = class_shares(samples, labels, recipe)
+    return Classification(classes[shares.argmax(axis=1)], tuple(classes.tolist()), shares)

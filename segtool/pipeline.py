@@ -1,0 +1,86 @@
+"""From a scene and its strokes to classes: describe, learn, refine, enlarge."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from segtool.arrays import Array, Floats, Ints
+from segtool.learn.labels import UNLABELLED, as_shares, training_rows
+from segtool.learn.models import Model
+from segtool.methods import METHODS
+from segtool.pixels.edges import EdgeRules, enlarge
+from segtool.pixels.evidence import Weights, class_scores
+from segtool.pixels.features import colour_rows, positions_of
+from segtool.pixels.marks import marked_in, order_of_appearance, sample_pixels
+from segtool.pixels.resample import covering
+from segtool.pixels.shares import Enlarged, PerPixel, Shares, Softened, likeliest, probabilities_of
+from segtool.problem import Problem
+from segtool.recipe import REFINEMENT, Recipe
+from segtool.scene import Scene
+from segtool.threads import serial_blas
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each pixel's class, and what it takes to give their probabilities."""
+
+    labels: Array
+    marks: Array
+    shares: Shares
+    order: Ints
+
+    def probabilities(self) -> Floats:
+        """Return (H, W, classes) float32."""
+        return probabilities_of(self.shares, self.order, self.labels, self.marks)
+
+
+@dataclass(frozen=True)
+class Constants:
+    """What refinement does not leave to settings. Benchmarks vary it."""
+
+    weights: Weights = Weights()
+    edges: EdgeRules = EdgeRules()
+
+
+def scene_for(photo: Array, recipe: Recipe) -> Scene:
+    """Prepare (H, W, bands) pixels for a recipe."""
+    return Scene(photo, recipe.settings.get("refine.regions", REFINEMENT["refine.regions"]))
+
+
+def solve(
+    scene: Scene,
+    marks: Array,
+    ids: tuple[int, ...],
+    recipe: Recipe,
+    halvings: int = 0,
+    constants: Constants = Constants(),
+) -> Outcome:
+    """Segment a scene whose marks hold each of len(ids) classes.
+
+    With `halvings`, the outcome is a preview at that level of the scene's pyramid.
+    """
+    with serial_blas():
+        problem = Problem(scene, marks, ids, recipe)
+        model, order = problem.learn(), problem.order
+        shown = marks[:: 1 << halvings, :: 1 << halvings]
+        if not recipe.refine:
+            shares = problem.unrefined(model, halvings)
+            return Outcome(likeliest(shares, order, shown), shown, shares, order)
+        regions = scene.regions()
+        scores = class_scores(
+            regions,
+            problem.seeds,
+            model(problem.regional).T,
+            recipe.settings["refine.smoothness"],
+            recipe.keep_unmarked_regions,
+            constants.weights,
+        )
+        planes, rules = scores.take(regions.ids, axis=1), constants.edges
+        if recipe.pretrained is not None:
+            from segtool.pretrained.fusion import with_model  # The default imports none of it.
+
+            planes, rules = with_model(scene, marks, order, planes, recipe)
+        labels = enlarge(planes, order, scene.pyramid[halvings:], shown, rules)
+        return Outcome(labels, shown, Softened(planes, shown.shape), order)
+
+
