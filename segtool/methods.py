@@ -192,13 +192,14 @@ _ENSEMBLE = {"ensemble.members": 20, "ensemble.features": 8}
 
 # What changes before refinement and on arrays, for each method that has the key.
 REFINED: Settings = {
-    "features.position": 0.12,
+    "features.position": 0.03,
+    "graph.sigma": 0.08,
     "sample.per_class": 100,
     "sample.unlabelled": 2500,
     "preselect.samples": 40,
     "fcm.restarts": 1,
     "propagate.labels": "soft",
-    "laprls.gamma1": 3e-3,
+    "laprls.gamma1": 7e-4,
     "laprls.unlabelled": 40,
 }
 ARRAYS: Settings = {

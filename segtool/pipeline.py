@@ -1,19 +1,12 @@
 """From a scene and its strokes to classes: describe, learn, refine, enlarge."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from segtool.arrays import Array, Floats, Ints
-from segtool.learn.labels import UNLABELLED, as_shares, training_rows
-from segtool.learn.models import Model
-from segtool.methods import METHODS
 from segtool.pixels.edges import EdgeRules, enlarge
-from segtool.pixels.evidence import Weights, class_scores
-from segtool.pixels.features import colour_rows, positions_of
-from segtool.pixels.marks import marked_in, order_of_appearance, sample_pixels
-from segtool.pixels.resample import covering
-from segtool.pixels.shares import Enlarged, PerPixel, Shares, Softened, likeliest, probabilities_of
+from segtool.pixels.evidence import class_scores
+from segtool.pixels.shares import Shares, Softened, likeliest, probabilities_of
+from segtool.pixels.weights import Weights
 from segtool.problem import Problem
 from segtool.recipe import REFINEMENT, Recipe
 from segtool.scene import Scene

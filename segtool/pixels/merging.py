@@ -13,42 +13,46 @@ _LEAST_COST = 1e-5  # So that flat areas merge by size, into even pieces.
 _SCRAMBLE = 2654435761  # Odd, so multiplying permutes; equal costs then favour no direction.
 
 
-def merge_pixels(planes: Floats, wanted: int) -> Ints:
-    """Return (H, W) region numbers, from 0 to about `wanted`."""
-    means = planes.reshape(len(planes), -1)
-    count = means.shape[1]
-    index = np.arange(count).reshape(planes.shape[1:])
-    first = np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()])
-    second = np.concatenate([index[:, 1:].ravel(), index[1:].ravel()])
-    sizes = np.ones(count, np.float32)
-    renumberings = [index]
-    while count > 1.1 * wanted:
+def pixel_pairs(shape: tuple[int, ...]) -> tuple[Ints, Ints]:
+    """Return the flat positions of all pairs of pixels that share a side."""
+    index = np.arange(shape[0] * shape[1]).reshape(shape)
+    return (
+        np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()]),
+        np.concatenate([index[:, 1:].ravel(), index[1:].ravel()]),
+    )
+
+
+def merge(means: Floats, sizes: Floats, first: Ints, second: Ints, wanted: int) -> Ints:
+    """Number the pieces of a connected graph, given as float32 (bands, n), 0 to about `wanted`."""
+    count = len(sizes)
+    renumberings = []
+    while count > 1.1 * wanted + 1:
         cost = np.full(len(first), _LEAST_COST, np.float32)
         for mean in means:
             cost += (mean[first] - mean[second]) ** 2
         cost /= (1 / sizes)[first] + (1 / sizes)[second]
-        merging = min(int(_MERGING * count), int(1.3 * (count - wanted)))
+        merging = min(int(_MERGING * count), int(1.3 * (count - wanted)), count - 1)
         merged = _merge_cheapest(first, second, cost, count, merging)
         renumberings.append(merged)
         totals = [np.bincount(merged, mean * sizes) for mean in means]
         sizes = np.bincount(merged, sizes).astype(np.float32)
         means, count = np.array(totals, np.float32) / sizes, len(sizes)
-        first, second, _ = distinct_pairs(merged[first], merged[second], count)
+        first, second = _distinct_pairs(merged[first], merged[second], count)
     regions = np.arange(count)
     for merged in reversed(renumberings):
         regions = regions[merged]
     return regions
 
 
-def distinct_pairs(first: Ints, second: Ints, count: int) -> tuple[Ints, Ints, Ints]:
-    """Return each unordered pair of different numbers once, and how often it occurs."""
+def _distinct_pairs(first: Ints, second: Ints, count: int) -> tuple[Ints, Ints]:
+    """Return each unordered pair of different numbers once."""
     apart = np.flatnonzero(first != second)
     first, second, bits = first[apart], second[apart], count.bit_length()
     keys = np.minimum(first, second) << bits | np.maximum(first, second)
     keys = np.sort(keys.astype(np.uint32 if bits <= 16 else np.int64))
     starts = np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
     pairs = keys[starts].astype(np.intp)
-    return pairs >> bits, pairs & ((1 << bits) - 1), np.diff(starts, append=len(keys))
+    return pairs >> bits, pairs & ((1 << bits) - 1)
 
 
 def _merge_cheapest(first: Ints, second: Ints, cost: Floats, count: int, merging: int) -> Ints:

@@ -1,0 +1,61 @@
+"""The spatial stage: weigh the cues, charge for boundaries, and repeat from the result."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from segtool.arrays import Floats
+from segtool.pixels.cues import Cues, softmax
+from segtool.pixels.mesh import attached, smoothed
+from segtool.pixels.regions import Regions
+from segtool.pixels.weights import Weights
+
+_STROKE_SCORE = 30.0
+_SHARPNESS = 2.0  # Turns smoothed margins into log-odds.
+
+
+def class_scores(
+    regions: Regions,
+    seeds: Floats,
+    learned: Floats,
+    smoothness: float,
+    keep_unmarked: bool,
+    weights: Weights,
+) -> Floats:
+    """Return (classes, n) log-odds, from stroke pixel counts and a learner's scores like them."""
+    cues = Cues(regions, seeds > 0, learned.astype(np.float32), weights)
+    *_, scores = rounds(regions, seeds, cues, smoothness, weights)
+    labels = scores.argmax(axis=0)
+    own = labels, np.arange(regions.count)
+    # The backdrop also shows through holes, where nobody draws.
+    kept = attached(regions.mesh, labels, (seeds[own] > 0) | (cues.backdrop[labels, 0] > 0.5))
+    scores[own] = np.where(kept, scores[own], np.partition(scores, -2, axis=0)[-2] - 1)
+    return scores
+
+
+def rounds(
+    regions: Regions, seeds: Floats, cues: Cues, smoothness: float, weights: Weights
+) -> Iterator[Floats]:
+    """Yield ever better log-odds."""
+    pinned = (_STROKE_SCORE * seeds / np.maximum(seeds.sum(axis=0), 1)).astype(np.float32)
+    scores = pinned + _weighed(cues.fixed, cues.backdrop, weights, 0)
+    for number, price in enumerate(weights.prices, 1):
+        found = cues.fixed | cues.given(softmax(scores))
+        margins = _margins(pinned + _weighed(found, cues.backdrop, weights, number))
+        prices = smoothness * price * cues.prices()
+        scores = _SHARPNESS * smoothed(regions.mesh, regions.areas, prices, margins)
+        yield scores
+
+
+def _weighed(cues: Mapping[str, Floats], backdrop: Floats, weights: Weights, number: int) -> Floats:
+    return sum(
+        (weights.cues[name][number] + backdrop * weights.backdrop_cues[name][number]) * cue
+        for name, cue in cues.items()
+    )
+
+
+def _margins(scores: Floats) -> Floats:
+    """Return each class's lead over the best of the others."""
+    leads = np.arange(len(scores))[:, None] == np.argmax(scores, axis=0)
+    runner_up = np.max(np.where(leads, np.float32(-np.inf), scores), axis=0)
+    return scores - np.where(leads, runner_up, np.max(scores, axis=0))

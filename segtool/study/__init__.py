@@ -1,0 +1,1 @@
+"""Tools for studying the methods: simulated strokes, comparisons and parameter searches."""
