@@ -6,7 +6,9 @@ It prints the new values, to copy into segtool/pixels/weights.py. It needs autog
 """
 
 import argparse
+import itertools
 import pprint
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,6 @@ import autograd.numpy as traced
 import gradients
 import numpy as np
 import sets
-from autograd.misc import flatten
 
 from segtool.arrays import Array
 from segtool.pipeline import Constants, scene_for, solve
@@ -98,29 +99,38 @@ def loss_of(weights: Weights, example: Example) -> Any:
     )
 
 
-def _mapped(values: dict[str, Any], change: Any) -> dict[str, Any]:
-    """Apply `change` to every weight that must stay positive: all but those of the cues."""
-    return {
-        key: value if key.endswith("cues") else change(value) for key, value in values.items()
-    }
+def _mapped(weights: Weights, change: Callable[[Any, bool], Any]) -> Weights:
+    """Apply change(value, positive) to each weight in turn. Only a cue's may be negative."""
+
+    def visit(value: Any, positive: bool) -> Any:
+        if isinstance(value, dict):
+            return {key: visit(part, False) for key, part in value.items()}
+        if isinstance(value, tuple):
+            return tuple(visit(part, positive) for part in value)
+        return change(value, positive)
+
+    return Weights(**{key: visit(value, True) for key, value in vars(weights).items()})
 
 
 def fit(start: Weights, examples: dict[str, list[Example]], steps: int, rate: float) -> Weights:
     """Run Adam with a falling rate. Each photo's gradient is capped, so that none dominates."""
-    flat, unflatten = flatten(_mapped(asdict(start), np.log))
+    listed: list[float] = []
+    _mapped(start, lambda value, positive: listed.append(np.log(value) if positive else value))
+    flat = np.array(listed)
 
-    def weights_at(point: Array) -> dict[str, Any]:
-        return _mapped(unflatten(point), traced.exp)
+    def weights_at(point: Array) -> Weights:
+        places, powers = itertools.count(), traced.exp(point)
+        return _mapped(start, lambda _, positive: (powers if positive else point)[next(places)])
 
-    slope = autograd.value_and_grad(lambda tree, example: loss_of(Weights(**_mapped(tree, traced.exp)), example))
+    slope = autograd.value_and_grad(lambda point, example: loss_of(weights_at(point), example))
     rng, mean, square, losses = np.random.default_rng(0), 0 * flat, 0 * flat, []
     with gradients.tracing():
         for step in range(1, steps + 1):
-            total, tree = 0 * flat, unflatten(flat.astype(np.float32))
+            total = 0 * flat
             for name, count in BATCH.items():
                 for k in rng.choice(len(examples[name]), count):
-                    loss, found = slope(tree, examples[name][k])
-                    found = np.nan_to_num(flatten(found)[0])
+                    loss, found = slope(flat.astype(np.float32), examples[name][k])
+                    found = np.nan_to_num(found)
                     total += found / max(np.linalg.norm(found) / 0.6, 1)
                     losses.append(loss)
             mean, square = 0.9 * mean + 0.1 * total, 0.99 * square + 0.01 * total**2
@@ -129,13 +139,7 @@ def fit(start: Weights, examples: dict[str, list[Example]], steps: int, rate: fl
             if step % 50 == 0:
                 print(f"step {step}: loss {np.mean(losses):.4f}", flush=True)
                 losses.clear()
-    return Weights(**_rounded(weights_at(flat)))
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _rounded(part) for key, part in value.items()}
-    return tuple(map(_rounded, value)) if np.ndim(value) else float(f"{value:.3g}")
+    return _mapped(weights_at(flat), lambda value, _: float(f"{value:.3g}"))
 
 
 if __name__ == "__main__":

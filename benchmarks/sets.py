@@ -14,7 +14,7 @@ from segtool.files.drawing import ReadOptions
 from segtool.metrics import match, score
 from segtool.pixels.ids import recode
 from segtool.recipe import make_recipe
-from segtool.study.simulate import simulated_marks
+from segtool.study.strokes import simulated_marks
 
 FOLDERS = {
     "weizmann": ("weizmann/rgb", "weizmann/scribbles", "weizmann/figure_ground"),

@@ -1,12 +1,14 @@
 """Folders of photos: pair their files, agree on class ids, and run them all."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from segtool.errors import InputError, about, sentence_for
-from segtool.files.atomic import remove_unfinished
+from segtool.files.atomic import check_outputs, remove_unfinished
 from segtool.files.classes import Legend, legend_of
 from segtool.files.drawing import Key, ReadOptions
 from segtool.files.masks import needs_tiff, read_mask
@@ -16,8 +18,9 @@ from segtool.files.scribbles import survey_drawing
 from segtool.job import Job, Plan, Record, run_job
 from segtool.metrics import match, score_matched
 from segtool.threads import cores
-from segtool.workers import Workers, results_of
+from segtool.workers import Workers, results_of, started
 
+_Result = TypeVar("_Result")
 _SURVEY_CHUNK = 16  # Reading strokes takes about as long as handing a worker its task.
 
 
@@ -31,6 +34,10 @@ class Folders:
     masks: Path | None = None
     overlays: Path | None = None
     cutouts: Path | None = None
+
+    def absolute(self) -> "Folders":
+        """Return the same folders, named so that they do not depend on the working directory."""
+        return Folders(**{key: path.absolute() for key, path in vars(self).items() if path})
 
 
 def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
@@ -60,13 +67,32 @@ def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
     return jobs, failures
 
 
-def default_jobs(pretrained: str | None) -> int:
-    """Return a worker for each core, or for a model as many as its memory allows."""
-    if pretrained is None:
-        return cores()
-    from segtool.pretrained.sam import affordable_workers
+def check_jobs(jobs: list[Job], outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse collisions among the jobs' files and the run's own."""
+    check_outputs(
+        [*(path for job in jobs for path in job.outputs()), *outputs],
+        [*(path for job in jobs for path in job.inputs()), *inputs],
+    )
 
-    return affordable_workers()
+
+def workers_for(
+    jobs: list[Job], pretrained: str | None, count: int | None, scheduler: str | None = None
+) -> AbstractContextManager[Workers]:
+    """Start `count` workers: by default one a core, or as many as memory holds models."""
+    if pretrained is not None and scheduler is None:
+        from segtool.pretrained.store import affordable_workers, folder_of
+
+        folder = folder_of(pretrained)  # One download, and one message if it fails.
+        count = count or affordable_workers(folder)
+    return started(min(count or cores(), len(jobs)), scheduler)
+
+
+def results_for(
+    work: Callable[[Job], _Result], jobs: list[Job], workers: Workers
+) -> Iterator[_Result | Record]:
+    """Yield each job's result, or the record of its failure."""
+    for job, result in results_of(work, jobs, workers):
+        yield failure(job, result) if isinstance(result, BaseException) else result
 
 
 def surveyed(jobs: list[Job], options: ReadOptions, workers: Workers) -> tuple[list[Job], Legend]:
@@ -93,8 +119,7 @@ def run_batch(jobs: list[Job], plan: Plan, workers: Workers) -> Iterator[Record]
     """Yield each photo's record as it is finished."""
     folders = {path.parent for job in jobs for path in job.outputs()}
     try:
-        for job, result in results_of(partial(run_job, plan=plan), jobs, workers):
-            yield failure(job, result) if isinstance(result, BaseException) else result
+        yield from results_for(partial(run_job, plan=plan), jobs, workers)
     finally:
         workers.close()
         for folder in folders:
@@ -106,35 +131,6 @@ def failure(job: Job, error: BaseException) -> Record:
     reason = sentence_for(error)
     named = any(str(path) in reason for path in job.inputs() + job.outputs())
     return Record(job.name, error=reason if named else f"{job.image}: {reason}")
-
-
-def evaluate_pair(name: str, predicted: Path, truth: Path, ignore: int | None) -> Record:
-    """Score one mask file."""
-    mask, actual = read_mask(predicted), read_mask(truth)
-    with about(f"{predicted} against {truth}"):
-        return Record(name, score_matched(match(mask, actual, ignore)))
-
-
-def evaluate_folders(
-    predicted: Path, truth: Path, recursive: bool, ignore: int | None
-) -> list[Record]:
-    """Score every mask. A truth with no mask fails, and a mask with no truth is left unscored."""
-    masks = leading_files(predicted, recursive, [truth])
-    truths = partners(masks, truth, recursive)
-    if not truths:
-        raise InputError(f"No file in {truth} is named like a mask in {predicted}; check the paths.")
-    records = []
-    for name, path in masks.items():
-        try:
-            scored = name in truths
-            records.append(evaluate_pair(name, path, truths[name], ignore) if scored else Record(name))
-        except InputError as error:
-            records.append(Record(name, error=str(error)))
-    used = {*truths.values(), *masks.values()}
-    for name, path in leading_files(truth, recursive, [predicted]).items():
-        if path not in used:
-            records.append(Record(name, error=f"{path} has no mask in {predicted}; make one."))
-    return records
 
 
 def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, tuple[tuple[Key, ...], bool]]:

@@ -40,6 +40,17 @@ def scene_for(photo: Array, recipe: Recipe) -> Scene:
     return Scene(photo, recipe.settings.get("refine.regions", REFINEMENT["refine.regions"]))
 
 
+def warm_up(scene: Scene, recipe: Recipe) -> None:
+    """Do now what depends on the photo alone, so that the first strokes are answered quickly."""
+    if recipe.refine:
+        with serial_blas():
+            scene.regions()
+    if recipe.pretrained is not None:
+        from segtool.pretrained.fusion import encoding_of
+
+        encoding_of(scene, recipe.pretrained)
+
+
 def solve(
     scene: Scene,
     marks: Array,

@@ -94,6 +94,13 @@ def write_mask(path: Path, mask: Array, *, indexed: bool, stamp: str = "") -> No
     _save(path, image, stamp, compress_level=3)
 
 
+def write_strokes(path: Path, ids: Array, unmarked: int) -> None:
+    """Write a label PNG. Its unmarked pixels are clear, so it reads back however few they are."""
+    image = Image.fromarray(ids)
+    image.putpalette(PALETTE.tobytes())
+    _save(path, image, "", compress_level=1, transparency=unmarked)
+
+
 def write_picture(path: Path, pixels: Array, stamp: str = "", profile: bytes | None = None) -> None:
     """Write RGB or RGBA pixels in the format that the name asks for."""
     _save(path, Image.fromarray(pixels), stamp, compress_level=1, icc_profile=profile)

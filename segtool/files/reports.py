@@ -10,7 +10,6 @@ from typing import Any
 from segtool.files.atomic import write_text
 
 FORMAT = 1
-REPORT_SUFFIXES = (".json", ".csv")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

@@ -116,22 +116,23 @@ def _from_indexed(
     levels = {colour[0] if len(set(colour)) == 1 else -1 for colour in colours.values()}
     if not unmarked and raster.alpha is None and levels in ({0, 127, 255}, {0, 128, 255}):
         return _from_raster(path, Raster(palette[:, :1][indices]), unmarked, lambda: palette)
-    bright = {family(colour) for colour in colours.values() if max(colour) > 150}
-    if {"green", "red"} <= bright and not any(text.isdecimal() for text in unmarked):
-        with suppress(InputError):
-            drawing = painted()
-            if len(drawing.keys) == 2:
-                return drawing
+    clear: set[int] = set()
+    if raster.alpha is not None and not unmarked:
+        clear = set(tally(indices[raster.alpha == 0][None], path)) if 0 in raster.alpha else clear
     try:
-        blank = _blank_ids(path, counts, unmarked, colours)
+        blank = clear or _blank_ids(path, counts, unmarked, colours)
     except InputError:
         if unmarked:
             raise
         return painted()
-    if raster.alpha is not None and not unmarked:
-        blank = set(np.unique(indices[raster.alpha == 0]).tolist()) or blank
-    drawing = _from_ids(path, indices, counts, blank)
-    return replace(drawing, palette=tuple(colours[k] for k in counts if k not in blank))
+    drawn = tuple(colours[index] for index in counts if index not in blank)
+    if {"green", "red"} <= {family(colour) for colour in drawn if max(colour) > 150}:
+        if len(drawn) == 2:
+            return replace(_from_ids(path, indices, counts, blank), keys=drawn)
+        with suppress(InputError):  # A soft brush, reduced to a palette.
+            if len((drawing := painted()).keys) == 2 and drawing.blended:
+                return drawing
+    return replace(_from_ids(path, indices, counts, blank), palette=drawn)
 
 
 def _is_grey(pixels: Array, tolerance: int) -> bool:

@@ -51,14 +51,12 @@ class Cues:
         self.backdrop = softmax(weights.backdrop_power * np.log(held + 0.01) + weights.backdrop_extent * np.log(spreads + 0.05) - weights.backdrop_nearness * closest)
 
         landmarks = _evenly(np.arange(regions.count), _LANDMARKS)
-        unlike = _squares(features, landmarks)
-        apart = _squares(regions.positions, landmarks)
         self._words = [
-            _words(unlike / weights.palette_width**2 + apart / weights.palette_reach**2, weights),
-            _words(unlike / weights.local_width**2 + apart / weights.local_reach**2, weights),
+            _words(np.concatenate([features / weights.palette_width, regions.positions / weights.palette_reach]), landmarks),
+            _words(np.concatenate([features / weights.local_width, regions.positions / weights.local_reach]), landmarks),
         ]
         rim = _evenly(np.flatnonzero(frame), _MOST_EXAMPLES)
-        self._rim, self._rim_likeness = rim, 1 / (_squares(features, rim) + weights.rim_floor**2) ** 2
+        self._rim, self._rim_likeness = rim, np.square(np.reciprocal(_squares(features, rim) + weights.rim_floor**2))
 
     def given(self, shares: Floats) -> dict[str, Floats]:
         """Return the cues that depend on a guess at the classes."""
@@ -158,7 +156,7 @@ def _border_contrast(regions: Regions, weights: Weights) -> Floats:
 def _across(regions: Regions, rows: Floats) -> Floats:
     """Return the distance between the two sides of each border."""
     steps = np.take(rows, regions.mesh.first, axis=1) - np.take(rows, regions.mesh.second, axis=1)
-    return np.sqrt(np.sum(steps**2, axis=0) + _TINY**2)
+    return np.sqrt(np.sum(np.square(steps), axis=0) + _TINY**2)
 
 
 def _evenly(indices: Ints, most: int) -> Ints:
@@ -180,18 +178,17 @@ def _nearest(rows: Floats, some: Ints) -> Floats:
     return np.maximum(np.min(_squares(rows, some), axis=0), 0)
 
 
-def _words(squares: Floats, weights: Weights) -> Floats:
+def _words(rows: Floats, landmarks: Ints) -> Floats:
     """Spread each region over the landmarks that it resembles."""
-    closeness = (1 / (1 + squares)) ** 2
-    closeness = closeness * closeness
-    return closeness / np.sum(closeness, axis=0)
+    return np.square(np.square(np.reciprocal(1 + _squares(rows, landmarks))))
 
 
 def _density(words: Floats, masses: Floats, weights: Weights) -> Floats:
     """Return how much of each region's look-alikes each class holds, as a logarithm."""
-    held = masses @ words.T
+    totals = np.ones(len(words), np.float32) @ words
+    held = (masses / totals) @ words.T
     held = held / (np.sum(masses, axis=1, keepdims=True) / np.sum(masses) + 1e-3) ** weights.density_fairness
-    return np.log((held / (np.sum(held, axis=0) + _TINY)) @ words + weights.density_floor)
+    return np.log((held / (np.sum(held, axis=0) + _TINY)) @ words / totals + weights.density_floor)
 
 
 def _pooled(groups: Ints, areas: Floats, shares: Floats) -> Array:

@@ -58,4 +58,4 @@ def _margins(scores: Floats) -> Floats:
     """Return each class's lead over the best of the others."""
     leads = np.arange(len(scores))[:, None] == np.argmax(scores, axis=0)
     runner_up = np.max(np.where(leads, np.float32(-np.inf), scores), axis=0)
-    return scores - np.where(leads, runner_up, np.max(scores, axis=0))
+    return scores - leads * runner_up - ~leads * np.max(scores, axis=0)

@@ -1,76 +1,64 @@
-"""Draw the strokes that a person might, given the truth."""
+"""Make strokes files from truth masks."""
+
+from pathlib import Path
 
 import numpy as np
-from numpy.random import Generator
-from PIL import Image, ImageDraw
-from scipy import ndimage
-from skimage.graph import MCP_Geometric
 
-from segtool.arrays import Array, Bools, Floats
-from segtool.pixels.resample import resize_ids, shape_within
+from segtool.errors import InputError, about
+from segtool.files.drawing import ReadOptions
+from segtool.files.masks import read_mask, write_mask
+from segtool.files.pairing import leading_files, partners
+from segtool.files.photos import read_photo
+from segtool.job import Job, Record
+from segtool.metrics import fit_truth, object_id, truth_classes
+from segtool.pixels.ids import distinct, recode
+from segtool.pixels.resample import resize_ids
+from segtool.study.strokes import simulated_marks
 
-_PLANNING_PIXELS = 40_000
-_BRUSH = 1 / 100  # Of the photo's side.
-_LONGEST = 0.45  # Likewise.
-_SMALLEST_PART = 0.1  # Of its class. Larger separate parts get a stroke of their own.
-
-
-def simulated_marks(truth: Array, strokes: dict[int, int], rng: Generator) -> Array:
-    """Return marks with strokes[mark] strokes inside each mark's area of (H, W) uint8 `truth`."""
-    marks = np.zeros(truth.shape, np.uint8)
-    width = max(round(_BRUSH * truth.size**0.5), 1)
-    for mark, count in strokes.items():
-        inside = truth == mark
-        canvas = Image.new("1", truth.shape[::-1])
-        pen = ImageDraw.Draw(canvas)
-        for path in _paths(inside, count, rng):
-            points = [(x, y) for y, x in path.tolist()]
-            pen.line(points, fill=1, width=width, joint="curve")
-            for end in (points[0], points[-1]):
-                pen.circle(end, (width - 1) / 2, fill=1)
-            pen.point(points, fill=1)
-        drawn = np.asarray(canvas) & inside
-        drawn.flat[inside.argmax()] |= not drawn.any()  # A class too thin to plan a stroke in.
-        marks[drawn] = mark
-    return marks
+_OBJECT, _BACKGROUND = 1, 2
+_MORE_BACKGROUND = 2  # It surrounds the object, and holds more kinds of things.
 
 
-def _paths(inside: Bools, count: int, rng: Generator) -> list[Floats]:
-    """Plan strokes on a small copy of the class's bounding box, and return (points, 2) each."""
-    box = ndimage.find_objects(inside.view(np.uint8))[0]
-    area = resize_ids(inside[box], shape_within(inside[box].shape, _PLANNING_PIXELS))
-    if not area.any():
-        return []
-    scale = np.divide(inside[box].shape, area.shape)
-    side = inside.size**0.5 / scale.mean()
-    depth = ndimage.distance_transform_edt(np.pad(area, 1))[1:-1, 1:-1]
-    parts = ndimage.label(area)[0]
-    sizes = np.bincount(parts[area])
-    large = np.flatnonzero(sizes >= _SMALLEST_PART * area.sum())
-    untouched = np.ones(area.shape, bool)
-    paths = []
-    for number in range(max(count, len(large))):
-        free = np.full(area.shape, side) if not paths else ndimage.distance_transform_edt(untouched)
-        allowed = parts == large[number] if number < len(large) else area
-        room = np.minimum(depth, side / 8) * allowed
-        path = _stroke(room, free, _LONGEST * side, rng)
-        untouched[tuple(np.rint(path).astype(int).T)] = False
-        paths.append((path + 0.5) * scale - 0.5 + [box[0].start, box[1].start])
-    return paths
+def simulation_jobs(
+    images: Path, truth: Path, output: Path, recursive: bool
+) -> tuple[list[Job], list[Record]]:
+    """Return a job for each photo with a truth, and a failure for each without."""
+    photos = leading_files(images, recursive, [truth, output])
+    truths = partners(photos, truth, recursive)
+    if not truths:
+        raise InputError(f"No file in {truth} is named like a photo in {images}; check the paths.")
+    jobs = [Job(name, photos[name], output / f"{name}.png", path) for name, path in truths.items()]
+    return jobs, [
+        Record(name, error=f"{photo} has no truth in {truth}; add one, or move it away.")
+        for name, photo in photos.items()
+        if name not in truths
+    ]
 
 
-def _stroke(room: Floats, free: Floats, longest: float, rng: Generator) -> Floats:
-    """Start deep inside and far from other strokes, and wander along the middle from there."""
-    noise = ndimage.gaussian_filter(rng.normal(size=room.shape), max(room.shape) / 16)
-    whim = np.exp(0.25 * (noise - noise.mean()) / (noise.std() + 1e-9))
-    point = np.unravel_index((room * free * whim).argmax(), room.shape)
-    passable = room >= min(0.4 * room[point], room.max() / 3)
-    costs = np.where(passable, whim * (room[point] / np.maximum(room, 1e-9)) ** 0.7, np.inf)
-    for reach in (longest / 2, longest):  # To one end, and from there to the other.
-        router = MCP_Geometric(costs)
-        travelled = router.find_costs([point])[0]
-        within = np.where(travelled <= 1.2 * reach, travelled + 1, 0)
-        point = np.unravel_index((within * (free + 1) ** 0.5 * room**0.3).argmax(), room.shape)
-    path = np.array(router.traceback(point), float)
-    smooth: Floats = ndimage.gaussian_filter1d(path, len(path) / 16, axis=0, mode="nearest")
-    return smooth
+def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
+    """Write the job's strokes file, at the photo's size, with `count` strokes a class."""
+    assert job.truth is not None
+    shape = read_photo(job.image, options.page).pixels.shape[:2]
+    truth = read_mask(job.truth)
+    notes = () if truth.shape == shape else ("Truth of another size was resized to its photo.",)
+    with about(job.truth):
+        ids, void = truth_classes(truth, options.ignore, [])
+        if (foreground := object_id(ids)) is None:
+            numbers = dict.fromkeys(void, 0) | {value: k for k, value in enumerate(ids, 1)}
+            areas = fit_truth(recode(truth, numbers), shape)
+        else:
+            ids, inside = [_OBJECT, _BACKGROUND], fit_truth(truth == foreground, shape)
+            areas = (np.uint8(_BACKGROUND) - inside) * resize_ids(~np.isin(truth, void), shape)
+    strokes = {mark: count for mark in distinct(areas, job.truth) if mark}
+    if len(strokes) < 2:
+        raise InputError(f"{job.truth} has one class only, so there is nothing to tell apart.")
+    if foreground is not None:
+        strokes[_BACKGROUND] += _MORE_BACKGROUND
+    blank = 255 if 0 in ids else 0
+    if blank in ids or not 0 <= min(ids) <= max(ids) <= 255:
+        raise InputError(
+            f"{job.truth} has ids that leave no room for 'unmarked' in a PNG; use ids from 0 to 254."
+        )
+    marks = simulated_marks(areas, strokes, np.random.default_rng(seed))
+    write_mask(job.scribbles, np.array([blank, *ids], np.uint8)[marks], indexed=True)
+    return Record(job.name, details={"scribbles": str(job.scribbles)}, notes=notes)

@@ -1,0 +1,72 @@
+"""segtool batch"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from segtool.cli import options as shared
+from segtool.cli.options import PATH, Choices, folder_option
+from segtool.cli.output import Output, listed
+
+if TYPE_CHECKING:
+    from segtool.files.drawing import ReadOptions
+
+
+@click.command("batch")
+@click.argument("images", type=PATH)
+@click.argument("scribbles", type=PATH)
+@folder_option("-o", "--output", "masks", required=True, help="Where the masks go.")
+@folder_option("--truth", help="True masks to score against.")
+@folder_option("--overlays", help="Also write overlays here.")
+@folder_option("--cutouts", help="Also write transparent cut-outs here.")
+@shared.recursive
+@shared.jobs
+@click.option("--resume", is_flag=True, help="Keep masks that are up to date, and make the rest.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, not locally.")
+@shared.segmenting
+@shared.reading
+@shared.reporting()
+def command(
+    images: Path,
+    scribbles: Path,
+    masks: Path,
+    truth: Path | None,
+    overlays: Path | None,
+    cutouts: Path | None,
+    recursive: bool,
+    jobs: int | None,
+    resume: bool,
+    scheduler: str | None,
+    choices: Choices,
+    options: "ReadOptions",
+    output: Output,
+) -> int:
+    """Make the masks of a folder of photos.
+
+    Files pair by name: horse1.jpg goes with horse1.png, horse1-anno.png or horse1.json. A photo
+    that fails is reported, and the others go on.
+    """
+    from segtool.batch import Folders, check_jobs, paired, run_batch, surveyed, workers_for
+    from segtool.files.colours import describe
+    from segtool.job import Plan
+    from segtool.summary import folder_report, notes_of, provenance
+
+    recipe = choices.recipe()
+    folders = Folders(images, scribbles, truth, masks, overlays, cutouts)
+    # A cluster's workers have working directories of their own.
+    todo, failures = paired(folders.absolute() if scheduler else folders, recursive)
+    check_jobs(todo, [output.report], [choices.config])
+    with workers_for(todo, recipe.pretrained, jobs, scheduler) as workers:
+        todo, legend = surveyed(todo, options, workers)
+        check_jobs(todo, [output.report], [choices.config])  # Wide ids turn a mask into a TIFF.
+        running = run_batch(todo, Plan(recipe, options, legend, resume), workers)
+        records = [*output.progress(running, len(todo)), *failures]
+    report = provenance(recipe) | folder_report(records, truth is not None)
+    for first in report["images"][:1]:
+        output.note(f"Strokes of {first['name']}: {first['strokes']}.")
+    if len(legend) > 2:
+        names = [f"{k} = {describe(v) if isinstance(v, tuple) else v}" for v, k in legend.items()]
+        output.note(f"Class ids: {listed(names)}.")
+    output.note(*notes_of(records))
+    return output.folder_results(report)

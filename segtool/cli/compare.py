@@ -1,0 +1,92 @@
+"""segtool compare"""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from segtool.cli import options as shared
+from segtool.cli.options import PATH, Choices, folder_option
+from segtool.cli.output import HEADINGS, Output, table
+
+if TYPE_CHECKING:
+    from segtool.files.drawing import ReadOptions
+
+
+@click.command("compare")
+@click.argument("images", type=PATH)
+@click.argument("scribbles", type=PATH)
+@folder_option("--truth", required=True, help="True masks to score against.")
+@click.option(
+    "--repeats",
+    type=click.IntRange(1, 1000),
+    default=1,
+    metavar="N",
+    help="Run with this many seeds, and show their spread. [1]",
+)
+@click.option(
+    "--fraction",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=1.0,
+    metavar="F",
+    help="Use only this share of the stroke pixels, drawn at random. [1]",
+)
+@shared.recursive
+@shared.jobs
+@shared.comparing
+@shared.reading
+@shared.reporting(".html")
+def command(
+    images: Path,
+    scribbles: Path,
+    truth: Path,
+    repeats: int,
+    fraction: float,
+    recursive: bool,
+    jobs: int | None,
+    choices: Choices,
+    options: "ReadOptions",
+    output: Output,
+) -> int:
+    """Run several methods over a folder, and compare their scores and times.
+
+    An .html report shows every photo's masks side by side. A photo that fails under one method is
+    left out for all, so that the means compare.
+    """
+    from segtool.batch import Folders, check_jobs, paired, results_for, surveyed, workers_for
+    from segtool.job import Plan, Record
+    from segtool.study.compare import FIRST_PAPER, Trial, compare_photo, comparison_report
+    from segtool.summary import notes_of
+
+    recipes = choices.recipes(FIRST_PAPER)
+    page = output.report if output.report and output.report.suffix.lower() == ".html" else None
+    found, failures = paired(Folders(images, scribbles, truth), recursive)
+    check_jobs(found, [output.report], [choices.config])
+    todo = [job for job in found if job.truth]
+    with workers_for(found, choices.pretrained, jobs) as workers:
+        plan = Plan(recipes[0], options, surveyed(found, options, workers)[1])
+        trial = Trial(plan, recipes, repeats, fraction, page is not None)
+        running = results_for(partial(compare_photo, trial=trial), todo, workers)
+        results = list(output.progress(running, len(todo)))
+    photos = [result for result in results if not isinstance(result, Record)]
+    failures += [result for result in results if isinstance(result, Record)]
+    report = comparison_report(trial, photos, failures, [j.name for j in found if not j.truth])
+    output.note(*notes_of(photo.runs[plan.recipe.method][0] for photo in photos))
+    used = {recipe["method"]: recipe for recipe in report["methods"]}
+    rows = [image | used[image["method"]] for image in report["images"]] + report["failed"]
+    status = output.results(report, rows, _table(report))
+    if page and photos:
+        from segtool.study.page import write_page
+
+        write_page(page, report, photos)
+    return status
+
+
+def _table(report: dict[str, Any]) -> str:
+    def cell(method: str, key: str) -> str:
+        spread = f" ± {report['spread'][method][key]:.4f}" if report["repeats"] > 1 else ""
+        return f"{report['mean'][method][key]:.4f}{spread}"
+
+    rows = [[method, *(cell(method, key) for key in HEADINGS)] for method in report["mean"]]
+    return table([["method", *HEADINGS.values()], *rows])

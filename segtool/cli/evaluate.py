@@ -1,0 +1,34 @@
+"""segtool evaluate"""
+
+from pathlib import Path
+
+import click
+
+from segtool.cli import options as shared
+from segtool.cli.options import PATH
+from segtool.cli.output import Output, score_table
+
+
+@click.command("evaluate")
+@click.argument("predicted", type=PATH)
+@click.argument("truth", type=PATH)
+@shared.ignore
+@shared.recursive
+@shared.reporting()
+def command(
+    predicted: Path, truth: Path, ignore: int | None, recursive: bool, output: Output
+) -> int:
+    """Score masks against their truth: two files, or two folders."""
+    from segtool.evaluation import evaluate_folders, evaluate_pair
+    from segtool.files.atomic import check_outputs
+    from segtool.summary import entry_of, folder_report, notes_of, provenance
+
+    check_outputs([output.report], [predicted, truth])
+    if predicted.is_dir():
+        records = evaluate_folders(predicted, truth, recursive, ignore)
+        output.note(*notes_of(records))
+        return output.folder_results(provenance(None) | folder_report(records, True))
+    record = evaluate_pair(predicted.stem, predicted, truth, ignore)
+    output.note(*notes_of([record]))
+    entry = entry_of(record)
+    return output.results(entry | provenance(None), [entry], score_table([entry]))

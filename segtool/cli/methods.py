@@ -1,0 +1,54 @@
+"""segtool methods"""
+
+import json
+
+import click
+
+from segtool.cli.output import table
+
+
+@click.command("methods")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not tables.")
+def command(names: tuple[str, ...], as_json: bool) -> None:
+    """List the methods, their sources, and their settings with defaults.
+
+    Each setting has up to three defaults: with refinement, as published (--no-refine), and on a
+    table (classify). Give names to see only those methods.
+    """
+    from segtool.methods import METHODS
+    from segtool.parameters import PARAMETERS
+    from segtool.recipe import array_defaults, image_defaults
+
+    defaults = {
+        name: {
+            "refined": image_defaults(name, True),
+            "published": image_defaults(name, False),
+            "table": array_defaults(name),
+        }
+        for name in names or METHODS
+    }
+    keys = {
+        name: [key for key in PARAMETERS if any(key in column for column in columns.values())]
+        for name, columns in defaults.items()
+    }
+    parameters = {
+        key: {"meaning": parameter.meaning, "allowed": parameter.allowed()}
+        for key, parameter in PARAMETERS.items()
+        if any(key in own for own in keys.values())
+    }
+    if as_json:
+        methods = [
+            {"name": name, "summary": METHODS[name].summary, "source": METHODS[name].source}
+            | {"defaults": columns}
+            for name, columns in defaults.items()
+        ]
+        click.echo(json.dumps({"methods": methods, "parameters": parameters}, indent=2))
+        return
+    for name, columns in defaults.items():
+        click.echo(f"{name}: {METHODS[name].summary} ({METHODS[name].source})")
+        rows = [[f"  {key}", *(str(c.get(key, "-")) for c in columns.values())] for key in keys[name]]
+        click.echo(table([["", *columns], *rows]) + "\n")
+    click.echo("Settings, for --set KEY=VALUE and --config:")
+    for key, about in parameters.items():
+        click.echo(f"  {key}: {about['meaning']}.\n      Takes {about['allowed']}.")

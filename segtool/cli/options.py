@@ -1,0 +1,235 @@
+"""Options that several commands share, and the objects that groups of them make."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import click
+
+from segtool.cli.output import Output
+from segtool.errors import CallError
+
+if TYPE_CHECKING:
+    from segtool.files.drawing import ReadOptions
+    from segtool.recipe import Recipe
+
+_Command: TypeAlias = Callable[..., Any]
+_Decorator: TypeAlias = Callable[[_Command], _Command]
+PATH = click.Path(path_type=Path, readable=False)  # Readers word their own refusals.
+
+
+def file_option(*names: str, help: str, required: bool = False) -> _Decorator:
+    """Return an option that names a file."""
+    return click.option(*names, type=PATH, metavar="FILE", help=help, required=required)
+
+
+def folder_option(*names: str, help: str, required: bool = False) -> _Decorator:
+    """Return an option that names a folder."""
+    return click.option(*names, type=PATH, metavar="FOLDER", help=help, required=required)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """A settings file, overruled by the options given beside it."""
+
+    methods: tuple[str, ...]
+    settings: dict[str, Any]
+    seed: int
+    refine: bool
+    keep_unmarked_regions: bool
+    pretrained: str | None
+    config: Path | None
+
+    def recipe(self) -> "Recipe":
+        """Return the recipe of a command that runs one method."""
+        return self.recipes()[0]
+
+    def recipes(self, otherwise: tuple[str, ...] = ()) -> list["Recipe"]:
+        """Return a recipe for each method. A setting goes to those that have it."""
+        from segtool.recipe import DEFAULT_METHOD, image_defaults, make_recipe
+
+        names = self.methods or otherwise or (DEFAULT_METHOD,)
+        known = {name: image_defaults(name, self.refine) for name in names}
+        used = {key for defaults in known.values() for key in defaults}
+        return [
+            make_recipe(
+                name,
+                self.refine,
+                {k: v for k, v in self.settings.items() if k in defaults or k not in used},
+                self.seed,
+                self.keep_unmarked_regions,
+                self.pretrained,
+            )
+            for name, defaults in known.items()
+        ]
+
+
+def _choices(
+    method: str | tuple[str, ...] | None,
+    assignments: tuple[str, ...],
+    config: Path | None,
+    seed: int | None,
+    refine: bool | None = None,
+    keep_unmarked_regions: bool = False,
+    pretrained: str | None = None,
+) -> Choices:
+    from segtool.files.config import Config, read_config
+
+    stored = read_config(config) if config else Config()
+    method = method or stored.choices.get("method", ())
+    return Choices(
+        (method,) if isinstance(method, str) else method,
+        stored.settings | dict(split_assignment("--set", text) for text in assignments),
+        stored.choices.get("seed", 0) if seed is None else seed,
+        stored.choices.get("refine", True) if refine is None else refine,
+        keep_unmarked_regions,
+        pretrained,
+        config,
+    )
+
+
+def split_assignment(option: str, text: str) -> tuple[str, str]:
+    """Return the two sides of KEY=VALUE."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise CallError(f"{option} takes KEY=VALUE, such as graph.neighbors=10, not {text!r}.")
+    return key.strip(), value.strip()
+
+
+def _read_options(
+    foreground: str | None,
+    unmarked: tuple[str, ...],
+    ignore: int | None,
+    page: str | None,
+    unrotated_strokes: bool,
+    keep_ids: bool,
+) -> "ReadOptions":
+    from segtool.files.drawing import ReadOptions
+
+    return ReadOptions(foreground, unmarked, ignore, keep_ids, page, unrotated_strokes)
+
+
+def _checked_page(_: click.Context, __: click.Parameter, page: str | None) -> str | None:
+    if page not in (None, "all") and not (str(page).isdecimal() and int(str(page))):
+        raise CallError(f"--page takes a number from 1, or all, not {page!r}.")
+    return page
+
+
+def _grouped(name: str, build: Callable[..., object], *options: _Decorator) -> _Decorator:
+    """Add options to a command, which receives what `build` makes of them as `name`."""
+
+    def decorate(command: _Command) -> _Command:
+        @functools.wraps(command)
+        def run(**values: Any) -> Any:
+            own = {k: values.pop(k) for k in inspect.signature(build).parameters if k in values}
+            return command(**values, **{name: build(**own)})
+
+        decorated: _Command = run
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+_METHOD = click.option(
+    "--method", metavar="NAME", help="The learner; `segtool methods` lists them. [gt-border]"
+)
+_METHODS = click.option(
+    "--method",
+    metavar="NAME",
+    multiple=True,
+    help="A method to run; repeatable. [gt-border, gt-center, gt-random, gfhf]",
+)
+_SETTINGS = (
+    click.option(
+        "--set",
+        "assignments",
+        metavar="KEY=VALUE",
+        multiple=True,
+        help="Change a setting; repeatable.",
+    ),
+    file_option("--config", help="Read the method and settings from TOML. Options overrule it."),
+    click.option("--seed", type=click.IntRange(0), metavar="N", help="Seed of all sampling. [0]"),
+)
+_REFINEMENT = (
+    click.option(
+        "--refine/--no-refine",
+        default=None,
+        help="Add the spatial stage, or run the method as published. [refine]",
+    ),
+    click.option(
+        "--keep-unmarked-regions",
+        is_flag=True,
+        help="Also keep look-alike regions that hold no stroke, such as other cells.",
+    ),
+)
+_PRETRAINED = click.option(
+    "--pretrained",
+    metavar="NAME|FOLDER",
+    help="Add a model's evidence: sam2, sam2-small, sam2-base-plus, sam2-large or a folder.",
+)
+
+ignore = click.option("--ignore", type=int, metavar="VALUE", help="A truth value not to score.")
+page = click.option(
+    "--page",
+    metavar="N|all",
+    callback=_checked_page,
+    help="The page of a stack to read, or all of them as bands.",
+)
+quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress and no notes.")
+recursive = click.option("--recursive", is_flag=True, help="Go into subfolders too.")
+jobs = click.option(
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Local worker processes. [one a core; fewer with a model]",
+)
+segmenting = _grouped("choices", _choices, _METHOD, *_REFINEMENT, _PRETRAINED, *_SETTINGS)
+comparing = _grouped("choices", _choices, _METHODS, *_REFINEMENT, _PRETRAINED, *_SETTINGS)
+tuning = _grouped("choices", _choices, _METHOD, *_REFINEMENT, *_SETTINGS)
+classifying = _grouped("choices", _choices, _METHOD, *_SETTINGS)
+reading = _grouped(
+    "options",
+    _read_options,
+    click.option(
+        "--foreground", metavar="VALUE|COLOUR|NAME", help="The strokes that mark the object."
+    ),
+    click.option(
+        "--unmarked",
+        metavar="VALUE",
+        multiple=True,
+        help="A value or colour of the strokes that means nothing is drawn; repeatable.",
+    ),
+    click.option(
+        "--keep-ids", is_flag=True, help="Keep the strokes' ids in a two-class mask, not 255 and 0."
+    ),
+    ignore,
+    page,
+    click.option(
+        "--unrotated-strokes",
+        is_flag=True,
+        help="The strokes were drawn on the photo as stored, before its EXIF rotation.",
+    ),
+)
+
+
+def reporting(*suffixes: str) -> _Decorator:
+    """Return --report, for these formats beside JSON and CSV, with --json and -q."""
+    allowed = (".json", ".csv", *suffixes)
+
+    def build(report: Path | None, as_json: bool, quiet: bool) -> Output:
+        if report is not None and report.suffix.lower() not in allowed:
+            raise CallError(f"{report} names no report format; end it with {' or '.join(allowed)}.")
+        return Output(report, as_json, quiet)
+
+    return _grouped(
+        "output",
+        build,
+        file_option("--report", help=f"Write the results to {' or '.join(allowed)}."),
+        click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not a table."),
+        quiet,
+    )

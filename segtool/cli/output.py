@@ -1,0 +1,103 @@
+"""All printing: results to standard output; progress, notes and errors to standard error."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+_Item = TypeVar("_Item")
+HEADINGS = {"pcr": "PCR", "apcr": "APCR", "iou": "IoU", "dice": "Dice", "seconds": "seconds"}
+# What each row of a CSV report repeats, so that it can be read alone.
+_RUN_KEYS = ("format", "version", "method", "refine", "pretrained", "keep_unmarked_regions", "seed", "settings")
+_MOST_NAMES = 10
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where a command's results go."""
+
+    report: Path | None = None
+    as_json: bool = False
+    quiet: bool = False
+
+    def note(self, *sentences: str) -> None:
+        """Say something that is no result."""
+        for sentence in () if self.quiet else sentences:
+            click.echo(printable(sentence), err=True)
+
+    def progress(self, items: Iterable[_Item], total: int) -> Iterable[_Item]:
+        """Show a bar while going through photos. In a log, it is drawn rarely."""
+        from tqdm import tqdm
+
+        interval = 0.1 if click.get_text_stream("stderr").isatty() else 30
+        bar: Iterable[_Item] = tqdm(
+            items, total=total, unit="photo", disable=self.quiet, mininterval=interval
+        )
+        return bar
+
+    def results(self, report: dict[str, Any], rows: Sequence[Mapping[str, Any]], text: str) -> int:
+        """Print the results, write any report, list any failures, and return the exit status."""
+        from segtool.files.reports import as_json, write_report
+
+        click.echo(as_json(report) if self.as_json else text)
+        if unscored := report.get("unscored"):
+            self.note(f"No truth, so not in the mean scores: {listed(unscored)}.")
+        for failure in report.get("failed", ()):
+            complain(failure["error"])
+        if self.report is not None and self.report.suffix.lower() != ".html":
+            run = {key: report[key] for key in _RUN_KEYS if key in report}
+            write_report(self.report, report, [{**row, **run, **row} for row in rows])
+        return 1 if report.get("failed") else 0
+
+    def folder_results(self, report: dict[str, Any]) -> int:
+        """Show a folder's photos, with their mean in the last row."""
+        images, mean = report["images"], report["mean"]
+        counted = sum("pcr" in image for image in images) or len(images)
+        shown = [*images, {"name": f"mean of {counted}", **mean}] if mean else images
+        text = score_table(shown)
+        if report["failed"]:
+            text += f"\n{len(report['failed'])} failed, {len(images)} done"
+        return self.results(report, [*images, *report["failed"]], text)
+
+
+def complain(sentence: str) -> None:
+    """Show an error."""
+    click.echo(f"Error: {printable(sentence)}", err=True)
+
+
+def printable(text: str) -> str:
+    """Escape what would steer a terminal, since file names may hold anything."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join the first few names, and count the rest."""
+    rest = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def score_table(entries: Sequence[Mapping[str, Any]]) -> str:
+    """Lay out names with whichever figures they have."""
+    keys = [key for key in HEADINGS if any(key in entry for entry in entries)]
+
+    def cell(entry: Mapping[str, Any], key: str) -> str:
+        if key == "seconds" and "resumed" in entry:
+            return "resumed"
+        return f"{entry[key]:.{3 if key == 'seconds' else 4}f}" if key in entry else "-"
+
+    rows = [[entry["name"], *(cell(entry, key) for key in keys)] for entry in entries]
+    return table([["name", *(HEADINGS[key] for key in keys)], *rows])
+
+
+def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """Align cells in columns: the first `left` to the left, and the others to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(widths[k]) if k < left else cell.rjust(widths[k]) for k, cell in enumerate(row)
+        ).rstrip()
+        for row in cells
+    )

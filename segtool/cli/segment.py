@@ -1,0 +1,59 @@
+"""segtool segment"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from segtool.cli import options as shared
+from segtool.cli.options import PATH, Choices, file_option
+from segtool.cli.output import Output, score_table
+
+if TYPE_CHECKING:
+    from segtool.files.drawing import ReadOptions
+
+
+@click.command("segment")
+@click.argument("image", type=PATH)
+@click.argument("scribbles", type=PATH)
+@file_option("-o", "--output", "mask", required=True, help="The mask to write: PNG or TIFF.")
+@file_option("--truth", help="A true mask to score against.")
+@file_option("--overlay", help="Write the photo with the result and the strokes on it.")
+@file_option("--cutout", help="Write the object alone, as a transparent PNG.")
+@file_option("--probabilities", help="Write a plane for each class, as float TIFF or .npy.")
+@shared.segmenting
+@shared.reading
+@shared.reporting()
+def command(
+    image: Path,
+    scribbles: Path,
+    mask: Path,
+    truth: Path | None,
+    overlay: Path | None,
+    cutout: Path | None,
+    probabilities: Path | None,
+    choices: Choices,
+    options: "ReadOptions",
+    output: Output,
+) -> int:
+    """Make the mask of one photo from its strokes.
+
+    SCRIBBLES is a label image (1 object, 2 background, 0 unmarked), a picture painted green on
+    the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
+    """
+    from segtool.files import masks
+    from segtool.files.atomic import check_outputs
+    from segtool.job import Job, Plan, run_job
+    from segtool.summary import entry_of, notes_of, provenance
+
+    plan = Plan(choices.recipe(), options)
+    masks.check_suffix(mask, masks.MASK_SUFFIXES, "a mask")
+    masks.check_suffix(overlay, masks.PICTURE_SUFFIXES, "an overlay")
+    masks.check_suffix(cutout, (".png",), "a cut-out")
+    masks.check_suffix(probabilities, masks.PROBABILITY_SUFFIXES, "probabilities")
+    job = Job(image.stem, image, scribbles, truth, mask, overlay, cutout, probabilities)
+    check_outputs([*job.outputs(), output.report], [*job.inputs(), choices.config])
+    record = run_job(job, plan)
+    output.note(f"Strokes: {record.details['strokes']}.", *notes_of([record]))
+    entry = entry_of(record)
+    return output.results(entry | provenance(plan.recipe), [entry], score_table([entry]))

@@ -1,0 +1,76 @@
+"""segtool simulate"""
+
+from functools import partial
+from pathlib import Path
+
+import click
+
+from segtool.cli import options as shared
+from segtool.cli.options import PATH, folder_option
+from segtool.cli.output import Output
+
+
+@click.command("simulate")
+@click.argument("images", type=PATH)
+@click.argument("truth", type=PATH)
+@folder_option(
+    "-o", "--output", "target", required=True, help="Where the strokes go; for one photo, a .png too."
+)
+@click.option(
+    "--strokes",
+    type=click.IntRange(1, 100),
+    default=1,
+    metavar="N",
+    help="Strokes on each class. A background gets two more. [1]",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the strokes. [0]")
+@shared.ignore
+@shared.page
+@shared.recursive
+@shared.jobs
+@shared.reporting()
+def command(
+    images: Path,
+    truth: Path,
+    target: Path,
+    strokes: int,
+    seed: int,
+    ignore: int | None,
+    page: str | None,
+    recursive: bool,
+    jobs: int | None,
+    output: Output,
+) -> int:
+    """Make strokes from truth masks, for data sets that have none.
+
+    IMAGES and TRUTH are two folders or two files. Say that the strokes were simulated when you
+    report scores from them.
+    """
+    from segtool.batch import results_for, workers_for
+    from segtool.files.atomic import check_outputs
+    from segtool.files.drawing import ReadOptions
+    from segtool.files.masks import MASK_SUFFIXES, check_suffix
+    from segtool.files.raster import IMAGE_SUFFIXES
+    from segtool.job import Job
+    from segtool.study.simulate import simulate, simulation_jobs
+    from segtool.summary import folder_report, notes_of, provenance
+
+    if images.is_dir():
+        todo, records = simulation_jobs(images, truth, target, recursive)
+    else:
+        file = target if target.suffix.lower() in IMAGE_SUFFIXES else target / f"{images.stem}.png"
+        check_suffix(file, MASK_SUFFIXES, "strokes")
+        todo, records = [Job(images.stem, images, file, truth)], []
+    inputs = [path for job in todo for path in (job.image, job.truth)]
+    check_outputs([*(job.scribbles for job in todo), output.report], inputs)
+    work = partial(simulate, count=strokes, seed=seed, options=ReadOptions(ignore=ignore, page=page))
+    if images.is_dir():
+        with workers_for(todo, None, jobs) as workers:
+            records += output.progress(results_for(work, todo, workers), len(todo))
+    else:
+        records.append(work(todo[0]))
+    output.note(*notes_of(records))
+    report = provenance(None) | {"seed": seed, "strokes": strokes} | folder_report(records, False)
+    done = len(report["images"])
+    text = f"Wrote simulated strokes for {done} {'photo' if done == 1 else 'photos'} to {target}."
+    return output.results(report, report["images"] + report["failed"], text)

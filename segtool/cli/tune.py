@@ -1,0 +1,77 @@
+"""segtool tune"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from segtool.cli import options as shared
+from segtool.cli.options import PATH, Choices, file_option, folder_option, split_assignment
+from segtool.cli.output import Output, score_table
+
+if TYPE_CHECKING:
+    from segtool.files.drawing import ReadOptions
+
+
+@click.command("tune")
+@click.argument("images", type=PATH)
+@click.argument("scribbles", type=PATH)
+@folder_option("--truth", required=True, help="True masks to score against.")
+@file_option("-o", "--output", "target", required=True, help="The TOML file to write, for --config.")
+@click.option(
+    "--grid",
+    metavar="KEY=A,B,...",
+    multiple=True,
+    help="Search these values in place of the paper's sigma, gamma1 and gamma2; repeatable.",
+)
+@shared.recursive
+@shared.jobs
+@shared.tuning
+@shared.reading
+@shared.reporting()
+def command(
+    images: Path,
+    scribbles: Path,
+    truth: Path,
+    target: Path,
+    grid: tuple[str, ...],
+    recursive: bool,
+    jobs: int | None,
+    choices: Choices,
+    options: "ReadOptions",
+    output: Output,
+) -> int:
+    """Search for the settings with the best mean IoU on your photos.
+
+    Every second photo is held out, and shows what to expect on new ones. The settings that the
+    search starts from take part too, and are kept if nothing beats them.
+    """
+    from segtool.batch import Folders, check_jobs, paired, surveyed, workers_for
+    from segtool.files.config import Config, write_config
+    from segtool.job import Plan
+    from segtool.study.tune import Search, grid_for
+    from segtool.summary import entry_of, provenance
+
+    recipe = choices.recipe()
+    values = grid_for(recipe, dict(split_assignment("--grid", g) for g in grid), choices.settings)
+    found, failures = paired(Folders(images, scribbles, truth), recursive)
+    check_jobs(found, [target, output.report], [choices.config])
+    with workers_for(found, None, jobs) as workers:
+        plan = Plan(recipe, options, surveyed(found, options, workers)[1])
+        search = Search(plan, workers, output.progress, failures)
+        result = search.run([job for job in found if job.truth], values)
+    recipe = replace(recipe, settings={**recipe.settings, **result["best"]})
+    chosen = {"method": recipe.method, "refine": recipe.refine, "seed": recipe.seed}
+    comment = f"From segtool tune. Held-out IoU: {result['held_out']['after']['iou']:.4f}."
+    write_config(target, Config(chosen, dict(recipe.settings)), comment)
+    rows = [
+        {"name": f"{title} ({len(result[half]['photos'])}), {when}", **result[half][when]}
+        for half, title in (("tuning", "tuning photos"), ("held_out", "held-out photos"))
+        for when in ("before", "after")
+    ]
+    best = ", ".join(f"{key}={value}" for key, value in result["best"].items())
+    report = provenance(recipe) | result | {"failed": [entry_of(r) for r in search.failures]}
+    report["unscored"] = [job.name for job in found if not job.truth]
+    text = f"{score_table(rows)}\nBest of {result['points']:,} points: {best}"
+    return output.results(report, rows + report["failed"], text)

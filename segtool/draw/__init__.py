@@ -1,0 +1,1 @@
+"""The stroke editor: a local server, and the page in static/."""

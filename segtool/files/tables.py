@@ -1,0 +1,145 @@
+"""CSV tables, read so that they can be written back with only some cells changed."""
+
+import codecs
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from segtool.arrays import Floats
+from segtool.errors import InputError
+from segtool.files.atomic import replacing
+from segtool.files.raster import reading
+from segtool.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
+
+_DELIMITERS = ",;\t|"
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?\d[\d.,'\s]*[%$€£)]?")  # noqa: RUF001 (a minus sign)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's rows of text, header included, and how they were spelled.
+
+    `records` are the places of the rows that hold data: all but the header and blank ones.
+    """
+
+    path: Path
+    rows: list[list[str]]
+    names: list[str]
+    records: list[int]
+    delimiter: str
+    newline: str
+    encoding: str
+
+    def place_of(self, name: str) -> int:
+        """Return where a column is."""
+        if self.names.count(name.strip()) != 1:
+            problem = "several columns" if name.strip() in self.names else "no column"
+            raise InputError(
+                f"{self.path} has {problem} named {name!r}; its header holds "
+                f"{', '.join(map(repr, self.names[:20]))}."
+            )
+        return self.names.index(name.strip())
+
+    def column(self, place: int) -> list[str]:
+        """Return a column's cells, without the spaces around them."""
+        return ["".join(self.rows[k][place : place + 1]).strip() for k in self.records]
+
+    def numbers(self, skipped: Collection[int]) -> tuple[list[str], Floats]:
+        """Return the names and (records, columns) values of the named columns of numbers."""
+        found = [
+            (name, values)
+            for place, name in enumerate(self.names)
+            if name and place not in skipped and (values := self._numbers_in(place))
+        ]
+        if not found:
+            raise InputError(f"{self.path} has no column of numbers to learn from; add some.")
+        return [name for name, _ in found], np.array([values for _, values in found]).T
+
+    def _numbers_in(self, place: int) -> list[float] | None:
+        """Return None for a column of text. A column of numbers with a flaw is refused."""
+        cells, name = self.column(place), self.names[place]
+        filled = [cell for cell in cells if cell]
+        plausible = sum(bool(_NUMBER.fullmatch(c) or _NUMBER_LIKE.fullmatch(c)) for c in filled)
+        if 2 * plausible <= len(filled):
+            return None
+        commas = [cell for cell in filled if "," in cell]
+        if commas and all(_THOUSANDS.fullmatch(cell) for cell in commas):
+            raise InputError(
+                f"{self.path}: in column {name!r}, the comma of {commas[0]!r} may mark decimals or "
+                "thousands; save the numbers with a decimal point and no separators."
+            )
+        decimal_comma = commas and not any("." in cell for cell in filled)
+        values = []
+        for row, cell in zip(self.records, cells, strict=True):
+            text = cell.replace(",", ".") if decimal_comma else cell
+            if not (_NUMBER.fullmatch(text) and math.isfinite(float(text))):
+                raise InputError(
+                    f"{self.path}: row {row + 1} of column {name!r} is "
+                    f"{repr(cell) + ', not a plain number' if cell else 'empty'}; "
+                    "mend it, or leave the column out with --exclude."
+                )
+            values.append(float(text))
+        return values
+
+
+def read_table(path: Path, known_column: str) -> Table:
+    """Read UTF-8 CSV. Its delimiter is the one under which the header has a known column."""
+    with reading(path):
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(f"{path} is past the limit of {MAX_TABLE_BYTES >> 20} MiB; split it.")
+        content = path.read_bytes()
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'.") from None
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes, as UTF-16 does; save it as 'CSV UTF-8'.")
+    headers = {mark: _header(path, text, mark) for mark in _DELIMITERS}
+    delimiter = max(headers, key=lambda d: (known_column.strip() in headers[d], len(headers[d])))
+    names, rows = headers[delimiter], list[list[str]]()
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    try:
+        for row in reader:
+            rows.append(row)
+            if len(rows) > MAX_TABLE_ROWS + 1:
+                raise InputError(f"{path} is past the limit of {MAX_TABLE_ROWS:,} rows; split it.")
+            if any(cell.strip() for cell in row[len(names) :]):
+                raise InputError(
+                    f"{path}: row {len(rows)} has more cells than the header, split at "
+                    f"{delimiter!r}; put the column names in the first row, and quote such cells."
+                )
+    except csv.Error as error:
+        raise InputError(f"{path}: line {reader.line_num} is not CSV ({error}); mend it.") from None
+    records = [k for k, row in enumerate(rows) if any(cell.strip() for cell in row)][1:]
+    if not records:
+        raise InputError(f"{path} has no rows below its header; check the file.")
+    newline = re.search(r"\r\n|\r|\n", text)
+    encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
+    return Table(path, rows, names, records, delimiter, newline[0] if newline else "\n", encoding)
+
+
+def write_table(path: Path, table: Table, place: int, cells: Mapping[int, str]) -> None:
+    """Write the table as it was spelled, with new cells in one column of some rows."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=table.delimiter, lineterminator=table.newline)
+    for k, row in enumerate(table.rows):
+        padding = [""] * (place - len(row))
+        writer.writerow([*row[:place], *padding, cells[k], *row[place + 1 :]] if k in cells else row)
+    with replacing(path) as file:
+        file.write(text.getvalue().encode(table.encoding))
+
+
+def _header(path: Path, text: str, delimiter: str) -> list[str]:
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+    try:
+        return next(([cell.strip() for cell in row] for row in rows if "".join(row).strip()), [])
+    except csv.Error as error:
+        raise InputError(f"{path}: the header is not CSV ({error}); mend it.") from None
