@@ -3,4 +3,4 @@
 from segtool.cli import main
 
 if __name__ == "__main__":
-    main(prog_name="segtool")
+    main()

@@ -1,5 +1,6 @@
 """All printing: results to standard output; progress, notes and errors to standard error."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +32,7 @@ class Output:
         """Show a bar while going through photos. In a log, it is drawn rarely."""
         from tqdm import tqdm
 
-        interval = 0.1 if click.get_text_stream("stderr").isatty() else 30
+        interval = 0.1 if sys.stderr.isatty() else 30
         bar: Iterable[_Item] = tqdm(
             items, total=total, unit="photo", disable=self.quiet, mininterval=interval
         )
@@ -48,7 +49,8 @@ class Output:
             complain(failure["error"])
         if self.report is not None and self.report.suffix.lower() != ".html":
             run = {key: report[key] for key in _RUN_KEYS if key in report}
-            write_report(self.report, report, [{**row, **run, **row} for row in rows])
+            first = dict.fromkeys(k for k in ("name", *HEADINGS) if any(k in row for row in rows))
+            write_report(self.report, report, [first | {**row, **run, **row} for row in rows])
         return 1 if report.get("failed") else 0
 
     def folder_results(self, report: dict[str, Any]) -> int:

@@ -41,7 +41,8 @@ class Strokes:
             role = "object" if k == self.foreground else "background"
             if self.foreground is None or (self.keep_ids and len(self.ids) > 2):
                 role = f"class {self.ids[k]}"
-            parts.append(f"{role} = {self.names[k]}, {self.counts[k]:,} px")
+            named = role if role == f"class {self.names[k]}" else f"{role} = {self.names[k]}"
+            parts.append(f"{named}, {self.counts[k]:,} px")
         return "; ".join(parts)
 
     def mask_values(self) -> Array:

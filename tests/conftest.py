@@ -1,0 +1,56 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+
+import pytest
+from scenes import disc_scene, save
+
+from segtool.cli import main
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in an empty folder. It must end with the given status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["segtool", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        result = Result(stop.value.code or 0, *capsys.readouterr())
+        assert result.status == status, result.err
+        assert "Unexpected" not in result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def files(tmp_path):
+    """Write photo.png, strokes.png and truth.png, and return their arrays."""
+    scene = disc_scene()
+    save(tmp_path / "photo.png", scene.photo)
+    save(tmp_path / "strokes.png", scene.strokes)
+    save(tmp_path / "truth.png", scene.truth)
+    return scene
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where everything is installed, as in .ci/run, a skipped test has failed."""
+    report = yield
+    if report.skipped and os.environ.get("SEGTOOL_NO_SKIPS"):
+        report.outcome = "failed"
+    return report

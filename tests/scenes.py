@@ -1,0 +1,73 @@
+"""Small made-up inputs whose right answer is known."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).parent.parent
+SEGTOOL = [sys.executable, "-m", "segtool"]
+
+
+class Scene(NamedTuple):
+    photo: np.ndarray
+    strokes: np.ndarray
+    truth: np.ndarray
+
+
+def disc(shape, y, x, radius):
+    rows, columns = np.indices(shape)
+    return np.hypot(rows - y, columns - x) < radius
+
+
+def painted(areas, colours=((50, 90, 160), (210, 160, 60), (90, 200, 190)), noise=8, seed=0):
+    """Return a noisy photo with a colour for each value of `areas`."""
+    clean = np.array(colours)[areas.astype(int)]
+    grain = np.random.default_rng(seed).normal(0, noise, clean.shape)
+    return (clean + grain).clip(0, 255).astype(np.uint8)
+
+
+def disc_scene(seed=0):
+    """An off-centre disc, so that any turn or flip shows."""
+    truth = disc((60, 80), 26, 30, 16)
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[23:29, 21:39], strokes[50:56, 8:72], strokes[6:44, 66:72] = 1, 2, 2
+    return Scene(painted(truth, seed=seed), strokes, truth)
+
+
+def three_class_scene(ids=(1, 2, 3)):
+    areas = disc((60, 80), 26, 22, 15) + 2 * disc((60, 80), 24, 58, 14)
+    strokes = np.zeros(areas.shape, np.min_scalar_type(max(ids)))
+    strokes[50:56, 8:72], strokes[23:29, 14:30], strokes[21:27, 50:66] = ids
+    return Scene(painted(areas), strokes, np.array(ids, strokes.dtype)[areas])
+
+
+def sample(name):
+    (photo,) = (ROOT / "sample_images").glob(f"{name}.*")
+    truth = ROOT / "ground_truth" / f"{name}.png"
+    strokes = load(ROOT / "scribbles" / f"{name}.png")
+    return Scene(load(photo), strokes, load(truth) > 0 if truth.exists() else None)
+
+
+def save(path, pixels, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels).save(path, **options)
+    return Path(path)
+
+
+def load(path):
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+def make_folders(root, names):
+    """Write photos/, strokes/ and truth/, with a scene for each name."""
+    for seed, name in enumerate(names):
+        for folder, pixels in zip(("photos", "strokes", "truth"), disc_scene(seed), strict=True):
+            save(root / folder / f"{name}.png", pixels)
+
+
+def iou(mask, truth):
+    return (mask & truth).sum() / (mask | truth).sum()
