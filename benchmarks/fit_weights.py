@@ -9,7 +9,7 @@ import argparse
 import itertools
 import pprint
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,9 @@ from segtool.problem import Problem
 from segtool.recipe import make_recipe
 
 # Photos of each kind in one step.
-BATCH = {"weizmann": 3, "grabcut-1": 2, "grabcut-2": 2, "voc": 1, "graz": 1}
-BATCH |= {"redrawn": 2, "cropped": 1, "grey": 1, "phantom": 1, "corrected": 1}
+BATCH = {"weizmann": 4, "grabcut-1": 1, "grabcut-2": 3, "voc": 1, "graz": 1}
+BATCH |= {"redrawn": 1, "cropped": 1, "grey": 1, "phantom": 1, "corrected": 1}
+BATCH |= {"clicked": 1, "plain": 2}
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,12 @@ def example_of(case: sets.Case, to_mend: Array | None = None) -> Example:
     truth = np.where(case.truth > classes, 0, case.truth)
     wrong = np.zeros_like(truth) if to_mend is None else truth * to_mend
     shares = [marked_in(regions.ids, regions.count, marks, classes) for marks in (truth, wrong)]
-    return Example(regions, problem.seeds[back], learned, *(
-        (counts / max(counts.sum(), 1)).astype(np.float32) for counts in shares
-    ))
+    return Example(
+        regions,
+        problem.seeds[back],
+        learned,
+        *((counts / max(counts.sum(), 1)).astype(np.float32) for counts in shares),
+    )
 
 
 def examples_of(data: Path, half: str, weights: Weights, copies: int) -> dict[str, list[Example]]:
@@ -70,11 +74,15 @@ def examples_of(data: Path, half: str, weights: Weights, copies: int) -> dict[st
     cases["cropped"] = [sets.cropped(case, rng) for case in copies * objects]
     cases["grey"] = [sets.grey(case) for case in drawn + cases["grabcut-2"]]
     cases["phantom"] = [sets.phantom(rng) for _ in range(copies * 60)]
+    cases["clicked"] = [sets.clicked(case, rng) for case in drawn]
+    cases["plain"] = [sets.plain(rng) for _ in range(copies * 100)]
     examples = {name: [example_of(case) for case in group] for name, group in cases.items()}
     examples["corrected"] = []
     for case in drawn + cases["redrawn"][: len(objects)] + cases["phantom"][:20]:
         recipe, ids = make_recipe(), tuple(range(case.marks.max()))
-        outcome = solve(scene_for(case.photo, recipe), case.marks, ids, recipe, 0, Constants(weights))
+        outcome = solve(
+            scene_for(case.photo, recipe), case.marks, ids, recipe, 0, Constants(weights)
+        )
         examples["corrected"].append(example_of(*sets.corrected(case, outcome.labels + 1, rng)))
     return examples
 
@@ -94,8 +102,11 @@ def loss_of(weights: Weights, example: Example) -> Any:
     entropy = -traced.sum(example.truth * traced.log(soft + 1e-4))
     unmended = traced.sum(example.to_mend * (1 - softmax(scores / 2)))
     missed = 1 - soft_iou(sharp, example.truth)
-    return missed + 0.03 * traced.log(entropy + 0.02) + 0.15 * unmended - 0.1 * sum(
-        soft_iou(softmax(guess), example.truth) for guess in early
+    return (
+        missed
+        + 0.03 * traced.log(entropy + 0.02)
+        + 0.15 * unmended
+        - 0.1 * sum(soft_iou(softmax(guess), example.truth) for guess in early)
     )
 
 

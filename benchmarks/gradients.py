@@ -11,7 +11,7 @@ from autograd.extend import defvjp_argnums, primitive
 from scipy.sparse import csgraph
 
 from segtool.arrays import Array
-from segtool.pixels import cues, evidence, mesh
+from segtool.pixels import cues, evidence, likeness, mesh
 
 Pullback = Callable[[Array], dict[int, Array]]  # A result's gradient to its arguments', by place.
 
@@ -66,10 +66,16 @@ def _diffused(graph: mesh.Mesh, conductances: Array, sources: Array) -> tuple[Ar
     return walk.T.astype(np.float32), pullback
 
 
-def _smoothed(graph: mesh.Mesh, areas: Array, prices: Array, margins: Array) -> tuple[Array, Pullback]:
+def _smoothed(
+    graph: mesh.Mesh, areas: Array, prices: Array, margins: Array
+) -> tuple[Array, Pullback]:
     differences, sums = graph.incidence, graph.incidence.T.tocsr()
     sizes, areas, prices = mesh.step_sizes(graph, areas)[:, None], areas[:, None], prices[:, None]
-    signs = np.array([[1], [-1]], np.float32) if len(margins) == 2 else np.eye(len(margins), dtype=np.float32)
+    signs = (
+        np.array([[1], [-1]], np.float32)
+        if len(margins) == 2
+        else np.eye(len(margins), dtype=np.float32)
+    )
     own = margins[: signs.shape[1]].T
     flow = ahead = np.zeros((len(prices), own.shape[1]), np.float32)
     clipped = []
@@ -90,14 +96,19 @@ def _smoothed(graph: mesh.Mesh, areas: Array, prices: Array, margins: Array) -> 
             by_inner = sums @ (sizes * by_free)
             by_margin += by_inner
             by_flow, by_ahead = -k / (k + 3) * by_ahead, by_free - differences @ (by_inner / areas)
-        return {2: by_price.sum(axis=1), 3: np.pad(by_margin.T, [(0, len(g) - own.shape[1]), (0, 0)])}
+        return {
+            2: by_price.sum(axis=1),
+            3: np.pad(by_margin.T, [(0, len(g) - own.shape[1]), (0, 0)]),
+        }
 
     return signs @ (own - sums @ flow / areas).T, pullback
 
 
 def _take(rows: Array, columns: Array, axis: int) -> tuple[Array, Pullback]:
     count = rows.shape[axis]
-    return rows.take(columns, axis), lambda g: {0: np.array([np.bincount(columns, row, count) for row in g])}
+    return rows.take(columns, axis), lambda g: {
+        0: np.array([np.bincount(columns, row, count) for row in g])
+    }
 
 
 def _least(rows: Array, axis: int) -> tuple[Array, Pullback]:
@@ -105,22 +116,15 @@ def _least(rows: Array, axis: int) -> tuple[Array, Pullback]:
     return least, lambda g: {0: (chosen := rows == least) * (g / chosen.sum(axis, np.float32))}
 
 
-def _pooled(groups: Array, areas: Array, shares: Array) -> tuple[Array, Pullback]:
-    return _POOLED(groups, areas, shares), lambda g: {2: _POOLED(groups, areas, g / areas) * areas}
-
-
-_POOLED = cues._pooled
-
-
 @contextmanager
 def tracing() -> Iterator[None]:
-    """Let autograd see through `cues` and `evidence`."""
+    """Let autograd see through the spatial stage."""
     replacements = [
         (cues, "np", autograd.numpy),
         (evidence, "np", autograd.numpy),
         (autograd.numpy, "take", _differentiable(_take)),
         (autograd.numpy, "min", _differentiable(_least)),
-        (cues, "_pooled", _differentiable(_pooled)),
+        (likeness, "np", autograd.numpy),
         (cues, "distances", _differentiable(_distances)),
         (cues, "diffused", _differentiable(_diffused)),
         (evidence, "smoothed", _differentiable(_smoothed)),

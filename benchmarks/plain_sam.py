@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from segtool.arrays import Array
+from segtool.pixels.photo import displayed
 from segtool.pixels.resample import resize_plane
 from segtool.pretrained import prompts, sam
 
@@ -16,7 +17,7 @@ _ENCODE = sam.encode
 
 def plain_sam(photo: Array, marks: Array) -> Array:
     """Prompt for the object or, with more classes, for each, and take the largest logit."""
-    encoding, classes = sam.encode("sam2", photo), int(marks.max())
+    encoding, classes = sam.encode("sam2", displayed(photo)), int(marks.max())
     if classes == 2:
         return np.where(_logits(encoding, marks, 1) > 0, 1, 2)
     return np.argmax([_logits(encoding, marks, k + 1) for k in range(classes)], axis=0) + 1

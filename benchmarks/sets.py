@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from segtool.arrays import Array
 from segtool.batch import Folders, paired
-from segtool.job import Plan, read_inputs
 from segtool.files.drawing import ReadOptions
+from segtool.job import Plan, read_inputs
 from segtool.metrics import match, score
 from segtool.pixels.ids import recode
 from segtool.recipe import make_recipe
@@ -23,6 +23,7 @@ FOLDERS = {
     "voc": ("voc/images", "voc/scribbles", "voc/truth"),
     "graz": ("graz/images", "graz/scribbles", "graz/truth"),
 }
+FOUR_HORSES = ("horse074", "horse238", "horse288", "horse322")  # Those of the first paper.
 HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "all": slice(None)}
 
 
@@ -113,7 +114,10 @@ def phantom(rng: Generator) -> Case:
     y, x = np.indices((size, size)) / size + 0.02 * np.array([field(0.06), field(0.06)])
 
     def blob(radius: float, scatter: float) -> Array:
-        (down, across), (tall, wide) = rng.uniform(-1, 1, 2) * scatter + 0.5, rng.uniform(0.7, 1.3, 2)
+        (down, across), (tall, wide) = (
+            rng.uniform(-1, 1, 2) * scatter + 0.5,
+            rng.uniform(0.7, 1.3, 2),
+        )
         return np.asarray(np.hypot((y - down) / tall, (x - across) / wide) < radius)
 
     body = blob(rng.uniform(0.42, 0.8), 0)
@@ -129,5 +133,38 @@ def phantom(rng: Generator) -> Case:
     photo = np.rint(255 * image.clip(0, 1)).astype(np.uint8)[..., None]
     # People draw the background near the organ, not out in the air.
     near = ndimage.distance_transform_edt(~organ) < rng.uniform(0.12, 0.7) * size
-    case = redrawn(Case("phantom", photo, photo, np.where(organ, 1, 2 * near).astype(np.uint8)), rng)
+    case = redrawn(
+        Case("phantom", photo, photo, np.where(organ, 1, 2 * near).astype(np.uint8)), rng
+    )
     return replace(case, truth=np.where(organ, 1, 2).astype(np.uint8))
+
+
+def clicked(case: Case, rng: Generator) -> Case:
+    """Keep only a short dab of each stroke."""
+    marks = np.zeros_like(case.marks)
+    for mark in range(1, int(case.marks.max()) + 1):
+        strokes, count = ndimage.label(case.marks == mark, np.ones((3, 3)))
+        for number in range(1, count + 1):
+            places = np.argwhere(strokes == number)
+            gaps = np.hypot(*(places - places[rng.integers(len(places))]).T)
+            marks[tuple(places[gaps <= rng.choice([0, 0.01, 0.04]) * marks.size**0.5].T)] = mark
+    return replace(case, marks=marks)
+
+
+def plain(rng: Generator) -> Case:
+    """Make up two clear colours in any layout, where no habit of photos may beat the obvious."""
+    shape = tuple(rng.integers(120, 260, 2))
+    ground = ndimage.gaussian_filter(rng.normal(size=shape), rng.uniform(12, 90), mode="reflect")
+    inside = ground > np.percentile(ground, rng.uniform(30, 95))
+    parts = ndimage.label(inside)[0]
+    inside = np.bincount(parts[inside])[parts] >= 0.2 * inside.sum()
+    inside = inside if inside.any() else parts == 1
+    first, step = rng.uniform(0, 255, 3), rng.normal(size=3)
+    first, step = (first[:1], step[:1]) if rng.random() < 0.4 else (first, step)
+    step *= rng.uniform(35, 150) / np.abs(step).max()
+    second = first + np.where((first + step < 0) | (first + step > 255), -step, step)
+    photo = np.where(inside[..., None], first, second)
+    photo += rng.normal(0, rng.uniform(0, 0.2) * np.abs(step).max(), photo.shape)
+    truth = (2 - inside).astype(np.uint8)
+    case = redrawn(Case("plain", photo.clip(0, 255).astype(np.uint8), truth, truth), rng)
+    return clicked(case, rng) if rng.random() < 0.7 else case

@@ -145,17 +145,16 @@ def classify(
         ValueError: An input or an option cannot be used. The message says why.
     """
     recipe = array_recipe(method, settings, seed)
-    samples, given = np.asarray(X, np.float64), np.asarray(y)
+    samples, given = np.asarray(X, np.float64), np.asarray(y, object)
     if samples.ndim != 2 or not samples.size or given.shape != samples.shape[:1]:
         raise InputError(
             f"X must be (n, features) and y (n,), not {samples.shape} and {given.shape}."
         )
     if not np.isfinite(samples).all():
         raise InputError("X holds NaN or infinite values; replace them with numbers.")
-    # In a list of text, NumPy turns -1 and NaN into text too.
-    blank = {unlabelled, str(unlabelled), None, ""}
-    known = np.array([value not in blank and value == value for value in np.asarray(y, object)])
-    classes, indices = np.unique(given[known], return_inverse=True)
+    blank = {unlabelled, None, ""}
+    known = np.array([value not in blank and value == value for value in given])
+    classes, indices = np.unique(given[known].tolist(), return_inverse=True)
     labels = np.full(len(given), UNLABELLED)
     labels[known] = indices
     shares = class_shares(samples, labels, recipe)

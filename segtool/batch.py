@@ -7,16 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from segtool.errors import InputError, about, sentence_for
+from segtool.errors import InputError, sentence_for
 from segtool.files.atomic import check_outputs, remove_unfinished
 from segtool.files.classes import Legend, legend_of
 from segtool.files.drawing import Key, ReadOptions
-from segtool.files.masks import needs_tiff, read_mask
+from segtool.files.masks import needs_tiff
 from segtool.files.pairing import leading_files, partners
 from segtool.files.photos import read_photo
 from segtool.files.scribbles import survey_drawing
 from segtool.job import Job, Plan, Record, run_job
-from segtool.metrics import match, score_matched
 from segtool.threads import cores
 from segtool.workers import Workers, results_of, started
 
@@ -106,7 +105,11 @@ def surveyed(jobs: list[Job], options: ReadOptions, workers: Workers) -> tuple[l
         drawings |= set(found.values())
         for name, (keys, _) in found.items():
             ids = [key for key in keys if isinstance(key, int)]
-            if ids and needs_tiff(ids) and (options.keep_ids or (ids[2:] and not options.foreground)):
+            if (
+                ids
+                and needs_tiff(ids)
+                and (options.keep_ids or (ids[2:] and not options.foreground))
+            ):
                 wide.add(name)
     jobs = [
         replace(job, mask=job.mask.with_suffix(".tif")) if job.mask and job.name in wide else job

@@ -23,12 +23,16 @@ def evaluate_folders(
     masks = leading_files(predicted, recursive, [truth])
     truths = partners(masks, truth, recursive)
     if not truths:
-        raise InputError(f"No file in {truth} is named like a mask in {predicted}; check the paths.")
+        raise InputError(
+            f"No file in {truth} is named like a mask in {predicted}; check the paths."
+        )
     records = []
     for name, path in masks.items():
         try:
             scored = name in truths
-            records.append(evaluate_pair(name, path, truths[name], ignore) if scored else Record(name))
+            records.append(
+                evaluate_pair(name, path, truths[name], ignore) if scored else Record(name)
+            )
         except InputError as error:
             records.append(Record(name, error=str(error)))
     used = {*truths.values(), *masks.values()}

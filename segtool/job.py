@@ -14,7 +14,7 @@ from segtool import __version__
 from segtool.arrays import Array
 from segtool.errors import InputError, about
 from segtool.files import masks
-from segtool.files.classes import Legend, Strokes, interpret, legend_of
+from segtool.files.classes import Legend, Strokes, interpret
 from segtool.files.drawing import ReadOptions
 from segtool.files.photos import Photo, read_photo
 from segtool.files.scribbles import read_drawing
@@ -95,7 +95,9 @@ def mask_of(outcome: Outcome, strokes: Strokes) -> Array:
     return recode(outcome.labels, dict(enumerate(values.tolist())), values.dtype)
 
 
-def matched_with(truth: Array, mask: Array, object_value: int | None, job: Job, plan: Plan) -> Matched:
+def matched_with(
+    truth: Array, mask: Array, object_value: int | None, job: Job, plan: Plan
+) -> Matched:
     """Bring a truth to a mask's encoding. `object_value` overrules what kept ids would suggest."""
     with about(job.truth):
         if object_value is not None and 0 not in distinct(mask, "The mask") and 0 in truth:
@@ -117,7 +119,13 @@ def run_job(job: Job, plan: Plan) -> Record:
     stored = _stored_stamp(job) if plan.resume else None
     if stored and stored["run"] == _fingerprint(plan):
         assert job.mask is not None
-        scores = _scores(masks.read_mask(job.truth) if job.truth else None, masks.read_mask(job.mask), stored["object"], job, plan)
+        scores = _scores(
+            masks.read_mask(job.truth) if job.truth else None,
+            masks.read_mask(job.mask),
+            stored["object"],
+            job,
+            plan,
+        )
         return Record(job.name, scores, 0.0, stored["details"] | {"resumed": True})
     photo, strokes, truth = read_inputs(job, plan)
     kept = _classes_to_cut_out(job, strokes) if job.cutout else []

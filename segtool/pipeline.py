@@ -81,10 +81,11 @@ def solve(
         )
         planes, rules = scores.take(regions.ids, axis=1), constants.edges
         if recipe.pretrained is not None:
-            from segtool.pretrained.fusion import with_model  # The default imports none of it.
+            from segtool.pretrained.fusion import (
+                EDGES,
+                with_model,
+            )  # The default imports none of it.
 
-            planes, rules = with_model(scene, marks, order, planes, recipe)
+            planes, rules = with_model(scene, marks, order, planes, recipe), EDGES
         labels = enlarge(planes, order, scene.pyramid[halvings:], shown, rules)
         return Outcome(labels, shown, Softened(planes, shown.shape), order)
-
-

@@ -36,7 +36,9 @@ class Scene:
 
     def colours(self) -> Floats:
         """Return colour planes at the working size."""
-        return self.kept("colours", lambda: colour_planes(shrink(self.pyramid[-1], self._small_shape)))
+        return self.kept(
+            "colours", lambda: colour_planes(shrink(self.pyramid[-1], self._small_shape))
+        )
 
     def bank(self) -> Floats:
         """Return colour and texture planes at the working size, scaled to the colours' spread."""

@@ -95,7 +95,9 @@ class _Processes:
     def executor(self) -> Executor:
         if self._pool is None:
             # Libraries read these as they load, so a worker must be born with them.
-            self._environment = {key: os.environ[key] for key in _THREAD_LIMITS if key in os.environ}
+            self._environment = {
+                key: os.environ[key] for key in _THREAD_LIMITS if key in os.environ
+            }
             os.environ.update(dict.fromkeys(_THREAD_LIMITS, self._threads))
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(self._jobs, context, _leave_with_parent)

@@ -13,6 +13,7 @@ class Editor:
     def __init__(self, process):
         self.process, self.address = process, process.stdout.readline().strip()
         self.parts = urlsplit(self.address)
+        assert self.parts.hostname == "127.0.0.1"
 
     def request(self, path, body=None, **headers):
         """Return the status and the content. A path is relative to the page, unless it starts with /."""
@@ -21,7 +22,8 @@ class Editor:
             "GET" if body is None else "POST",
             path if path.startswith("/") else self.parts.path + path,
             None if body is None else json.dumps(body),
-            {"Content-Type": "application/json"} | {k.replace("_", "-"): v for k, v in headers.items()},
+            {"Content-Type": "application/json"}
+            | {k.replace("_", "-"): v for k, v in headers.items()},
         )
         with connection.getresponse() as response:
             content = response.read()

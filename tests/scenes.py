@@ -53,7 +53,9 @@ def sample(name):
 
 def save(path, pixels, **options):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels).save(path, **options)
+    Image.fromarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels).save(
+        path, **options
+    )
     return Path(path)
 
 

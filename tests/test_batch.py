@@ -26,7 +26,7 @@ def names(entries):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -43,7 +43,11 @@ def test_a_batch_gives_the_masks_of_single_runs(run, tmp_path):
     report = run(*BATCH, "--truth", "truth", "--overlays", "o", "--cutouts", "c").json
     assert_masks_are_right(3)
     assert report["mean"]["iou"] == pytest.approx(sum(i["iou"] for i in report["images"]) / 3)
-    assert (report["version"], report["method"], report["seed"]) == (segtool.__version__, "gt-border", 0)
+    assert (report["version"], report["method"], report["seed"]) == (
+        segtool.__version__,
+        "gt-border",
+        0,
+    )
     assert (load("o/2.png").shape[2], load("c/2.png").shape[2]) == (3, 4)
 
 
@@ -108,7 +112,9 @@ def test_a_dying_worker_fails_its_own_item_alone():
 @pytest.mark.parametrize("stop, status", [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_stopped_batch_leaves_whole_masks_and_resumes(run, tmp_path, stop, status):
     make_folders(tmp_path, range(40))
-    with subprocess.Popen([*SEGTOOL, *BATCH], stderr=subprocess.PIPE, text=True, process_group=0) as batch:
+    with subprocess.Popen(
+        [*SEGTOOL, *BATCH], stderr=subprocess.PIPE, text=True, process_group=0
+    ) as batch:
         wait_until(lambda: len(list(Path("out").glob("*.png"))) > 2)
         os.killpg(batch.pid, getattr(signal, stop))
         assert "Traceback" not in batch.stderr.read()
@@ -129,7 +135,9 @@ def test_a_cluster_outlives_a_killed_worker(run, tmp_path):
         def start(*arguments):
             local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
             call = [sys.executable, "-m", "dask", *arguments, *local, "--scheduler-file", "s.json"]
-            process = stack.enter_context(subprocess.Popen(call, cwd="cluster", stderr=subprocess.PIPE, text=True))
+            process = stack.enter_context(
+                subprocess.Popen(call, cwd="cluster", stderr=subprocess.PIPE, text=True)
+            )
             stack.callback(process.kill)
             return process
 

@@ -82,7 +82,9 @@ def test_an_unclear_table_names_its_cause(run, content, cause):
 
 
 def test_truth_and_excluded_columns_are_not_learned_from(run):
-    Path("in.csv").write_text(",id,x,kind,truth\n0,1,0,1,1\n1,900,1,NA,2\n2,901,9,2,2\n3,2,8,NA,1\n")
+    Path("in.csv").write_text(
+        ",id,x,kind,truth\n0,1,0,1,1\n1,900,1,NA,2\n2,901,9,2,2\n3,2,8,NA,1\n"
+    )
     options = ["--truth-column", "truth", "--exclude", "id", "--unlabelled", "NA", "--json"]
     report = run(*CLASSIFY, *options).json
     assert (report["columns"], report["accuracy"]) == (["x"], 0)

@@ -64,7 +64,10 @@ def test_wide_ids_need_a_tiff(run):
 
 
 def test_kept_ids_score_like_black_and_white(run, files):
-    scores = [run(*SEGMENT, "--truth", "truth.png", "--json", *more).json["iou"] for more in ([], ["--keep-ids"])]
+    scores = [
+        run(*SEGMENT, "--truth", "truth.png", "--json", *more).json["iou"]
+        for more in ([], ["--keep-ids"])
+    ]
     assert np.unique(load("mask.png")).tolist() == [1, 2]
     assert scores == [run("evaluate", "mask.png", "truth.png", "--json").json["iou"]] * 2
 
@@ -142,7 +145,9 @@ def test_methods_lists_the_table_that_checks_settings(run):
     text, listing = run("methods").out, run("methods", "--json").json
     assert all(name in text for name in [*METHODS, *PARAMETERS])
     for method in listing["methods"]:
-        for key, value in (item for column in method["defaults"].values() for item in column.items()):
+        for key, value in (
+            item for column in method["defaults"].values() for item in column.items()
+        ):
             assert PARAMETERS[key].check(key, value) == value
 
 
@@ -153,14 +158,19 @@ def test_every_option_has_help_and_is_in_the_manual(run, name):
     for option in commands.commands[name].params:
         if option.param_type_name == "option":
             assert option.help
-            assert any(f"`{spelling}" in manual or f" {spelling} " in manual for spelling in option.opts)
+            assert any(
+                f"`{spelling}" in manual or f" {spelling} " in manual for spelling in option.opts
+            )
 
 
 @pytest.mark.parametrize(
     "arguments, unwanted",
     [
         (["--help"], {"numpy", "scipy"}),
-        (SEGMENT, {"torch", "transformers", "sklearn", "skimage", "bottle", "jinja2", "distributed"}),
+        (
+            SEGMENT,
+            {"torch", "transformers", "sklearn", "skimage", "bottle", "jinja2", "distributed"},
+        ),
     ],
 )
 def test_commands_import_only_what_they_need(run, files, arguments, unwanted):

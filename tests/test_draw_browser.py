@@ -20,7 +20,9 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("no chromium on PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=[f"--disable-{x}" for x in QUIET])
+        yield driver.chromium.launch(
+            executable_path=chromium, args=[f"--disable-{x}" for x in QUIET]
+        )
 
 
 @pytest.fixture
@@ -29,7 +31,10 @@ def page(browser, run):
     save("truth.png", LEFT | RIGHT)
     page, faults = browser.new_page(viewport={"width": 1100, "height": 720}, has_touch=True), []
     page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request))
+    page.on(
+        "request",
+        lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request),
+    )
     yield page
     page.close()
     assert not faults
@@ -127,7 +132,9 @@ def test_views_and_more_classes(page):
         assert colour_at(page, 110, 110) == pytest.approx([210, 160, 60], abs=30)
         page.keyboard.press("u")
         page.wait_for_selector('#stage[data-view="uncertainty"]')
-        assert colour_at(page, 300, 120)[0] > colour_at(page, 110, 140)[0]  # The unmarked look-alike.
+        assert (
+            colour_at(page, 300, 120)[0] > colour_at(page, 110, 140)[0]
+        )  # The unmarked look-alike.
         drag(page, "a", (290, 120), (310, 120))
         saved(page)
     assert load("photo_mask.png")[[110, 30, 95], [110, 200, 300]].tolist() == [1, 2, 3]
@@ -156,10 +163,18 @@ def test_touch_and_pen_draw_and_two_fingers_do_not(page):
         page.keyboard.press("2")
         for kind, x in (("mousePressed", 30), ("mouseMoved", 200), ("mouseReleased", 200)):
             place = dict(zip("xy", on_screen(page, x, 270), strict=True))
-            device.send("Input.dispatchMouseEvent", {"type": kind, "button": "left", "pointerType": "pen", **place})
+            device.send(
+                "Input.dispatchMouseEvent",
+                {"type": kind, "button": "left", "pointerType": "pen", **place},
+            )
         strokes, mask = saved(page)
         assert iou(mask, LEFT) > 0.99
-        for kind, gap in (("touchStart", 20), ("touchMove", 60), ("touchMove", 120), ("touchEnd", 0)):
+        for kind, gap in (
+            ("touchStart", 20),
+            ("touchMove", 60),
+            ("touchMove", 120),
+            ("touchEnd", 0),
+        ):
             fingers = [{"x": 650 + side * gap, "y": 350, "id": side + 1} for side in (-1, 1) if gap]
             device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
         page.keyboard.press("Control+s")

@@ -51,7 +51,8 @@ def test_an_empty_mask_scores_zero_and_two_score_one():
 
 def test_a_smaller_truth_is_resized_smoothly():
     found = score(disc((300, 400), 149.5, 199.5, 100), disc((75, 100), 37, 49.5, 25))
-    assert found.iou > 0.985
+    blocky = np.kron(disc((75, 100), 37, 49.5, 25), np.ones((4, 4), bool))
+    assert found.iou > score(disc((300, 400), 149.5, 199.5, 100), blocky).iou > 0.97
     assert "resized" in found.notes[0]
 
 

@@ -34,10 +34,23 @@ def test_a_tiff_comes_out_upright(tmp_path):
     assert_array_equal(read_photo(tmp_path / "a.tif").pixels, PHOTO)
 
 
-@pytest.mark.parametrize("mode, suffix", [("P", "png"), ("P", "gif"), ("P", "tif"), ("CMYK", "jpg"), ("CMYK", "tif"), ("RGBA", "png"), ("RGB", "bmp")])
+@pytest.mark.parametrize(
+    "mode, suffix",
+    [
+        ("P", "png"),
+        ("P", "gif"),
+        ("P", "tif"),
+        ("CMYK", "jpg"),
+        ("CMYK", "tif"),
+        ("RGBA", "png"),
+        ("RGB", "bmp"),
+    ],
+)
 def test_colour_modes_give_their_colours(tmp_path, mode, suffix):
     image = Image.fromarray(PHOTO).convert(mode)
-    image.save(tmp_path / f"a.{suffix}", quality=100) if suffix == "jpg" else image.save(tmp_path / f"a.{suffix}")
+    image.save(tmp_path / f"a.{suffix}", quality=100) if suffix == "jpg" else image.save(
+        tmp_path / f"a.{suffix}"
+    )
     found = read_photo(tmp_path / f"a.{suffix}").pixels
     assert np.abs(found.astype(int) - np.array(image.convert("RGB"))).mean() < 1
 

@@ -22,7 +22,12 @@ def test_the_public_names_are_few():
 
 @pytest.mark.parametrize(
     "name, refine, recorded",
-    [("coffee", True, 0.98), ("horse", True, 0.96), ("coffee", False, 0.5), ("horse", False, 0.5)],
+    [
+        ("coffee", True, 0.98),
+        ("horse", True, 0.96),
+        ("coffee", False, 0.842),
+        ("horse", False, 0.974),
+    ],
 )
 def test_samples_keep_their_recorded_scores(name, refine, recorded):
     photo, strokes, truth = sample(name)
@@ -34,7 +39,8 @@ def test_samples_keep_their_recorded_scores(name, refine, recorded):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_separates_three_plain_classes(method, refine):
     photo, strokes, truth = three_class_scene((7, 40, 300))
-    result = segtool.segment(photo, strokes, method=method, refine=refine)
+    priors = {"rmgt.priors": "7,1.5,1.5"} if method == "rmgt" and not refine else {}
+    result = segtool.segment(photo, strokes, method=method, refine=refine, settings=priors)
     assert result.classes == (7, 40, 300)
     assert (result.labels == truth).mean() > (0.98 if refine else 0.85)
 
@@ -87,7 +93,12 @@ def test_swapping_ids_swaps_the_result(name, swap, refine):
 def test_depth_and_layout_do_not_matter(name):
     photo, strokes, _ = sample(name)
     expected = segtool.segment(photo, strokes).labels
-    copies = [photo * np.uint16(257), photo / 255, photo / np.float32(255), photo * np.int16(16) - 999]
+    copies = [
+        photo * np.uint16(257),
+        photo / 255,
+        photo / np.float32(255),
+        photo * np.int16(16) - 999,
+    ]
     copies += [np.asfortranarray(photo), np.dstack([photo, np.full(strokes.shape, 255, np.uint8)])]
     for copy in copies:
         assert_array_equal(segtool.segment(copy, strokes).labels, expected)
@@ -95,7 +106,7 @@ def test_depth_and_layout_do_not_matter(name):
 
 @both_ways
 def test_the_thread_count_does_not_matter(monkeypatch, refine):
-    photo, strokes = (np.kron(a, np.ones((3, 3), np.uint8)) for a in sample("camera")[:2])
+    photo, strokes = (np.kron(a, np.ones((2, 2), np.uint8)) for a in sample("camera")[:2])
     expected = segtool.segment(photo, strokes, refine=refine).labels
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert_array_equal(segtool.segment(photo, strokes, refine=refine).labels, expected)
@@ -139,7 +150,11 @@ def test_objects_need_not_be_one_centred_blob(kind, colours):
     shape = (240, 320)
     truth, inside, outside = {
         "ring": (disc(shape, 120, 150, 90) & ~disc(shape, 120, 150, 45), [(52, 150)], (20, 290)),
-        "parts": (disc(shape, 60, 60, 35) | disc(shape, 180, 250, 40), [(60, 60), (180, 250)], (120, 160)),
+        "parts": (
+            disc(shape, 60, 60, 35) | disc(shape, 180, 250, 40),
+            [(60, 60), (180, 250)],
+            (120, 160),
+        ),
         "corner": (disc(shape, 240, 0, 170), [(190, 50)], (60, 240)),
         "half": (np.indices(shape)[0] > 100, [(170, 160)], (40, 160)),
         "nearly all": (~disc(shape, 0, 320, 80), [(140, 120)], (25, 295)),

@@ -50,7 +50,10 @@ def test_simulated_strokes_are_seeded_and_grow_on_request(run, files):
 def test_simulated_strokes_keep_the_truths_ids(run, ids):
     photo, _, truth = three_class_scene(ids)
     run("simulate", save("p.png", photo), save("t.png", truth), "-o", "s")
-    assert run("segment", "p.png", "s/p.png", "-o", "m.png", "--truth", "t.png", "--json").json["iou"] > 0.95
+    assert (
+        run("segment", "p.png", "s/p.png", "-o", "m.png", "--truth", "t.png", "--json").json["iou"]
+        > 0.95
+    )
 
 
 def test_compare_agrees_with_batch_and_shows_the_spread(run, tmp_path):
@@ -59,13 +62,19 @@ def test_compare_agrees_with_batch_and_shows_the_spread(run, tmp_path):
         noise = np.random.default_rng(seed).normal(0, 70, (60, 80, 3))
         save(f"photos/{name}.png", (disc_scene().photo + noise).clip(0, 255).astype(np.uint8))
     options = [*FOLDERS, "--no-refine", "--json", "--method", "gt-random"]
-    report = run("compare", *options, "--method", "lgc", "--set", "lgc.alpha=0.9", "--repeats", 2).json
-    singly = [run("batch", *options, "-o", "out", "--seed", seed).json["mean"]["iou"] for seed in (0, 1)]
+    report = run(
+        "compare", *options, "--method", "lgc", "--set", "lgc.alpha=0.9", "--repeats", 2
+    ).json
+    singly = [
+        run("batch", *options, "-o", "out", "--seed", seed).json["mean"]["iou"] for seed in (0, 1)
+    ]
     assert report["mean"]["gt-random"]["iou"] == pytest.approx(np.mean(singly))
     assert report["spread"]["gt-random"]["iou"] == pytest.approx(np.std(singly))
     assert np.std(singly) > 0
     assert report["methods"][1]["settings"]["lgc.alpha"] == 0.9
-    assert run("compare", *options, "--fraction", 0.001).json["mean"]["gt-random"]["iou"] < min(singly)
+    assert run("compare", *options, "--fraction", 0.001).json["mean"]["gt-random"]["iou"] < min(
+        singly
+    )
 
 
 def test_the_page_is_self_contained_escaped_and_worst_first(run, tmp_path):

@@ -56,8 +56,12 @@ def command(
     entry = {**result, **details, "seconds": time.perf_counter() - start}
     text = f"Filled {result['filled']} of {result['rows']} rows."
     if truth_column:
-        entry["accuracy"], entry["scored"] = accuracy, scored = accuracy_of(filled, table, truth_column)
+        entry["accuracy"], entry["scored"] = accuracy, scored = accuracy_of(
+            filled, table, truth_column
+        )
         text += f" Accuracy {accuracy:.4f} on {scored} of them." if scored else " None has a truth."
     write_table(target, table, table.place_of(label), filled.cells)
-    output.note(f"Columns: {listed(filled.columns)}. Classes: {listed(filled.classes)}.", *filled.notes)
+    output.note(
+        f"Columns: {listed(filled.columns)}. Classes: {listed(filled.classes)}.", *filled.notes
+    )
     return output.results(entry | provenance(recipe), [entry], text)

@@ -47,7 +47,9 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
         return
     for name, columns in defaults.items():
         click.echo(f"{name}: {METHODS[name].summary} ({METHODS[name].source})")
-        rows = [[f"  {key}", *(str(c.get(key, "-")) for c in columns.values())] for key in keys[name]]
+        rows = [
+            [f"  {key}", *(str(c.get(key, "-")) for c in columns.values())] for key in keys[name]
+        ]
         click.echo(table([["", *columns], *rows]) + "\n")
     click.echo("Settings, for --set KEY=VALUE and --config:")
     for key, about in parameters.items():

@@ -11,7 +11,16 @@ import click
 _Item = TypeVar("_Item")
 HEADINGS = {"pcr": "PCR", "apcr": "APCR", "iou": "IoU", "dice": "Dice", "seconds": "seconds"}
 # What each row of a CSV report repeats, so that it can be read alone.
-_RUN_KEYS = ("format", "version", "method", "refine", "pretrained", "keep_unmarked_regions", "seed", "settings")
+_RUN_KEYS = (
+    "format",
+    "version",
+    "method",
+    "refine",
+    "pretrained",
+    "keep_unmarked_regions",
+    "seed",
+    "settings",
+)
 _MOST_NAMES = 10
 
 
@@ -99,7 +108,8 @@ def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
         "  ".join(
-            cell.ljust(widths[k]) if k < left else cell.rjust(widths[k]) for k, cell in enumerate(row)
+            cell.ljust(widths[k]) if k < left else cell.rjust(widths[k])
+            for k, cell in enumerate(row)
         ).rstrip()
         for row in cells
     )

@@ -14,7 +14,11 @@ from segtool.cli.output import Output
 @click.argument("images", type=PATH)
 @click.argument("truth", type=PATH)
 @folder_option(
-    "-o", "--output", "target", required=True, help="Where the strokes go; for one photo, a .png too."
+    "-o",
+    "--output",
+    "target",
+    required=True,
+    help="Where the strokes go; for one photo, a .png too.",
 )
 @click.option(
     "--strokes",
@@ -23,7 +27,9 @@ from segtool.cli.output import Output
     metavar="N",
     help="Strokes on each class. A background gets two more. [1]",
 )
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the strokes. [0]")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the strokes. [0]"
+)
 @shared.ignore
 @shared.page
 @shared.recursive
@@ -63,7 +69,9 @@ def command(
         todo, records = [Job(images.stem, images, file, truth)], []
     inputs = [path for job in todo for path in (job.image, job.truth)]
     check_outputs([*(job.scribbles for job in todo), output.report], inputs)
-    work = partial(simulate, count=strokes, seed=seed, options=ReadOptions(ignore=ignore, page=page))
+    work = partial(
+        simulate, count=strokes, seed=seed, options=ReadOptions(ignore=ignore, page=page)
+    )
     if images.is_dir():
         with workers_for(todo, None, jobs) as workers:
             records += output.progress(results_for(work, todo, workers), len(todo))

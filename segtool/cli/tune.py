@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH)
 @folder_option("--truth", required=True, help="True masks to score against.")
-@file_option("-o", "--output", "target", required=True, help="The TOML file to write, for --config.")
+@file_option(
+    "-o", "--output", "target", required=True, help="The TOML file to write, for --config."
+)
 @click.option(
     "--grid",
     metavar="KEY=A,B,...",

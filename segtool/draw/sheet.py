@@ -3,27 +3,23 @@
 import secrets
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from segtool.arrays import Array
 from segtool.draw import views
-from segtool.draw.stored import BACKGROUND, OBJECT, stored_strokes
 from segtool.draw.canvas import Canvas, Stroke
+from segtool.draw.stored import BACKGROUND, OBJECT, stored_strokes
 from segtool.errors import InputError
 from segtool.files import masks
-from segtool.files.classes import Strokes, interpret
-from segtool.files.drawing import Drawing, ReadOptions
+from segtool.files.classes import Strokes
 from segtool.files.photos import Photo, read_photo
-from segtool.files.raster import read_raster
-from segtool.files.scribbles import read_drawing
 from segtool.job import Job, Plan, class_colours, mask_of, matched_with, object_value_of
 from segtool.metrics import score_matched
 from segtool.pipeline import Outcome, scene_for, solve, warm_up
-from segtool.pixels.ids import distinct, recode
+from segtool.pixels.ids import recode
 from segtool.pixels.resample import resize_ids
 from segtool.scene import Scene
 from segtool.summary import SCORES
@@ -53,11 +49,15 @@ class Sheet:
             self.photo = read_photo(job.image, plan.options.page)
             self._scene = scene_for(self.photo.pixels, plan.recipe)
         self._truth = masks.read_mask(job.truth) if job.truth else None
-        self.strokes_path, self.opened, self.unmarked = stored_strokes(job, self.photo, plan.options)
+        self.strokes_path, self.opened, self.unmarked = stored_strokes(
+            job, self.photo, plan.options
+        )
         self._canvas = Canvas(self.opened)
         warm_up(self._scene, plan.recipe)
         self._halvings = sum(lv[0].size > _PREVIEW_PIXELS for lv in self._scene.pyramid[:-1])
-        self._editing, self._saving, self._solving, self._masking = (threading.Lock() for _ in range(4))
+        self._editing, self._saving, self._solving, self._masking = (
+            threading.Lock() for _ in range(4)
+        )
         self.state = self._state_at(0)
         self._strokes_saved, self._mask_saved = 0, -1
         self._previewed: tuple[int, Strokes, Outcome] | None = None
@@ -111,7 +111,9 @@ class Sheet:
 
     def _state_at(self, revision: int) -> _State:
         counts = enumerate(self._canvas.counts.tolist())
-        return _State(revision, self._canvas.ids, {k: n for k, n in counts if n and k != self.unmarked})
+        return _State(
+            revision, self._canvas.ids, {k: n for k, n in counts if n and k != self.unmarked}
+        )
 
     def _solved(self, state: _State, halvings: int) -> tuple[Strokes, Outcome]:
         ids = tuple(state.counts)

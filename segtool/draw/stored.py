@@ -33,7 +33,9 @@ def stored_strokes(job: Job, photo: Photo, options: ReadOptions) -> tuple[Path, 
     if not all(0 <= value <= 255 and value != unmarked for value in ids.values()):
         raise InputError(f"{path} has ids that a label PNG cannot hold; use ids from 0 to 254.")
     labels = recode(drawing.marks, ids | {0: unmarked})
-    if path.suffix.lower() == ".png" and np.array_equal(read_raster(path).pixels, labels[..., None]):
+    if path.suffix.lower() == ".png" and np.array_equal(
+        read_raster(path).pixels, labels[..., None]
+    ):
         return path, labels, unmarked
     return edited_copy(job), labels, unmarked
 

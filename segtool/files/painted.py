@@ -1,9 +1,11 @@
 """Find the strokes in a painted picture: first what was painted on, then the paints."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from segtool.arrays import Array, Bools, Floats, Ints
 from segtool.errors import InputError
@@ -47,6 +49,8 @@ def read_painted(
     else:
         backdrop = _backdrop(path, rgb, max(noise, _ROUNDING), photo())
         painted = _differs(rgb, backdrop, max(noise, _ROUNDING if backdrop.ndim > 1 else 0))
+        if lossy and backdrop.ndim > 1:
+            painted &= _differs(rgb, _as_jpeg(backdrop), noise)
     for text in unmarked:
         blank = _unmarked_colour(path, text, rgb)
         backdrop = blank if backdrop is None else backdrop
@@ -77,6 +81,13 @@ def _backdrop(path: Path, rgb: Array, tolerance: int, photo: Array) -> Array:
     if min(changed) >= 0.5:
         raise ask_for_unmarked(path)
     return choices[int(np.argmin(changed))][0]
+
+
+def _as_jpeg(photo: Array) -> Array:
+    """Return the photo with the smear that JPEG gives strong colour edges, which is no paint."""
+    file = io.BytesIO()
+    Image.fromarray(photo).save(file, "jpeg", quality=90, subsampling="4:2:0")
+    return np.asarray(Image.open(file))
 
 
 def _unmarked_colour(path: Path, text: str, rgb: Array) -> Array:

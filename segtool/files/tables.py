@@ -132,7 +132,9 @@ def write_table(path: Path, table: Table, place: int, cells: Mapping[int, str]) 
     writer = csv.writer(text, delimiter=table.delimiter, lineterminator=table.newline)
     for k, row in enumerate(table.rows):
         padding = [""] * (place - len(row))
-        writer.writerow([*row[:place], *padding, cells[k], *row[place + 1 :]] if k in cells else row)
+        writer.writerow(
+            [*row[:place], *padding, cells[k], *row[place + 1 :]] if k in cells else row
+        )
     with replacing(path) as file:
         file.write(text.getvalue().encode(table.encoding))
 

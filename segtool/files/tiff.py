@@ -76,7 +76,10 @@ def _interpret(path: Path, pixels: Array, page: tifffile.TiffPage) -> Raster:
         last = pixels[..., -1]
         # Writers call any fourth band alpha. Real alpha is mostly clear or mostly solid.
         if ((last == 0) | (last == full)).mean() > 0.5:
-            pixels, alpha = pixels[..., :-1], np.rint(last * np.float32(255 / full)).astype(np.uint8)
+            pixels, alpha = (
+                pixels[..., :-1],
+                np.rint(last * np.float32(255 / full)).astype(np.uint8),
+            )
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
         if pixels.dtype == np.uint8 and pixels.shape[2] == 1:  # Else it only tints a grey scan.

@@ -32,5 +32,7 @@ def training_rows(labels: Ints, per_class: int, unlabelled: int, rng: np.random.
     """Draw at most so many rows of each class, and so many without a label."""
     counts = [*[per_class] * (int(labels.max()) + 1), unlabelled]
     classes = [*range(len(counts) - 1), UNLABELLED]
-    drawn = [draw(np.flatnonzero(labels == k), n, rng) for k, n in zip(classes, counts, strict=True)]
+    drawn = [
+        draw(np.flatnonzero(labels == k), n, rng) for k, n in zip(classes, counts, strict=True)
+    ]
     return np.concatenate(drawn)

@@ -25,6 +25,7 @@ _DOWN, _ACROSS = np.array(
         *[(0, 4), (4, 0), (0, -4), (-4, 0)],
     ]
 ).T[..., None]
+_NEARNESS = 1 / np.hypot(_DOWN, _ACROSS).astype(np.float32)
 _REACH = 4
 _SIDES = 4  # So many of the offsets above are the pixel's direct neighbours.
 _BLOCK = 3000  # Pixels whose surroundings fit in the processor's cache.
@@ -39,12 +40,14 @@ class EdgeRules:
         fairness: At 0 the look-alikes are counted; at 1 their share of each class is, which lets
             a thin part grow.
         trust: Weight of the class scores, at the level where there are any.
+        tidiness: What a neighbour counts whatever its colour, which keeps borders smooth.
         rounds: The farthest that a border moves in a level, in pixels.
     """
 
-    tolerance: float = 0.5
-    fairness: float = 0.5
+    tolerance: float = 1.0
+    fairness: float = 0.4
     trust: float = 0.1
+    tidiness: float = 0.5
     rounds: int = 6
 
 
@@ -109,7 +112,9 @@ def _around(pixels: Ints, height: int, width: int, count: int) -> Ints:
     """Return (count, pixels) flat positions, repeating the frame."""
     around: Ints = pixels + (_DOWN * width + _ACROSS)[:count]
     y, x = np.divmod(pixels, width)
-    outer = np.flatnonzero(np.minimum(np.minimum(y, height - 1 - y), np.minimum(x, width - 1 - x)) < _REACH)
+    outer = np.flatnonzero(
+        np.minimum(np.minimum(y, height - 1 - y), np.minimum(x, width - 1 - x)) < _REACH
+    )
     if len(outer):
         rows = (y[outer] + _DOWN[:count]).clip(0, height - 1)
         around[:, outer] = rows * width + (x[outer] + _ACROSS[:count]).clip(0, width - 1)
@@ -131,6 +136,7 @@ def _changes(
         squares += np.square(step, out=step)
     squares /= -(rules.tolerance * squares.mean(axis=0) + 1)
     alike = np.exp(squares, out=squares)
+    alike += rules.tidiness * _NEARNESS
 
     def claim(classes: Array) -> Floats:
         members = (seen == classes).astype(np.float32)

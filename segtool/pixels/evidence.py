@@ -11,7 +11,8 @@ from segtool.pixels.regions import Regions
 from segtool.pixels.weights import Weights
 
 _STROKE_SCORE = 30.0
-_SHARPNESS = 2.0  # Turns smoothed margins into log-odds.
+_SHARPNESS = 2.0  # Each round takes the one before at its word.
+_OVERCONFIDENCE = 4.0  # Divided by this, scores were fitted as log-odds.
 
 
 def class_scores(
@@ -30,19 +31,34 @@ def class_scores(
     # The backdrop also shows through holes, where nobody draws.
     kept = attached(regions.mesh, labels, (seeds[own] > 0) | (cues.backdrop[labels, 0] > 0.5))
     scores[own] = np.where(kept, scores[own], np.partition(scores, -2, axis=0)[-2] - 1)
-    return scores
+    if keep_unmarked:
+        unclaimed = scores.argmax(axis=0) == cues.backdrop.argmax()
+        scores = np.where(unclaimed, _by_looks(regions, seeds, cues, smoothness), scores)
+    return scores / np.float32(_OVERCONFIDENCE)
+
+
+def _by_looks(regions: Regions, seeds: Floats, cues: Cues, smoothness: float) -> Floats:
+    """Return scores in which only a very near stroke counts for more than a far one."""
+    near = np.maximum(cues.fixed["path"] + 1, 0)
+    looks = _pinned(seeds) + 3 * cues.fixed["learner"] + 2 * cues.fixed["likeness"] + 4 * near
+    prices = 2 * smoothness * cues.prices
+    return _SHARPNESS * smoothed(regions.mesh, regions.areas, prices, _margins(looks))
+
+
+def _pinned(seeds: Floats) -> Floats:
+    return (_STROKE_SCORE * seeds / np.maximum(seeds.sum(axis=0), 1)).astype(np.float32)
 
 
 def rounds(
     regions: Regions, seeds: Floats, cues: Cues, smoothness: float, weights: Weights
 ) -> Iterator[Floats]:
-    """Yield ever better log-odds."""
-    pinned = (_STROKE_SCORE * seeds / np.maximum(seeds.sum(axis=0), 1)).astype(np.float32)
+    """Yield ever better scores."""
+    pinned = _pinned(seeds)
     scores = pinned + _weighed(cues.fixed, cues.backdrop, weights, 0)
     for number, price in enumerate(weights.prices, 1):
         found = cues.fixed | cues.given(softmax(scores))
         margins = _margins(pinned + _weighed(found, cues.backdrop, weights, number))
-        prices = smoothness * price * cues.prices()
+        prices = smoothness * price * cues.prices
         scores = _SHARPNESS * smoothed(regions.mesh, regions.areas, prices, margins)
         yield scores
 

@@ -66,7 +66,9 @@ def _merge_cheapest(first: Ints, second: Ints, cost: Floats, count: int, merging
     edge = (best.astype(np.uint32) * np.uint32(pow(_SCRAMBLE, -1, 1 << 32))).astype(np.intp)
     own = np.arange(count)
     parent = first[edge] + second[edge] - own
-    stays = (best > np.partition(best, merging)[merging]) | ((parent[parent] == own) & (own < parent))
+    stays = (best > np.partition(best, merging)[merging]) | (
+        (parent[parent] == own) & (own < parent)
+    )
     parent = np.where(stays, own, parent)
     while not np.array_equal(higher := parent[parent], parent):
         parent = higher

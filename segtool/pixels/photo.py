@@ -59,7 +59,9 @@ def displayed(photo: Array) -> Array:
         photo = np.moveaxis((levels_of(photo) >> 4).astype(np.uint8), 0, -1)
     if photo.shape[2] > 3:  # Every band shows in one of the three channels.
         groups = np.array_split(photo, 3, axis=2)
-        return np.dstack([group.mean(axis=2, dtype=np.float32).astype(np.uint8) for group in groups])
+        return np.dstack(
+            [group.mean(axis=2, dtype=np.float32).astype(np.uint8) for group in groups]
+        )
     return photo if photo.shape[2] == 3 else photo[..., [0, -1, -1]]
 
 

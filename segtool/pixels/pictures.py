@@ -64,7 +64,9 @@ def cutout(rgb: Array, mask: Bools) -> Array:
         total, weights = np.zeros((len(y), 3)), np.zeros((len(y), 1))
         for down, across in np.ndindex(5, 5):
             at = (y + down - 2).clip(0, len(cover) - 1), (x + across - 2).clip(0, mask.shape[1] - 1)
-            weight = (inside[at] * cover[at] ** 16 / (1 + (down - 2) ** 2 + (across - 2) ** 2))[:, None]
+            weight = (inside[at] * cover[at] ** 16 / (1 + (down - 2) ** 2 + (across - 2) ** 2))[
+                :, None
+            ]
             total += weight * rgb[wide][at]
             weights += weight
         block[y, x, :3] = np.rint(total / weights)

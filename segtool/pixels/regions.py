@@ -13,7 +13,6 @@ _UNITS = 2000  # Areas sum to this, so that prices mean the same for any number 
 _MERGING_LIGHTNESS = 0.6  # Shading changes lightness within an object, and leaves its hue.
 _LIGHTNESS, _SURROUNDINGS, _TEXTURE = 0.34, 0.13, 0.075  # Their weights for the learner.
 _LEAST_CONTRAST = 0.002
-_GROUPS = (300, 50)
 _INSETS = (0.0, 0.025)  # The second lies past the thin dark rim of many scans and prints.
 
 
@@ -30,7 +29,6 @@ class Regions:
         texture: (n,), the logarithm of local contrast.
         lengths: (m,).
         steps: (m,), the mean difference between two pixels across a border.
-        groups: (2, n), the larger regions that each would go on to merge into.
     """
 
     ids: Ints
@@ -43,7 +41,6 @@ class Regions:
     texture: Floats
     lengths: Floats
     steps: Floats
-    groups: Ints
 
     @property
     def count(self) -> int:
@@ -75,27 +72,31 @@ def divide(colours: Floats, count: int) -> Regions:
     mesh, lengths, steps = _borders(flat, pixels, first, second)
     unit = np.float32((flat.size / _UNITS) ** 0.5)
     contrast = np.sqrt(((colours - box_blur(colours, 1)) ** 2).sum(axis=0, keepdims=True))
-    merged = _means(flat, pixels)
     return Regions(
         ids=ids,
         mesh=mesh,
         areas=sizes / unit**2,
         positions=_means(flat, np.indices(shape, np.float32)) / np.float32(flat.size**0.5),
         frame=np.array([_ring(ids, inset, mesh.count) for inset in _INSETS]) / unit,
-        colours=np.vstack([merged[0] / _MERGING_LIGHTNESS, merged[1:]]),
+        colours=_means(flat, colours),
         surroundings=_means(flat, box_blur(colours, 4)),
         texture=np.log(_means(flat, box_blur(contrast, 3))[0] + _LEAST_CONTRAST),
         lengths=lengths / unit,
         steps=steps,
-        groups=np.array([merge(merged, sizes, mesh.first, mesh.second, n) for n in _GROUPS]),
     )
 
 
 def _ring(ids: Ints, inset: float, count: int) -> Floats:
     skip = int(inset * min(ids.shape))
     inner = ids[skip : ids.shape[0] - skip, skip : ids.shape[1] - skip]
-    sides = np.concatenate([inner[0], inner[-1], inner[:, 0], inner[:, -1]])
-    return np.bincount(sides, minlength=count).astype(np.float32)
+    pairs = [inner[[0, -1]], inner[:, [0, -1]]]
+    # A photo of one or two rows lies wholly on its long sides, so only its ends say anything.
+    sides = [
+        pair.ravel()
+        for k, pair in enumerate(pairs)
+        if inner.shape[k] > min(2, inner.shape[1 - k] - 1)
+    ]
+    return np.bincount(np.concatenate(sides), minlength=count).astype(np.float32)
 
 
 def _means(flat: Ints, planes: Floats) -> Floats:

@@ -1,7 +1,6 @@
-"""Ask the model for one class's mask in several ways, since no one way always works."""
+"""Turn one class's strokes into the points and boxes that the model takes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -11,7 +10,6 @@ from segtool.pretrained.sam import Encoding, Mask, Point
 
 _CORRECTIONS = 5
 _SLIP = 0.01  # So much of the strokes may be contradicted before the model is corrected.
-_MOST_PARTS = 4
 _TOUCHING = np.ones((3, 3))
 
 
@@ -37,11 +35,14 @@ class Target:
 
 
 def candidates(encoding: Encoding, target: Target) -> list[Mask]:
-    """Return masks that may be the class's."""
-    points = spread(target.own, 3, True)
+    """Return three first guesses, corrections of the best, and a last look inside its box."""
+    points = spread(target.own, 3, True)  # Given many points at once, the model does far worse.
     found = encoding.masks(points)
     found += _corrected(encoding, target, points, min(found, key=target.disagreement))
-    return found
+    best = min(found, key=lambda mask: target.disagreement(mask) - 0.1 * mask.confidence)
+    cells = np.argwhere(ndimage.binary_opening(best.logits > 0) | target.own)
+    box = np.array([cells.min(axis=0), cells.max(axis=0) + 1], float)
+    return found + encoding.masks(points, box, best.logits)
 
 
 def _corrected(encoding: Encoding, target: Target, points: list[Point], mask: Mask) -> list[Mask]:

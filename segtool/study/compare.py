@@ -8,9 +8,16 @@ from typing import Any
 import numpy as np
 
 from segtool.arrays import Array
-from segtool.files.classes import Strokes
-from segtool.job import Job, Plan, Record, mask_of, matched_with, object_value_of, read_inputs
-from segtool.job import timed_solve
+from segtool.job import (
+    Job,
+    Plan,
+    Record,
+    mask_of,
+    matched_with,
+    object_value_of,
+    read_inputs,
+    timed_solve,
+)
 from segtool.metrics import score_matched
 from segtool.recipe import Recipe
 from segtool.study import thumbnails
@@ -48,7 +55,7 @@ def compare_photo(job: Job, trial: Trial) -> Compared:
     pictures = {}
     for repeat in range(trial.repeats):
         seed = trial.plan.recipe.seed + repeat
-        some = replace(strokes, marks=thinned(strokes, trial.fraction, seed))
+        some = replace(strokes, marks=thinned(strokes.marks, trial.fraction, seed))
         for recipe in trial.recipes:
             outcome, seconds = timed_solve(photo, some, replace(recipe, seed=seed))
             mask = mask_of(outcome, some)
@@ -61,15 +68,15 @@ def compare_photo(job: Job, trial: Trial) -> Compared:
     return Compared(job.name, runs, pictures)
 
 
-def thinned(strokes: Strokes, fraction: float, seed: int) -> Array:
+def thinned(marks: Array, fraction: float, seed: int) -> Array:
     """Return marks with a random fraction of each class's pixels, and at least one."""
     if fraction == 1:
-        return strokes.marks
-    marks, rng = np.zeros_like(strokes.marks), np.random.default_rng(seed)
-    for mark in range(1, len(strokes.ids) + 1):
-        pixels = np.flatnonzero(strokes.marks == mark)
-        marks.flat[rng.choice(pixels, max(round(fraction * len(pixels)), 1), replace=False)] = mark
-    return marks
+        return marks
+    kept, rng = np.zeros_like(marks), np.random.default_rng(seed)
+    for mark in range(1, int(marks.max()) + 1):
+        pixels = np.flatnonzero(marks == mark)
+        kept.flat[rng.choice(pixels, max(round(fraction * len(pixels)), 1), replace=False)] = mark
+    return kept
 
 
 def comparison_report(

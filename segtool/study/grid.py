@@ -40,7 +40,9 @@ def quick_scores(job: Job, plan: Plan, grid: Grid) -> Floats:
     matched = matched_with(truth, stand_in, object_value_of(strokes), job, plan)
     codes = matched.predicted.take([(marks == k + 1).argmax() for k in range(len(strokes.ids))])
     scored = np.flatnonzero(matched.scored)
-    pixels = np.random.default_rng(plan.recipe.seed).choice(scored, min(_PIXELS, len(scored)), False)
+    pixels = np.random.default_rng(plan.recipe.seed).choice(
+        scored, min(_PIXELS, len(scored)), False
+    )
     actual, drawn = matched.truth.take(pixels)[None], marks.take(pixels)
     ious = []
     with serial_blas():

@@ -11,8 +11,16 @@ import numpy as np
 from segtool.arrays import Floats
 from segtool.batch import results_for
 from segtool.errors import CallError, InputError
-from segtool.job import Job, Plan, Record, mask_of, matched_with, object_value_of, read_inputs
-from segtool.job import timed_solve
+from segtool.job import (
+    Job,
+    Plan,
+    Record,
+    mask_of,
+    matched_with,
+    object_value_of,
+    read_inputs,
+    timed_solve,
+)
 from segtool.metrics import score_matched
 from segtool.parameters import Settings
 from segtool.recipe import REFINEMENT, Recipe, overridden
@@ -34,14 +42,19 @@ _IOU = SCORES.index("iou")
 def grid_for(recipe: Recipe, asked: Mapping[str, str], fixed: Collection[str]) -> Grid:
     """Return the values asked for as "a,b,c", or else the paper's for keys that are not fixed."""
     grid: Grid = {
-        key: [overridden(recipe.settings, {key: v.strip()}, recipe.method)[key] for v in values.split(",")]
+        key: [
+            overridden(recipe.settings, {key: v.strip()}, recipe.method)[key]
+            for v in values.split(",")
+        ]
         for key, values in asked.items()
     }
     grid = grid or {k: v for k, v in PAPER_GRID.items() if k in recipe.settings and k not in fixed}
     if not grid:
         raise CallError(f"{recipe.method} has no sigma or gamma to search; name a key with --grid.")
     if math.prod(map(len, grid.values())) > _MOST_POINTS:
-        raise CallError(f"The grid is past the limit of {_MOST_POINTS:,} points; give fewer values.")
+        raise CallError(
+            f"The grid is past the limit of {_MOST_POINTS:,} points; give fewer values."
+        )
     return grid
 
 
@@ -84,7 +97,9 @@ class Search:
         failed = {record.name for record in self.failures}
         jobs = [job for job in jobs if job.name not in failed]
         found = {}
-        for result in self.progress(results_for(partial(_named, work), jobs, self.workers), len(jobs)):
+        for result in self.progress(
+            results_for(partial(_named, work), jobs, self.workers), len(jobs)
+        ):
             if isinstance(result, Record):
                 self.failures.append(result)
             else:

@@ -1,0 +1,53 @@
+"""--pretrained sam2 beside plain SAM 2.1, both run live. It needs segtool[deep].
+
+    python benchmarks/pretrained.py DATA --cache FOLDER
+
+The two share each photo's encoding through the cache (5 GB). Times are taken without it.
+"""
+
+import argparse
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import sets
+from accuracy import ours, run
+from measuring import print_table, timed
+from plain_sam import cached_encoder, plain_sam
+
+from segtool.pretrained import sam
+
+TOOLS = {"Plain SAM 2.1": plain_sam, "`--pretrained sam2`": ours(pretrained="sam2")}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--cache", type=Path, required=True)
+    given = parser.parse_args()
+    data = {name: sets.load(given.data, name) for name in sets.FOLDERS}
+    rng = np.random.default_rng(7)
+    scans = [sets.phantom(rng) for _ in range(20)]
+    rows = []
+    with patch.object(sam, "encode", cached_encoder(given.cache)):
+        for name, tool in TOOLS.items():
+            ious = [run(tool, cases)[0] for cases in data.values()]
+            for half, label in (("all", name), ("held-out", "- held-out half")):
+                means = [found[sets.HALVES[half]].mean() for found in ious]
+                more = run(tool, scans)[0].mean() if half == "all" else ""
+                rows.append([label, *means, np.mean(means), more])
+    print_table(["", *data, "Mean", "Made-up scans"], rows)
+    rows = []
+    for name in ("weizmann", "graz"):
+        cases = data[name][:: len(data[name]) // 5]
+        plain, fused = np.sum(
+            [[timed(t, c.photo, c.marks)[1] for t in TOOLS.values()] for c in cases], 0
+        )
+        rows.append(
+            [
+                f"{name}, {len(cases)} photos",
+                plain / len(cases),
+                fused / len(cases),
+                f"{fused / plain:.2f}",
+            ]
+        )
+    print_table(["Seconds a photo", *TOOLS, "Ratio"], rows)

@@ -1,0 +1,96 @@
+"""Add the model's masks to the graph learner's scores, each as far as it can be trusted."""
+
+import numpy as np
+from scipy import ndimage
+
+from segtool.arrays import Array, Bools, Floats, Ints
+from segtool.pixels.edges import EdgeRules
+from segtool.pixels.marks import marked_in
+from segtool.pixels.photo import displayed
+from segtool.pixels.resample import resize_plane, shape_within
+from segtool.pixels.shares import first_largest, softmax
+from segtool.pretrained import sam
+from segtool.pretrained.prompts import Target, candidates
+from segtool.recipe import Recipe
+from segtool.scene import Scene
+
+EDGES = EdgeRules(trust=0.4, rounds=3)  # The model's outline is close already.
+_SQUARE = (sam.GRID, sam.GRID)
+_SURE = 12.0  # Logits past this say no more.
+_GRAPH_SCALE = 3.4  # Likewise for the graph's log-odds, gradually.
+_BACKDROP_FRAME = 0.6  # Of two classes, one that holds this much of the frame is no object.
+_MOST_PIXELS, _MOST_VALUES = 1 << 20, 1 << 24
+_TOUCHING = np.ones((3, 3))
+
+
+def encoding_of(scene: Scene, name: str) -> sam.Encoding:
+    """Encode a scene's photo, once."""
+    return scene.kept(("encoding", name), lambda: sam.encode(name, displayed(scene.photo)))
+
+
+def with_model(scene: Scene, marks: Array, order: Ints, planes: Floats, recipe: Recipe) -> Floats:
+    """Return new planes of log-odds, with the classes in `order` as in the graph's `planes`."""
+    assert recipe.pretrained is not None
+    encoding, cells = encoding_of(scene, recipe.pretrained), np.arange(sam.GRID**2).reshape(_SQUARE)
+    stroked = marked_in(cells, cells.size, marks, len(order))[order].reshape(-1, *_SQUARE) > 0
+    graph = np.stack([resize_plane(plane, _SQUARE) for plane in planes])
+    guess, anywhere = first_largest(graph), stroked.any(axis=0)
+
+    def opinion(k: int) -> Floats:
+        return _opinion(encoding, Target(stroked[k], anywhere & ~stroked[k], guess == k))
+
+    if len(order) > 2:
+        model = np.stack([opinion(k) for k in range(len(order))])
+    else:  # The model knows things, so it is asked about the object and not about the rest.
+        second = np.concatenate([guess[[0, -1]], guess.T[[0, -1]]]).mean()
+        asked = [k for k, held in enumerate([1 - second, second]) if held < _BACKDROP_FRAME]
+        lead = np.mean([opinion(k) * (-1) ** k for k in asked], axis=0)
+        model = np.stack([lead, -lead])
+    fused = model + (0.7 if len(order) == 2 else 1.0) * np.tanh(graph / _GRAPH_SCALE)
+    overruled = _left_to_graph(first_largest(fused), guess, stroked, recipe.keep_unmarked_regions)
+    fused = np.where(overruled, graph, fused).astype(np.float32)
+    shape = shape_within(scene.shape, min(_MOST_PIXELS, _MOST_VALUES // len(order)))
+    return np.stack([resize_plane(plane, shape) for plane in fused])
+
+
+def _opinion(encoding: sam.Encoding, target: Target) -> Floats:
+    """Return the candidates' logits, averaged by merit and faded where the model is unsure."""
+    masks = candidates(encoding, target)
+    logits = np.array([mask.logits for mask in masks]).clip(-_SURE, _SURE)
+    inside = logits > 0
+    shared = (inside & target.guess).sum(axis=(1, 2))
+    facts = np.array(
+        [
+            [target.missed(plane) ** 0.5 for plane in logits],
+            [target.trespassed(plane) ** 0.5 for plane in logits],
+            [mask.confidence for mask in masks],
+            (logits > 1).sum(axis=(1, 2)) / ((logits > -1).sum(axis=(1, 2)) + 1),
+            shared / (inside.sum(axis=(1, 2)) + 1),
+            shared / (target.guess.sum() + 1),
+            np.arange(len(masks)) >= 3,
+        ]
+    )
+    merits = softmax(_MERIT @ facts)
+    trust = 1 / (1 + np.exp(-_TRUST @ np.append(facts @ merits, 1)))
+    return np.asarray(trust * (np.tensordot(merits, logits, 1) + 0.2))
+
+
+_MERIT = np.array([-5, -12.5, 2, 5, -2, 14, 1.5])
+_TRUST = np.array([-2, -3, 12, 0, 0, 6, 0, -9.5])
+
+
+def _left_to_graph(labels: Array, guess: Array, stroked: Bools, keep_unmarked: bool) -> Bools:
+    """Find where the graph gives a class more than the model does, with the strokes on its side."""
+    overruled = np.zeros(_SQUARE, bool)
+    for k, own in enumerate(stroked):
+        # A stroke that the model mostly leaves out, unlike one that strays over an edge.
+        strokes = ndimage.label(own, _TOUCHING)[0]
+        missed = np.bincount(strokes[own], labels[own] != k) > np.bincount(strokes[own]) / 2
+        # Slivers along the model's outline would join all disputed areas into one.
+        disputed = ndimage.binary_opening((guess == k) & (labels != k), border_value=1)
+        areas = ndimage.label(disputed | missed[strokes])[0]
+        overruled |= np.isin(areas, areas[missed[strokes]])
+        if keep_unmarked:
+            parts = ndimage.label(guess == k, _TOUCHING)[0]
+            overruled |= (parts > 0) & ~np.isin(parts, parts[own])
+    return overruled
