@@ -31,7 +31,7 @@ from segtool.recipe import make_recipe
 
 # Photos of each kind in one step.
 BATCH = {"weizmann": 4, "grabcut-1": 1, "grabcut-2": 3, "voc": 1, "graz": 1}
-BATCH |= {"redrawn": 1, "cropped": 1, "grey": 1, "phantom": 1, "corrected": 1}
+BATCH |= {"redrawn": 1, "cropped": 1, "grey": 1, "phantom": 2, "corrected": 1}
 BATCH |= {"clicked": 1, "plain": 2}
 
 

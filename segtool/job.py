@@ -159,14 +159,17 @@ def run_job(job: Job, plan: Plan) -> Record:
 def overlay_of(photo: Photo, strokes: Strokes, labels: Array) -> Array:
     """Show the object green on a dimmed background, or each class in its mask's colour."""
     colours = class_colours(strokes)
-    tinted = colours.any(axis=1) if strokes.foreground is None else colours[:, 1] > colours[:, 0]
+    tinted = (
+        colours.max(axis=1) > 0 if strokes.foreground is None else colours[:, 1] > colours[:, 0]
+    )
     return overlay(photo.rgb, labels, strokes.marks, colours, tinted)
 
 
 def class_colours(strokes: Strokes) -> Array:
     """Return (classes, 3) uint8."""
     if strokes.foreground is None:
-        return PALETTE[np.array(strokes.ids) % len(PALETTE)]
+        colours: Array = PALETTE[np.array(strokes.ids) % len(PALETTE)]
+        return colours
     return PALETTE[np.where(np.arange(len(strokes.ids)) == strokes.foreground, 1, 2)]
 
 
@@ -192,7 +195,7 @@ def _classes_to_cut_out(job: Job, strokes: Strokes) -> list[int]:
 def _fingerprint(plan: Plan) -> str:
     """Return a digest of all that decides a mask besides the photo and its strokes."""
     # Two colours or names are object and background, whatever else the batch holds.
-    legend = sorted(map(str, plan.legend.items())) if len(plan.legend or ()) > 2 else []
+    legend = sorted(map(str, plan.legend.items())) if plan.legend and len(plan.legend) > 2 else []
     parts = [plan.version, asdict(plan.recipe), asdict(replace(plan.options, ignore=None)), legend]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 

@@ -29,6 +29,7 @@ class Problem:
         self._bank = recipe.settings["features.set"] == "bank"
         self.recipe = _with_priors_in(self.order, ids, recipe)
         most = recipe.settings["sample.per_class"], recipe.settings["sample.unlabelled"]
+        places: Ints
         if recipe.refine:
             regions = scene.regions()
             self.seeds = marked_in(regions.ids, regions.count, marks, len(ids))[self.order]
@@ -52,7 +53,8 @@ class Problem:
         small = covering(pixels // width, height, rows) * columns
         small += covering(pixels % width, width, columns)
         if self._refine:
-            return self.regional[self.scene.regions().ids.take(small)]
+            own: Floats = self.regional[self.scene.regions().ids.take(small)]
+            return own
         return self._bank_rows(small)
 
     def learn(self) -> Model:

@@ -16,7 +16,7 @@ class Editor:
         assert self.parts.hostname == "127.0.0.1"
 
     def request(self, path, body=None, **headers):
-        """Return the status and the content. A path is relative to the page, unless it starts with /."""
+        """Return the status and the content. A path with no leading / starts at the page."""
         connection = http.client.HTTPConnection(self.parts.netloc, timeout=60)
         connection.request(
             "GET" if body is None else "POST",

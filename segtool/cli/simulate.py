@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -78,7 +79,9 @@ def command(
     else:
         records.append(work(todo[0]))
     output.note(*notes_of(records))
-    report = provenance(None) | {"seed": seed, "strokes": strokes} | folder_report(records, False)
+    report: dict[str, Any] = (
+        provenance(None) | {"seed": seed, "strokes": strokes} | folder_report(records, False)
+    )
     done = len(report["images"])
     text = f"Wrote simulated strokes for {done} {'photo' if done == 1 else 'photos'} to {target}."
     return output.results(report, report["images"] + report["failed"], text)

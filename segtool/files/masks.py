@@ -42,7 +42,7 @@ def read_mask(path: Path) -> Array:
                 f"{path} has several colours, which name no class ids; "
                 "save it as a grey or indexed image."
             )
-        return shown.astype(np.uint8) * 255
+        return np.asarray(shown, np.uint8) * 255
     return as_ids(pixels[..., 0], path)
 
 

@@ -17,9 +17,8 @@ from segtool.threads import strips
 # Pillow refuses twice this from the header; its warning below that is ours to replace.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
-IMAGE_SUFFIXES = frozenset(
-    [".avif", ".bmp", ".gif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"]
-)
+_SUFFIXES = "avif bmp gif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tga tif tiff webp"
+IMAGE_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 ALL_PAGES = "all"
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000", "TGA")
@@ -166,7 +165,9 @@ def _pixels(image: Image.Image) -> Array:
     first = np.atleast_3d(np.asarray(image.crop((0, 0, image.width, 1))))
     pixels = np.empty((image.height, *first.shape[1:]), first.dtype)
     for rows in strips(pixels.shape):
-        pixels[rows] = np.atleast_3d(image.crop((0, rows.start, image.width, rows.stop)))
+        pixels[rows] = np.atleast_3d(
+            np.asarray(image.crop((0, rows.start, image.width, rows.stop)))
+        )
     return pixels
 
 

@@ -63,7 +63,8 @@ def _check_frame(path: Path, shape: tuple[int, ...], photo: Photo, options: Read
             "it, so pass --unrotated-strokes if they were drawn that way"
         )
     raise InputError(
-        f"{path} is {shape[1]} x {shape[0]} pixels but {photo.path} is {width} x {height}; {advice}."
+        f"{path} is {shape[1]} x {shape[0]} pixels but {photo.path} is {width} x {height}; "
+        f"{advice}."
     )
 
 

@@ -11,7 +11,7 @@ from segtool.learn.labels import one_hot
 
 
 def sda(samples: Floats, labels: Ints, *, neighbors: int, alpha: float, beta: float) -> Floats:
-    """Return the (d, classes - 1) projection that solves Sb a = lambda (St + alpha X'LX + beta I) a.
+    """Return the (d, classes - 1) solutions of Sb a = lambda (St + alpha X'LX + beta I) a.
 
     Centring on the labelled mean makes Sb the usual between-class scatter.
     """

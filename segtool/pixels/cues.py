@@ -15,7 +15,7 @@ from segtool.pixels.likeness import (
     evenly,
     squares,
 )
-from segtool.pixels.mesh import diffused, distances
+from segtool.pixels.mesh import attached, diffused, distances
 from segtool.pixels.regions import Regions
 from segtool.pixels.weights import Weights
 
@@ -60,7 +60,8 @@ class Cues:
             "detail": (regions.texture - regions.texture.mean()) * everywhere,
             "bias": everywhere,
         }
-        self.backdrop = self._backdrop(extents)
+        self._backdrop_odds = self._first_backdrop_odds(extents)
+        self.backdrop = softmax(self._backdrop_odds)
 
         contrast = contrast * np.exp(weights.edge_learned * change)
         cheapness = 1 / (1 + (contrast / weights.price_contrast) ** weights.price_power)
@@ -110,7 +111,16 @@ class Cues:
             "guess": shares,
         }
 
-    def _backdrop(self, extents: Floats) -> Floats:
+    def reconsider_backdrop(self, labels: Ints) -> None:
+        """Count only frame that is joined to a class's strokes: a dark organ is not the air."""
+        regions, weights = self._regions, self._weights
+        joined = attached(regions.mesh, labels, self._seeded[labels, np.arange(regions.count)])
+        frame = regions.frame.sum(axis=0)
+        held = np.bincount(labels, frame * joined, len(self._seeded))[:, None] / frame.sum()
+        odds = weights.backdrop_joined * np.log(held + 0.01).astype(np.float32)
+        self.backdrop = softmax(weights.backdrop_memory * self._backdrop_odds + odds)
+
+    def _first_backdrop_odds(self, extents: Floats) -> Floats:
         """Favour the class that would take most of the frame, and whose strokes spread widest."""
         weights, frame = self._weights, self._regions.frame.sum(axis=0)
         claims = softmax(
@@ -118,18 +128,21 @@ class Cues:
             + weights.claim_likeness * self.fixed["likeness"]
         )
         held = np.sum(claims * frame, axis=1, keepdims=True) / frame.sum()
-        return softmax(
-            weights.backdrop_frame * np.log(held + 0.01)
-            + weights.backdrop_extent * np.log(extents + 0.05)
-        )
+        by_frame = weights.backdrop_frame * np.log(held + 0.01)
+        odds: Floats = by_frame + weights.backdrop_extent * np.log(extents + 0.05)
+        return odds
 
 
 def softmax(scores: Floats) -> Floats:
     """Turn log-odds into shares along the first axis."""
     odds = np.exp(np.maximum(scores - np.max(scores, axis=0), -50))
-    return odds / np.sum(odds, axis=0)
+    shares: Floats = odds / np.sum(odds, axis=0)
+    return shares
 
 
 def _nearest(rows: Floats, examples: list[Ints]) -> Floats:
     """Return each region's squared distance to the nearest of each class's examples."""
-    return np.maximum(np.stack([np.min(squares(rows, some), axis=0) for some in examples]), 0)
+    least: Floats = np.maximum(
+        np.stack([np.min(squares(rows, some), axis=0) for some in examples]), 0
+    )
+    return least

@@ -105,7 +105,8 @@ def _pin_and_find_border(labels: Array, marks: Array, rows: slice) -> Ints:
     border[:, :-1] |= across
     border[1:] |= down
     border[:-1] |= down
-    return np.flatnonzero(border[own]) + rows.start * labels.shape[1]
+    pixels: Ints = np.flatnonzero(border[own]) + rows.start * labels.shape[1]
+    return pixels
 
 
 def _around(pixels: Ints, height: int, width: int, count: int) -> Ints:
@@ -125,7 +126,7 @@ def _changes(
     labels: Array, bands: Array, scores: Floats | None, rules: EdgeRules, pixels: Ints
 ) -> tuple[Ints, Array]:
     """Return those of the pixels that change class, and their new classes."""
-    around = _around(pixels, *labels.shape, len(_DOWN))
+    around = _around(pixels, len(labels), labels.shape[1], len(_DOWN))
     own, seen = labels.take(pixels), labels.take(around)
     rival = own
     for side in seen[:_SIDES]:

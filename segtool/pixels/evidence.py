@@ -46,7 +46,8 @@ def _by_looks(regions: Regions, seeds: Floats, cues: Cues, smoothness: float) ->
 
 
 def _pinned(seeds: Floats) -> Floats:
-    return (_STROKE_SCORE * seeds / np.maximum(seeds.sum(axis=0), 1)).astype(np.float32)
+    scores: Floats = (_STROKE_SCORE * seeds / np.maximum(seeds.sum(axis=0), 1)).astype(np.float32)
+    return scores
 
 
 def rounds(
@@ -54,24 +55,27 @@ def rounds(
 ) -> Iterator[Floats]:
     """Yield ever better scores."""
     pinned = _pinned(seeds)
-    scores = pinned + _weighed(cues.fixed, cues.backdrop, weights, 0)
+    scores: Floats = pinned + _weighed(cues.fixed, cues.backdrop, weights, 0)
     for number, price in enumerate(weights.prices, 1):
         found = cues.fixed | cues.given(softmax(scores))
         margins = _margins(pinned + _weighed(found, cues.backdrop, weights, number))
         prices = smoothness * price * cues.prices
         scores = _SHARPNESS * smoothed(regions.mesh, regions.areas, prices, margins)
+        cues.reconsider_backdrop(np.argmax(scores, axis=0))
         yield scores
 
 
 def _weighed(cues: Mapping[str, Floats], backdrop: Floats, weights: Weights, number: int) -> Floats:
-    return sum(
+    terms = [
         (weights.cues[name][number] + backdrop * weights.backdrop_cues[name][number]) * cue
         for name, cue in cues.items()
-    )
+    ]
+    return sum(terms[1:], terms[0])
 
 
 def _margins(scores: Floats) -> Floats:
     """Return each class's lead over the best of the others."""
     leads = np.arange(len(scores))[:, None] == np.argmax(scores, axis=0)
     runner_up = np.max(np.where(leads, np.float32(-np.inf), scores), axis=0)
-    return scores - leads * runner_up - ~leads * np.max(scores, axis=0)
+    leads_by: Floats = scores - leads * runner_up - ~leads * np.max(scores, axis=0)
+    return leads_by

@@ -23,7 +23,8 @@ def appearance(regions: Regions, weights: Weights) -> Floats:
             weights.texture * regions.texture[None],
         ]
     )
-    return rows - np.mean(rows, axis=1, keepdims=True)
+    centred: Floats = rows - np.mean(rows, axis=1, keepdims=True)
+    return centred
 
 
 def border_contrast(regions: Regions, weights: Weights) -> Floats:
@@ -31,7 +32,8 @@ def border_contrast(regions: Regions, weights: Weights) -> Floats:
     share = regions.lengths / regions.lengths.sum()
 
     def relative(values: Floats) -> Floats:
-        return (values + 1e-3) / np.sum((values + 1e-3) * share)
+        ratios: Floats = (values + 1e-3) / np.sum((values + 1e-3) * share)
+        return ratios
 
     colour = across(regions, _toned(regions.colours, weights.edge_lightness, weights))
     around = across(regions, _toned(regions.surroundings, weights.edge_around_lightness, weights))
@@ -66,7 +68,8 @@ class Palette:
 def across(regions: Regions, rows: Floats) -> Floats:
     """Return the distance between the two sides of each border."""
     steps = np.take(rows, regions.mesh.first, axis=1) - np.take(rows, regions.mesh.second, axis=1)
-    return np.sqrt(np.sum(np.square(steps), axis=0) + TINY**2)
+    gaps: Floats = np.sqrt(np.sum(np.square(steps), axis=0) + TINY**2)
+    return gaps
 
 
 def evenly(indices: Ints, most: int) -> Ints:
@@ -79,7 +82,8 @@ def squares(rows: Floats, some: Ints) -> Floats:
     lengths = np.sum(np.square(rows), axis=0, keepdims=True)
     ones = np.ones((1, rows.shape[1]), np.float32)
     chosen = np.concatenate([-2 * rows, ones, lengths])[:, some]
-    return chosen.T @ np.concatenate([rows, lengths, ones])
+    products: Floats = chosen.T @ np.concatenate([rows, lengths, ones])
+    return products
 
 
 def _toned(colours: Floats, lightness: float, weights: Weights) -> Floats:

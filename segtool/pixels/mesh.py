@@ -39,9 +39,8 @@ class Mesh:
 
     def around(self, values: Floats) -> Floats:
         """Sum the borders' values around each region."""
-        return np.bincount(self.first, values, self.count) + np.bincount(
-            self.second, values, self.count
-        )
+        sums = [np.bincount(side, values, self.count) for side in (self.first, self.second)]
+        return np.asarray(sums[0] + sums[1], np.float64)
 
     @cached_property
     def _layout(self) -> tuple[Ints, Ints, Ints]:

@@ -96,6 +96,8 @@ class Weights:
     claim_path: float = 1.06
     claim_likeness: float = 2.37
     backdrop_frame: float = 4.0
+    backdrop_joined: float = 2.0
+    backdrop_memory: float = 0.5
     backdrop_extent: float = 0.55
 
     palette_widths: tuple[float, ...] = (0.01, 0.03)

@@ -57,7 +57,7 @@ def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
     blank = 255 if 0 in ids else 0
     if blank in ids or not 0 <= min(ids) <= max(ids) <= 255:
         raise InputError(
-            f"{job.truth} has ids that leave no room for 'unmarked' in a PNG; use ids from 0 to 254."
+            f"{job.truth} has ids that a strokes PNG cannot hold; use ids from 0 to 254."
         )
     marks = simulated_marks(areas, strokes, np.random.default_rng(seed))
     write_mask(job.scribbles, np.array([blank, *ids], np.uint8)[marks], indexed=True)

@@ -48,7 +48,7 @@ def _paths(inside: Bools, count: int, rng: Generator) -> list[Floats]:
     sizes = np.bincount(parts[area])
     large = np.flatnonzero(sizes >= _SMALLEST_PART * area.sum())
     untouched = np.ones(area.shape, bool)
-    paths = []
+    paths: list[Floats] = []
     for number in range(max(count, len(large))):
         free = np.full(area.shape, side) if not paths else ndimage.distance_transform_edt(untouched)
         allowed = parts == large[number] if number < len(large) else area

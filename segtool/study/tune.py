@@ -71,7 +71,7 @@ class Search:
         """Return the best point, and its scores beside those of the settings it started from."""
         if len(jobs) < 2:
             raise InputError(
-                "Tuning needs at least two photos with strokes and truth, to hold one out; add more."
+                "Tuning needs two photos with strokes and truth, to hold one out; add more."
             )
         tuning, held_out = jobs[::2], jobs[1::2]
         # Refinement's own settings cannot show in unrefined scores, so all of them go on.
