@@ -48,9 +48,10 @@ def test_the_usual_blanks_mean_no_label(blank, classes):
         lambda text: text.replace(",", ";").replace(".", ","),
         lambda text: text.replace(",", "\t"),
         lambda text: "\n" + text + ",,,,\n\n",
-        lambda text: text.replace("width,height,kind", " width , height , kind "),
+        lambda text: text.replace("width,height,kind", " width , height , KIND "),
+        lambda text: "Survey of 2020\n\n" + text,
     ],
-    ids=["plain", "excel", "european", "tabs", "blank rows", "spaces"],
+    ids=["plain", "excel", "european", "tabs", "blank rows", "spaces", "title"],
 )
 def test_only_the_empty_labels_change(run, respell):
     Path("in.csv").write_bytes(respell(TABLE).encode())
@@ -71,7 +72,7 @@ def test_only_the_empty_labels_change(run, respell):
         (TABLE.replace("große", "small").encode(), "1 class"),
         (TABLE.replace("kind", "Sort").encode(), "no column named 'kind'"),
         (TABLE.replace("height", "kind").encode(), "several columns"),
-        (("Survey\n" + TABLE).encode(), "first row"),
+        (TABLE.replace('"a, 007"', "a, 007").encode(), "row 2 has more cells"),
         (b"", "no rows"),
     ],
 )

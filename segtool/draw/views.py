@@ -46,7 +46,7 @@ def doubt_file(probabilities: Floats) -> bytes:
     second, first = np.moveaxis(np.partition(probabilities, -2, axis=2)[..., -2:], 2, 0)
     ramp = np.linspace(0, 1, 32)[:, None]
     glow = np.clip(ramp * [700, 330, 0] - [0, 100, 0], 0, 255) + (1 - ramp) * [0, 0, 40]
-    return _indexed((31 * np.sqrt(second / first)).astype(np.uint8), glow)
+    return _indexed((31 * second / first).astype(np.uint8), glow)
 
 
 def _indexed(indices: Array, palette: Array) -> bytes:

@@ -3,9 +3,11 @@
 import codecs
 import csv
 import io
+import itertools
 import math
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from segtool.files.raster import reading
 from segtool.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
 
 _DELIMITERS = ",;\t|"
+_MOST_TITLE_ROWS = 30
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?\d[\d.,'\s]*[%$€£)]?")  # noqa: RUF001 (a minus sign)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -27,7 +30,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 class Table:
     """A file's rows of text, header included, and how they were spelled.
 
-    `records` are the places of the rows that hold data: all but the header and blank ones.
+    `records` are the places of the rows that hold data: those below the header that are not blank.
     """
 
     path: Path
@@ -40,13 +43,14 @@ class Table:
 
     def place_of(self, name: str) -> int:
         """Return where a column is."""
-        if self.names.count(name.strip()) != 1:
-            problem = "several columns" if name.strip() in self.names else "no column"
+        places = [k for k, own in enumerate(self.names) if own == name.strip()]
+        places = places or [k for k, own in enumerate(self.names) if _same(own, name)]
+        if len(places) != 1:
             raise InputError(
-                f"{self.path} has {problem} named {name!r}; its header holds "
-                f"{', '.join(map(repr, self.names[:20]))}."
+                f"{self.path} has {'several columns' if places else 'no column'} named {name!r}; "
+                f"its header holds {', '.join(map(repr, self.names[:20]))}."
             )
-        return self.names.index(name.strip())
+        return places[0]
 
     def column(self, place: int) -> list[str]:
         """Return a column's cells, without the spaces around them."""
@@ -91,7 +95,7 @@ class Table:
 
 
 def read_table(path: Path, known_column: str) -> Table:
-    """Read UTF-8 CSV. Its delimiter is the one under which the header has a known column."""
+    """Read UTF-8 CSV. The row that names a known column is the header, and shows the delimiter."""
     with reading(path):
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path} is past the limit of {MAX_TABLE_BYTES >> 20} MiB; split it.")
@@ -102,23 +106,22 @@ def read_table(path: Path, known_column: str) -> Table:
         raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'.") from None
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, as UTF-16 does; save it as 'CSV UTF-8'.")
-    headers = {mark: _header(path, text, mark) for mark in _DELIMITERS}
-    delimiter = max(headers, key=lambda d: (known_column.strip() in headers[d], len(headers[d])))
-    names, rows = headers[delimiter], list[list[str]]()
+    top, delimiter, names = _header(path, text, known_column)
+    rows: list[list[str]] = []
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
     try:
         for row in reader:
             rows.append(row)
             if len(rows) > MAX_TABLE_ROWS + 1:
                 raise InputError(f"{path} is past the limit of {MAX_TABLE_ROWS:,} rows; split it.")
-            if any(cell.strip() for cell in row[len(names) :]):
+            if len(rows) > top and any(cell.strip() for cell in row[len(names) :]):
                 raise InputError(
                     f"{path}: row {len(rows)} has more cells than the header, split at "
-                    f"{delimiter!r}; put the column names in the first row, and quote such cells."
+                    f"{delimiter!r}; put quotes around cells that hold one."
                 )
     except csv.Error as error:
         raise InputError(f"{path}: line {reader.line_num} is not CSV ({error}); mend it.") from None
-    records = [k for k, row in enumerate(rows) if any(cell.strip() for cell in row)][1:]
+    records = [k for k, row in enumerate(rows) if k > top and "".join(row).strip()]
     if not records:
         raise InputError(f"{path} has no rows below its header; check the file.")
     newline = re.search(r"\r\n|\r|\n", text)
@@ -139,9 +142,20 @@ def write_table(path: Path, table: Table, place: int, cells: Mapping[int, str]) 
         file.write(text.getvalue().encode(table.encoding))
 
 
-def _header(path: Path, text: str, delimiter: str) -> list[str]:
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-    try:
-        return next(([cell.strip() for cell in row] for row in rows if "".join(row).strip()), [])
-    except csv.Error as error:
-        raise InputError(f"{path}: the header is not CSV ({error}); mend it.") from None
+def _header(path: Path, text: str, known_column: str) -> tuple[int, str, list[str]]:
+    """Return the header's row, its delimiter and its names. Titles may stand above it."""
+    choices = []
+    for delimiter in _DELIMITERS:
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        with suppress(csv.Error):  # The wrong delimiter can make nonsense of quotes.
+            for place, row in enumerate(itertools.islice(rows, _MOST_TITLE_ROWS)):
+                names = [cell.strip() for cell in row]
+                known = any(_same(name, known_column) for name in names)
+                choices.append(((known, sum(map(bool, names)), -place), (place, delimiter, names)))
+    if not choices:
+        raise InputError(f"{path} has no rows of CSV; check the file.")
+    return max(choices)[1]
+
+
+def _same(name: str, other: str) -> bool:
+    return name.strip().casefold() == other.strip().casefold()
