@@ -31,6 +31,7 @@ cv2.imwrite(sys.argv[3], (mask & 1) * 255)
 PILLOW_SCRIPT = """
 import sys, numpy as np
 from PIL import Image
+Image.MAX_IMAGE_PIXELS = None
 photo, strokes = np.asarray(Image.open(sys.argv[1])), np.asarray(Image.open(sys.argv[2]))
 Image.fromarray((strokes == 1) * np.uint8(255)).save(sys.argv[3])
 """

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from segtool.errors import CallError, InputError, missing_extra
 from segtool.threads import thread_count
@@ -137,11 +137,12 @@ class _Cluster:
             import distributed
         except ImportError:
             raise missing_extra("--scheduler", "dask") from None
-        connect: Any = distributed.Client
         try:
-            self._client = connect(address, timeout=10, set_as_default=False)
-        except ValueError:
+            distributed.comm.get_address_host_port(distributed.comm.normalize_address(address))
+        except (ValueError, NotImplementedError):
             raise CallError(f"{address} is no scheduler's address; give tcp://HOST:PORT.") from None
+        try:
+            self._client = distributed.Client(address, timeout=10, set_as_default=False)
         except OSError:
             raise InputError(
                 f"No Dask scheduler answers at {address}; start one with `dask scheduler`."

@@ -160,3 +160,10 @@ def test_a_missing_extra_is_answered_with_its_command(run, tmp_path, monkeypatch
     make_folders(tmp_path, "a")
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert 'pip install ".[dask]"' in run(*BATCH, "--scheduler", "127.0.0.1:1", status=2).err
+
+
+@pytest.mark.parametrize("address", ["tcp://", "127.0.0.1", "ftp://127.0.0.1:1"])
+def test_a_malformed_scheduler_address_is_a_wrong_call(run, tmp_path, address):
+    pytest.importorskip("distributed")
+    make_folders(tmp_path, "a")
+    assert "HOST:PORT" in run(*BATCH, "--scheduler", address, status=2).err

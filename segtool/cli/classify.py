@@ -10,7 +10,7 @@ from segtool.cli.options import PATH, Choices, file_option
 from segtool.cli.output import Output, listed
 
 
-@click.command("classify")
+@click.command("classify", short_help="Fill in the label column of a CSV.")
 @click.argument("source", type=PATH, metavar="TABLE")
 @click.option("--label", required=True, metavar="COLUMN", help="The column to fill in.")
 @file_option("-o", "--output", "target", required=True, help="The CSV file to write.")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from segtool.files.drawing import ReadOptions
 
 
-@click.command("compare")
+@click.command("compare", short_help="Compare several methods over a folder.")
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH)
 @folder_option("--truth", required=True, help="True masks to score against.")

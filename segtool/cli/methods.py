@@ -7,7 +7,7 @@ import click
 from segtool.cli.output import table
 
 
-@click.command("methods")
+@click.command("methods", short_help="List the methods and their settings.")
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not tables.")
 def command(names: tuple[str, ...], as_json: bool) -> None:

@@ -52,7 +52,7 @@ class Palette:
 
     def __init__(self, rows: Floats) -> None:
         landmarks = evenly(np.arange(rows.shape[1]), _LANDMARKS)
-        self._closeness = np.square(np.square(np.reciprocal(1 + squares(rows, landmarks))))
+        self._closeness = np.square(np.square(np.reciprocal(1 + np.abs(squares(rows, landmarks)))))
         self._totals = np.ones(len(landmarks), np.float32) @ self._closeness
 
     def holdings(self, masses: Floats, fairness: float) -> tuple[Floats, Floats]:

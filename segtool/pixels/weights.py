@@ -17,43 +17,43 @@ from dataclasses import dataclass, field
 #   rim          how much more it looks like the frame than like the backdrop's strokes
 #   guess        its share in the round before
 _CUES = {
-    "learner": (-0.23, 2.07, 1.02, 0.5),
-    "likeness": (1.48, 3.58, 2.35, 0.22),
-    "path": (2.27, -0.33, -1.89, -0.57),
-    "gap": (0.93, 1.6, 1.97, 1.31),
-    "reach": (0.39, -0.42, -0.41, -0.39),
-    "extent": (-0.79, -1.23, -1.44, -0.86),
+    "learner": (-1.98, 1.28, 0.99, 0.00149),
+    "likeness": (0.984, 4.31, 2.12, 0.299),
+    "path": (3.42, -1.35, -2.63, -0.297),
+    "gap": (0.434, 2.39, 2.99, 2.39),
+    "reach": (0.104, -0.572, 0.175, -0.0319),
+    "extent": (-1.75, -1.45, -2.03, -0.891),
     "size": (0.0, 0.0, 0.0, 0.0),
     "detail": (0.0, 0.0, 0.0, 0.0),
     "bias": (0.0, 0.0, 0.0, 0.0),
-    "palette": (0.0, 0.16, 1.44, 0.48),
-    "local": (0.0, 0.09, 0.65, 0.2),
-    "common": (0.0, 0.0, 0.0, 0.0),
-    "common_here": (0.0, 0.0, 0.0, 0.0),
-    "walk": (0.0, 0.82, 0.86, 0.56),
-    "entry": (0.0, 0.87, 0.74, 0.21),
-    "rim": (0.0, 1.06, 0.99, 0.65),
-    "guess": (0.0, -0.23, -0.02, 0.85),
+    "palette": (0.0, 0.301, 1.55, 0.462),
+    "local": (0.0, 0.286, 0.746, 0.636),
+    "common": (0.0, -0.0853, 0.0146, -0.219),
+    "common_here": (0.0, 0.0745, 0.2, -0.188),
+    "walk": (0.0, 1.03, 1.08, 0.442),
+    "entry": (0.0, 1.11, 0.989, 0.465),
+    "rim": (0.0, 1.2, 0.936, 0.736),
+    "guess": (0.0, -1.42, -0.389, 0.89),
 }
 # What is added to those weights for the backdrop.
 _BACKDROP_CUES = {
-    "learner": (-0.56, 1.1, 0.38, 0.25),
-    "likeness": (-0.12, 0.38, 0.22, 0.27),
-    "path": (0.24, 0.34, 0.23, 0.2),
-    "gap": (-0.65, 0.08, -0.06, -0.27),
-    "reach": (0.31, 1.14, 0.3, 0.12),
-    "extent": (-0.56, -0.19, -0.07, -0.26),
-    "size": (0.0, 0.0, 0.0, 0.0),
-    "detail": (0.0, 0.0, 0.0, 0.0),
-    "bias": (2.91, -1.19, -1.84, -1.68),
-    "palette": (0.0, 0.41, 0.23, -0.15),
-    "local": (0.0, 0.85, 0.36, -0.02),
-    "common": (0.0, 0.0, 0.0, 0.0),
-    "common_here": (0.0, 0.0, 0.0, 0.0),
-    "walk": (0.0, 0.26, -0.02, -0.26),
-    "entry": (0.0, 0.18, 0.3, 0.0),
-    "rim": (0.0, 0.16, 0.1, 0.07),
-    "guess": (0.0, -0.25, -0.69, -0.18),
+    "learner": (-1.28, 0.982, 0.7, 0.282),
+    "likeness": (0.397, 0.794, 0.567, 0.529),
+    "path": (0.638, 0.222, 0.187, 0.0242),
+    "gap": (-0.546, 0.461, -0.114, -0.463),
+    "reach": (-0.322, 0.713, -0.168, -0.428),
+    "extent": (-0.888, -0.526, -0.261, -0.424),
+    "size": (0.678, 0.373, 0.0823, 0.176),
+    "detail": (-0.581, 0.387, -0.358, 0.247),
+    "bias": (2.59, -1.51, -2.2, -2.2),
+    "palette": (0.0, 1.11, 0.129, -0.392),
+    "local": (0.0, 1.98, 0.666, -0.0219),
+    "common": (0.0, 0.0132, -0.182, -0.182),
+    "common_here": (0.0, 0.146, 0.0564, -0.0186),
+    "walk": (0.0, 0.572, 0.127, 0.0523),
+    "entry": (0.0, 0.393, 0.525, -0.0703),
+    "rim": (0.0, 0.396, 0.0924, 0.195),
+    "guess": (0.0, -0.852, -1.06, -0.808),
 }
 
 
@@ -63,63 +63,63 @@ class Weights:
 
     cues: Mapping[str, tuple[float, ...]] = field(default_factory=_CUES.copy)
     backdrop_cues: Mapping[str, tuple[float, ...]] = field(default_factory=_BACKDROP_CUES.copy)
-    prices: tuple[float, ...] = (10.8, 10.0, 1.23)
-    price_contrast: float = 0.691
-    price_power: float = 1.89
-    price_floor: float = 0.00422
+    prices: tuple[float, ...] = (13.1, 11.7, 0.853)
+    price_contrast: float = 0.662
+    price_power: float = 1.65
+    price_floor: float = 0.00234
 
-    lightness: float = 0.266
-    surroundings: float = 0.0569
-    surroundings_lightness: float = 0.489
-    texture: float = 0.0934
-    saturation: float = 2.43
-    shade_floor: float = 0.036
-    shade_power: float = 0.611
-    shade_chroma: float = 0.476
+    lightness: float = 0.295
+    surroundings: float = 0.0933
+    surroundings_lightness: float = 0.947
+    texture: float = 0.0774
+    saturation: float = 1.94
+    shade_floor: float = 0.016
+    shade_power: float = 0.752
+    shade_chroma: float = 0.619
 
-    edge_lightness: float = 1.22
-    edge_around_lightness: float = 0.0346
-    edge_colour: float = 0.747
-    edge_around: float = 0.193
-    edge_step: float = 0.98
-    edge_texture: float = 0.55
-    edge_texture_change: float = 0.469
-    edge_learned: float = 0.26
+    edge_lightness: float = 1.99
+    edge_around_lightness: float = 0.00941
+    edge_colour: float = 0.625
+    edge_around: float = 0.18
+    edge_step: float = 1.16
+    edge_texture: float = 0.422
+    edge_texture_change: float = 0.687
+    edge_learned: float = 0.206
 
-    likeness_floor: float = 0.0336
-    extent_floor: float = 0.016
-    path_power: float = 1.87
-    path_span: float = 0.306
-    path_learned: float = 2.13
-    path_floor: float = 0.641
+    likeness_floor: float = 0.0115
+    extent_floor: float = 0.061
+    path_power: float = 1.64
+    path_span: float = 0.0956
+    path_learned: float = 1.24
+    path_floor: float = 0.727
 
-    claim_path: float = 1.06
-    claim_likeness: float = 2.37
-    backdrop_frame: float = 4.0
-    backdrop_joined: float = 2.0
-    backdrop_memory: float = 0.5
-    backdrop_extent: float = 0.55
+    claim_path: float = 3.25
+    claim_likeness: float = 1.89
+    backdrop_frame: float = 4.04
+    backdrop_joined: float = 2.73
+    backdrop_memory: float = 0.771
+    backdrop_extent: float = 0.59
 
-    palette_widths: tuple[float, ...] = (0.01, 0.03)
-    palette_reaches: tuple[float, ...] = (2.2, 0.1)
-    palette_fairness: float = 0.25
-    palette_floor: float = 0.04
-    common_floor: float = 1.0
-    rim_floor: float = 0.00815
-    rim_margin: float = 0.647
+    palette_widths: tuple[float, ...] = (0.00198, 0.0156)
+    palette_reaches: tuple[float, ...] = (1.6, 0.0762)
+    palette_fairness: float = 0.248
+    palette_floor: float = 0.00793
+    common_floor: float = 1.76
+    rim_floor: float = 0.0078
+    rim_margin: float = 0.636
 
-    walk_frame: float = 5.66
-    walk_inset: float = 0.051
-    walk_backdrop: float = 0.0149
-    walk_guess: float = 0.000617
-    walk_power: float = 2.51
-    walk_floor: float = 0.00496
-    walk_least: float = 0.000397
+    walk_frame: float = 15.6
+    walk_inset: float = 0.0447
+    walk_backdrop: float = 0.0234
+    walk_guess: float = 2.98e-05
+    walk_power: float = 2.46
+    walk_floor: float = 0.00279
+    walk_least: float = 2.67e-05
 
-    entry_doubt: float = 6.94
-    entry_fee: float = 0.19
-    entry_inset: float = 1.1
-    entry_power: float = 0.271
-    entry_span: float = 19.5
-    entry_learned: float = 5.36
-    entry_least: float = 0.34
+    entry_doubt: float = 11.4
+    entry_fee: float = 0.169
+    entry_inset: float = 0.719
+    entry_power: float = 0.156
+    entry_span: float = 33.1
+    entry_learned: float = 2.39
+    entry_least: float = 0.158
