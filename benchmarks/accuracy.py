@@ -62,9 +62,7 @@ ABLATION = {
     "Likeness to strokes and frame": ours(without("likeness", "rim")),
     "Paths and random walks": ours(without("path", "walk", "entry")),
     "Distance to strokes": ours(without("gap", "reach", "extent")),
-    "Colours learned from the last round": ours(
-        without("palette", "local", "common", "common_here")
-    ),
+    "Colours learned from the last round": ours(without("palette", "local")),
     "The price of boundaries": ours(settings={"refine.smoothness": 0}),
     "Rounds 2 and 3": ours(Constants(replace(Weights(), prices=Weights().prices[:1]))),
     "Following edges at full size": ours(Constants(edges=EdgeRules(rounds=0))),

@@ -21,10 +21,11 @@ import sets
 
 from segtool.arrays import Array
 from segtool.pipeline import Constants, scene_for, solve
-from segtool.pixels.cues import Cues, softmax
+from segtool.pixels.cues import Cues
 from segtool.pixels.evidence import rounds
 from segtool.pixels.marks import marked_in
 from segtool.pixels.regions import Regions
+from segtool.pixels.shares import softmax
 from segtool.pixels.weights import Weights
 from segtool.problem import Problem
 from segtool.recipe import make_recipe

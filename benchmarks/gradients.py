@@ -11,7 +11,7 @@ from autograd.extend import defvjp_argnums, primitive
 from scipy.sparse import csgraph
 
 from segtool.arrays import Array
-from segtool.pixels import cues, evidence, likeness, mesh
+from segtool.pixels import cues, evidence, likeness, mesh, shares
 
 Pullback = Callable[[Array], dict[int, Array]]  # A result's gradient to its arguments', by place.
 
@@ -125,6 +125,7 @@ def tracing() -> Iterator[None]:
         (autograd.numpy, "take", _differentiable(_take)),
         (autograd.numpy, "min", _differentiable(_least)),
         (likeness, "np", autograd.numpy),
+        (shares, "np", autograd.numpy),
         (cues, "distances", _differentiable(_distances)),
         (cues, "diffused", _differentiable(_diffused)),
         (evidence, "smoothed", _differentiable(_smoothed)),

@@ -195,7 +195,7 @@ REFINED: Settings = {
     "features.position": 0.03,
     "graph.sigma": 0.08,
     "sample.per_class": 100,
-    "sample.unlabelled": 2500,
+    "sample.unlabelled": 3000,
     "preselect.samples": 40,
     "fcm.restarts": 1,
     "propagate.labels": "soft",

@@ -79,13 +79,10 @@ def solve(
             recipe.keep_unmarked_regions,
             constants.weights,
         )
-        planes, rules = scores.take(regions.ids, axis=1), constants.edges
+        planes = scores.take(regions.ids, axis=1)
         if recipe.pretrained is not None:
-            from segtool.pretrained.fusion import (
-                EDGES,
-                with_model,
-            )  # The default imports none of it.
+            from segtool.pretrained.fusion import with_model  # The default imports none of it.
 
-            planes, rules = with_model(scene, marks, order, planes, recipe), EDGES
-        labels = enlarge(planes, order, scene.pyramid[halvings:], shown, rules)
+            planes = with_model(scene, marks, order, planes, recipe)
+        labels = enlarge(planes, order, scene.pyramid[halvings:], shown, constants.edges)
         return Outcome(labels, shown, Softened(planes, shown.shape), order)

@@ -10,7 +10,7 @@ from segtool.methods import ARRAYS, METHODS, REFINED
 from segtool.parameters import PARAMETERS, Settings
 
 DEFAULT_METHOD = "gt-border"
-REFINEMENT = {"refine.regions": 2000, "refine.smoothness": 1.0}
+REFINEMENT = {"refine.regions": 2600, "refine.smoothness": 1.0}
 
 
 @dataclass(frozen=True)

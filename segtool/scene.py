@@ -13,7 +13,7 @@ from segtool.pixels.regions import Regions, divide
 from segtool.pixels.resample import pyramid_of, shape_within, shrink
 
 _Value = TypeVar("_Value")
-_PIXELS_A_REGION = 22
+_PIXELS_A_REGION = 17
 
 
 class Scene:

@@ -153,7 +153,7 @@ def test_methods_lists_the_table_that_checks_settings(run):
 
 @pytest.mark.parametrize("name", commands.commands)
 def test_every_option_has_help_and_is_in_the_manual(run, name):
-    manual = (ROOT / "docs/commands.md").read_text("utf-8")
+    manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
     assert "Usage" in run(name, "--help").out
     for option in commands.commands[name].params:
         if option.param_type_name == "option":

@@ -17,6 +17,7 @@ from segtool.pixels.likeness import (
 )
 from segtool.pixels.mesh import attached, diffused, distances
 from segtool.pixels.regions import Regions
+from segtool.pixels.shares import softmax
 from segtool.pixels.weights import Weights
 
 _MOST_EXAMPLES = 100  # Regions of a class, or of the frame, that each region is compared with.
@@ -84,7 +85,7 @@ class Cues:
     def given(self, shares: Floats) -> dict[str, Floats]:
         """Return the cues that depend on a guess at the classes."""
         regions, weights = self._regions, self._weights
-        (palette, common), (local, common_here) = (
+        palette, local = (
             each.holdings(shares * regions.areas, weights.palette_fairness)
             for each in self._palettes
         )
@@ -93,7 +94,7 @@ class Cues:
         sources = (
             _STROKE_PULL * self._seeded.astype(np.float32)
             + outside * (weights.walk_frame * outer + weights.walk_inset * inner)
-            + (weights.walk_backdrop * self.backdrop + weights.walk_guess * shares) * regions.areas
+            + weights.walk_backdrop * self.backdrop * regions.areas
         )
         walk = diffused(regions.mesh, self._conductances, sources)
         fees = -weights.entry_doubt * np.log(outside * (1 - TINY) + TINY) + weights.entry_fee
@@ -103,8 +104,6 @@ class Cues:
         return {
             "palette": np.log(palette + weights.palette_floor),
             "local": np.log(local + weights.palette_floor),
-            "common": np.log(common + weights.common_floor),
-            "common_here": np.log(common_here + weights.common_floor),
             "walk": np.log(np.maximum(walk, 0) + weights.walk_least),
             "entry": -np.log(entry + weights.entry_least),
             "rim": self.backdrop * np.maximum(rim - self.fixed["likeness"], 0),
@@ -131,13 +130,6 @@ class Cues:
         by_frame = weights.backdrop_frame * np.log(held + 0.01)
         odds: Floats = by_frame + weights.backdrop_extent * np.log(extents + 0.05)
         return odds
-
-
-def softmax(scores: Floats) -> Floats:
-    """Turn log-odds into shares along the first axis."""
-    odds = np.exp(np.maximum(scores - np.max(scores, axis=0), -50))
-    shares: Floats = odds / np.sum(odds, axis=0)
-    return shares
 
 
 def _nearest(rows: Floats, examples: list[Ints]) -> Floats:

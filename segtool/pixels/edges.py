@@ -25,7 +25,7 @@ _DOWN, _ACROSS = np.array(
         *[(0, 4), (4, 0), (0, -4), (-4, 0)],
     ]
 ).T[..., None]
-_NEARNESS = 1 / np.hypot(_DOWN, _ACROSS).astype(np.float32)
+_NEARNESS = 1 / np.hypot(_DOWN, _ACROSS).ravel().astype(np.float32)
 _REACH = 4
 _SIDES = 4  # So many of the offsets above are the pixel's direct neighbours.
 _BLOCK = 3000  # Pixels whose surroundings fit in the processor's cache.
@@ -41,14 +41,17 @@ class EdgeRules:
             a thin part grow.
         trust: Weight of the class scores, at the level where there are any.
         tidiness: What a neighbour counts whatever its colour, which keeps borders smooth.
+        purity: Weight of a class's neighbours all looking just like the pixel, as at the foot of a
+            tooth that was too fine for the level before.
         rounds: The farthest that a border moves in a level, in pixels.
     """
 
-    tolerance: float = 1.0
+    tolerance: float = 0.6
     fairness: float = 0.4
-    trust: float = 0.1
+    trust: float = 0.25
     tidiness: float = 0.5
-    rounds: int = 6
+    purity: float = 1.0
+    rounds: int = 16
 
 
 def enlarge(
@@ -137,12 +140,13 @@ def _changes(
         squares += np.square(step, out=step)
     squares /= -(rules.tolerance * squares.mean(axis=0) + 1)
     alike = np.exp(squares, out=squares)
-    alike += rules.tidiness * _NEARNESS
 
     def claim(classes: Array) -> Floats:
         members = (seen == classes).astype(np.float32)
         count = members.sum(axis=0) + 1e-3
-        strength: Floats = np.log(np.einsum("ij,ij->j", members, alike) + 1e-9)
+        matches = np.einsum("ij,ij->j", members, alike)
+        strength: Floats = np.log(matches + rules.tidiness * (_NEARNESS @ members) + 1e-9)
+        strength += rules.purity * (matches / count) ** 8
         strength -= rules.fairness * np.log(count)
         if scores is not None:
             strength += rules.trust * scores.take(classes.astype(np.intp) * labels.size + pixels)

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from segtool.arrays import Floats
-from segtool.pixels.cues import Cues, softmax
+from segtool.pixels.cues import Cues
 from segtool.pixels.mesh import attached, smoothed
 from segtool.pixels.regions import Regions
+from segtool.pixels.shares import softmax
 from segtool.pixels.weights import Weights
 
 _STROKE_SCORE = 30.0
@@ -77,5 +78,5 @@ def _margins(scores: Floats) -> Floats:
     """Return each class's lead over the best of the others."""
     leads = np.arange(len(scores))[:, None] == np.argmax(scores, axis=0)
     runner_up = np.max(np.where(leads, np.float32(-np.inf), scores), axis=0)
-    leads_by: Floats = scores - leads * runner_up - ~leads * np.max(scores, axis=0)
-    return leads_by
+    margins: Floats = scores - leads * runner_up - ~leads * np.max(scores, axis=0)
+    return margins

@@ -55,14 +55,12 @@ class Palette:
         self._closeness = np.square(np.square(np.reciprocal(1 + np.abs(squares(rows, landmarks)))))
         self._totals = np.ones(len(landmarks), np.float32) @ self._closeness
 
-    def holdings(self, masses: Floats, fairness: float) -> tuple[Floats, Floats]:
-        """Return each class's share of each region's look-alikes, and its mass among them."""
-        held = (masses / self._totals) @ self._closeness.T
+    def holdings(self, masses: Floats, fairness: float) -> Floats:
+        """Return each class's share of each region's look-alikes. Fairness helps small classes."""
         sizes = np.sum(masses, axis=1, keepdims=True) / np.sum(masses) + 1e-3
-        fair = held / sizes**fairness
-        both = np.concatenate([fair / (np.sum(fair, axis=0) + TINY), held / sizes])
-        found = both @ self._closeness / self._totals
-        return found[: len(masses)], found[len(masses) :]
+        held = (masses / self._totals) @ self._closeness.T / sizes**fairness
+        shares: Floats = (held / (np.sum(held, axis=0) + TINY)) @ self._closeness / self._totals
+        return shares
 
 
 def across(regions: Regions, rows: Floats) -> Floats:

@@ -22,7 +22,7 @@ class Regions:
 
     Attributes:
         ids: (h, w), each pixel's region.
-        positions: (2, n) centres, over the square root of the photo's area.
+        positions: (2, n) centres, in units of the photo's mean side.
         frame: (2, n), the length that each shares with the frame, and with a line just inside it.
         colours: (bands, n).
         surroundings: (bands, n), the colour of a blurred photo.
@@ -71,12 +71,13 @@ def divide(colours: Floats, count: int) -> Regions:
     ids, sizes = flat.reshape(shape), np.bincount(flat).astype(np.float32)
     mesh, lengths, steps = _borders(flat, pixels, first, second)
     unit = np.float32((flat.size / _UNITS) ** 0.5)
+    side = max(flat.size**0.5, max(shape) / 1.5)  # Or distances in a panorama would be vast.
     contrast = np.sqrt(((colours - box_blur(colours, 1)) ** 2).sum(axis=0, keepdims=True))
     return Regions(
         ids=ids,
         mesh=mesh,
         areas=sizes / unit**2,
-        positions=_means(flat, np.indices(shape, np.float32)) / np.float32(flat.size**0.5),
+        positions=_means(flat, np.indices(shape, np.float32)) / np.float32(side),
         frame=np.array([_ring(ids, inset, mesh.count) for inset in _INSETS]) / unit,
         colours=_means(flat, colours),
         surroundings=_means(flat, box_blur(colours, 4)),

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 #   extent       how widely the strokes spread
 #   size, detail the region's own area and texture, which tell only through the backdrop's weights
 #   palette      the share of look-alike regions that the class holds; `local` counts nearby ones
-#   common       how common such regions are within the class; `common_here` counts nearby ones
 #   walk         the chance that a random walk from it ends on the class
 #   entry        how near a stroke is or, for the backdrop, the frame
 #   rim          how much more it looks like the frame than like the backdrop's strokes
@@ -28,8 +27,6 @@ _CUES = {
     "bias": (0.0, 0.0, 0.0, 0.0),
     "palette": (0.0, 0.301, 1.55, 0.462),
     "local": (0.0, 0.286, 0.746, 0.636),
-    "common": (0.0, -0.0853, 0.0146, -0.219),
-    "common_here": (0.0, 0.0745, 0.2, -0.188),
     "walk": (0.0, 1.03, 1.08, 0.442),
     "entry": (0.0, 1.11, 0.989, 0.465),
     "rim": (0.0, 1.2, 0.936, 0.736),
@@ -48,8 +45,6 @@ _BACKDROP_CUES = {
     "bias": (2.59, -1.51, -2.2, -2.2),
     "palette": (0.0, 1.11, 0.129, -0.392),
     "local": (0.0, 1.98, 0.666, -0.0219),
-    "common": (0.0, 0.0132, -0.182, -0.182),
-    "common_here": (0.0, 0.146, 0.0564, -0.0186),
     "walk": (0.0, 0.572, 0.127, 0.0523),
     "entry": (0.0, 0.393, 0.525, -0.0703),
     "rim": (0.0, 0.396, 0.0924, 0.195),
@@ -78,7 +73,7 @@ class Weights:
     shade_chroma: float = 0.619
 
     edge_lightness: float = 1.99
-    edge_around_lightness: float = 0.00941
+    edge_around_lightness: float = 0.02
     edge_colour: float = 0.625
     edge_around: float = 0.18
     edge_step: float = 1.16
@@ -104,14 +99,12 @@ class Weights:
     palette_reaches: tuple[float, ...] = (1.6, 0.0762)
     palette_fairness: float = 0.248
     palette_floor: float = 0.00793
-    common_floor: float = 1.76
     rim_floor: float = 0.0078
     rim_margin: float = 0.636
 
     walk_frame: float = 15.6
     walk_inset: float = 0.0447
     walk_backdrop: float = 0.0234
-    walk_guess: float = 2.98e-05
     walk_power: float = 2.46
     walk_floor: float = 0.00279
     walk_least: float = 2.67e-05

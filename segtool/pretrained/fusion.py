@@ -4,7 +4,6 @@ import numpy as np
 from scipy import ndimage
 
 from segtool.arrays import Array, Bools, Floats, Ints
-from segtool.pixels.edges import EdgeRules
 from segtool.pixels.marks import marked_in
 from segtool.pixels.photo import displayed
 from segtool.pixels.resample import resize_plane, shape_within
@@ -14,10 +13,10 @@ from segtool.pretrained.prompts import Target, candidates
 from segtool.recipe import Recipe
 from segtool.scene import Scene
 
-EDGES = EdgeRules(trust=0.4, rounds=3)  # The model's outline is close already.
 _SQUARE = (sam.GRID, sam.GRID)
 _SURE = 12.0  # Logits past this say no more.
-_GRAPH_SCALE = 3.4  # Likewise for the graph's log-odds, gradually.
+_GRAPH_SCALE = 5.5  # Likewise for the graph's log-odds, gradually.
+_GRAPH_WEIGHT = 1.15
 _BACKDROP_FRAME = 0.6  # Of two classes, one that holds this much of the frame is no object.
 _MOST_PIXELS, _MOST_VALUES = 1 << 20, 1 << 24
 _TOUCHING = np.ones((3, 3))
@@ -46,7 +45,7 @@ def with_model(scene: Scene, marks: Array, order: Ints, planes: Floats, recipe: 
         asked = [k for k, held in enumerate([1 - second, second]) if held < _BACKDROP_FRAME]
         lead = np.mean([opinion(k) * (-1) ** k for k in asked], axis=0)
         model = np.stack([lead, -lead])
-    fused = model + (0.7 if len(order) == 2 else 1.0) * np.tanh(graph / _GRAPH_SCALE)
+    fused = model + _GRAPH_WEIGHT * np.tanh(graph / _GRAPH_SCALE)
     overruled = _left_to_graph(first_largest(fused), guess, stroked, recipe.keep_unmarked_regions)
     fused = np.where(overruled, graph, fused).astype(np.float32)
     shape = shape_within(scene.shape, min(_MOST_PIXELS, _MOST_VALUES // len(order)))
@@ -58,25 +57,17 @@ def _opinion(encoding: sam.Encoding, target: Target) -> Floats:
     masks = candidates(encoding, target)
     logits = np.array([mask.logits for mask in masks]).clip(-_SURE, _SURE)
     inside = logits > 0
-    shared = (inside & target.guess).sum(axis=(1, 2))
-    facts = np.array(
-        [
-            [target.missed(plane) ** 0.5 for plane in logits],
-            [target.trespassed(plane) ** 0.5 for plane in logits],
-            [mask.confidence for mask in masks],
-            (logits > 1).sum(axis=(1, 2)) / ((logits > -1).sum(axis=(1, 2)) + 1),
-            shared / (inside.sum(axis=(1, 2)) + 1),
-            shared / (target.guess.sum() + 1),
-            np.arange(len(masks)) >= 3,
-        ]
-    )
-    merits = softmax(_MERIT @ facts)
-    trust = 1 / (1 + np.exp(-_TRUST @ np.append(facts @ merits, 1)))
-    return np.asarray(trust * (np.tensordot(merits, logits, 1) + 0.2))
-
-
-_MERIT = np.array([-5, -12.5, 2, 5, -2, 14, 1.5])
-_TRUST = np.array([-2, -3, 12, 0, 0, 6, 0, -9.5])
+    # Under the root, a first contradiction counts for much.
+    missed = np.sqrt([target.missed(plane) for plane in logits])
+    trespassed = np.sqrt([target.trespassed(plane) for plane in logits])
+    crisp = (logits > 1).sum(axis=(1, 2)) / ((logits > -1).sum(axis=(1, 2)) + 1)
+    backed = (inside & target.guess).sum(axis=(1, 2)) / (inside.sum(axis=(1, 2)) + 1)
+    revised = np.arange(len(masks)) >= 3
+    confidence = np.array([mask.confidence for mask in masks])
+    # These weights, like the constants above, were fitted on the benchmark sets.
+    merits = softmax(12 * crisp + 8 * backed + 2 * revised - 3.3 * missed - 16 * trespassed)
+    odds = merits @ (18 * confidence - 11.3 - 4.4 * missed - 7.2 * trespassed)
+    return np.asarray((np.tensordot(merits, logits, 1) + 0.4) / (1 + np.exp(-odds)))
 
 
 def _left_to_graph(labels: Array, guess: Array, stroked: Bools, keep_unmarked: bool) -> Bools:
