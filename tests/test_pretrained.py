@@ -114,3 +114,12 @@ def test_wrong_weights_and_failed_downloads_are_explained(run, files, weights):
     call = [*SEGTOOL, *SEGMENT, "sam2"]
     assert b"could not be downloaded" in subprocess.run(call, env=empty, capture_output=True).stderr
     assert subprocess.run(call, env=offline).returncode == 0
+
+
+def test_the_models_logits_do_not_depend_on_the_thread_count(weights):
+    torch, found = pytest.importorskip("torch"), []
+    for threads in (1, 3):
+        torch.set_num_threads(threads)
+        encoding, points = sam.encode("sam2", sample("horse").photo), [(110, 110, True)]
+        found.append(encoding.masks(points, last=encoding.masks(points)[0].logits)[0].logits)
+    assert_array_equal(*found)

@@ -1,6 +1,7 @@
 """SAM 2.1's encoder and decoder, with NumPy arrays on the outside."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -45,7 +46,7 @@ class Encoding:
             return torch.tensor(np.array(values, np.float32) * scale, device=self.model.device)
 
         scale = _INPUT / GRID
-        with torch.inference_mode():
+        with _inference():
             answer = self.model(
                 image_embeddings=self.embeddings,
                 input_points=tensor([[[(x, y) for y, x, _ in points]]], scale),
@@ -80,6 +81,11 @@ def load(name: str) -> Any:
             logging.enable_progress_bar()
     if found["missing_keys"]:
         raise InputError(f"{folder} holds the weights of another model; name one of SAM 2.1.")
+    for layer in model.modules():
+        # On one thread PyTorch sums a plain 1 x 1 convolution in another order than on several.
+        # Dilation means nothing for such a kernel, and keeps it on one path.
+        if isinstance(layer, torch.nn.Conv2d) and layer.kernel_size == (1, 1):
+            layer.dilation = (2, 2)
     return model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
 
 
@@ -90,6 +96,20 @@ def encode(name: str, rgb: Array) -> Encoding:
 
     square = Image.fromarray(rgb).resize((_INPUT, _INPUT), Image.Resampling.BILINEAR)
     values = (np.asarray(square, np.float32) / 255 - _MEAN) / _SPREAD
-    with torch.inference_mode():
+    with _inference():
         pixels = torch.from_numpy(values).permute(2, 0, 1)[None].to(model.device)
         return Encoding(model, [part.contiguous() for part in model.get_image_embeddings(pixels)])
+
+
+@contextmanager
+def _inference() -> Iterator[None]:
+    """Use a power of two of threads. Other counts split tensors unevenly, which moves rounding."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1 << threads.bit_length() - 1)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_num_threads(threads)
