@@ -70,14 +70,16 @@ def horses(data: Path) -> None:
 
 
 def every_method(data: Path) -> None:
-    """Every method on all the horses, with grabCut timed on every fourth in the same run."""
+    """Every method on all the horses, with time and the refined IoU on every fourth."""
     cases = sets.load(data, "weizmann")
     grabcut = np.median([timed(peers.grabcut, c.photo, c.marks)[1] for c in cases[::4]])
 
     def rows() -> Iterator[list[object]]:
         for name in methods.METHODS:
             found = np.array([unrefined(case, name) for case in cases])
-            refined = [c.iou(segtool.segment(c.photo, c.marks, method=name).labels) for c in cases]
+            refined = [
+                c.iou(segtool.segment(c.photo, c.marks, method=name).labels) for c in cases[1::4]
+            ]
             ratio = np.median(found[::4, 3]) / grabcut
             yield [name, *found[:, :3].mean(axis=0), f"{ratio:.2f}", np.mean(refined)]
 
