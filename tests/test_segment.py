@@ -23,9 +23,9 @@ def test_the_public_names_are_few():
 @pytest.mark.parametrize(
     "name, refine, recorded",
     [
-        ("coffee", True, 0.98),
-        ("horse", True, 0.96),
-        ("coffee", False, 0.842),
+        ("coffee", True, 0.989),
+        ("horse", True, 0.976),
+        ("coffee", False, 0.843),
         ("horse", False, 0.974),
     ],
 )

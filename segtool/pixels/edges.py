@@ -27,6 +27,7 @@ _DOWN, _ACROSS = np.array(
 ).T[..., None]
 _NEARNESS = 1 / np.hypot(_DOWN, _ACROSS).ravel().astype(np.float32)
 _REACH = 4
+_SURE = 1.5  # Surer scores still say nothing of single pixels.
 _SIDES = 4  # So many of the offsets above are the pixel's direct neighbours.
 _BLOCK = 3000  # Pixels whose surroundings fit in the processor's cache.
 
@@ -62,7 +63,7 @@ def enlarge(
     start = max(fitting, default=0)
     resized = np.stack([resize_plane(plane, pyramid[start].shape[1:]) for plane in scores])
     labels = order[first_largest(resized)]
-    guide: Floats | None = resized[np.argsort(order)]
+    guide: Floats | None = resized[np.argsort(order)].clip(-_SURE, _SURE)
     for k in range(start, -1, -1):
         _follow_edges(labels, pyramid[k], marks[:: 1 << k, :: 1 << k], guide, rules)
         if k:
