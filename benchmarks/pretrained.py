@@ -30,11 +30,8 @@ if __name__ == "__main__":
     rows = []
     with patch.object(sam, "encode", cached_encoder(given.cache)):
         for name, tool in TOOLS.items():
-            ious = [run(tool, cases)[0] for cases in data.values()]
-            for half, label in (("all", name), ("held-out", "- held-out half")):
-                means = [found[sets.HALVES[half]].mean() for found in ious]
-                more = run(tool, scans)[0].mean() if half == "all" else ""
-                rows.append([label, *means, np.mean(means), more])
+            means = [run(tool, cases)[0].mean() for cases in data.values()]
+            rows.append([name, *means, np.mean(means), run(tool, scans)[0].mean()])
     print_table(["", *data, "Mean", "Made-up scans"], rows)
     rows = []
     for name in ("weizmann", "graz"):
