@@ -116,9 +116,10 @@ def segment(
     if foreground is not None and foreground not in ids:
         raise CallError(f"foreground is {foreground!r}, which is none of the classes {ids}.")
     marks = recode(drawn, dict.fromkeys(values, 0) | {value: k for k, value in enumerate(ids, 1)})
-    outcome = solve(scene_for(photo, recipe), marks, ids, recipe)
-    labels = recode(outcome.labels, dict(enumerate(ids)), drawn.dtype)
     shown = conventional_object(ids) if foreground is None else foreground
+    place = None if shown is None else ids.index(shown)
+    outcome = solve(scene_for(photo, recipe), marks, ids, recipe, foreground=place)
+    labels = recode(outcome.labels, dict(enumerate(ids)), drawn.dtype)
     return Segmentation(labels, ids, shown, outcome)
 
 

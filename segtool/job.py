@@ -85,7 +85,8 @@ def timed_solve(photo: Photo, strokes: Strokes, recipe: Recipe) -> tuple[Outcome
 
         load(recipe.pretrained)
     start = time.perf_counter()
-    outcome = solve(scene_for(photo.pixels, recipe), strokes.marks, strokes.ids, recipe)
+    scene = scene_for(photo.pixels, recipe)
+    outcome = solve(scene, strokes.marks, strokes.ids, recipe, foreground=strokes.foreground)
     return outcome, time.perf_counter() - start
 
 

@@ -58,10 +58,12 @@ def solve(
     recipe: Recipe,
     halvings: int = 0,
     constants: Constants = Constants(),
+    foreground: int | None = None,
 ) -> Outcome:
     """Segment a scene whose marks hold each of len(ids) classes.
 
-    With `halvings`, the outcome is a preview at that level of the scene's pyramid.
+    With `halvings`, the outcome is a preview at that level of the scene's pyramid. Only a
+    pretrained model is told `foreground`, the object's class.
     """
     with serial_blas():
         problem = Problem(scene, marks, ids, recipe)
@@ -83,6 +85,6 @@ def solve(
         if recipe.pretrained is not None:
             from segtool.pretrained.fusion import with_model  # The default imports none of it.
 
-            planes = with_model(scene, marks, order, planes, recipe)
+            planes = with_model(scene, marks, order, planes, recipe, foreground)
         labels = enlarge(planes, order, scene.pyramid[halvings:], shown, constants.edges)
         return Outcome(labels, shown, Softened(planes, shown.shape), order)

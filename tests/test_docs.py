@@ -40,4 +40,4 @@ def test_the_command_examples_run(samples, run):
     calls = re.findall(r"(?m)^segtool ((?:segment|evaluate|batch sample|tune).*)", text)
     assert len(calls) == 4
     for call in calls:
-        assert "IoU" in run(*shlex.split(call)).out
+        assert ("IoU" if "truth" in call else "seconds") in run(*shlex.split(call)).out

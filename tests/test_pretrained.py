@@ -52,6 +52,15 @@ def test_a_stroked_part_that_the_model_ignores_is_found_whole():
     assert iou(with_stubborn(LEFT, 0.99, (100, 70, 30), (160, 190, 2)), LEFT | RIGHT) > 0.97
 
 
+@pytest.mark.parametrize("ids", [(1, 2), (2, 1)])
+def test_the_model_is_asked_about_the_foreground_when_both_classes_hold_frame(ids):
+    rows = np.indices(SHAPE)[0]
+    strokes = ids[0] * disc(SHAPE, 200, 128, 9) + ids[1] * disc(SHAPE, 20, 128, 9)
+    with patch.object(sam, "encode", return_value=Stubborn(rows > 100, 0.99)):
+        found = segtool.segment(painted(rows > 50), strokes, pretrained="sam2", foreground=ids[0])
+    assert iou(found.mask, rows > 100) > 0.97
+
+
 def test_unmarked_regions_are_kept_on_request():
     mask = with_stubborn(LEFT, 0.99, (100, 70, 9), keep_unmarked_regions=True)
     assert iou(mask, LEFT | RIGHT) > 0.97

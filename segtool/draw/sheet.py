@@ -123,7 +123,9 @@ class Sheet:
         keep_ids = self._plan.options.keep_ids or foreground is None
         counts = tuple(state.counts.values())
         strokes = Strokes(marks, ids, tuple(map(str, ids)), counts, foreground, keep_ids)
-        return strokes, solve(self._scene, marks, ids, self._plan.recipe, halvings)
+        return strokes, solve(
+            self._scene, marks, ids, self._plan.recipe, halvings, foreground=foreground
+        )
 
     def _scores(self, strokes: Strokes, outcome: Outcome) -> dict[str, Any]:
         if self._truth is None:

@@ -17,7 +17,7 @@ _SQUARE = (sam.GRID, sam.GRID)
 _SURE = 12.0  # Logits past this say no more.
 _GRAPH_SCALE = 5.5  # Likewise for the graph's log-odds, gradually.
 _GRAPH_WEIGHT = 1.15
-_BACKDROP_FRAME = 0.6  # Of two classes, one that holds this much of the frame is no object.
+_BACKDROP_FRAME = 0.92  # Of two classes, one that holds this much of the frame is no thing.
 _MOST_PIXELS, _MOST_VALUES = 1 << 20, 1 << 24
 _TOUCHING = np.ones((3, 3))
 
@@ -27,7 +27,9 @@ def encoding_of(scene: Scene, name: str) -> sam.Encoding:
     return scene.kept(("encoding", name), lambda: sam.encode(name, displayed(scene.photo)))
 
 
-def with_model(scene: Scene, marks: Array, order: Ints, planes: Floats, recipe: Recipe) -> Floats:
+def with_model(
+    scene: Scene, marks: Array, order: Ints, planes: Floats, recipe: Recipe, foreground: int | None
+) -> Floats:
     """Return new planes of log-odds, with the classes in `order` as in the graph's `planes`."""
     assert recipe.pretrained is not None
     encoding, cells = encoding_of(scene, recipe.pretrained), np.arange(sam.GRID**2).reshape(_SQUARE)
@@ -41,8 +43,7 @@ def with_model(scene: Scene, marks: Array, order: Ints, planes: Floats, recipe: 
     if len(order) > 2:
         model = np.stack([opinion(k) for k in range(len(order))])
     else:  # The model knows things, so it is asked about the object and not about the rest.
-        second = np.concatenate([guess[[0, -1]], guess.T[[0, -1]]]).mean()
-        asked = [k for k, held in enumerate([1 - second, second]) if held < _BACKDROP_FRAME]
+        asked = _objects(guess, [k for k in (0, 1) if foreground in (None, order[k])])
         lead = np.mean([opinion(k) * (-1) ** k for k in asked], axis=0)
         model = np.stack([lead, -lead])
     fused = model + _GRAPH_WEIGHT * np.tanh(graph / _GRAPH_SCALE)
@@ -50,6 +51,12 @@ def with_model(scene: Scene, marks: Array, order: Ints, planes: Floats, recipe: 
     fused = np.where(overruled, graph, fused).astype(np.float32)
     shape = shape_within(scene.shape, min(_MOST_PIXELS, _MOST_VALUES // len(order)))
     return np.stack([resize_plane(plane, shape) for plane in fused])
+
+
+def _objects(guess: Array, otherwise: list[int]) -> list[int]:
+    """Return the one of two classes that the other plainly surrounds, if there is one."""
+    second = np.concatenate([guess[[0, -1]], guess.T[[0, -1]]]).mean()
+    return [k for k, held in enumerate([second, 1 - second]) if held > _BACKDROP_FRAME] or otherwise
 
 
 def _opinion(encoding: sam.Encoding, target: Target) -> Floats:
