@@ -108,12 +108,18 @@ def test_a_dying_worker_fails_its_own_item_alone():
     assert results == {number: number**2 for number in range(8) if number != 3}
 
 
+def as_in_a_terminal():
+    """A background job would inherit an ignored Ctrl-C."""
+    os.setpgrp()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @posix_only
 @pytest.mark.parametrize("stop, status", [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_stopped_batch_leaves_whole_masks_and_resumes(run, tmp_path, stop, status):
     make_folders(tmp_path, range(40))
     with subprocess.Popen(
-        [*SEGTOOL, *BATCH], stderr=subprocess.PIPE, text=True, process_group=0
+        [*SEGTOOL, *BATCH], stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal
     ) as batch:
         wait_until(lambda: len(list(Path("out").glob("*.png"))) > 2)
         os.killpg(batch.pid, getattr(signal, stop))
