@@ -1,6 +1,8 @@
 """Photos and masks, as cameras, scanners and editors save them."""
 
 import struct
+import subprocess
+import sys
 import zlib
 
 import imagecodecs
@@ -59,6 +61,22 @@ def test_colour_modes_give_their_colours(tmp_path, mode, suffix):
 def test_sixteen_bit_png_keeps_every_bit(tmp_path, bands):
     (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(DEEP[..., :bands].copy()))
     assert_array_equal(read_photo(tmp_path / "a.png").pixels, DEEP[..., :bands])
+
+
+def test_a_decoders_chatter_is_not_shown(tmp_path):
+    # libpng warns about any interlaced file. With one pixel, only the header's flag differs.
+    png = bytearray(imagecodecs.png_encode(DEEP[:1, :1, :3].copy()))
+    png[28] = 1
+    png[29:33] = zlib.crc32(png[12:29]).to_bytes(4)
+    (tmp_path / "a.png").write_bytes(png)
+    script = (
+        "import pathlib, segtool.files.raster as r;"
+        "print(r.read_raster(pathlib.Path('a.png')).pixels.tolist())"
+    )
+    ran = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (ran.stdout.strip(), ran.stderr) == (str(DEEP[:1, :1, :3].tolist()), "")
 
 
 @pytest.mark.parametrize(

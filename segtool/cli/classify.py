@@ -38,7 +38,7 @@ def command(
 ) -> int:
     """Fill the empty cells of a CSV's label column from its numeric columns.
 
-    TABLE is UTF-8, with the column names in its first row. Every other cell stays as it is.
+    TABLE is UTF-8, with a row of column names. Every other cell stays as it is.
     """
     from segtool.files.atomic import check_outputs
     from segtool.files.tables import read_table, write_table

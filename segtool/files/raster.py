@@ -1,5 +1,6 @@
 """Decode an image file to upright pixels at their stored precision."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from segtool.threads import strips
 
 # Pillow refuses twice this from the header; its warning below that is ours to replace.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+for _decoder in ("PIL", "imagecodecs", "tifffile"):  # They log chatter; faults reach us as errors.
+    logging.getLogger(_decoder).addHandler(logging.NullHandler())
 
 _SUFFIXES = "avif bmp gif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tga tif tiff webp"
 IMAGE_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())

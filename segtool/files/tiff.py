@@ -1,6 +1,5 @@
 """Decode TIFF files: any depth, any number of bands, and stacks of pages."""
 
-import logging
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,6 @@ from segtool.errors import InputError
 from segtool.files.raster import Raster, chosen_pages
 from segtool.limits import MAX_BANDS, check_size
 
-logging.getLogger("tifffile").addHandler(logging.NullHandler())  # Faults reach us as errors.
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
