@@ -125,13 +125,6 @@ def test_options_overrule_a_settings_file(run, files):
     assert (report["settings"]["graph.sigma"], report["settings"]["graph.neighbors"]) == (0.5, 7)
 
 
-def test_settings_of_format_1_still_open(run, files):
-    report = run(*SEGMENT, "--config", ROOT / "tests/stored/settings-1.toml", "--json").json
-    assert (report["refine"], report["settings"]["graph.sigma"]) == (True, 0.125)
-    Path("s.toml").write_text("format = 2")
-    assert "upgrade" in run(*SEGMENT, "--config", "s.toml", status=2).err
-
-
 def test_evaluate_lists_every_missing_pair(run, tmp_path):
     make_folders(tmp_path, ["a", "b"])
     for name in ("a_mask", "c"):

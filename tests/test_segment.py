@@ -14,12 +14,6 @@ from segtool.methods import METHODS
 both_ways = pytest.mark.parametrize("refine", [True, False])
 
 
-def test_the_public_names_are_few():
-    names = ["Classification", "Scores", "Segmentation", "classify", "score", "segment"]
-    assert sorted(segtool.__all__) == names
-    assert all(getattr(segtool, name).__doc__ for name in names)
-
-
 @pytest.mark.parametrize(
     "name, refine, recorded",
     [

@@ -1,0 +1,135 @@
+"""What was released stays: programs keep working, and stored files keep opening.
+
+The files in stored/ were written by the release that they name. Never write them again.
+"""
+
+import inspect
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_array_equal
+from scenes import ROOT, load, make_folders
+
+import segtool
+from segtool.cli import commands
+
+STORED = ROOT / "tests/stored"
+SURFACE = json.loads((STORED / "surface-32ebf2d.json").read_text("utf-8"))
+FOLDERS = "photos strokes --truth truth --jobs 1"
+REPORTING = {
+    "segment": "photos/a.png strokes/a.png -o m.png --truth truth/a.png",
+    "batch": f"{FOLDERS} -o out",
+    "evaluate": "truth truth",
+    "simulate": "photos truth -o made --jobs 1",
+    "compare": f"{FOLDERS} --method fcm",
+    "tune": f"{FOLDERS} -o s.toml --grid graph.sigma=0.1",
+    "classify": "t.csv --label kind --truth-column truth -o filled.csv",
+}
+
+
+def options_of(command):
+    return {
+        spelling: {"flag": option.is_flag, "repeatable": option.multiple}
+        for option in command.params
+        if option.param_type_name == "option"
+        for spelling in option.opts + option.secondary_opts
+    }
+
+
+def required_of(command):
+    return [max(param.opts, key=len) for param in command.params if param.required]
+
+
+def arguments_of(command):
+    return [param.nargs for param in command.params if param.param_type_name == "argument"]
+
+
+def keys_of(value, prefix=""):
+    """Return the path to every value of a report."""
+    if isinstance(value, dict):
+        return {key for name, part in value.items() for key in keys_of(part, f"{prefix}/{name}")}
+    parts = value if isinstance(value, list) else []
+    return {prefix}.union(*(keys_of(part, prefix) for part in parts))
+
+
+def report_of(run, name):
+    make_folders(Path(), "ab")
+    Path("t.csv").write_text("x,kind,truth\n0,a,a\n1,,a\n9,b,b\n")
+    report = run(name, *REPORTING[name].split(), "--json", "--report", "r.csv").json
+    return {
+        "json": sorted(keys_of(report)),
+        "csv": Path("r.csv").read_text().splitlines()[0].split(","),
+    }
+
+
+def signature_of(function):
+    return [
+        [name, given.kind.name, "required" if given.default is given.empty else given.default]
+        for name, given in inspect.signature(function).parameters.items()
+    ]
+
+
+@pytest.mark.parametrize("name", SURFACE["commands"])
+def test_commands_keep_their_arguments_and_options(name):
+    command, released = commands.commands[name], SURFACE["commands"][name]
+    assert arguments_of(command) == released["arguments"]
+    assert len(required_of(command)) <= len(released["required"])
+    for spelling, kind in released["options"].items():
+        assert options_of(command)[spelling]["flag"] == kind["flag"]
+        assert options_of(command)[spelling]["repeatable"] >= kind["repeatable"]
+
+
+def test_methods_keep_their_set_keys_and_the_values_that_they_take(run):
+    listing = run("methods", "--json").json
+    allowed = {key: about["allowed"] for key, about in listing["parameters"].items()}
+    assert allowed.items() >= SURFACE["set keys"].items()
+    defaults = {method["name"]: keys_of(method["defaults"]) for method in listing["methods"]}
+    for name, keys in SURFACE["methods"].items():
+        assert defaults[name] >= set(keys)
+
+
+@pytest.mark.parametrize("name", SURFACE["reports"])
+def test_reports_keep_their_keys(run, name):
+    for kind, keys in report_of(run, name).items():
+        assert set(keys) >= set(SURFACE["reports"][name][kind])
+
+
+def test_python_has_its_names_and_no_others():
+    assert sorted(segtool.__all__) == sorted([*SURFACE["functions"], *SURFACE["results"]])
+    assert all(getattr(segtool, name).__doc__ for name in segtool.__all__)
+
+
+@pytest.mark.parametrize("name", SURFACE["functions"])
+def test_functions_keep_their_arguments(name):
+    now, released = signature_of(getattr(segtool, name)), SURFACE["functions"][name]
+    positional = [argument for argument in released if argument[1] != "KEYWORD_ONLY"]
+    assert now[: len(positional)] == positional
+    assert all(argument in now for argument in released)
+    assert all(argument in released for argument in now if argument[2] == "required")
+
+
+@pytest.mark.parametrize("name", SURFACE["results"])
+def test_results_keep_their_attributes(name):
+    result = getattr(segtool, name)
+    assert {*dir(result), *result.__dataclass_fields__} >= set(SURFACE["results"][name])
+
+
+def test_settings_of_format_1_still_open(run, files):
+    call = ["segment", "photo.png", "strokes.png", "-o", "mask.png", "--config"]
+    report = run(*call, STORED / "settings-1.toml", "--json").json
+    assert (report["refine"], report["settings"]["graph.sigma"]) == (True, 0.125)
+    Path("s.toml").write_text("format = 2")
+    assert "upgrade" in run(*call, "s.toml", status=2).err
+
+
+def test_a_released_batch_is_resumed_and_its_strokes_mean_the_same(run):
+    for folder in ("images", "scribbles", "masks"):  # Copied in this order, the masks are newest.
+        shutil.copytree(STORED / "batch-32ebf2d" / folder, folder, copy_function=shutil.copyfile)
+    kept = run("batch", "images", "scribbles", "-o", "masks", "--resume", "--json").json["images"]
+    made = run("batch", "images", "scribbles", "-o", "again", "--json").json["images"]
+    assert [image.get("resumed") for image in kept] == [True] * 3
+    assert [image["classes"] for image in kept] == [image["classes"] for image in made]
+    for mask in Path("masks").iterdir():
+        assert_array_equal(load(Path("again", mask.name)), load(mask))
