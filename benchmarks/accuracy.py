@@ -15,11 +15,11 @@ import sets
 from measuring import print_table, timed
 
 import segtool
-from segtool.arrays import Array
-from segtool.pipeline import Constants, scene_for, solve
-from segtool.pixels.edges import EdgeRules
-from segtool.pixels.weights import Weights
-from segtool.recipe import make_recipe
+from segtool.core.arrays import Array
+from segtool.refine.edges import EdgeRules
+from segtool.refine.weights import Weights
+from segtool.segmenter.defaults import make_recipe
+from segtool.segmenter.segment import Constants, scene_for, solve
 
 Tool = Callable[[Array, Array], Array]
 Sets = dict[str, list[sets.Case]]

@@ -19,16 +19,16 @@ import gradients
 import numpy as np
 import sets
 
-from segtool.arrays import Array
-from segtool.pipeline import Constants, scene_for, solve
-from segtool.pixels.cues import Cues
-from segtool.pixels.evidence import rounds
-from segtool.pixels.marks import marked_in
-from segtool.pixels.regions import Regions
-from segtool.pixels.shares import softmax
-from segtool.pixels.weights import Weights
-from segtool.problem import Problem
-from segtool.recipe import make_recipe
+from segtool.core.arrays import Array
+from segtool.core.prompts import marked_in
+from segtool.features.superpixels import Regions
+from segtool.refine.cues import Cues
+from segtool.refine.rounds import rounds
+from segtool.refine.weights import Weights
+from segtool.segmenter.defaults import make_recipe
+from segtool.segmenter.prediction import softmax
+from segtool.segmenter.samples import Problem
+from segtool.segmenter.segment import Constants, scene_for, solve
 
 # Photos of each kind in one step.
 BATCH = {"weizmann": 4, "grabcut-1": 1, "grabcut-2": 3, "voc": 1, "graz": 1}

@@ -12,7 +12,7 @@ import numpy as np
 import sets
 
 import segtool
-from segtool.files.raster import read_raster
+from segtool.io.images.decoded import read_raster
 
 IOU = {"weizmann": 0.86, "grabcut-1": 0.86, "grabcut-2": 0.955, "voc": 0.67, "graz": 0.87}
 

@@ -9,9 +9,9 @@ import autograd.numpy
 import numpy as np
 from autograd.extend import defvjp_argnums, primitive
 from scipy.sparse import csgraph
-
-from segtool.arrays import Array
 from segtool.pixels import cues, evidence, likeness, mesh, shares
+
+from segtool.core.arrays import Array
 
 Pullback = Callable[[Array], dict[int, Array]]  # A result's gradient to its arguments', by place.
 

@@ -19,11 +19,11 @@ from scipy.io import loadmat
 from sklearn.datasets import load_iris
 
 import segtool
-from segtool import methods
-from segtool.arrays import Array
+from segtool.core.arrays import Array
 from segtool.learn.graph import mean_distance
-from segtool.recipe import array_recipe
-from segtool.study.compare import FIRST_PAPER, thinned
+from segtool.segmenter import methods
+from segtool.segmenter.defaults import array_recipe
+from segtool.workflows.compare.trial import FIRST_PAPER, thinned
 
 SECOND_PAPER = ("gfhf", "lgc", "lnp", "rmgt", "sda-gfhf", "rs-gfhf", "mgtec")
 FACE_DRAWS = 3

@@ -5,7 +5,7 @@ import numpy as np
 from skimage import feature, future, segmentation
 from sklearn.ensemble import RandomForestClassifier
 
-from segtool.arrays import Array
+from segtool.core.arrays import Array
 
 
 def grabcut(photo: Array, marks: Array) -> Array:

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from segtool.arrays import Array
-from segtool.pixels.photo import displayed
-from segtool.pixels.resample import resize_plane
+from segtool.core.arrays import Array
+from segtool.core.levels import displayed
+from segtool.core.resample import resize_plane
 from segtool.pretrained import prompts, sam
 
 _ENCODE = sam.encode

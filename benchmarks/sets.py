@@ -7,14 +7,14 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from segtool.arrays import Array
-from segtool.batch import Folders, paired
-from segtool.files.drawing import ReadOptions
-from segtool.job import Plan, read_inputs
-from segtool.metrics import match, score
-from segtool.pixels.ids import recode
-from segtool.recipe import make_recipe
-from segtool.study.strokes import simulated_marks
+from segtool.core.arrays import Array
+from segtool.core.ids import recode
+from segtool.core.metrics import match, score
+from segtool.io.annotations.annotation import ReadOptions
+from segtool.segmenter.defaults import make_recipe
+from segtool.workflows.batch import Folders, paired
+from segtool.workflows.job import Plan, read_inputs
+from segtool.workflows.strokes import simulated_marks
 
 FOLDERS = {
     "weizmann": ("weizmann/rgb", "weizmann/scribbles", "weizmann/figure_ground"),

@@ -18,7 +18,7 @@ from measuring import SEGTOOL, measured, print_table, timed
 from PIL import Image
 from scipy import ndimage
 
-from segtool.arrays import Array
+from segtool.core.arrays import Array
 
 Rows = Iterator[list[object]]
 GRABCUT_SCRIPT = """

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
     from segtool.api import Classification, Segmentation, classify, segment
-    from segtool.metrics import Scores, score
+    from segtool.core.metrics import Scores, score
 
 __version__ = "1.0.0"
 __all__ = ["Classification", "Scores", "Segmentation", "classify", "score", "segment"]
@@ -17,7 +17,7 @@ __all__ = ["Classification", "Scores", "Segmentation", "classify", "score", "seg
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'segtool' has no attribute {name!r}")
-    home = "metrics" if name in ("score", "Scores") else "api"
+    home = "core.metrics" if name in ("score", "Scores") else "api"
     return getattr(_import_module(f"segtool.{home}"), name)
 
 

@@ -8,15 +8,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segtool.arrays import Array, Bools, Floats
-from segtool.errors import CallError, InputError
+from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.errors import CallError, InputError
+from segtool.core.ids import as_ids, conventional_object, distinct, recode, too_many_classes
+from segtool.core.levels import as_photo
+from segtool.core.limits import MAX_CLASSES
 from segtool.learn.labels import UNLABELLED
-from segtool.limits import MAX_CLASSES
-from segtool.pipeline import Outcome, scene_for, solve
-from segtool.pixels.ids import as_ids, conventional_object, distinct, recode, too_many_classes
-from segtool.pixels.photo import as_photo
-from segtool.recipe import DEFAULT_METHOD, array_recipe, make_recipe
-from segtool.tabular import class_shares
+from segtool.segmenter.defaults import DEFAULT_METHOD, array_recipe, make_recipe
+from segtool.segmenter.rows import class_shares
+from segtool.segmenter.segment import Outcome, scene_for, solve
 
 
 @dataclass(frozen=True, eq=False)

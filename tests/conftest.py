@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 
 import pytest
-from scenes import disc_scene, save
+from examples import disc_scene, save
 
 from segtool.cli import main
 

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from scenes import ROOT
+from examples import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -9,8 +9,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from examples import ROOT, load, make_folders
 from numpy.testing import assert_array_equal
-from scenes import ROOT, load, make_folders
 
 import segtool
 from segtool.cli import commands

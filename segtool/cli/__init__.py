@@ -9,7 +9,7 @@ import click
 from segtool import __version__
 from segtool.cli import batch, classify, compare, draw, evaluate, methods, segment, simulate, tune
 from segtool.cli.output import complain
-from segtool.errors import CallError, sentence_for
+from segtool.core.errors import CallError, sentence_for
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -10,7 +10,7 @@ from segtool.cli.options import PATH, Choices, folder_option
 from segtool.cli.output import Output, listed
 
 if TYPE_CHECKING:
-    from segtool.files.drawing import ReadOptions
+    from segtool.io.annotations.annotation import ReadOptions
 
 
 @click.command("batch")
@@ -47,10 +47,17 @@ def command(
     Files pair by name: horse1.jpg goes with horse1.png, horse1-anno.png or horse1.json. A photo
     that fails is reported, and the others go on.
     """
-    from segtool.batch import Folders, check_jobs, paired, run_batch, surveyed, workers_for
-    from segtool.files.colours import describe
-    from segtool.job import Plan
-    from segtool.summary import folder_report, notes_of, provenance
+    from segtool.core.colours import describe
+    from segtool.workflows.batch import (
+        Folders,
+        check_jobs,
+        paired,
+        run_batch,
+        surveyed,
+        workers_for,
+    )
+    from segtool.workflows.job import Plan
+    from segtool.workflows.summary import folder_report, notes_of, provenance
 
     recipe = choices.recipe()
     folders = Folders(images, scribbles, truth, masks, overlays, cutouts)

@@ -40,11 +40,11 @@ def command(
 
     TABLE is UTF-8, with a row of column names. Every other cell stays as it is.
     """
-    from segtool.files.atomic import check_outputs
-    from segtool.files.tables import read_table, write_table
-    from segtool.recipe import DEFAULT_METHOD, array_recipe
-    from segtool.study.fill import accuracy_of, fill
-    from segtool.summary import provenance
+    from segtool.io.atomic import check_outputs
+    from segtool.io.tables import read_table, write_table
+    from segtool.segmenter.defaults import DEFAULT_METHOD, array_recipe
+    from segtool.workflows.classify import accuracy_of, fill
+    from segtool.workflows.summary import provenance
 
     recipe = array_recipe((*choices.methods, DEFAULT_METHOD)[0], choices.settings, choices.seed)
     check_outputs([target, output.report], [source, choices.config])

@@ -11,7 +11,7 @@ from segtool.cli.options import PATH, Choices, folder_option
 from segtool.cli.output import HEADINGS, Output, table
 
 if TYPE_CHECKING:
-    from segtool.files.drawing import ReadOptions
+    from segtool.io.annotations.annotation import ReadOptions
 
 
 @click.command("compare", short_help="Compare several methods over a folder.")
@@ -54,10 +54,17 @@ def command(
     An .html report shows every photo's masks side by side. A photo that fails under one method is
     left out for all, so that the means compare.
     """
-    from segtool.batch import Folders, check_jobs, paired, results_for, surveyed, workers_for
-    from segtool.job import Plan, Record
-    from segtool.study.compare import FIRST_PAPER, Trial, compare_photo, comparison_report
-    from segtool.summary import notes_of
+    from segtool.workflows.batch import (
+        Folders,
+        check_jobs,
+        paired,
+        results_for,
+        surveyed,
+        workers_for,
+    )
+    from segtool.workflows.compare.trial import FIRST_PAPER, Trial, compare_photo, comparison_report
+    from segtool.workflows.job import Plan, Record
+    from segtool.workflows.summary import notes_of
 
     recipes = choices.recipes(FIRST_PAPER)
     page = output.report if output.report and output.report.suffix.lower() == ".html" else None
@@ -77,7 +84,7 @@ def command(
     rows = [image | used[image["method"]] for image in report["images"]] + report["failed"]
     status = output.results(report, rows, _table(report))
     if page and photos:
-        from segtool.study.page import write_page
+        from segtool.workflows.compare.page import write_page
 
         write_page(page, report, photos)
     return status

@@ -11,7 +11,7 @@ from segtool.cli.options import PATH, Choices
 from segtool.cli.output import Output
 
 if TYPE_CHECKING:
-    from segtool.files.drawing import ReadOptions
+    from segtool.io.annotations.annotation import ReadOptions
 
 
 @click.command("draw")
@@ -53,10 +53,10 @@ def command(
     import threading
     import webbrowser
 
-    from segtool.draw.album import album_of
-    from segtool.draw.routes import Editor
-    from segtool.draw.server import Server
-    from segtool.job import Plan
+    from segtool.editor.album import album_of
+    from segtool.editor.routes import Editor
+    from segtool.editor.server import Server
+    from segtool.workflows.job import Plan
 
     jobs = album_of(image, scribbles, mask, truth, recursive, choices.config)
     editor, output = Editor(jobs, Plan(choices.recipe(), options)), Output(quiet=quiet)

@@ -19,9 +19,9 @@ def command(
     predicted: Path, truth: Path, ignore: int | None, recursive: bool, output: Output
 ) -> int:
     """Score masks against their truth: two files, or two folders."""
-    from segtool.evaluation import evaluate_folders, evaluate_pair
-    from segtool.files.atomic import check_outputs
-    from segtool.summary import entry_of, folder_report, notes_of, provenance
+    from segtool.io.atomic import check_outputs
+    from segtool.workflows.evaluate import evaluate_folders, evaluate_pair
+    from segtool.workflows.summary import entry_of, folder_report, notes_of, provenance
 
     check_outputs([output.report], [predicted, truth])
     if predicted.is_dir():

@@ -16,9 +16,9 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
     Each setting has up to three defaults: with refinement, as published (--no-refine), and on a
     table (classify). Give names to see only those methods.
     """
-    from segtool.methods import METHODS
-    from segtool.parameters import PARAMETERS
-    from segtool.recipe import array_defaults, image_defaults
+    from segtool.core.settings import PARAMETERS
+    from segtool.segmenter.defaults import array_defaults, image_defaults
+    from segtool.segmenter.methods import METHODS
 
     defaults = {
         name: {

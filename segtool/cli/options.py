@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import click
 
 from segtool.cli.output import Output
-from segtool.errors import CallError
+from segtool.core.errors import CallError
 
 if TYPE_CHECKING:
-    from segtool.files.drawing import ReadOptions
-    from segtool.recipe import Recipe
+    from segtool.io.annotations.annotation import ReadOptions
+    from segtool.segmenter.defaults import Recipe
 
 _Command: TypeAlias = Callable[..., Any]
 _Decorator: TypeAlias = Callable[[_Command], _Command]
@@ -49,7 +49,7 @@ class Choices:
 
     def recipes(self, otherwise: tuple[str, ...] = ()) -> list["Recipe"]:
         """Return a recipe for each method. A setting goes to those that have it."""
-        from segtool.recipe import DEFAULT_METHOD, image_defaults, make_recipe
+        from segtool.segmenter.defaults import DEFAULT_METHOD, image_defaults, make_recipe
 
         names = self.methods or otherwise or (DEFAULT_METHOD,)
         known = {name: image_defaults(name, self.refine) for name in names}
@@ -76,7 +76,7 @@ def _choices(
     keep_unmarked_regions: bool = False,
     pretrained: str | None = None,
 ) -> Choices:
-    from segtool.files.config import Config, read_config
+    from segtool.io.settings import Config, read_config
 
     stored = read_config(config) if config else Config()
     method = method or stored.choices.get("method", ())
@@ -107,7 +107,7 @@ def _read_options(
     unrotated_strokes: bool,
     keep_ids: bool,
 ) -> "ReadOptions":
-    from segtool.files.drawing import ReadOptions
+    from segtool.io.annotations.annotation import ReadOptions
 
     return ReadOptions(foreground, unmarked, ignore, keep_ids, page, unrotated_strokes)
 

@@ -49,7 +49,7 @@ class Output:
 
     def results(self, report: dict[str, Any], rows: Sequence[Mapping[str, Any]], text: str) -> int:
         """Print the results, write any report, list any failures, and return the exit status."""
-        from segtool.files.reports import as_json, write_report
+        from segtool.io.reports import as_json, write_report
 
         click.echo(as_json(report) if self.as_json else text)
         if unscored := report.get("unscored"):

@@ -10,7 +10,7 @@ from segtool.cli.options import PATH, Choices, file_option
 from segtool.cli.output import Output, score_table
 
 if TYPE_CHECKING:
-    from segtool.files.drawing import ReadOptions
+    from segtool.io.annotations.annotation import ReadOptions
 
 
 @click.command("segment")
@@ -41,10 +41,10 @@ def command(
     SCRIBBLES is a label image (1 object, 2 background, 0 unmarked), a picture painted green on
     the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
     """
-    from segtool.files import masks
-    from segtool.files.atomic import check_outputs
-    from segtool.job import Job, Plan, run_job
-    from segtool.summary import entry_of, notes_of, provenance
+    from segtool.io import masks
+    from segtool.io.atomic import check_outputs
+    from segtool.workflows.job import Job, Plan, run_job
+    from segtool.workflows.summary import entry_of, notes_of, provenance
 
     plan = Plan(choices.recipe(), options)
     masks.check_suffix(mask, masks.MASK_SUFFIXES, "a mask")

@@ -53,14 +53,14 @@ def command(
     IMAGES and TRUTH are two folders or two files. Say that the strokes were simulated when you
     report scores from them.
     """
-    from segtool.batch import results_for, workers_for
-    from segtool.files.atomic import check_outputs
-    from segtool.files.drawing import ReadOptions
-    from segtool.files.masks import MASK_SUFFIXES, check_suffix
-    from segtool.files.raster import IMAGE_SUFFIXES
-    from segtool.job import Job
-    from segtool.study.simulate import simulate, simulation_jobs
-    from segtool.summary import folder_report, notes_of, provenance
+    from segtool.io.annotations.annotation import ReadOptions
+    from segtool.io.atomic import check_outputs
+    from segtool.io.images.decoded import IMAGE_SUFFIXES
+    from segtool.io.masks import MASK_SUFFIXES, check_suffix
+    from segtool.workflows.batch import results_for, workers_for
+    from segtool.workflows.job import Job
+    from segtool.workflows.simulate import simulate, simulation_jobs
+    from segtool.workflows.summary import folder_report, notes_of, provenance
 
     if images.is_dir():
         todo, records = simulation_jobs(images, truth, target, recursive)

@@ -11,7 +11,7 @@ from segtool.cli.options import PATH, Choices, file_option, folder_option, split
 from segtool.cli.output import Output, score_table
 
 if TYPE_CHECKING:
-    from segtool.files.drawing import ReadOptions
+    from segtool.io.annotations.annotation import ReadOptions
 
 
 @click.command("tune")
@@ -49,11 +49,11 @@ def command(
     Every second photo is held out, and shows what to expect on new ones. The settings that the
     search starts from take part too, and are kept if nothing beats them.
     """
-    from segtool.batch import Folders, check_jobs, paired, surveyed, workers_for
-    from segtool.files.config import Config, write_config
-    from segtool.job import Plan
-    from segtool.study.tune import Search, grid_for
-    from segtool.summary import entry_of, provenance
+    from segtool.io.settings import Config, write_config
+    from segtool.workflows.batch import Folders, check_jobs, paired, surveyed, workers_for
+    from segtool.workflows.job import Plan
+    from segtool.workflows.summary import entry_of, provenance
+    from segtool.workflows.tune import Search, grid_for
 
     recipe = choices.recipe()
     values = grid_for(recipe, dict(split_assignment("--grid", g) for g in grid), choices.settings)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segtool.arrays import Floats, Ints
+from segtool.core.arrays import Floats, Ints
 from segtool.learn.graph import squared_distances
 from segtool.learn.labels import one_hot
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from segtool.arrays import Floats, Ints
+from segtool.core.arrays import Floats, Ints
 
 BLOCK_ENTRIES = 1 << 17  # A block of distances this large stays in the processor's cache.
 _TREE_DIMENSIONS = 10  # Past this a k-d tree visits most of its leaves anyway.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from segtool.arrays import Floats
+from segtool.core.arrays import Floats
 from segtool.learn.graph import BLOCK_ENTRIES, laplacian, squared_distances
 
 # exp() of less than this is a denormal number in float32, which processors handle slowly.

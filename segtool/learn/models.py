@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from segtool.arrays import Floats
+from segtool.core.arrays import Floats
 from segtool.learn.graph import nearest
 
 Model: TypeAlias = Callable[[Floats], Floats]

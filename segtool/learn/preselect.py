@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segtool.arrays import Floats, Ints
+from segtool.core.arrays import Floats, Ints
 from segtool.learn.graph import squared_distances
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from segtool.arrays import Bools, Floats, Ints
+from segtool.core.arrays import Bools, Floats, Ints
 from segtool.learn.graph import laplacian, nearest
 from segtool.learn.labels import as_shares, one_hot
 

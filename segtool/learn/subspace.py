@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from scipy import linalg
 
-from segtool.arrays import Floats, Ints
+from segtool.core.arrays import Floats, Ints
 from segtool.learn.graph import knn_graph, laplacian
 from segtool.learn.labels import one_hot
 

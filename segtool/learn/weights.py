@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from segtool.arrays import Floats
+from segtool.core.arrays import Floats
 from segtool.learn.graph import directed_graph, from_rows, neighbors_of
 
 _SELF_WEIGHT = 1e-2  # A positive diagonal guarantees that the scaling below exists.

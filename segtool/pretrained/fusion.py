@@ -3,15 +3,15 @@
 import numpy as np
 from scipy import ndimage
 
-from segtool.arrays import Array, Bools, Floats, Ints
-from segtool.pixels.marks import marked_in
-from segtool.pixels.photo import displayed
-from segtool.pixels.resample import resize_plane, shape_within
-from segtool.pixels.shares import first_largest, softmax
+from segtool.core.arrays import Array, Bools, Floats, Ints
+from segtool.core.levels import displayed
+from segtool.core.prompts import marked_in
+from segtool.core.resample import resize_plane, shape_within
+from segtool.features.cache import Scene
 from segtool.pretrained import sam
 from segtool.pretrained.prompts import Target, candidates
-from segtool.recipe import Recipe
-from segtool.scene import Scene
+from segtool.segmenter.defaults import Recipe
+from segtool.segmenter.prediction import first_largest, softmax
 
 _SQUARE = (sam.GRID, sam.GRID)
 _SURE = 12.0  # Logits past this say no more.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from segtool.arrays import Bools, Floats
+from segtool.core.arrays import Bools, Floats
 from segtool.pretrained.sam import Encoding, Mask, Point
 
 _CORRECTIONS = 5

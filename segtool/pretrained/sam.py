@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from PIL import Image
 
-from segtool.arrays import Array, Floats
-from segtool.errors import InputError
+from segtool.core.arrays import Array, Floats
+from segtool.core.errors import InputError
 from segtool.pretrained.store import folder_of
 
 GRID = 256  # Masks are this many cells wide and high, whatever the photo's aspect.

@@ -5,8 +5,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from segtool.errors import CallError, InputError, missing_extra
-from segtool.threads import cores
+from segtool.core.errors import CallError, InputError, missing_extra
+from segtool.core.threads import cores
 
 _SIZES = ("tiny", "small", "base-plus", "large")
 _NAMES = {"sam2": "tiny"} | {f"sam2-{size}": size for size in _SIZES}

@@ -1,0 +1,1 @@
+"""The types that travel between the stages, and the array work that all of them need."""

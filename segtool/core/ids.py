@@ -1,0 +1,87 @@
+"""Images of class ids, handled strip by strip so that a large one is never widened whole."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from segtool.core.arrays import Array, Ints
+from segtool.core.errors import InputError
+from segtool.core.limits import MAX_CLASSES
+from segtool.core.threads import strips
+
+_MOST_VALUES = MAX_CLASSES + 1  # One of them may mean unmarked or unscored.
+
+
+def as_ids(values: ArrayLike, name: object) -> Array:
+    """Return an (H, W) array of whole numbers, or say why it is none."""
+    array = np.asarray(values)
+    if array.ndim != 2 or not array.size or array.dtype.kind not in "buif":
+        raise InputError(
+            f"{name} must be a (height, width) array of ids, not {array.dtype} {array.shape}."
+        )
+    if array.dtype == bool:
+        return array.astype(np.uint8)
+    if array.dtype.kind == "f":
+        if not (np.isfinite(array) & (array == np.rint(array))).all():
+            raise InputError(f"{name} holds fractions or NaN; class ids must be whole numbers.")
+        return array.astype(np.int64)
+    return array
+
+
+def tally(ids: Array, name: object) -> dict[int, int]:
+    """Count the pixels of each value, in ascending order of value."""
+    counts: dict[int, int] = {}
+    for rows in strips(ids.shape):
+        flat = ids[rows].ravel()
+        starts = run_starts(flat)  # Ids come in long runs, and runs are quick to count.
+        values, which = np.unique(flat[starts], return_inverse=True)
+        lengths = np.bincount(which, np.diff(starts, append=len(flat)))
+        for value, length in zip(values[: _MOST_VALUES + 1].tolist(), lengths, strict=False):
+            counts[value] = counts.get(value, 0) + int(length)
+        if len(counts) > _MOST_VALUES:
+            raise too_many_classes(name)
+    return dict(sorted(counts.items()))
+
+
+def too_many_classes(name: object) -> InputError:
+    """Return the refusal of more values than there may be classes."""
+    return InputError(
+        f"{name} has more values than the limit of {MAX_CLASSES} classes; "
+        "check that it holds labels, not a photo."
+    )
+
+
+def run_starts(flat: Array) -> Ints:
+    """Return where each run of equal values begins."""
+    return np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
+
+
+def distinct(ids: Array, name: object) -> list[int]:
+    """Return the values that occur, ascending."""
+    return list(tally(ids, name))
+
+
+def positions(ids: Array, ascending: Sequence[int]) -> Ints:
+    """Return each pixel's place in a list that holds all of their values."""
+    return np.searchsorted(np.array(ascending), ids)
+
+
+def recode(ids: Array, table: dict[int, int], dtype: np.typing.DTypeLike = np.uint8) -> Array:
+    """Replace each value by its entry in a table that covers them all."""
+    keys = sorted(table)
+    values = np.array([table[key] for key in keys], dtype)
+    recoded = np.empty(ids.shape, dtype)
+    for rows in strips(ids.shape):
+        flat = ids[rows].ravel()
+        starts = run_starts(flat)
+        runs = np.repeat(values[positions(flat[starts], keys)], np.diff(starts, append=len(flat)))
+        recoded[rows] = runs.reshape(-1, ids.shape[1])
+    return recoded
+
+
+def conventional_object(ids: Sequence[int]) -> int | None:
+    """Return the object among two ids: 1 beside 2, or anything beside 0."""
+    if sorted(ids) == [1, 2]:
+        return 1
+    return sum(ids) if len(ids) == 2 and 0 in ids else None

@@ -1,0 +1,33 @@
+"""Describe pixels as rows of numbers, for a learner that knows nothing of images."""
+
+import numpy as np
+
+from segtool.core.arrays import Array, Floats, Ints
+from segtool.core.resample import box_blur
+from segtool.features.colour import colour_planes
+
+_BANK_RADII = (1, 2, 4, 8)
+
+
+def colour_rows(levels: Array, pixels: Ints, position: float) -> Floats:
+    """Return colour and weighted position for the pixels at some flat positions."""
+    colours = colour_planes(levels.reshape(len(levels), -1).take(pixels, axis=1))
+    return np.vstack([colours, positions_of(pixels, levels.shape[1:]) * np.float32(position)]).T
+
+
+def positions_of(pixels: Ints, shape: tuple[int, ...]) -> Floats:
+    """Return (2, pixels): y and x over the longer side."""
+    return np.array(np.divmod(pixels, shape[1]), np.float32) / np.float32(max(shape))
+
+
+def bank_planes(colours: Floats) -> Floats:
+    """Return colour, and at four scales its mean, local contrast and directional texture."""
+    grey = colours[0] if len(colours) == 3 else colours.mean(axis=0)
+    down = np.abs(np.diff(grey, axis=0, append=grey[-1:]))
+    across = np.abs(np.diff(grey, axis=1, append=grey[:, -1:]))
+    planes = [colours]
+    for radius in _BANK_RADII:
+        mean = box_blur(colours, radius)
+        contrast = np.sqrt(((colours - mean) ** 2).sum(axis=0))
+        planes += [mean, box_blur(np.stack([contrast, down, across]), radius)]
+    return np.concatenate(planes)

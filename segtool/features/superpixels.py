@@ -1,0 +1,118 @@
+"""Divide a photo into small regions, and describe them and their borders."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from segtool.core.arrays import Floats, Ints
+from segtool.core.resample import box_blur
+from segtool.features.merging import merge, pixel_pairs
+from segtool.features.region_graph import Mesh
+
+_UNITS = 2000  # Areas sum to this, so that prices mean the same for any number of regions.
+_MERGING_LIGHTNESS = 0.6  # Shading changes lightness within an object, and leaves its hue.
+_LIGHTNESS, _SURROUNDINGS, _TEXTURE = 0.34, 0.13, 0.075  # Their weights for the learner.
+_LEAST_CONTRAST = 0.002
+_INSETS = (0.0, 0.025)  # The second lies past the thin dark rim of many scans and prints.
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The n regions of a photo and the m borders between them. Lightness is always band 0.
+
+    Attributes:
+        ids: (h, w), each pixel's region.
+        positions: (2, n) centres, in units of the photo's mean side.
+        frame: (2, n), the length that each shares with the frame, and with a line just inside it.
+        colours: (bands, n).
+        surroundings: (bands, n), the colour of a blurred photo.
+        texture: (n,), the logarithm of local contrast.
+        lengths: (m,).
+        steps: (m,), the mean difference between two pixels across a border.
+    """
+
+    ids: Ints
+    mesh: Mesh
+    areas: Floats
+    positions: Floats
+    frame: Floats
+    colours: Floats
+    surroundings: Floats
+    texture: Floats
+    lengths: Floats
+    steps: Floats
+
+    @property
+    def count(self) -> int:
+        """Return n."""
+        return self.mesh.count
+
+    @property
+    def features(self) -> Floats:
+        """Return (d, n): what a learner sees."""
+        rows = np.vstack([self.colours, _SURROUNDINGS * self.surroundings, _TEXTURE * self.texture])
+        rows[[0, len(self.colours)]] *= _LIGHTNESS
+        return rows
+
+    def means(self, planes: Floats) -> Floats:
+        """Average (channels, h, w) over each region."""
+        return _means(self.ids.ravel(), planes)
+
+
+def divide(colours: Floats, count: int) -> Regions:
+    """Divide colour planes into about `count` regions."""
+    if len(colours) != 3:  # Bands other than CIELAB: their mean stands in for lightness.
+        mean = colours.mean(axis=0, keepdims=True)
+        colours = np.concatenate([mean * np.float32(len(colours) ** 0.5), colours - mean])
+    shape, pixels = colours.shape[1:], colours.reshape(len(colours), -1).copy()
+    pixels[0] *= _MERGING_LIGHTNESS
+    first, second = pixel_pairs(shape)
+    flat = merge(pixels, np.ones(pixels.shape[1], np.float32), first, second, count)
+    ids, sizes = flat.reshape(shape), np.bincount(flat).astype(np.float32)
+    mesh, lengths, steps = _borders(flat, pixels, first, second)
+    unit = np.float32((flat.size / _UNITS) ** 0.5)
+    side = max(flat.size**0.5, max(shape) / 1.5)  # Or distances in a panorama would be vast.
+    contrast = np.sqrt(((colours - box_blur(colours, 1)) ** 2).sum(axis=0, keepdims=True))
+    return Regions(
+        ids=ids,
+        mesh=mesh,
+        areas=sizes / unit**2,
+        positions=_means(flat, np.indices(shape, np.float32)) / np.float32(side),
+        frame=np.array([_ring(ids, inset, mesh.count) for inset in _INSETS]) / unit,
+        colours=_means(flat, colours),
+        surroundings=_means(flat, box_blur(colours, 4)),
+        texture=np.log(_means(flat, box_blur(contrast, 3))[0] + _LEAST_CONTRAST),
+        lengths=lengths / unit,
+        steps=steps,
+    )
+
+
+def _ring(ids: Ints, inset: float, count: int) -> Floats:
+    skip = int(inset * min(ids.shape))
+    inner = ids[skip : ids.shape[0] - skip, skip : ids.shape[1] - skip]
+    pairs = [inner[[0, -1]], inner[:, [0, -1]]]
+    # A photo of one or two rows lies wholly on its long sides, so only its ends say anything.
+    sides = [
+        pair.ravel()
+        for k, pair in enumerate(pairs)
+        if inner.shape[k] > min(2, inner.shape[1 - k] - 1)
+    ]
+    return np.bincount(np.concatenate(sides), minlength=count).astype(np.float32)
+
+
+def _means(flat: Ints, planes: Floats) -> Floats:
+    totals = [np.bincount(flat, plane.ravel()) for plane in planes]
+    means: Floats = (totals / np.bincount(flat)).astype(np.float32)
+    return means
+
+
+def _borders(flat: Ints, pixels: Floats, first: Ints, second: Ints) -> tuple[Mesh, Floats, Floats]:
+    """Return which regions touch, along how many pixels, and with what mean step in colour."""
+    count = int(flat.max()) + 1
+    crossing = np.flatnonzero(flat[first] != flat[second])
+    first, second = first[crossing], second[crossing]
+    steps = np.sqrt(((pixels.take(first, axis=1) - pixels.take(second, axis=1)) ** 2).sum(axis=0))
+    keys = np.minimum(flat[first], flat[second]) * count + np.maximum(flat[first], flat[second])
+    pairs, border = np.unique(keys, return_inverse=True)
+    lengths = np.bincount(border).astype(np.float32)
+    return Mesh(count, pairs // count, pairs % count), lengths, _means(border, steps[None])[0]

@@ -1,0 +1,1 @@
+"""Files of scribbles in every form, and what their classes mean."""

@@ -1,0 +1,73 @@
+"""Write files whole or not at all, and never over an input."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from segtool.core.errors import CallError, InputError
+
+_UNFINISHED = ".segtool-{}.part"  # Hidden, and with no image's suffix.
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` once it is complete."""
+    unfinished = path.with_name(_UNFINISHED.format(secrets.token_hex(8)))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with unfinished.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{path} could not be written ({error.strerror or error}); "
+            "check the folder's permissions and free space."
+        ) from error
+    finally:
+        with suppress(OSError):
+            unfinished.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8. File names that were not valid text keep their bytes."""
+    with replacing(path) as file:
+        file.write(text.encode("utf-8", "surrogateescape"))
+
+
+def remove_unfinished(folder: Path) -> None:
+    """Delete what a killed run was in the middle of writing."""
+    for leftover in folder.glob(_UNFINISHED.format("*")):
+        with suppress(OSError):
+            leftover.unlink()
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse an output that is an input, another output or a folder, or that lies in a file."""
+    taken = {_identity(path) for path in inputs if path is not None}
+    written = set()
+    for path in filter(None, outputs):
+        identity = _identity(path)
+        if identity in taken:
+            raise CallError(f"{path} is an input and would be overwritten; choose another output.")
+        if identity in written:
+            raise CallError(f"{path} would be written twice; give each output its own name.")
+        if path.is_dir():
+            raise CallError(f"{path} is a folder; name a file to write.")
+        holder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not holder.is_dir():
+            raise CallError(f"{holder} is a file, so it cannot hold {path.name}; name a folder.")
+        written.add(identity)
+
+
+def _identity(path: Path) -> object:
+    """Return what is equal for two names of one file, through links and letter case."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.normcase(os.path.realpath(path))
+    return status.st_dev, status.st_ino

@@ -1,0 +1,1 @@
+"""Image files, decoded to upright pixels at their stored precision."""

@@ -1,0 +1,157 @@
+"""Move the borders between classes onto the photo's edges, one level of the pyramid at a time.
+
+Only pixels near a border are looked at, so the work follows the outline and not the area. Each
+is claimed by its own class and by the nearest other one, and goes to the class whose pixels
+around it look more like it.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from segtool.core.arrays import Array, Bools, Floats, Ints
+from segtool.core.resample import resize_plane
+from segtool.core.threads import in_parallel, strips
+from segtool.segmenter.prediction import first_largest
+
+# Where a pixel looks, nearest first.
+_DOWN, _ACROSS = np.array(
+    [
+        *[(0, 1), (1, 0), (0, -1), (-1, 0)],
+        *[(1, 1), (1, -1), (-1, 1), (-1, -1)],
+        *[(0, 2), (2, 0), (0, -2), (-2, 0)],
+        *[(2, 2), (2, -2), (-2, 2), (-2, -2)],
+        *[(0, 4), (4, 0), (0, -4), (-4, 0)],
+    ]
+).T[..., None]
+_NEARNESS = 1 / np.hypot(_DOWN, _ACROSS).ravel().astype(np.float32)
+_REACH = 4
+_SURE = 1.5  # Surer scores still say nothing of single pixels.
+_SIDES = 4  # So many of the offsets above are the pixel's direct neighbours.
+_BLOCK = 3000  # Pixels whose surroundings fit in the processor's cache.
+
+
+@dataclass(frozen=True)
+class EdgeRules:
+    """How a pixel on a border is decided.
+
+    Attributes:
+        tolerance: Colours are alike within this share of the local variance.
+        fairness: At 0 the look-alikes are counted; at 1 their share of each class is, which lets
+            a thin part grow.
+        trust: Weight of the class scores, at the level where there are any.
+        tidiness: What a neighbour counts whatever its colour, which keeps borders smooth.
+        purity: Weight of a class's neighbours all looking just like the pixel, as at the foot of a
+            tooth that was too fine for the level before.
+        rounds: The farthest that a border moves in a level, in pixels.
+    """
+
+    tolerance: float = 0.6
+    fairness: float = 0.4
+    trust: float = 0.25
+    tidiness: float = 0.5
+    purity: float = 1.0
+    rounds: int = 16
+
+
+def enlarge(
+    scores: Floats, order: Ints, pyramid: list[Array], marks: Array, rules: EdgeRules
+) -> Array:
+    """Return classes at the pyramid's finest level, from small planes of scores in `order`."""
+    fitting = [k for k, levels in enumerate(pyramid) if levels[0].size >= scores[0].size]
+    start = max(fitting, default=0)
+    resized = np.stack([resize_plane(plane, pyramid[start].shape[1:]) for plane in scores])
+    labels = order[first_largest(resized)]
+    guide: Floats | None = resized[np.argsort(order)].clip(-_SURE, _SURE)
+    for k in range(start, -1, -1):
+        _follow_edges(labels, pyramid[k], marks[:: 1 << k, :: 1 << k], guide, rules)
+        if k:
+            labels, guide = _doubled(labels, pyramid[k - 1].shape[1:]), None
+    return labels
+
+
+def _doubled(labels: Array, shape: tuple[int, ...]) -> Array:
+    # Times 257, each byte of a 16-bit number holds the label.
+    wide = (labels.astype(np.uint16) * np.uint16(257)).view(np.uint8)[:, : shape[1]]
+    return wide[np.arange(shape[0]) // 2]
+
+
+def _follow_edges(
+    labels: Array, levels: Array, marks: Array, scores: Floats | None, rules: EdgeRules
+) -> None:
+    """Mend (H, W) class indices in place. Marked pixels take and keep their class."""
+    height, width = labels.shape
+    borders = in_parallel(partial(_pin_and_find_border, labels, marks), strips(labels.shape))
+    active = np.concatenate(borders)
+    flat = labels.reshape(-1)
+    decide = partial(_changes, labels, levels.reshape(len(levels), -1), scores, rules)
+    for _ in range(rules.rounds):
+        active = active[marks[np.divmod(active, width)] == 0]
+        if not len(active):
+            return
+        blocks = [active[start : start + _BLOCK] for start in range(0, len(active), _BLOCK)]
+        changed, classes = map(np.concatenate, zip(*in_parallel(decide, blocks), strict=True))
+        flat[changed] = classes
+        beside = np.sort(_around(changed, height, width, _SIDES), axis=None)
+        active = beside[np.diff(beside, prepend=-1) > 0]
+
+
+def _pin_and_find_border(labels: Array, marks: Array, rows: slice) -> Ints:
+    top, bottom = max(rows.start - 1, 0), rows.stop + 1
+    marked = marks[top:bottom]
+    block = np.where(marked > 0, marked - 1, labels[top:bottom])
+    own = slice(rows.start - top, rows.stop - top)
+    labels[rows] = block[own]
+    border: Bools = np.zeros(block.shape, bool)
+    across, down = block[:, 1:] != block[:, :-1], block[1:] != block[:-1]
+    border[:, 1:] = across
+    border[:, :-1] |= across
+    border[1:] |= down
+    border[:-1] |= down
+    pixels: Ints = np.flatnonzero(border[own]) + rows.start * labels.shape[1]
+    return pixels
+
+
+def _around(pixels: Ints, height: int, width: int, count: int) -> Ints:
+    """Return (count, pixels) flat positions, repeating the frame."""
+    around: Ints = pixels + (_DOWN * width + _ACROSS)[:count]
+    y, x = np.divmod(pixels, width)
+    outer = np.flatnonzero(
+        np.minimum(np.minimum(y, height - 1 - y), np.minimum(x, width - 1 - x)) < _REACH
+    )
+    if len(outer):
+        rows = (y[outer] + _DOWN[:count]).clip(0, height - 1)
+        around[:, outer] = rows * width + (x[outer] + _ACROSS[:count]).clip(0, width - 1)
+    return around
+
+
+def _changes(
+    labels: Array, bands: Array, scores: Floats | None, rules: EdgeRules, pixels: Ints
+) -> tuple[Ints, Array]:
+    """Return those of the pixels that change class, and their new classes."""
+    around = _around(pixels, len(labels), labels.shape[1], len(_DOWN))
+    own, seen = labels.take(pixels), labels.take(around)
+    rival = own
+    for side in seen[:_SIDES]:
+        rival = np.where(side != own, side, rival)
+    squares = np.zeros(around.shape, np.float32)
+    for band in bands:
+        step = np.subtract(band.take(around), band.take(pixels), dtype=np.float32)
+        squares += np.square(step, out=step)
+    squares /= -(rules.tolerance * squares.mean(axis=0) + 1)
+    alike = np.exp(squares, out=squares)
+
+    def claim(classes: Array) -> Floats:
+        members = (seen == classes).astype(np.float32)
+        count = members.sum(axis=0) + 1e-3
+        matches = np.einsum("ij,ij->j", members, alike)
+        strength: Floats = np.log(matches + rules.tidiness * (_NEARNESS @ members) + 1e-9)
+        strength += rules.purity * (matches / count) ** 8
+        strength -= rules.fairness * np.log(count)
+        if scores is not None:
+            strength += rules.trust * scores.take(classes.astype(np.intp) * labels.size + pixels)
+        return strength
+
+    lost = claim(rival) > claim(own)
+    return pixels[lost], rival[lost]

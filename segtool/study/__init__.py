@@ -1,1 +1,0 @@
-"""Tools for studying the methods: simulated strokes, comparisons and parameter searches."""

@@ -1,0 +1,148 @@
+"""Folders of photos: pair their files, agree on class ids, and run them all."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from segtool.core.errors import InputError, sentence_for
+from segtool.core.threads import cores
+from segtool.io.annotations.annotation import Key, ReadOptions
+from segtool.io.annotations.meaning import Legend, legend_of
+from segtool.io.annotations.read import survey_drawing
+from segtool.io.atomic import check_outputs, remove_unfinished
+from segtool.io.images.read import read_photo
+from segtool.io.masks import needs_tiff
+from segtool.io.pairing import leading_files, partners
+from segtool.workflows.job import Job, Plan, Record, run_job
+from segtool.workflows.workers import Workers, results_of, started
+
+_Result = TypeVar("_Result")
+_SURVEY_CHUNK = 16  # Reading strokes takes about as long as handing a worker its task.
+
+
+@dataclass(frozen=True)
+class Folders:
+    """Where a run's files are, and where its results go."""
+
+    images: Path
+    scribbles: Path
+    truth: Path | None = None
+    masks: Path | None = None
+    overlays: Path | None = None
+    cutouts: Path | None = None
+
+    def absolute(self) -> "Folders":
+        """Return the same folders, named so that they do not depend on the working directory."""
+        return Folders(**{key: path.absolute() for key, path in vars(self).items() if path})
+
+
+def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
+    """Return a job for each photo with strokes, and a failure for each without."""
+    outputs = {"mask": folders.masks, "overlay": folders.overlays, "cutout": folders.cutouts}
+    others = [folders.scribbles, folders.truth, *outputs.values()]
+    photos = leading_files(folders.images, recursive, others)
+    strokes = partners(photos, folders.scribbles, recursive, strokes=True)
+    truths = partners(photos, folders.truth, recursive) if folders.truth else {}
+    if not strokes:
+        raise InputError(
+            f"No file in {folders.scribbles} is named like a photo in {folders.images}; "
+            "make strokes with `segtool draw` or `segtool simulate`."
+        )
+    if folders.truth and not truths:
+        raise InputError(
+            f"No file in {folders.truth} is named like a photo in {folders.images}; check the path."
+        )
+    jobs, failures = [], []
+    for name, photo in photos.items():
+        if name in strokes:
+            files = {key: folder / f"{name}.png" for key, folder in outputs.items() if folder}
+            jobs.append(Job(name, photo, strokes[name], truths.get(name), **files))
+        else:
+            reason = f"{photo} has no strokes in {folders.scribbles}; draw some, or move it away."
+            failures.append(Record(name, error=reason))
+    return jobs, failures
+
+
+def check_jobs(jobs: list[Job], outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse collisions among the jobs' files and the run's own."""
+    check_outputs(
+        [*(path for job in jobs for path in job.outputs()), *outputs],
+        [*(path for job in jobs for path in job.inputs()), *inputs],
+    )
+
+
+def workers_for(
+    jobs: list[Job], pretrained: str | None, count: int | None, scheduler: str | None = None
+) -> AbstractContextManager[Workers]:
+    """Start `count` workers: by default one a core, or as many as memory holds models."""
+    if pretrained is not None and scheduler is None:
+        from segtool.pretrained.store import affordable_workers, folder_of
+
+        folder = folder_of(pretrained)  # One download, and one message if it fails.
+        count = count or affordable_workers(folder)
+    return started(min(count or cores(), len(jobs)), scheduler)
+
+
+def results_for(
+    work: Callable[[Job], _Result], jobs: list[Job], workers: Workers
+) -> Iterator[_Result | Record]:
+    """Yield each job's result, or the record of its failure."""
+    for job, result in results_of(work, jobs, workers):
+        yield failure(job, result) if isinstance(result, BaseException) else result
+
+
+def surveyed(jobs: list[Job], options: ReadOptions, workers: Workers) -> tuple[list[Job], Legend]:
+    """Number the colours and names of all strokes alike, and give wide ids a TIFF."""
+    chunks = [jobs[start : start + _SURVEY_CHUNK] for start in range(0, len(jobs), _SURVEY_CHUNK)]
+    drawings, wide = set(), set()
+    for chunk, found in results_of(partial(_survey, options=options), chunks, workers):
+        if isinstance(found, BaseException):  # One file killed a worker. The rest still count.
+            singly = results_of(partial(_survey, options=options), [[j] for j in chunk], workers)
+            found = {k: v for _, one in singly if isinstance(one, dict) for k, v in one.items()}
+        drawings |= set(found.values())
+        for name, (keys, _) in found.items():
+            ids = [key for key in keys if isinstance(key, int)]
+            if (
+                ids
+                and needs_tiff(ids)
+                and (options.keep_ids or (ids[2:] and not options.foreground))
+            ):
+                wide.add(name)
+    jobs = [
+        replace(job, mask=job.mask.with_suffix(".tif")) if job.mask and job.name in wide else job
+        for job in jobs
+    ]
+    return jobs, legend_of(sorted(drawings, key=str))
+
+
+def run_batch(jobs: list[Job], plan: Plan, workers: Workers) -> Iterator[Record]:
+    """Yield each photo's record as it is finished."""
+    folders = {path.parent for job in jobs for path in job.outputs()}
+    try:
+        yield from results_for(partial(run_job, plan=plan), jobs, workers)
+    finally:
+        workers.close()
+        for folder in folders:
+            remove_unfinished(folder)
+
+
+def failure(job: Job, error: BaseException) -> Record:
+    """Return the record of a photo that failed, naming its file."""
+    reason = sentence_for(error)
+    named = any(str(path) in reason for path in job.inputs() + job.outputs())
+    return Record(job.name, error=reason if named else f"{job.image}: {reason}")
+
+
+def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, tuple[tuple[Key, ...], bool]]:
+    found = {}
+    for job in jobs:
+        try:
+            photo = partial(read_photo, job.image, options.page)
+            drawing = survey_drawing(job.scribbles, photo, options)
+        except (InputError, MemoryError):
+            continue  # The job itself will say why.
+        found[job.name] = drawing.keys, drawing.blended
+    return found

@@ -1,0 +1,76 @@
+"""Draw the strokes that a person might, given the truth."""
+
+import numpy as np
+from numpy.random import Generator
+from PIL import Image, ImageDraw
+from scipy import ndimage
+from skimage.graph import MCP_Geometric
+
+from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.resample import resize_ids, shape_within
+
+_PLANNING_PIXELS = 40_000
+_BRUSH = 1 / 100  # Of the photo's side.
+_LONGEST = 0.45  # Likewise.
+_SMALLEST_PART = 0.1  # Of its class. Larger separate parts get a stroke of their own.
+
+
+def simulated_marks(truth: Array, strokes: dict[int, int], rng: Generator) -> Array:
+    """Return marks with strokes[mark] strokes inside each mark's area of (H, W) uint8 `truth`."""
+    marks = np.zeros(truth.shape, np.uint8)
+    width = max(round(_BRUSH * truth.size**0.5), 1)
+    for mark, count in strokes.items():
+        inside = truth == mark
+        canvas = Image.new("1", truth.shape[::-1])
+        pen = ImageDraw.Draw(canvas)
+        for path in _paths(inside, count, rng):
+            points = [(x, y) for y, x in path.tolist()]
+            pen.line(points, fill=1, width=width, joint="curve")
+            for end in (points[0], points[-1]):
+                pen.circle(end, (width - 1) / 2, fill=1)
+            pen.point(points, fill=1)
+        drawn = np.asarray(canvas) & inside
+        drawn.flat[inside.argmax()] |= not drawn.any()  # A class too thin to plan a stroke in.
+        marks[drawn] = mark
+    return marks
+
+
+def _paths(inside: Bools, count: int, rng: Generator) -> list[Floats]:
+    """Plan strokes on a small copy of the class's bounding box, and return (points, 2) each."""
+    box = ndimage.find_objects(inside.view(np.uint8))[0]
+    area = resize_ids(inside[box], shape_within(inside[box].shape, _PLANNING_PIXELS))
+    if not area.any():
+        return []
+    scale = np.divide(inside[box].shape, area.shape)
+    side = inside.size**0.5 / scale.mean()
+    depth = ndimage.distance_transform_edt(np.pad(area, 1))[1:-1, 1:-1]
+    parts = ndimage.label(area)[0]
+    sizes = np.bincount(parts[area])
+    large = np.flatnonzero(sizes >= _SMALLEST_PART * area.sum())
+    untouched = np.ones(area.shape, bool)
+    paths: list[Floats] = []
+    for number in range(max(count, len(large))):
+        free = np.full(area.shape, side) if not paths else ndimage.distance_transform_edt(untouched)
+        allowed = parts == large[number] if number < len(large) else area
+        room = np.minimum(depth, side / 8) * allowed
+        path = _stroke(room, free, _LONGEST * side, rng)
+        untouched[tuple(np.rint(path).astype(int).T)] = False
+        paths.append((path + 0.5) * scale - 0.5 + [box[0].start, box[1].start])
+    return paths
+
+
+def _stroke(room: Floats, free: Floats, longest: float, rng: Generator) -> Floats:
+    """Start deep inside and far from other strokes, and wander along the middle from there."""
+    noise = ndimage.gaussian_filter(rng.normal(size=room.shape), max(room.shape) / 16)
+    whim = np.exp(0.25 * (noise - noise.mean()) / (noise.std() + 1e-9))
+    point = np.unravel_index((room * free * whim).argmax(), room.shape)
+    passable = room >= min(0.4 * room[point], room.max() / 3)
+    costs = np.where(passable, whim * (room[point] / np.maximum(room, 1e-9)) ** 0.7, np.inf)
+    for reach in (longest / 2, longest):  # To one end, and from there to the other.
+        router = MCP_Geometric(costs)
+        travelled = router.find_costs([point])[0]
+        within = np.where(travelled <= 1.2 * reach, travelled + 1, 0)
+        point = np.unravel_index((within * (free + 1) ** 0.5 * room**0.3).argmax(), room.shape)
+    path = np.array(router.traceback(point), float)
+    smooth: Floats = ndimage.gaussian_filter1d(path, len(path) / 16, axis=0, mode="nearest")
+    return smooth

@@ -1,0 +1,55 @@
+"""Gather records into the objects that --json prints and reports hold."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from statistics import fmean
+from typing import Any
+
+from segtool import __version__
+from segtool.io.reports import FORMAT
+from segtool.segmenter.defaults import Recipe
+from segtool.workflows.job import Record
+
+SCORES = ("pcr", "apcr", "iou", "dice")
+
+
+def provenance(recipe: Recipe | None) -> dict[str, Any]:
+    """Return what it takes to repeat a run."""
+    return {"format": FORMAT, "version": __version__, **(asdict(recipe) if recipe else {})}
+
+
+def entry_of(record: Record) -> dict[str, Any]:
+    """Return one photo's name, scores, time and details, or its error."""
+    entry: dict[str, Any] = {"name": record.name}
+    if record.error is not None:
+        return entry | {"error": record.error}
+    if record.scores is not None:
+        entry |= {key: getattr(record.scores, key) for key in SCORES}
+    if record.seconds is not None:
+        entry["seconds"] = record.seconds
+    return entry | record.details
+
+
+def means_of(entries: Sequence[dict[str, Any]]) -> dict[str, float]:
+    """Average each figure over the photos that have it. A resumed photo was not timed."""
+    columns = {key: [entry[key] for entry in entries if key in entry] for key in SCORES}
+    columns["seconds"] = [e["seconds"] for e in entries if "seconds" in e and "resumed" not in e]
+    return {key: fmean(values) for key, values in columns.items() if values}
+
+
+def folder_report(records: Iterable[Record], with_truth: bool) -> dict[str, Any]:
+    """Return `images`, their `mean`, those that `failed` and those `unscored` for lack of truth."""
+    entries = [entry_of(record) for record in sorted(records, key=lambda record: record.name)]
+    images = [entry for entry in entries if "error" not in entry]
+    return {
+        "images": images,
+        "mean": means_of(images),
+        "failed": [entry for entry in entries if "error" in entry],
+        "unscored": [entry["name"] for entry in images if with_truth and "pcr" not in entry],
+    }
+
+
+def notes_of(records: Iterable[Record]) -> list[str]:
+    """Return each note of a run once."""
+    groups = (record.notes + (record.scores.notes if record.scores else ()) for record in records)
+    return sorted({note for group in groups for note in group})

@@ -1,0 +1,169 @@
+"""Map a function over items on local processes or a Dask cluster, outliving any one worker."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
+
+from segtool.core.errors import CallError, InputError, missing_extra
+from segtool.core.threads import thread_count
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_PATIENCE = 30  # Seconds to wait for a cluster, or for a worker to join it.
+_DIED = "Its worker process died, perhaps for lack of memory; try it alone, or fewer --jobs."
+
+
+class Workers(Protocol):
+    """An executor that can be asked for its size, and be replaced when it breaks."""
+
+    def executor(self) -> Executor:
+        """Return the executor to submit to."""
+
+    def size(self) -> int:
+        """Return how many items can run at once."""
+
+    def close(self) -> None:
+        """Stop all work. A local executor starts afresh when it is next asked for."""
+
+
+def results_of(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], workers: Workers
+) -> Iterator[tuple[_Item, _Result | BaseException]]:
+    """Yield each item with its result or its error, as they finish.
+
+    A dying process takes its whole pool with it, so the items that were under way run again one
+    at a time. Only one that kills a worker by itself fails.
+    """
+    waiting, suspects = deque(items), deque[_Item]()
+    running: dict[Future[_Result], _Item] = {}
+    while waiting or suspects or running:
+        alone = bool(suspects)
+        queue, room = (suspects, 1) if alone else (waiting, 2 * workers.size())
+        while queue and len(running) < room:
+            item = queue.popleft()
+            running[_submit(workers, work, item)] = item
+        done = wait(running, None if alone else 1, FIRST_COMPLETED).done
+        if any(isinstance(future.exception(), BrokenProcessPool) for future in done):
+            done = wait(running).done
+            workers.close()
+        for future in done:
+            item, error = running.pop(future), future.exception()
+            if isinstance(error, BrokenProcessPool) and not alone:
+                suspects.append(item)
+            elif isinstance(error, BrokenProcessPool) or type(error).__name__ == "KilledWorker":
+                yield item, InputError(_DIED)
+            else:
+                yield item, error or future.result()
+
+
+def _submit(workers: Workers, work: Callable[[_Item], _Result], item: _Item) -> Future[_Result]:
+    try:
+        return workers.executor().submit(work, item)
+    except BrokenProcessPool as error:  # It broke since the last result came in.
+        failed = Future[_Result]()
+        failed.set_exception(error)
+        return failed
+
+
+@contextmanager
+def started(jobs: int, scheduler: str | None = None) -> Iterator[Workers]:
+    """Yield so many local processes or, given its address, a cluster."""
+    workers = _Processes(jobs) if scheduler is None else _Cluster(scheduler)
+    try:
+        yield workers
+    finally:
+        workers.close()
+
+
+class _Processes:
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
+        self._pool: ProcessPoolExecutor | None = None
+        self._others = set(multiprocessing.active_children())
+        self._threads = str(max(thread_count() // jobs, 1))
+        self._environment: dict[str, str] = {}
+
+    def executor(self) -> Executor:
+        if self._pool is None:
+            # Libraries read these as they load, so a worker must be born with them.
+            self._environment = {
+                key: os.environ[key] for key in _THREAD_LIMITS if key in os.environ
+            }
+            os.environ.update(dict.fromkeys(_THREAD_LIMITS, self._threads))
+            context = multiprocessing.get_context("spawn")
+            self._pool = ProcessPoolExecutor(self._jobs, context, _leave_with_parent)
+        return self._pool
+
+    def size(self) -> int:
+        return self._jobs
+
+    def close(self) -> None:
+        if self._pool is None:
+            return
+        for process in set(multiprocessing.active_children()) - self._others:
+            process.kill()
+        self._pool.shutdown()
+        self._pool = None
+        for key in _THREAD_LIMITS:
+            del os.environ[key]
+        os.environ.update(self._environment)
+
+
+def _leave_with_parent() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = multiprocessing.parent_process()
+
+    def watch() -> None:
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class _Cluster:
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise missing_extra("--scheduler", "dask") from None
+        try:
+            distributed.comm.get_address_host_port(distributed.comm.normalize_address(address))
+        except (ValueError, NotImplementedError):
+            raise CallError(f"{address} is no scheduler's address; give tcp://HOST:PORT.") from None
+        try:
+            self._client = distributed.Client(address, timeout=10, set_as_default=False)
+        except OSError:
+            raise InputError(
+                f"No Dask scheduler answers at {address}; start one with `dask scheduler`."
+            ) from None
+        self._address = address
+        self._executor: Executor = self._client.get_executor(pure=False)
+
+    def executor(self) -> Executor:
+        return self._executor
+
+    def size(self) -> int:
+        for _ in range(_PATIENCE):
+            if self._client.status != "running":
+                break
+            if threads := sum(self._client.nthreads().values()):
+                return int(threads)
+            time.sleep(1)
+        raise InputError(
+            f"The cluster at {self._address} is gone or has no workers; "
+            "start some with `dask worker`, and run again with --resume."
+        )
+
+    def close(self) -> None:
+        self._client.close()
