@@ -1,6 +1,6 @@
 """From pen-up to the new overlay in `segtool draw`, in real Chromium. It needs Playwright.
 
-python benchmarks/draw_latency.py DATA
+python -m benchmarks.draw_latency DATA
 """
 
 import shutil
@@ -10,11 +10,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from accuracy import ours
-from measuring import SEGTOOL, print_table, timed
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
-from speed import toothed
+
+from benchmarks.accuracy import ours
+from benchmarks.measuring import SEGTOOL, print_table, timed
+from benchmarks.speed import toothed
 
 # The page stamps the canvas with the revision once it has painted that overlay.
 STOPWATCH = """() => {

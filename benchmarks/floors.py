@@ -1,6 +1,6 @@
 """Fail if accuracy or reading has fallen below what the docs promise. .ci/run calls this.
 
-python benchmarks/floors.py DATA
+python -m benchmarks.floors DATA
 """
 
 import sys
@@ -9,10 +9,10 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-import sets
 
 import segtool
-from segtool.io.images.decoded import read_raster
+from segtool.io.images.read import decode
+from training import sets
 
 IOU = {"weizmann": 0.86, "grabcut-1": 0.86, "grabcut-2": 0.955, "voc": 0.67, "graz": 0.87}
 
@@ -20,11 +20,11 @@ IOU = {"weizmann": 0.86, "grabcut-1": 0.86, "grabcut-2": 0.955, "voc": 0.67, "gr
 def figures(data: Path) -> Iterator[tuple[str, float, float]]:
     """Yield each figure's name, value and floor."""
     for name, floor in IOU.items():
-        ious = [c.iou(segtool.segment(c.photo, c.marks).labels) for c in sets.load(data, name)]
+        ious = [c.iou(segtool.segment(c.image, c.scribbles).labels) for c in sets.load(data, name)]
         yield f"{name}, IoU", np.mean(ious), floor
     published = {
         case.name: segtool.score(
-            segtool.segment(case.photo, case.marks, refine=False).mask, case.truth
+            segtool.segment(case.image, case.scribbles, refine=False).mask, case.truth
         )
         for case in sets.load(data, "weizmann")
     }
@@ -38,14 +38,14 @@ def figures(data: Path) -> Iterator[tuple[str, float, float]]:
         np.mean([*map(_as_libpng, files)]),
         1,
     )
-    turned = [read_raster(path).pixels for path in sorted((data / "formats/exif").glob("*.jpg"))]
+    turned = [decode(path).pixels for path in sorted((data / "formats/exif").glob("*.jpg"))]
     upright = [np.abs(pixels.astype(int) - turned[0]).mean() < 5 for pixels in turned]
     yield f"{len(turned)} orientations, share upright", np.mean(upright), 1
 
 
 def _as_libpng(path: Path) -> bool:
     ours, theirs = (
-        read_raster(path).colours(),
+        decode(path).colours(),
         np.atleast_3d(imagecodecs.png_decode(path.read_bytes())),
     )
     return np.array_equal(ours, theirs[..., : ours.shape[2]])

@@ -1,6 +1,6 @@
 """Repeat the three papers' experiments, as far as their data is to be had.
 
-python benchmarks/papers.py DATA [--only horses|methods|faces|iris]
+python -m benchmarks.papers DATA [--only horses|methods|faces|iris]
 """
 
 import argparse
@@ -11,19 +11,19 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import peers
-import sets
-from measuring import print_table, timed
 from numpy.random import Generator
 from scipy.io import loadmat
 from sklearn.datasets import load_iris
 
 import segtool
+from benchmarks import peers
+from benchmarks.measuring import print_table, timed
 from segtool.core.arrays import Array
 from segtool.learn.graph import mean_distance
 from segtool.segmenter import methods
-from segtool.segmenter.defaults import array_recipe
+from segtool.segmenter.defaults import array_settings
 from segtool.workflows.compare.trial import FIRST_PAPER, thinned
+from training import sets
 
 SECOND_PAPER = ("gfhf", "lgc", "lnp", "rmgt", "sda-gfhf", "rs-gfhf", "mgtec")
 FACE_DRAWS = 3
@@ -31,8 +31,9 @@ FACE_DRAWS = 3
 
 def unrefined(case: sets.Case, method: str, seed: int = 0, fraction: float = 1) -> list[float]:
     """Return PCR, APCR, IoU and seconds."""
-    marks, start = thinned(case.marks, fraction, seed), time.perf_counter()
-    mask = segtool.segment(case.photo, marks, method=method, refine=False, seed=seed).mask
+    some = thinned(case.prompts(), fraction, seed)
+    scribbles, start = np.uint8([0, *some.classes.ids])[some.scribbles], time.perf_counter()
+    mask = segtool.segment(case.image, scribbles, method=method, refine=False, seed=seed).mask
     seconds = time.perf_counter() - start
     return [*astuple(segtool.score(mask, case.truth))[:3], seconds]
 
@@ -72,13 +73,14 @@ def horses(data: Path) -> None:
 def every_method(data: Path) -> None:
     """Every method on all the horses, with time and the refined IoU on every fourth."""
     cases = sets.load(data, "weizmann")
-    grabcut = np.median([timed(peers.grabcut, c.photo, c.marks)[1] for c in cases[::4]])
+    grabcut = np.median([timed(peers.grabcut, c.image, c.scribbles)[1] for c in cases[::4]])
 
     def rows() -> Iterator[list[object]]:
         for name in methods.METHODS:
             found = np.array([unrefined(case, name) for case in cases])
             refined = [
-                c.iou(segtool.segment(c.photo, c.marks, method=name).labels) for c in cases[1::4]
+                c.iou(segtool.segment(c.image, c.scribbles, method=name).labels)
+                for c in cases[1::4]
             ]
             ratio = np.median(found[::4, 3]) / grabcut
             yield [name, *found[:, :3].mean(axis=0), f"{ratio:.2f}", np.mean(refined)]
@@ -130,7 +132,7 @@ def faces(data: Path) -> None:
     )
     rows, labels = [], some_labels(truth, [10] * 38, np.random.default_rng(0))
     for name, member in (("rs-gfhf", methods.gfhf), ("mgtec", methods.sda_gfhf)):
-        settings, rng = array_recipe(name, None, 0).settings, np.random.default_rng(0)
+        settings, rng = array_settings(name, None, 0), np.random.default_rng(0)
         scores = list(methods.ensemble_members(member, samples, labels, settings, rng))
         *singly, together = [
             (s.argmax(1) == truth)[labels < 0].mean() for s in [*scores, methods.vote(scores)]
@@ -144,7 +146,7 @@ def iris(_: Path) -> None:
     (samples, truth), rng = load_iris(return_X_y=True), np.random.default_rng(0)
     draws, rows = [some_labels(truth, [3, 3, 4], rng) for _ in range(100)], []
     for kind in ("fcm", "sfcm", "ssfcm"):
-        settings = array_recipe(kind, None, 0).settings
+        settings = array_settings(kind, None, 0)
         runs = [timed(methods.cluster, kind, samples, labels, settings) for labels in draws]
         hits = 100 * np.array([(run.memberships.argmax(1) == truth).mean() for run, _ in runs])
         steps, seconds = np.mean([(run.iterations, seconds) for run, seconds in runs], axis=0)

@@ -10,47 +10,49 @@ from scipy import ndimage
 from segtool.core.arrays import Array
 from segtool.core.levels import displayed
 from segtool.core.resample import resize_plane
-from segtool.pretrained import prompts, sam
+from segtool.pretrained import questions, sam
 
 _ENCODE = sam.encode
 
 
-def plain_sam(photo: Array, marks: Array) -> Array:
+def plain_sam(image: Array, scribbles: Array) -> Array:
     """Prompt for the object or, with more classes, for each, and take the largest logit."""
-    encoding, classes = sam.encode("sam2", displayed(photo)), int(marks.max())
+    encoding, classes = sam.encode("sam2", displayed(image)), int(scribbles.max())
     if classes == 2:
-        return np.where(_logits(encoding, marks, 1) > 0, 1, 2)
-    return np.argmax([_logits(encoding, marks, k + 1) for k in range(classes)], axis=0) + 1
+        return np.where(_logits(encoding, scribbles, 1) > 0, 1, 2)
+    return np.argmax([_logits(encoding, scribbles, k + 1) for k in range(classes)], axis=0) + 1
 
 
-def _logits(encoding: sam.Encoding, marks: Array, mark: int) -> Array:
+def _logits(encoding: sam.Encoding, scribbles: Array, mark: int) -> Array:
     """Three points, the mask that agrees best, then up to six points on contradicted strokes."""
-    own, other = marks == mark, (marks != mark) & (marks > 0)
+    own, other = scribbles == mark, (scribbles != mark) & (scribbles > 0)
 
     def points_on(pixels: Array, count: int, inside: bool) -> list[sam.Point]:
-        down, across = sam.GRID / np.array(marks.shape)
-        return [(y * down, x * across, inside) for y, x, _ in prompts.spread(pixels, count, inside)]
+        down, across = sam.GRID / np.array(scribbles.shape)
+        return [
+            (y * down, x * across, inside) for y, x, _ in questions.spread(pixels, count, inside)
+        ]
 
     def disagreement(mask: sam.Mask) -> float:
-        inside = resize_plane(mask.logits, marks.shape) > 0
+        inside = resize_plane(mask.logits, scribbles.shape) > 0
         return float((~inside[own]).mean() + inside[other].mean())
 
     points = points_on(own, 3, True)
     mask = min(encoding.masks(points), key=disagreement)
     for _ in range(6):
-        inside = resize_plane(mask.logits, marks.shape) > 0
+        inside = resize_plane(mask.logits, scribbles.shape) > 0
         wrong = (own & ~inside) | (other & inside)
-        if wrong.sum() <= 0.002 * np.count_nonzero(marks):
+        if wrong.sum() <= 0.002 * np.count_nonzero(scribbles):
             break
         pieces = ndimage.label(wrong, np.ones((3, 3)))[0]
         piece = pieces == np.bincount(pieces[wrong]).argmax()
         points += points_on(piece, 1, bool(own[piece].mean() > 0.5))
         (mask,) = encoding.masks(points, last=mask.logits)
-    return resize_plane(mask.logits, marks.shape)
+    return resize_plane(mask.logits, scribbles.shape)
 
 
 def cached_encoder(folder: Path) -> Callable[[str, Array], sam.Encoding]:
-    """Return a stand-in for sam.encode that keeps its results, 16 MB a photo, in a folder."""
+    """Return a stand-in for sam.encode that keeps its results, 16 MB an image, in a folder."""
     import torch
 
     def encode(name: str, rgb: Array) -> sam.Encoding:

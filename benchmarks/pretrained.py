@@ -1,8 +1,8 @@
 """--pretrained sam2 beside plain SAM 2.1, both run live. It needs segtool[deep].
 
-    python benchmarks/pretrained.py DATA --cache FOLDER
+    python -m benchmarks.pretrained DATA --cache FOLDER
 
-The two share each photo's encoding through the cache (5 GB). Times are taken without it.
+The two share each image's encoding through the cache (5 GB). Times are taken without it.
 """
 
 import argparse
@@ -10,12 +10,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import sets
-from accuracy import ours, run
-from measuring import print_table, timed
-from plain_sam import cached_encoder, plain_sam
 
+from benchmarks.accuracy import ours, run
+from benchmarks.measuring import print_table, timed
+from benchmarks.plain_sam import cached_encoder, plain_sam
 from segtool.pretrained import sam
+from training import sets, variations
 
 TOOLS = {"Plain SAM 2.1": plain_sam, "`--pretrained sam2`": ours(pretrained="sam2")}
 
@@ -26,7 +26,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     data = {name: sets.load(given.data, name) for name in sets.FOLDERS}
     rng = np.random.default_rng(7)
-    scans = [sets.phantom(rng) for _ in range(20)]
+    scans = [variations.phantom(rng) for _ in range(20)]
     rows = []
     with patch.object(sam, "encode", cached_encoder(given.cache)):
         for name, tool in TOOLS.items():
@@ -37,14 +37,14 @@ if __name__ == "__main__":
     for name in ("weizmann", "graz"):
         cases = data[name][:: len(data[name]) // 5]
         plain, fused = np.sum(
-            [[timed(t, c.photo, c.marks)[1] for t in TOOLS.values()] for c in cases], 0
+            [[timed(t, c.image, c.scribbles)[1] for t in TOOLS.values()] for c in cases], 0
         )
         rows.append(
             [
-                f"{name}, {len(cases)} photos",
+                f"{name}, {len(cases)} images",
                 plain / len(cases),
                 fused / len(cases),
                 f"{fused / plain:.2f}",
             ]
         )
-    print_table(["Seconds a photo", *TOOLS, "Ratio"], rows)
+    print_table(["Seconds an image", *TOOLS, "Ratio"], rows)

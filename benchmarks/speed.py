@@ -1,6 +1,6 @@
 """Time and memory, as ratios to a peer in the same run. Keep the machine otherwise idle.
 
-python benchmarks/speed.py DATA [--only horses|command|large|batch|tune]
+python -m benchmarks.speed DATA [--only horses|command|large|batch|tune]
 """
 
 import argparse
@@ -11,28 +11,28 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import peers
-import sets
-from accuracy import ours
-from measuring import SEGTOOL, measured, print_table, timed
 from PIL import Image
 from scipy import ndimage
 
+from benchmarks import peers
+from benchmarks.accuracy import ours
+from benchmarks.measuring import SEGTOOL, measured, print_table, timed
 from segtool.core.arrays import Array
+from training import sets
 
 Rows = Iterator[list[object]]
 GRABCUT_SCRIPT = """
 import sys, cv2, numpy as np
-photo, strokes = cv2.imread(sys.argv[1]), cv2.imread(sys.argv[2], 0)
+image, strokes = cv2.imread(sys.argv[1]), cv2.imread(sys.argv[2], 0)
 mask = np.array([2, 1, 0], np.uint8)[strokes]
-cv2.grabCut(photo, mask, None, np.zeros((1, 65)), np.zeros((1, 65)), 5, cv2.GC_INIT_WITH_MASK)
+cv2.grabCut(image, mask, None, np.zeros((1, 65)), np.zeros((1, 65)), 5, cv2.GC_INIT_WITH_MASK)
 cv2.imwrite(sys.argv[3], (mask & 1) * 255)
 """
 PILLOW_SCRIPT = """
 import sys, numpy as np
 from PIL import Image
 Image.MAX_IMAGE_PIXELS = None
-photo, strokes = np.asarray(Image.open(sys.argv[1])), np.asarray(Image.open(sys.argv[2]))
+image, strokes = np.asarray(Image.open(sys.argv[1])), np.asarray(Image.open(sys.argv[2]))
 Image.fromarray((strokes == 1) * np.uint8(255)).save(sys.argv[3])
 """
 
@@ -41,18 +41,20 @@ def horses(data: Path, _: Path) -> Rows:
     """Each horse in turn under each tool, so that a slow moment hits them alike."""
     tools = {"grabCut": peers.grabcut, "default": ours(), "`--no-refine`": ours(refine=False)}
     cases = sets.load(data, "weizmann")
-    times = np.median([[timed(t, c.photo, c.marks)[1] for t in tools.values()] for c in cases], 0)
+    times = np.median(
+        [[timed(t, c.image, c.scribbles)[1] for t in tools.values()] for c in cases], 0
+    )
     yield ["Median horse", "Seconds", "Times faster than grabCut"]
     yield from ([name, t, f"{times[0] / t:.1f}"] for name, t in zip(tools, times, strict=True))
 
 
 def command(data: Path, scratch: Path) -> Rows:
     """Whole commands, start-up included."""
-    photo, strokes = data / "weizmann/rgb/horse238.jpg", scratch / "strokes.png"
+    image, strokes = data / "weizmann/rgb/horse238.jpg", scratch / "strokes.png"
     Image.fromarray(np.asarray(Image.open(data / "weizmann/scribbles/horse238.png"))).save(strokes)
     calls = {
-        "grabCut script": [sys.executable, "-c", GRABCUT_SCRIPT, photo, strokes, scratch / "a.png"],
-        "`segtool segment`": [*SEGTOOL, "segment", photo, strokes, "-qo", scratch / "b.png"],
+        "grabCut script": [sys.executable, "-c", GRABCUT_SCRIPT, image, strokes, scratch / "a.png"],
+        "`segtool segment`": [*SEGTOOL, "segment", image, strokes, "-qo", scratch / "b.png"],
     }
     times = np.median([[measured(call)[0] for call in calls.values()] for _ in range(7)], axis=0)
     yield ["horse238, median of 7", "Seconds", "Times faster"]
@@ -68,9 +70,9 @@ def toothed(folder: Path, megapixels: float, covered: bool = False) -> Array:
     )
     radius, distance = 0.3 * height, np.hypot(y, x)
     truth = distance < radius + 12 * np.sign(np.sin(round(radius * np.pi / 20) * np.arctan2(y, x)))
-    photo = np.array([(60, 100, 150), (190, 140, 70)], np.uint8)[truth.view(np.uint8)]
-    photo += np.random.default_rng(0).integers(0, 30, photo.shape, np.uint8)
-    Image.fromarray(photo).save(folder / "photo.jpg", quality=90)
+    image = np.array([(60, 100, 150), (190, 140, 70)], np.uint8)[truth.view(np.uint8)]
+    image += np.random.default_rng(0).integers(0, 30, image.shape, np.uint8)
+    Image.fromarray(image).save(folder / "photo.jpg", quality=90)
     inner, outer = distance < 0.6 * radius, np.abs(x) > 0.43 * height
     drawn = covered | (np.abs(y + 0.3 * x) < height / 200)
     Image.fromarray((inner + np.uint8(2) * outer) * drawn).save(folder / "strokes.png")
@@ -113,7 +115,7 @@ def batch(data: Path, scratch: Path) -> Rows:
             for number in range(count):
                 shutil.copy(data / "weizmann" / file, folder / f"{number}{file[-4:]}")
         seconds, peak = measured([*SEGTOOL, "batch", *folders, "-qo", scratch / "out"])
-        yield [f"{count:,} small photos", f"{seconds:.1f}", "", round(peak)]
+        yield [f"{count:,} small images", f"{seconds:.1f}", "", round(peak)]
 
 
 def tune(data: Path, scratch: Path) -> Rows:
@@ -134,9 +136,9 @@ def tune(data: Path, scratch: Path) -> Rows:
         "--jobs",
         1,
     ]
-    yield ["`tune`, 2,541 points", "Seconds a tuning photo", "Times one segmentation"]
+    yield ["`tune`, 2,541 points", "Seconds a tuning image", "Times one segmentation"]
     for option, refine in (("--refine", True), ("--no-refine", False)):
-        once = np.mean([timed(ours(refine=refine), c.photo, c.marks)[1] for c in cases[::2]])
+        once = np.mean([timed(ours(refine=refine), c.image, c.scribbles)[1] for c in cases[::2]])
         each = measured([*call, option])[0] / 4
         yield [f"`{option}`", f"{each:.1f}", round(each / once)]
 

@@ -1,4 +1,4 @@
-"""A clean mask from a photo and a few strokes. docs/python.md describes these names.
+"""A clean mask from an image and a few strokes. docs/python.md describes these names.
 
 They are all that is public. They load on first use, so that the command line starts quickly.
 """

@@ -9,14 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.classes import ClassMap
 from segtool.core.errors import CallError, InputError
-from segtool.core.ids import as_ids, conventional_object, distinct, recode, too_many_classes
-from segtool.core.levels import as_photo
+from segtool.core.ids import as_ids, conventional_object, distinct, too_many_classes
+from segtool.core.image import Image, checked_pixels
 from segtool.core.limits import MAX_CLASSES
+from segtool.core.prompts import Prompts
 from segtool.learn.labels import UNLABELLED
-from segtool.segmenter.defaults import DEFAULT_METHOD, array_recipe, make_recipe
-from segtool.segmenter.rows import class_shares
-from segtool.segmenter.segment import Outcome, scene_for, solve
+from segtool.segmenter.defaults import DEFAULT_METHOD, array_settings, image_settings
+from segtool.segmenter.prediction import Prediction
+from segtool.segmenter.rows import row_probabilities
+from segtool.segmenter.segment import features_for, segment_image
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,24 +33,24 @@ class Segmentation:
 
     labels: Array
     classes: tuple[int, ...]
-    _foreground: int | None = field(repr=False)
-    _outcome: Outcome = field(repr=False)
+    _prediction: Prediction = field(repr=False)
 
     @property
     def mask(self) -> Bools:
         """(H, W), true on the object: `foreground`, else 1 beside 2, else the id beside 0."""
-        if self._foreground is None:
+        foreground = self._prediction.classes.foreground
+        if foreground is None:
             raise CallError(
                 f"No convention says which of the classes {self.classes} is the object; "
                 "pass foreground= to segment, or use .labels."
             )
-        mask: Bools = self.labels == self._foreground
+        mask: Bools = self.labels == self._prediction.classes.ids[foreground]
         return mask
 
     @cached_property
     def probabilities(self) -> Floats:
         """(H, W, classes) float32 that sum to 1 and agree with `labels`. Made on first use."""
-        return self._outcome.probabilities()
+        return self._prediction.probabilities()
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,11 +99,12 @@ def segment(
         ValueError: An input or an option cannot be used. The message says why.
     """
     model = None if pretrained is None else os.fspath(pretrained)
-    recipe = make_recipe(method, refine, settings, seed, keep_unmarked_regions, model)
-    photo, drawn = as_photo(image, "The image"), as_ids(scribbles, "The scribbles array")
-    if drawn.shape != photo.shape[:2]:
+    chosen = image_settings(method, refine, settings, seed, keep_unmarked_regions, model)
+    checked = Image(checked_pixels(image, "The image"))
+    drawn = as_ids(scribbles, "The scribbles array")
+    if drawn.shape != checked.shape:
         raise InputError(
-            f"The scribbles have shape {drawn.shape} but the image has {photo.shape[:2]}; "
+            f"The scribbles have shape {drawn.shape} but the image has {checked.shape}; "
             "give both the same height and width."
         )
     values = distinct(drawn, "The scribbles array")
@@ -115,12 +119,10 @@ def segment(
         raise too_many_classes("The scribbles array")
     if foreground is not None and foreground not in ids:
         raise CallError(f"foreground is {foreground!r}, which is none of the classes {ids}.")
-    marks = recode(drawn, dict.fromkeys(values, 0) | {value: k for k, value in enumerate(ids, 1)})
-    shown = conventional_object(ids) if foreground is None else foreground
-    place = None if shown is None else ids.index(shown)
-    outcome = solve(scene_for(photo, recipe), marks, ids, recipe, foreground=place)
-    labels = recode(outcome.labels, dict(enumerate(ids)), drawn.dtype)
-    return Segmentation(labels, ids, shown, outcome)
+    classes = ClassMap.of_ids(ids, conventional_object(ids) if foreground is None else foreground)
+    prompts = Prompts.of(drawn, ids, classes)
+    found = segment_image(features_for(checked, chosen), prompts, chosen)
+    return Segmentation(found.classes.mask_of(found.labels, drawn.dtype), ids, found)
 
 
 def classify(
@@ -145,7 +147,7 @@ def classify(
     Raises:
         ValueError: An input or an option cannot be used. The message says why.
     """
-    recipe = array_recipe(method, settings, seed)
+    chosen = array_settings(method, settings, seed)
     samples, given = np.asarray(X, np.float64), np.asarray(y, object)
     if samples.ndim != 2 or not samples.size or given.shape != samples.shape[:1]:
         raise InputError(
@@ -158,5 +160,7 @@ def classify(
     classes, indices = np.unique(given[known].tolist(), return_inverse=True)
     labels = np.full(len(given), UNLABELLED)
     labels[known] = indices
-    shares = class_shares(samples, labels, recipe)
-    return Classification(classes[shares.argmax(axis=1)], tuple(classes.tolist()), shares)
+    probabilities = row_probabilities(samples, labels, chosen)
+    return Classification(
+        classes[probabilities.argmax(axis=1)], tuple(classes.tolist()), probabilities
+    )

@@ -3,8 +3,9 @@ import os
 import sys
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
-from examples import disc_scene, save
+from examples import disc_example, save
 
 from segtool.cli import main
 
@@ -40,11 +41,11 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def files(tmp_path):
     """Write photo.png, strokes.png and truth.png, and return their arrays."""
-    scene = disc_scene()
-    save(tmp_path / "photo.png", scene.photo)
-    save(tmp_path / "strokes.png", scene.strokes)
-    save(tmp_path / "truth.png", scene.truth)
-    return scene
+    example = disc_example()
+    save(tmp_path / "photo.png", example.image)
+    save(tmp_path / "strokes.png", example.strokes)
+    save(tmp_path / "truth.png", example.truth)
+    return example
 
 
 @pytest.hookimpl(wrapper=True)
@@ -54,3 +55,8 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("SEGTOOL_NO_SKIPS"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(params=range(4))
+def rng(request):
+    return np.random.default_rng(request.param)

@@ -11,8 +11,8 @@ ROOT = Path(__file__).parent.parent
 SEGTOOL = [sys.executable, "-m", "segtool"]
 
 
-class Scene(NamedTuple):
-    photo: np.ndarray
+class Example(NamedTuple):
+    image: np.ndarray
     strokes: np.ndarray
     truth: np.ndarray
 
@@ -23,32 +23,32 @@ def disc(shape, y, x, radius):
 
 
 def painted(areas, colours=((50, 90, 160), (210, 160, 60), (90, 200, 190)), noise=8, seed=0):
-    """Return a noisy photo with a colour for each value of `areas`."""
+    """Return a noisy image with a colour for each value of `areas`."""
     clean = np.array(colours)[areas.astype(int)]
     grain = np.random.default_rng(seed).normal(0, noise, clean.shape)
     return (clean + grain).clip(0, 255).astype(np.uint8)
 
 
-def disc_scene(seed=0):
+def disc_example(seed=0):
     """An off-centre disc, so that any turn or flip shows."""
     truth = disc((60, 80), 26, 30, 16)
     strokes = np.zeros(truth.shape, np.uint8)
     strokes[23:29, 21:39], strokes[50:56, 8:72], strokes[6:44, 66:72] = 1, 2, 2
-    return Scene(painted(truth, seed=seed), strokes, truth)
+    return Example(painted(truth, seed=seed), strokes, truth)
 
 
-def three_class_scene(ids=(1, 2, 3)):
+def three_class_example(ids=(1, 2, 3)):
     areas = disc((60, 80), 26, 22, 15) + 2 * disc((60, 80), 24, 58, 14)
     strokes = np.zeros(areas.shape, np.min_scalar_type(max(ids)))
     strokes[50:56, 8:72], strokes[23:29, 14:30], strokes[21:27, 50:66] = ids
-    return Scene(painted(areas), strokes, np.array(ids, strokes.dtype)[areas])
+    return Example(painted(areas), strokes, np.array(ids, strokes.dtype)[areas])
 
 
 def sample(name):
-    (photo,) = (ROOT / "sample_images").glob(f"{name}.*")
+    (image,) = (ROOT / "sample_images").glob(f"{name}.*")
     truth = ROOT / "ground_truth" / f"{name}.png"
     strokes = load(ROOT / "scribbles" / f"{name}.png")
-    return Scene(load(photo), strokes, load(truth) > 0 if truth.exists() else None)
+    return Example(load(image), strokes, load(truth) > 0 if truth.exists() else None)
 
 
 def save(path, pixels, **options):
@@ -65,9 +65,9 @@ def load(path):
 
 
 def make_folders(root, names):
-    """Write photos/, strokes/ and truth/, with a scene for each name."""
+    """Write photos/, strokes/ and truth/, with a example for each name."""
     for seed, name in enumerate(names):
-        for folder, pixels in zip(("photos", "strokes", "truth"), disc_scene(seed), strict=True):
+        for folder, pixels in zip(("photos", "strokes", "truth"), disc_example(seed), strict=True):
             save(root / folder / f"{name}.png", pixels)
 
 

@@ -15,9 +15,9 @@ from segtool.core.errors import CallError, sentence_for
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="segtool")
 def commands() -> None:
-    """Turn a photo and a few strokes into a mask.
+    """Turn an image and a few strokes into a mask.
 
-    New here? `segtool draw PHOTO` lets you paint the strokes in your browser.
+    New here? `segtool draw IMAGE` lets you paint the strokes in your browser.
     """
 
 

@@ -42,9 +42,9 @@ def command(
     options: "ReadOptions",
     output: Output,
 ) -> int:
-    """Make the masks of a folder of photos.
+    """Make the masks of a folder of images.
 
-    Files pair by name: horse1.jpg goes with horse1.png, horse1-anno.png or horse1.json. A photo
+    Files pair by name: horse1.jpg goes with horse1.png, horse1-anno.png or horse1.json. An image
     that fails is reported, and the others go on.
     """
     from segtool.core.colours import describe
@@ -59,17 +59,17 @@ def command(
     from segtool.workflows.job import Plan
     from segtool.workflows.summary import folder_report, notes_of, provenance
 
-    recipe = choices.recipe()
+    settings = choices.settings()
     folders = Folders(images, scribbles, truth, masks, overlays, cutouts)
     # A cluster's workers have working directories of their own.
     todo, failures = paired(folders.absolute() if scheduler else folders, recursive)
     check_jobs(todo, [output.report], [choices.config])
-    with workers_for(todo, recipe.pretrained, jobs, scheduler) as workers:
+    with workers_for(todo, settings.pretrained, jobs, scheduler) as workers:
         todo, legend = surveyed(todo, options, workers)
         check_jobs(todo, [output.report], [choices.config])  # Wide ids turn a mask into a TIFF.
-        running = run_batch(todo, Plan(recipe, options, legend, resume), workers)
+        running = run_batch(todo, Plan(settings, options, legend, resume), workers)
         records = [*output.progress(running, len(todo)), *failures]
-    report = provenance(recipe) | folder_report(records, truth is not None)
+    report = provenance(settings) | folder_report(records, truth is not None)
     for first in report["images"][:1]:
         output.note(f"Strokes of {first['name']}: {first['strokes']}.")
     if len(legend) > 2:

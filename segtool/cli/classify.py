@@ -42,15 +42,15 @@ def command(
     """
     from segtool.io.atomic import check_outputs
     from segtool.io.tables import read_table, write_table
-    from segtool.segmenter.defaults import DEFAULT_METHOD, array_recipe
+    from segtool.segmenter.defaults import DEFAULT_METHOD, array_settings
     from segtool.workflows.classify import accuracy_of, fill
     from segtool.workflows.summary import provenance
 
-    recipe = array_recipe((*choices.methods, DEFAULT_METHOD)[0], choices.settings, choices.seed)
+    settings = array_settings((*choices.methods, DEFAULT_METHOD)[0], choices.values, choices.seed)
     check_outputs([target, output.report], [source, choices.config])
     table = read_table(source, label)
     start = time.perf_counter()
-    filled = fill(table, label, [*exclude, *filter(None, [truth_column])], unlabelled, recipe)
+    filled = fill(table, label, [*exclude, *filter(None, [truth_column])], unlabelled, settings)
     result = {"rows": len(table.records), "filled": len(filled.cells)}
     details = {"classes": filled.classes, "columns": filled.columns}
     entry = {**result, **details, "seconds": time.perf_counter() - start}
@@ -64,4 +64,4 @@ def command(
     output.note(
         f"Columns: {listed(filled.columns)}. Classes: {listed(filled.classes)}.", *filled.notes
     )
-    return output.results(entry | provenance(recipe), [entry], text)
+    return output.results(entry | provenance(settings), [entry], text)

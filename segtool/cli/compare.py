@@ -51,7 +51,7 @@ def command(
 ) -> int:
     """Run several methods over a folder, and compare their scores and times.
 
-    An .html report shows every photo's masks side by side. A photo that fails under one method is
+    An .html report shows every image's masks side by side. An image that fails under one method is
     left out for all, so that the means compare.
     """
     from segtool.workflows.batch import (
@@ -62,31 +62,31 @@ def command(
         surveyed,
         workers_for,
     )
-    from segtool.workflows.compare.trial import FIRST_PAPER, Trial, compare_photo, comparison_report
+    from segtool.workflows.compare.trial import FIRST_PAPER, Trial, compare_image, comparison_report
     from segtool.workflows.job import Plan, Record
     from segtool.workflows.summary import notes_of
 
-    recipes = choices.recipes(FIRST_PAPER)
+    variants = choices.for_each_method(FIRST_PAPER)
     page = output.report if output.report and output.report.suffix.lower() == ".html" else None
     found, failures = paired(Folders(images, scribbles, truth), recursive)
     check_jobs(found, [output.report], [choices.config])
     todo = [job for job in found if job.truth]
     with workers_for(found, choices.pretrained, jobs) as workers:
-        plan = Plan(recipes[0], options, surveyed(found, options, workers)[1])
-        trial = Trial(plan, recipes, repeats, fraction, page is not None)
-        running = results_for(partial(compare_photo, trial=trial), todo, workers)
+        plan = Plan(variants[0], options, surveyed(found, options, workers)[1])
+        trial = Trial(plan, variants, repeats, fraction, page is not None)
+        running = results_for(partial(compare_image, trial=trial), todo, workers)
         results = list(output.progress(running, len(todo)))
-    photos = [result for result in results if not isinstance(result, Record)]
+    compared = [result for result in results if not isinstance(result, Record)]
     failures += [result for result in results if isinstance(result, Record)]
-    report = comparison_report(trial, photos, failures, [j.name for j in found if not j.truth])
-    output.note(*notes_of(photo.runs[plan.recipe.method][0] for photo in photos))
-    used = {recipe["method"]: recipe for recipe in report["methods"]}
+    report = comparison_report(trial, compared, failures, [j.name for j in found if not j.truth])
+    output.note(*notes_of(image.runs[plan.settings.method][0] for image in compared))
+    used = {settings["method"]: settings for settings in report["methods"]}
     rows = [image | used[image["method"]] for image in report["images"]] + report["failed"]
     status = output.results(report, rows, _table(report))
-    if page and photos:
+    if page and compared:
         from segtool.workflows.compare.page import write_page
 
-        write_page(page, report, photos)
+        write_page(page, report, compared)
     return status
 
 

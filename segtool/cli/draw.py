@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 @click.option(
     "--scribbles",
     type=PATH,
-    help="The strokes to load and save. [PHOTO_scribbles.png, or FOLDER/scribbles]",
+    help="The strokes to load and save. [IMAGE_scribbles.png, or FOLDER/scribbles]",
 )
 @click.option(
-    "-o", "--output", "mask", type=PATH, help="The mask to save. [PHOTO_mask.png, or FOLDER/masks]"
+    "-o", "--output", "mask", type=PATH, help="The mask to save. [IMAGE_mask.png, or FOLDER/masks]"
 )
 @click.option("--truth", type=PATH, help="A true mask, for live scores.")
 @click.option(
@@ -47,7 +47,7 @@ def command(
 ) -> None:
     """Paint strokes in your browser, and watch the mask follow.
 
-    IMAGE is a photo or a folder of photos; with a folder, the other paths are folders too. Strokes
+    IMAGE is an image or a folder of images; with a folder, the other paths are folders too. Strokes
     and masks are saved as you draw. Stop with Ctrl-C.
     """
     import threading
@@ -59,7 +59,7 @@ def command(
     from segtool.workflows.job import Plan
 
     jobs = album_of(image, scribbles, mask, truth, recursive, choices.config)
-    editor, output = Editor(jobs, Plan(choices.recipe(), options)), Output(quiet=quiet)
+    editor, output = Editor(jobs, Plan(choices.settings(), options)), Output(quiet=quiet)
     if choices.pretrained is not None:
         from segtool.pretrained.sam import load
 

@@ -16,7 +16,7 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
     Each setting has up to three defaults: with refinement, as published (--no-refine), and on a
     table (classify). Give names to see only those methods.
     """
-    from segtool.core.settings import PARAMETERS
+    from segtool.core.settings import SETTINGS
     from segtool.segmenter.defaults import array_defaults, image_defaults
     from segtool.segmenter.methods import METHODS
 
@@ -29,12 +29,12 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
         for name in names or METHODS
     }
     keys = {
-        name: [key for key in PARAMETERS if any(key in column for column in columns.values())]
+        name: [key for key in SETTINGS if any(key in column for column in columns.values())]
         for name, columns in defaults.items()
     }
     parameters = {
         key: {"meaning": parameter.meaning, "allowed": parameter.allowed()}
-        for key, parameter in PARAMETERS.items()
+        for key, parameter in SETTINGS.items()
         if any(key in own for own in keys.values())
     }
     if as_json:

@@ -13,8 +13,8 @@ from segtool.cli.output import Output
 from segtool.core.errors import CallError
 
 if TYPE_CHECKING:
+    from segtool.core.settings import Settings
     from segtool.io.annotations.annotation import ReadOptions
-    from segtool.segmenter.defaults import Recipe
 
 _Command: TypeAlias = Callable[..., Any]
 _Decorator: TypeAlias = Callable[[_Command], _Command]
@@ -36,29 +36,29 @@ class Choices:
     """A settings file, overruled by the options given beside it."""
 
     methods: tuple[str, ...]
-    settings: dict[str, Any]
+    values: dict[str, Any]
     seed: int
     refine: bool
     keep_unmarked_regions: bool
     pretrained: str | None
     config: Path | None
 
-    def recipe(self) -> "Recipe":
-        """Return the recipe of a command that runs one method."""
-        return self.recipes()[0]
+    def settings(self) -> "Settings":
+        """Return the settings of a command that runs one method."""
+        return self.for_each_method()[0]
 
-    def recipes(self, otherwise: tuple[str, ...] = ()) -> list["Recipe"]:
-        """Return a recipe for each method. A setting goes to those that have it."""
-        from segtool.segmenter.defaults import DEFAULT_METHOD, image_defaults, make_recipe
+    def for_each_method(self, otherwise: tuple[str, ...] = ()) -> list["Settings"]:
+        """Return the settings of each method. A setting goes to those that have it."""
+        from segtool.segmenter.defaults import DEFAULT_METHOD, image_defaults, image_settings
 
         names = self.methods or otherwise or (DEFAULT_METHOD,)
         known = {name: image_defaults(name, self.refine) for name in names}
         used = {key for defaults in known.values() for key in defaults}
         return [
-            make_recipe(
+            image_settings(
                 name,
                 self.refine,
-                {k: v for k, v in self.settings.items() if k in defaults or k not in used},
+                {k: v for k, v in self.values.items() if k in defaults or k not in used},
                 self.seed,
                 self.keep_unmarked_regions,
                 self.pretrained,
@@ -76,13 +76,13 @@ def _choices(
     keep_unmarked_regions: bool = False,
     pretrained: str | None = None,
 ) -> Choices:
-    from segtool.io.settings import Config, read_config
+    from segtool.io.settings import SettingsFile, read_settings
 
-    stored = read_config(config) if config else Config()
+    stored = read_settings(config) if config else SettingsFile()
     method = method or stored.choices.get("method", ())
     return Choices(
         (method,) if isinstance(method, str) else method,
-        stored.settings | dict(split_assignment("--set", text) for text in assignments),
+        stored.values | dict(split_assignment("--set", text) for text in assignments),
         stored.choices.get("seed", 0) if seed is None else seed,
         stored.choices.get("refine", True) if refine is None else refine,
         keep_unmarked_regions,
@@ -212,7 +212,7 @@ reading = _grouped(
     click.option(
         "--unrotated-strokes",
         is_flag=True,
-        help="The strokes were drawn on the photo as stored, before its EXIF rotation.",
+        help="The strokes were drawn on the image as stored, before its EXIF rotation.",
     ),
 )
 

@@ -38,12 +38,12 @@ class Output:
             click.echo(printable(sentence), err=True)
 
     def progress(self, items: Iterable[_Item], total: int) -> Iterable[_Item]:
-        """Show a bar while going through photos. In a log, it is drawn rarely."""
+        """Show a bar while going through images. In a log, it is drawn rarely."""
         from tqdm import tqdm
 
         interval = 0.1 if sys.stderr.isatty() else 30
         bar: Iterable[_Item] = tqdm(
-            items, total=total, unit="photo", disable=self.quiet, mininterval=interval
+            items, total=total, unit="image", disable=self.quiet, mininterval=interval
         )
         return bar
 
@@ -63,7 +63,7 @@ class Output:
         return 1 if report.get("failed") else 0
 
     def folder_results(self, report: dict[str, Any]) -> int:
-        """Show a folder's photos, with their mean in the last row."""
+        """Show a folder's images, with their mean in the last row."""
         images, mean = report["images"], report["mean"]
         counted = sum("pcr" in image for image in images) or len(images)
         shown = [*images, {"name": f"mean of {counted}", **mean}] if mean else images

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.argument("scribbles", type=PATH)
 @file_option("-o", "--output", "mask", required=True, help="The mask to write: PNG or TIFF.")
 @file_option("--truth", help="A true mask to score against.")
-@file_option("--overlay", help="Write the photo with the result and the strokes on it.")
+@file_option("--overlay", help="Write the image with the result and the strokes on it.")
 @file_option("--cutout", help="Write the object alone, as a transparent PNG.")
 @file_option("--probabilities", help="Write a plane for each class, as float TIFF or .npy.")
 @shared.segmenting
@@ -36,17 +36,18 @@ def command(
     options: "ReadOptions",
     output: Output,
 ) -> int:
-    """Make the mask of one photo from its strokes.
+    """Make the mask of one image from its strokes.
 
     SCRIBBLES is a label image (1 object, 2 background, 0 unmarked), a picture painted green on
     the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
     """
     from segtool.io import masks
     from segtool.io.atomic import check_outputs
-    from segtool.workflows.job import Job, Plan, run_job
+    from segtool.workflows.job import Job, Plan
+    from segtool.workflows.single import run_job
     from segtool.workflows.summary import entry_of, notes_of, provenance
 
-    plan = Plan(choices.recipe(), options)
+    plan = Plan(choices.settings(), options)
     masks.check_suffix(mask, masks.MASK_SUFFIXES, "a mask")
     masks.check_suffix(overlay, masks.PICTURE_SUFFIXES, "an overlay")
     masks.check_suffix(cutout, (".png",), "a cut-out")
@@ -56,4 +57,4 @@ def command(
     record = run_job(job, plan)
     output.note(f"Strokes: {record.details['strokes']}.", *notes_of([record]))
     entry = entry_of(record)
-    return output.results(entry | provenance(plan.recipe), [entry], score_table([entry]))
+    return output.results(entry | provenance(plan.settings), [entry], score_table([entry]))

@@ -19,7 +19,7 @@ from segtool.cli.output import Output
     "--output",
     "target",
     required=True,
-    help="Where the strokes go; for one photo, a .png too.",
+    help="Where the strokes go; for one image, a .png too.",
 )
 @click.option(
     "--strokes",
@@ -55,7 +55,7 @@ def command(
     """
     from segtool.io.annotations.annotation import ReadOptions
     from segtool.io.atomic import check_outputs
-    from segtool.io.images.decoded import IMAGE_SUFFIXES
+    from segtool.io.images.read import IMAGE_SUFFIXES
     from segtool.io.masks import MASK_SUFFIXES, check_suffix
     from segtool.workflows.batch import results_for, workers_for
     from segtool.workflows.job import Job
@@ -83,5 +83,5 @@ def command(
         provenance(None) | {"seed": seed, "strokes": strokes} | folder_report(records, False)
     )
     done = len(report["images"])
-    text = f"Wrote simulated strokes for {done} {'photo' if done == 1 else 'photos'} to {target}."
+    text = f"Wrote simulated strokes for {done} {'image' if done == 1 else 'images'} to {target}."
     return output.results(report, report["images"] + report["failed"], text)

@@ -1,6 +1,5 @@
 """segtool tune"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,36 +43,36 @@ def command(
     options: "ReadOptions",
     output: Output,
 ) -> int:
-    """Search for the settings with the best mean IoU on your photos.
+    """Search for the settings with the best mean IoU on your images.
 
-    Every second photo is held out, and shows what to expect on new ones. The settings that the
+    Every second image is held out, and shows what to expect on new ones. The settings that the
     search starts from take part too, and are kept if nothing beats them.
     """
-    from segtool.io.settings import Config, write_config
+    from segtool.io.settings import SettingsFile, write_settings
     from segtool.workflows.batch import Folders, check_jobs, paired, surveyed, workers_for
     from segtool.workflows.job import Plan
     from segtool.workflows.summary import entry_of, provenance
     from segtool.workflows.tune import Search, grid_for
 
-    recipe = choices.recipe()
-    values = grid_for(recipe, dict(split_assignment("--grid", g) for g in grid), choices.settings)
+    settings = choices.settings()
+    values = grid_for(settings, dict(split_assignment("--grid", g) for g in grid), choices.values)
     found, failures = paired(Folders(images, scribbles, truth), recursive)
     check_jobs(found, [target, output.report], [choices.config])
     with workers_for(found, None, jobs) as workers:
-        plan = Plan(recipe, options, surveyed(found, options, workers)[1])
+        plan = Plan(settings, options, surveyed(found, options, workers)[1])
         search = Search(plan, workers, output.progress, failures)
         result = search.run([job for job in found if job.truth], values)
-    recipe = replace(recipe, settings={**recipe.settings, **result["best"]})
-    chosen = {"method": recipe.method, "refine": recipe.refine, "seed": recipe.seed}
+    settings = settings.updated(result["best"])
+    chosen = {"method": settings.method, "refine": settings.refine, "seed": settings.seed}
     comment = f"From segtool tune. Held-out IoU: {result['held_out']['after']['iou']:.4f}."
-    write_config(target, Config(chosen, dict(recipe.settings)), comment)
+    write_settings(target, SettingsFile(chosen, dict(settings.values)), comment)
     rows = [
         {"name": f"{title} ({len(result[half]['photos'])}), {when}", **result[half][when]}
-        for half, title in (("tuning", "tuning photos"), ("held_out", "held-out photos"))
+        for half, title in (("tuning", "tuning images"), ("held_out", "held-out images"))
         for when in ("before", "after")
     ]
     best = ", ".join(f"{key}={value}" for key, value in result["best"].items())
-    report = provenance(recipe) | result | {"failed": [entry_of(r) for r in search.failures]}
+    report = provenance(settings) | result | {"failed": [entry_of(r) for r in search.failures]}
     report["unscored"] = [job.name for job in found if not job.truth]
     text = f"{score_table(rows)}\nBest of {result['points']:,} points: {best}"
     return output.results(report, rows + report["failed"], text)

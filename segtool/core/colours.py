@@ -1,11 +1,29 @@
-"""Colours as users name them."""
+"""Colours as users name them, and as ids are shown."""
 
 import colorsys
 from typing import TypeAlias
 
+import numpy as np
 from PIL import ImageColor
 
 Colour: TypeAlias = tuple[int, int, int]
+
+_FIRST_COLOURS = [
+    (0, 0, 0),
+    (0, 200, 80),
+    (235, 45, 45),
+    (40, 110, 255),
+    (255, 205, 0),
+    (200, 60, 230),
+    (0, 210, 220),
+    (255, 130, 20),
+]
+# Past the first few, hues a golden angle apart keep neighbouring ids distinct.
+_LATER_COLOURS = [
+    colorsys.hsv_to_rgb(k * 0.618 % 1, 0.45 + 0.25 * (k % 3), 255 - 50 * (k // 3 % 3))
+    for k in range(len(_FIRST_COLOURS), 256)
+]
+PALETTE = np.array(_FIRST_COLOURS + _LATER_COLOURS).astype(np.uint8)  # The colour of each id.
 
 # Upper ends, in degrees. The green and red of any paint program fall well inside theirs.
 _HUES = (

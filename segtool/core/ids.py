@@ -48,7 +48,7 @@ def too_many_classes(name: object) -> InputError:
     """Return the refusal of more values than there may be classes."""
     return InputError(
         f"{name} has more values than the limit of {MAX_CLASSES} classes; "
-        "check that it holds labels, not a photo."
+        "check that it holds labels, not an image."
     )
 
 

@@ -1,49 +1,71 @@
-"""Find things among the strokes, strip by strip, however much of the photo they cover."""
+"""What the user says about an image.
 
-from collections.abc import Iterator
+Scribbles are handled strip by strip, however much of the image they cover.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from segtool.core.arrays import Array, Floats, Ints
-from segtool.core.ids import run_starts, tally
+from segtool.core.classes import ClassMap
+from segtool.core.ids import recode, run_starts, tally
 from segtool.core.resample import covering
 from segtool.core.threads import strips
 
 
-def order_of_appearance(marks: Array) -> Ints:
-    """Return the classes in the order in which a scan of the rows meets them."""
+@dataclass(frozen=True, eq=False)
+class Prompts:
+    """`scribbles` is (H, W) uint8: 0 where nothing is drawn, and k + 1 for the class of index k."""
+
+    scribbles: Array
+    classes: ClassMap
+
+    @classmethod
+    def of(cls, values: Array, codes: Sequence[int], classes: ClassMap) -> "Prompts":
+        """Read an array that holds codes[k] on class k, and anything else where nothing is drawn.
+
+        Classes are indexed in their order of appearance, so that their ids cannot sway a result.
+        """
+        met = _in_order_of_appearance(values)
+        order = [codes.index(value) for value in met if value in codes]
+        table = dict.fromkeys(met, 0) | {codes[k]: number for number, k in enumerate(order, 1)}
+        return cls(recode(values, table), classes.reordered(order))
+
+    def at_level(self, level: int) -> Array:
+        """Return the scribbles at the size of a level of the image's pyramid."""
+        return self.scribbles[:: 1 << level, :: 1 << level]
+
+    def counts(self) -> Ints:
+        """Count each class's scribbled pixels."""
+        found = tally(self.scribbles, "The scribbles")
+        return np.array([found.get(k + 1, 0) for k in range(len(self.classes))])
+
+    def counts_in(self, cells: Ints, count: int) -> Floats:
+        """Count them in each numbered cell of a smaller map, as (classes, count)."""
+        (height, width), counts = self.scribbles.shape, np.zeros(len(self.classes) * count)
+        row_of = covering(np.arange(height), height, cells.shape[0])
+        column_of = covering(np.arange(width), width, cells.shape[1])
+        for pixels, owners in self.scribbled():
+            y, x = np.divmod(pixels, width)
+            counts += np.bincount(
+                owners * count + cells[row_of[y], column_of[x]], None, len(counts)
+            )
+        return counts.reshape(-1, count)
+
+    def scribbled(self) -> Iterator[tuple[Ints, Ints]]:
+        """Yield flat positions of scribbled pixels, and their classes."""
+        for rows in strips(self.scribbles.shape):
+            flat = self.scribbles[rows].ravel()
+            pixels = np.flatnonzero(flat > 0)
+            yield pixels + rows.start * self.scribbles.shape[1], flat[pixels].astype(np.intp) - 1
+
+
+def _in_order_of_appearance(values: Array) -> list[int]:
     met: dict[int, None] = {}
-    for rows in strips(marks.shape):
-        flat = marks[rows].ravel()
-        values, firsts = np.unique(flat[run_starts(flat)], return_index=True)
-        met |= dict.fromkeys(values[np.argsort(firsts)].tolist())
-    return np.array([mark - 1 for mark in met if mark], np.uint8)
-
-
-def marked_in(regions: Ints, count: int, marks: Array, classes: int) -> Floats:
-    """Count each class's stroke pixels in each region of a smaller map, as (classes, count)."""
-    counts = np.zeros(classes * count)
-    row_of = covering(np.arange(marks.shape[0]), marks.shape[0], regions.shape[0])
-    column_of = covering(np.arange(marks.shape[1]), marks.shape[1], regions.shape[1])
-    for pixels, owners in _marked(marks):
-        y, x = np.divmod(pixels, marks.shape[1])
-        counts += np.bincount(owners * count + regions[row_of[y], column_of[x]], None, len(counts))
-    return counts.reshape(classes, count)
-
-
-def sample_pixels(marks: Array, per_class: int, unmarked: int, rng: np.random.Generator) -> Ints:
-    """Return flat positions of random pixels, with at least about so many of each kind."""
-    counts = np.array([count for mark, count in tally(marks, "The strokes").items() if mark])
-    chance = (2 * per_class + 30) / counts
-    drawn = [at[rng.random(len(at)) < chance[owners]] for at, owners in _marked(marks)]
-    tries = unmarked * marks.size // max(marks.size - counts.sum(), marks.size // 20, 1)
-    anywhere = rng.choice(marks.size, min(tries + 100, marks.size), replace=False)
-    return np.concatenate([*drawn, anywhere[marks[np.divmod(anywhere, marks.shape[1])] == 0]])
-
-
-def _marked(marks: Array) -> Iterator[tuple[Ints, Ints]]:
-    """Yield flat positions of stroke pixels, and their classes."""
-    for rows in strips(marks.shape):
-        flat = marks[rows].ravel()
-        pixels = np.flatnonzero(flat > 0)
-        yield pixels + rows.start * marks.shape[1], flat[pixels].astype(np.intp) - 1
+    for rows in strips(values.shape):
+        flat = values[rows].ravel()
+        found, firsts = np.unique(flat[run_starts(flat)], return_index=True)
+        met |= dict.fromkeys(found[np.argsort(firsts)].tolist())
+    return list(met)

@@ -1,19 +1,41 @@
-"""Every key that --set and --config accept, with its meaning and its range."""
+"""The settings of a run, and every key that --set and --config accept."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 from segtool.core.errors import CallError
 
-Settings: TypeAlias = Mapping[str, Any]
 AUTO = "auto"
 
 
 @dataclass(frozen=True)
-class Parameter:
+class Settings:
+    """All that decides a mask besides its inputs. `values` holds every key that applies."""
+
+    method: str
+    refine: bool
+    values: Mapping[str, Any]
+    seed: int
+    keep_unmarked_regions: bool = False
+    pretrained: str | None = None
+
+    def __getitem__(self, key: str) -> Any:
+        return self.values[key]
+
+    def updated(self, values: Mapping[str, Any]) -> "Settings":
+        """Return the settings with some values changed."""
+        return replace(self, values={**self.values, **values})
+
+    def as_report(self) -> dict[str, Any]:
+        """Return them under the keys that reports and resume stamps use."""
+        return {"settings" if key == "values" else key: v for key, v in asdict(self).items()}
+
+
+@dataclass(frozen=True)
+class Setting:
     """A value is one of `words`, or a number (with `listed`, several) from `low` to `high`."""
 
     meaning: str
@@ -52,53 +74,53 @@ class Parameter:
         return int(number) if self.whole else number
 
 
-PARAMETERS = {
-    "features.set": Parameter(
+SETTINGS = {
+    "features.set": Setting(
         "What describes a pixel: its colour, or a bank of colour and texture at four scales",
         words=("colour", "bank"),
     ),
-    "features.position": Parameter("Weight of x and y beside colour", 0, 100),
-    "features.scale": Parameter(
+    "features.position": Setting("Weight of x and y beside colour", 0, 100),
+    "features.scale": Setting(
         "Whether columns are left as they are, or brought to unit variance",
         words=("none", "standard"),
     ),
-    "sample.per_class": Parameter("Most labelled samples learned from, a class", 1, 20000, True),
-    "sample.unlabelled": Parameter("Most unlabelled samples learned from", 0, 200000, True),
-    "preselect.samples": Parameter("Samples chosen for propagation (M)", 0, 2000, True),
-    "preselect.clustering": Parameter(
+    "sample.per_class": Setting("Most labelled samples learned from, a class", 1, 20000, True),
+    "sample.unlabelled": Setting("Most unlabelled samples learned from", 0, 200000, True),
+    "preselect.samples": Setting("Samples chosen for propagation (M)", 0, 2000, True),
+    "preselect.clustering": Setting(
         "The clustering that guides the choice", words=("fcm", "sfcm", "ssfcm")
     ),
-    "fcm.restarts": Parameter("Random starts, of which the best is kept", 1, 100, True),
-    "fcm.iterations": Parameter("Most iterations", 1, 10000, True),
-    "fcm.tolerance": Parameter("Stop when no centre moves farther than this", 0, 1000),
-    "fcm.alpha": Parameter("Weight of the labels; auto is n / l", 0, words=(AUTO,)),
-    "graph.neighbors": Parameter("Nearest neighbours of each sample (k)", 1, 100, True),
-    "graph.sigma": Parameter(
+    "fcm.restarts": Setting("Random starts, of which the best is kept", 1, 100, True),
+    "fcm.iterations": Setting("Most iterations", 1, 10000, True),
+    "fcm.tolerance": Setting("Stop when no centre moves farther than this", 0, 1000),
+    "fcm.alpha": Setting("Weight of the labels; auto is n / l", 0, words=(AUTO,)),
+    "graph.neighbors": Setting("Nearest neighbours of each sample (k)", 1, 100, True),
+    "graph.sigma": Setting(
         "Bandwidth of edges and kernel; auto is the mean distance", 1e-12, words=(AUTO,)
     ),
-    "propagate.labels": Parameter(
+    "propagate.labels": Setting(
         "Whether LapRLS learns propagated classes or their scores", words=("hard", "soft")
     ),
-    "laprls.gamma1": Parameter("Weight of the kernel norm", 1e-12),
-    "laprls.gamma2": Parameter("Weight of smoothness along the graph", 0),
-    "laprls.unlabelled": Parameter("Unlabelled samples in the Laplacian term", 0, 3000, True),
-    "lgc.alpha": Parameter("Share of a score that comes from neighbours", 1e-6, 0.999999),
-    "lnp.alpha": Parameter("Share of a score that comes from neighbours", 1e-6, 0.999999),
-    "lnp.ridge": Parameter("Ridge on each Gram matrix, relative to its trace", 1e-9, 1000),
-    "rmgt.priors": Parameter(
+    "laprls.gamma1": Setting("Weight of the kernel norm", 1e-12),
+    "laprls.gamma2": Setting("Weight of smoothness along the graph", 0),
+    "laprls.unlabelled": Setting("Unlabelled samples in the Laplacian term", 0, 3000, True),
+    "lgc.alpha": Setting("Share of a score that comes from neighbours", 1e-6, 0.999999),
+    "lnp.alpha": Setting("Share of a score that comes from neighbours", 1e-6, 0.999999),
+    "lnp.ridge": Setting("Ridge on each Gram matrix, relative to its trace", 1e-9, 1000),
+    "rmgt.priors": Setting(
         "Class proportions, such as 0.2,0.8, in the order of the class ids",
         1e-9,
         words=("equal", "labelled"),
         listed=True,
     ),
-    "sda.alpha": Parameter("Weight of smoothness along the graph", 0),
-    "sda.beta": Parameter("Ridge", 1e-12),
-    "ensemble.members": Parameter("Random subspaces that vote (T)", 1, 1000, True),
-    "ensemble.features": Parameter(
+    "sda.alpha": Setting("Weight of smoothness along the graph", 0),
+    "sda.beta": Setting("Ridge", 1e-12),
+    "ensemble.members": Setting("Random subspaces that vote (T)", 1, 1000, True),
+    "ensemble.features": Setting(
         "Features in each subspace (p); auto is twice the classes", 1, 100000, True, (AUTO,)
     ),
-    "refine.regions": Parameter(
+    "refine.regions": Setting(
         "Regions that the photo is divided into; more find smaller objects", 100, 50000, True
     ),
-    "refine.smoothness": Parameter("Price of boundary length", 0, 1000),
+    "refine.smoothness": Setting("Price of boundary length", 0, 1000),
 }

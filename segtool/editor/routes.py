@@ -10,13 +10,13 @@ from typing import Any
 
 import bottle
 
+from segtool.core.colours import PALETTE
 from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.editor import views
 from segtool.editor.album import edited_copy
 from segtool.editor.canvas import stroke_from
 from segtool.editor.sheet import Sheet
 from segtool.workflows.job import Job, Plan
-from segtool.workflows.pictures import PALETTE
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -100,7 +100,7 @@ class Editor:
 
     def _photo(self, key: str) -> bytes:
         bottle.response.content_type = "image/jpeg"
-        return views.photo_file(self._current(key).photo.rgb)
+        return views.photo_file(self._current(key).image.rgb)
 
     def _opened_strokes(self, key: str) -> bytes:
         sheet, bottle.response.content_type = self._current(key), "image/png"

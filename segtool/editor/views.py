@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.colours import PALETTE
 from segtool.core.resample import resize_ids, shape_within
-from segtool.workflows.pictures import PALETTE
 
 _MOST_SHOWN = 16_000_000  # Pixels that a tablet's browser still draws.
 

@@ -1,30 +1,27 @@
-"""A photo, with all that is worked out from it alone and so serves any strokes."""
+"""All that is worked out from an image alone, and so serves any prompts."""
 
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-import numpy as np
-
-from segtool.core.arrays import Array, Floats
+from segtool.core.arrays import Floats
+from segtool.core.image import Image
 from segtool.core.levels import levels_of
 from segtool.core.resample import pyramid_of, shape_within, shrink
 from segtool.features.colour import colour_planes
 from segtool.features.pixels import bank_planes
-from segtool.features.superpixels import Regions, divide
+from segtool.features.superpixels import Superpixels, superpixels_of
 
 _Value = TypeVar("_Value")
-_PIXELS_A_REGION = 17
+_PIXELS_A_SUPERPIXEL = 17
 
 
-class Scene:
-    """`pyramid` holds the photo's levels and their halvings, finest first."""
+class ImageFeatures:
+    """Each is made on first use. `pyramid` holds the levels and their halvings, finest first."""
 
-    def __init__(self, photo: Array, regions: int) -> None:
-        self.photo = photo
-        self.shape = photo.shape[:2]
-        self._count = regions
-        self._small_shape = shape_within(self.shape, regions * _PIXELS_A_REGION)
-        self.pyramid = pyramid_of(levels_of(photo), regions * _PIXELS_A_REGION)
+    def __init__(self, image: Image, superpixels: int) -> None:
+        self.image, self._count = image, superpixels
+        self.working_shape = shape_within(image.shape, superpixels * _PIXELS_A_SUPERPIXEL)
+        self.pyramid = pyramid_of(levels_of(image.flattened()), superpixels * _PIXELS_A_SUPERPIXEL)
         self._kept: dict[Hashable, Any] = {}
 
     def kept(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
@@ -37,21 +34,13 @@ class Scene:
     def colours(self) -> Floats:
         """Return colour planes at the working size."""
         return self.kept(
-            "colours", lambda: colour_planes(shrink(self.pyramid[-1], self._small_shape))
+            "colours", lambda: colour_planes(shrink(self.pyramid[-1], self.working_shape))
         )
 
     def bank(self) -> Floats:
-        """Return colour and texture planes at the working size, scaled to the colours' spread."""
+        """Return colour and texture planes at the working size."""
+        return self.kept("bank", lambda: bank_planes(self.colours()))
 
-        def make() -> Floats:
-            planes = bank_planes(self.colours())
-            # Texture varies far less than colour. Half-way to equal spreads suits both.
-            spreads = planes.std(axis=(1, 2), keepdims=True) + np.float32(1e-3)
-            scaled: Floats = planes * np.sqrt(0.1 / spreads / len(planes) * 3)
-            return scaled
-
-        return self.kept("bank", make)
-
-    def regions(self) -> Regions:
-        """Return the regions that refinement works on."""
-        return self.kept("regions", lambda: divide(self.colours(), self._count))
+    def superpixels(self) -> Superpixels:
+        """Return the superpixels that refinement works on."""
+        return self.kept("superpixels", lambda: superpixels_of(self.colours(), self._count))

@@ -1,6 +1,6 @@
-"""Merge pixels into small regions of one colour, whose borders follow the photo's edges.
+"""Merge pixels into superpixels of one colour, whose borders follow the image's edges.
 
-This is Boruvka's algorithm with Ward's cost: in each round, the regions with the cheapest merges
+This is Boruvka's algorithm with Ward's cost: in each round, the pieces with the cheapest merges
 join their best neighbour. A few rounds of whole-array steps do it, with no loop over pixels.
 """
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from segtool.core.arrays import Floats, Ints
 
-_MERGING = 0.95  # The share of regions that merge in a round. The most distinct ones wait.
+_MERGING = 0.95  # The share of pieces that merge in a round. The most distinct ones wait.
 _LEAST_COST = 1e-5  # So that flat areas merge by size, into even pieces.
 _SCRAMBLE = 2654435761  # Odd, so multiplying permutes; equal costs then favour no direction.
 
@@ -38,10 +38,10 @@ def merge(means: Floats, sizes: Floats, first: Ints, second: Ints, wanted: int) 
         sizes = np.bincount(merged, sizes).astype(np.float32)
         means, count = np.array(totals, np.float32) / sizes, len(sizes)
         first, second = _distinct_pairs(merged[first], merged[second], count)
-    regions = np.arange(count)
+    pieces = np.arange(count)
     for merged in reversed(renumberings):
-        regions = regions[merged]
-    return regions
+        pieces = pieces[merged]
+    return pieces
 
 
 def _distinct_pairs(first: Ints, second: Ints, count: int) -> tuple[Ints, Ints]:
@@ -56,7 +56,7 @@ def _distinct_pairs(first: Ints, second: Ints, count: int) -> tuple[Ints, Ints]:
 
 
 def _merge_cheapest(first: Ints, second: Ints, cost: Floats, count: int, merging: int) -> Ints:
-    """Return each region's new number."""
+    """Return each piece's new number."""
     # Positive floats sort as their bits do. With no two keys equal, choices form no long cycle.
     keys = cost.view(np.int32).astype(np.int64) << 32
     keys |= np.arange(len(cost), dtype=np.uint32) * np.uint32(_SCRAMBLE)

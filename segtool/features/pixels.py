@@ -15,6 +15,12 @@ def colour_rows(levels: Array, pixels: Ints, position: float) -> Floats:
     return np.vstack([colours, positions_of(pixels, levels.shape[1:]) * np.float32(position)]).T
 
 
+def bank_rows(bank: Floats, pixels: Ints, position: float) -> Floats:
+    """Return the bank's values and weighted position for some of its own pixels."""
+    positions = positions_of(pixels, bank.shape[1:]) * np.float32(position)
+    return np.vstack([bank.reshape(len(bank), -1)[:, pixels], positions]).T
+
+
 def positions_of(pixels: Ints, shape: tuple[int, ...]) -> Floats:
     """Return (2, pixels): y and x over the longer side."""
     return np.array(np.divmod(pixels, shape[1]), np.float32) / np.float32(max(shape))
@@ -30,4 +36,8 @@ def bank_planes(colours: Floats) -> Floats:
         mean = box_blur(colours, radius)
         contrast = np.sqrt(((colours - mean) ** 2).sum(axis=0))
         planes += [mean, box_blur(np.stack([contrast, down, across]), radius)]
-    return np.concatenate(planes)
+    bank = np.concatenate(planes)
+    # Texture varies far less than colour. Half-way to equal spreads suits both.
+    spreads = bank.std(axis=(1, 2), keepdims=True) + np.float32(1e-3)
+    scaled: Floats = bank * np.sqrt(0.1 / spreads / len(bank) * 3)
+    return scaled

@@ -1,4 +1,4 @@
-"""Divide a photo into small regions, and describe them and their borders."""
+"""Divide an image into superpixels, and describe them and their borders."""
 
 from dataclasses import dataclass
 
@@ -7,37 +7,37 @@ import numpy as np
 from segtool.core.arrays import Floats, Ints
 from segtool.core.resample import box_blur
 from segtool.features.merging import merge, pixel_pairs
-from segtool.features.region_graph import Mesh
+from segtool.features.region_graph import RegionGraph
 
-_UNITS = 2000  # Areas sum to this, so that prices mean the same for any number of regions.
+_UNITS = 2000  # Areas sum to this, so that weights mean the same for any number of superpixels.
 _MERGING_LIGHTNESS = 0.6  # Shading changes lightness within an object, and leaves its hue.
-_LIGHTNESS, _SURROUNDINGS, _TEXTURE = 0.34, 0.13, 0.075  # Their weights for the learner.
+_LIGHTNESS, _CONTEXT, _TEXTURE = 0.34, 0.13, 0.075  # Their weights for the learner.
 _LEAST_CONTRAST = 0.002
 _INSETS = (0.0, 0.025)  # The second lies past the thin dark rim of many scans and prints.
 
 
 @dataclass(frozen=True)
-class Regions:
-    """The n regions of a photo and the m borders between them. Lightness is always band 0.
+class Superpixels:
+    """The n superpixels of an image and the m borders between them. Lightness is always band 0.
 
     Attributes:
-        ids: (h, w), each pixel's region.
-        positions: (2, n) centres, in units of the photo's mean side.
-        frame: (2, n), the length that each shares with the frame, and with a line just inside it.
+        ids: (h, w), each pixel's superpixel.
+        positions: (2, n) centres, in units of the image's mean side.
+        frame: (2, n), the length that each held with the frame, and with a line just inside it.
         colours: (bands, n).
-        surroundings: (bands, n), the colour of a blurred photo.
+        context: (bands, n), the colour of a blurred image.
         texture: (n,), the logarithm of local contrast.
         lengths: (m,).
         steps: (m,), the mean difference between two pixels across a border.
     """
 
     ids: Ints
-    mesh: Mesh
+    graph: RegionGraph
     areas: Floats
     positions: Floats
     frame: Floats
     colours: Floats
-    surroundings: Floats
+    context: Floats
     texture: Floats
     lengths: Floats
     steps: Floats
@@ -45,22 +45,22 @@ class Regions:
     @property
     def count(self) -> int:
         """Return n."""
-        return self.mesh.count
+        return self.graph.count
 
     @property
     def features(self) -> Floats:
         """Return (d, n): what a learner sees."""
-        rows = np.vstack([self.colours, _SURROUNDINGS * self.surroundings, _TEXTURE * self.texture])
+        rows = np.vstack([self.colours, _CONTEXT * self.context, _TEXTURE * self.texture])
         rows[[0, len(self.colours)]] *= _LIGHTNESS
         return rows
 
     def means(self, planes: Floats) -> Floats:
-        """Average (channels, h, w) over each region."""
+        """Average (channels, h, w) over each superpixel."""
         return _means(self.ids.ravel(), planes)
 
 
-def divide(colours: Floats, count: int) -> Regions:
-    """Divide colour planes into about `count` regions."""
+def superpixels_of(colours: Floats, count: int) -> Superpixels:
+    """Divide colour planes into about `count` superpixels."""
     if len(colours) != 3:  # Bands other than CIELAB: their mean stands in for lightness.
         mean = colours.mean(axis=0, keepdims=True)
         colours = np.concatenate([mean * np.float32(len(colours) ** 0.5), colours - mean])
@@ -69,18 +69,18 @@ def divide(colours: Floats, count: int) -> Regions:
     first, second = pixel_pairs(shape)
     flat = merge(pixels, np.ones(pixels.shape[1], np.float32), first, second, count)
     ids, sizes = flat.reshape(shape), np.bincount(flat).astype(np.float32)
-    mesh, lengths, steps = _borders(flat, pixels, first, second)
+    graph, lengths, steps = _borders(flat, pixels, first, second)
     unit = np.float32((flat.size / _UNITS) ** 0.5)
     side = max(flat.size**0.5, max(shape) / 1.5)  # Or distances in a panorama would be vast.
     contrast = np.sqrt(((colours - box_blur(colours, 1)) ** 2).sum(axis=0, keepdims=True))
-    return Regions(
+    return Superpixels(
         ids=ids,
-        mesh=mesh,
+        graph=graph,
         areas=sizes / unit**2,
         positions=_means(flat, np.indices(shape, np.float32)) / np.float32(side),
-        frame=np.array([_ring(ids, inset, mesh.count) for inset in _INSETS]) / unit,
+        frame=np.array([_ring(ids, inset, graph.count) for inset in _INSETS]) / unit,
         colours=_means(flat, colours),
-        surroundings=_means(flat, box_blur(colours, 4)),
+        context=_means(flat, box_blur(colours, 4)),
         texture=np.log(_means(flat, box_blur(contrast, 3))[0] + _LEAST_CONTRAST),
         lengths=lengths / unit,
         steps=steps,
@@ -91,7 +91,7 @@ def _ring(ids: Ints, inset: float, count: int) -> Floats:
     skip = int(inset * min(ids.shape))
     inner = ids[skip : ids.shape[0] - skip, skip : ids.shape[1] - skip]
     pairs = [inner[[0, -1]], inner[:, [0, -1]]]
-    # A photo of one or two rows lies wholly on its long sides, so only its ends say anything.
+    # An image of one or two rows lies wholly on its long sides, so only its ends say anything.
     sides = [
         pair.ravel()
         for k, pair in enumerate(pairs)
@@ -106,8 +106,10 @@ def _means(flat: Ints, planes: Floats) -> Floats:
     return means
 
 
-def _borders(flat: Ints, pixels: Floats, first: Ints, second: Ints) -> tuple[Mesh, Floats, Floats]:
-    """Return which regions touch, along how many pixels, and with what mean step in colour."""
+def _borders(
+    flat: Ints, pixels: Floats, first: Ints, second: Ints
+) -> tuple[RegionGraph, Floats, Floats]:
+    """Return which superpixels touch, along how many pixels, and with what mean step in colour."""
     count = int(flat.max()) + 1
     crossing = np.flatnonzero(flat[first] != flat[second])
     first, second = first[crossing], second[crossing]
@@ -115,4 +117,8 @@ def _borders(flat: Ints, pixels: Floats, first: Ints, second: Ints) -> tuple[Mes
     keys = np.minimum(flat[first], flat[second]) * count + np.maximum(flat[first], flat[second])
     pairs, border = np.unique(keys, return_inverse=True)
     lengths = np.bincount(border).astype(np.float32)
-    return Mesh(count, pairs // count, pairs % count), lengths, _means(border, steps[None])[0]
+    return (
+        RegionGraph(count, pairs // count, pairs % count),
+        lengths,
+        _means(border, steps[None])[0],
+    )

@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from segtool.core.arrays import Array
+from segtool.core.colours import PALETTE
 from segtool.core.errors import CallError, InputError
 from segtool.core.ids import as_ids, distinct
 from segtool.io.atomic import replacing
-from segtool.io.images.decoded import read_raster
-from segtool.workflows.pictures import PALETTE
+from segtool.io.images.read import decode
 
 _STAMP = "segtool"
 _TIFF = (".tif", ".tiff")
@@ -22,18 +22,18 @@ PROBABILITY_SUFFIXES = (*_TIFF, ".npy")
 
 def read_mask(path: Path) -> Array:
     """Return a mask's ids. A JPEG is thresholded to 0 and 255."""
-    raster = read_raster(path)
-    pixels = raster.pixels
-    if raster.alpha is not None and not np.ptp(pixels, axis=(0, 1)).any():
-        pixels = raster.alpha[..., None]  # One colour, whose opacity is the mask.
-    elif raster.palette is not None:
+    decoded = decode(path)
+    pixels = decoded.pixels
+    if decoded.alpha is not None and not np.ptp(pixels, axis=(0, 1)).any():
+        pixels = decoded.alpha[..., None]  # One colour, whose opacity is the mask.
+    elif decoded.palette is not None:
         # An optimiser indexes a black and white mask in whatever order it likes.
-        used = raster.palette[distinct(pixels[..., 0], path)]
+        used = decoded.palette[distinct(pixels[..., 0], path)]
         if np.isin(used, (0, 128, 255)).all() and (used == used[:, :1]).all() and 255 in used:
-            pixels = raster.palette[:, :1][pixels[..., 0]]
-    elif raster.alpha is not None:
-        pixels = pixels * (raster.alpha[..., None] > 127)
-    if raster.lossy:
+            pixels = decoded.palette[:, :1][pixels[..., 0]]
+    elif decoded.alpha is not None:
+        pixels = pixels * (decoded.alpha[..., None] > 127)
+    if decoded.lossy:
         return _thresholded(path, pixels.max(axis=2))
     if (pixels != pixels[..., :1]).any():
         shown = pixels.any(axis=2)

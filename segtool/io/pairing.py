@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from segtool.core.errors import CallError, InputError
-from segtool.io.images.decoded import IMAGE_SUFFIXES
+from segtool.io.images.read import IMAGE_SUFFIXES
 
 STROKE_SUFFIXES = IMAGE_SUFFIXES | {".json"}
 _STROKE_WORDS = "anno|annotations?|scribbles?|strokes?|trimap"
@@ -46,7 +46,7 @@ def leading_files(folder: Path, recursive: bool, others: Iterable[Path | None]) 
     """Return the files that a run goes through, by name.
 
     `others` are the run's other folders. Inside this one they are skipped; if one is this one,
-    files such as a_mask.png beside a.jpg are partners, not photos.
+    files such as a_mask.png beside a.jpg are partners, not images.
     """
     others = [path.resolve() for path in others if path is not None]
     files = listing(folder, recursive, skip=others)
@@ -81,7 +81,7 @@ def partners(
         paths = candidates.get(_composed(name), [])
         if not paths and plain(_composed(name)) not in taken:
             paths = candidates.get(plain(_composed(name)), [])
-        # A folder may hold the photo, its strokes and its mask side by side.
+        # A folder may hold the image, its strokes and its mask side by side.
         paths = [path for path in paths if path != leader] or paths
         other_role = _MASK_ROLE if strokes else _STROKE_ROLE
         paths = [path for path in paths if not other_role.search(path.stem)] or paths

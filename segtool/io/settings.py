@@ -17,14 +17,14 @@ _KINDS = {int: "a whole number", str: "text in quotes", bool: "true or false"}
 
 
 @dataclass(frozen=True)
-class Config:
+class SettingsFile:
     """A file's choices (method, refine, seed) and its settings, by dotted key."""
 
     choices: dict[str, Any] = field(default_factory=dict)
-    settings: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
 
 
-def read_config(path: Path) -> Config:
+def read_settings(path: Path) -> SettingsFile:
     """Read a settings file. The values of its settings are checked where they are used."""
     try:
         if path.stat().st_size > _MOST_BYTES:
@@ -43,15 +43,15 @@ def read_config(path: Path) -> Config:
             raise CallError(f"{path}: {key} must be {_KINDS[_CHOICES[key]]}, not {value!r}.")
     if (found := choices.pop("format", FORMAT)) != FORMAT:
         raise CallError(f"{path} has format {found}, and this segtool reads {FORMAT}; upgrade it.")
-    return Config(choices, settings)
+    return SettingsFile(choices, settings)
 
 
-def write_config(path: Path, config: Config, comment: str) -> None:
+def write_settings(path: Path, stored: SettingsFile, comment: str) -> None:
     """Write a settings file. JSON spells these numbers, words and lists as TOML does."""
     lines = [f"# {comment}", f"format = {FORMAT}"]
-    lines += [f"{key} = {json.dumps(value)}" for key, value in config.choices.items()]
+    lines += [f"{key} = {json.dumps(value)}" for key, value in stored.choices.items()]
     lines += ["", "[settings]"]
-    lines += [f"{key} = {json.dumps(value)}" for key, value in sorted(config.settings.items())]
+    lines += [f"{key} = {json.dumps(value)}" for key, value in sorted(stored.values.items())]
     write_text(path, "\n".join(lines) + "\n")
 
 

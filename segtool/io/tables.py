@@ -17,7 +17,7 @@ from segtool.core.arrays import Floats
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
 from segtool.io.atomic import replacing
-from segtool.io.images.decoded import reading
+from segtool.io.reading import reading
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30

@@ -27,8 +27,8 @@ class Clustering:
 def memberships_of(samples: Floats, centres: Floats) -> Floats:
     """Return u_ij = d_ij^-2 / sum_k d_kj^-2, shaped (n, clusters)."""
     closeness = 1 / np.maximum(squared_distances(centres, samples), _LEAST_SQUARE)
-    shares: Floats = closeness / closeness.sum(axis=0)
-    return shares.T
+    memberships: Floats = closeness / closeness.sum(axis=0)
+    return memberships.T
 
 
 def fcm(
@@ -88,16 +88,18 @@ def _alternate(
     def assign(centres: Floats) -> tuple[Floats, Floats]:
         squares = (-2 * centres) @ columns + lengths
         squares += (centres * centres).sum(axis=1, keepdims=True)
-        shares = 1 / np.maximum(squares, _LEAST_SQUARE, out=squares)
-        shares /= shares.sum(axis=0)
+        memberships = 1 / np.maximum(squares, _LEAST_SQUARE, out=squares)
+        memberships /= memberships.sum(axis=0)
         if targets is not None:
-            shares = (shares + alpha * targets) / (1 + alpha * labelled)
-        return shares, squares
+            memberships = (memberships + alpha * targets) / (1 + alpha * labelled)
+        return memberships, squares
 
     steps, moved = 0, np.inf
     while steps < iterations and moved > tolerance:
         weights = assign(centres)[0] ** 2 * (1 + centre_alpha * labelled)
         updated = weights @ columns.T / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
         steps, moved, centres = steps + 1, np.abs(updated - centres).max(), updated
-    shares, squares = assign(centres)
-    return Clustering(centres + origin, shares.T, float((shares**2 * squares).sum()), steps)
+    memberships, squares = assign(centres)
+    return Clustering(
+        centres + origin, memberships.T, float((memberships**2 * squares).sum()), steps
+    )

@@ -13,12 +13,12 @@ def one_hot(labels: Ints) -> Floats:
     return targets
 
 
-def as_shares(scores: Floats) -> Floats:
+def as_probabilities(scores: Floats) -> Floats:
     """Return scores in the same order, lifted if any is negative, with rows that sum to 1."""
     lifted = scores - np.minimum(scores.min(axis=1, keepdims=True), 0)
     positive = np.maximum(lifted, np.finfo(scores.dtype).tiny)
-    shares: Floats = positive / positive.sum(axis=1, keepdims=True)
-    return shares
+    probabilities: Floats = positive / positive.sum(axis=1, keepdims=True)
+    return probabilities
 
 
 def draw(rows: Ints, count: int, rng: np.random.Generator) -> Ints:

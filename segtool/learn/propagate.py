@@ -11,7 +11,7 @@ from scipy.sparse import csgraph, linalg
 
 from segtool.core.arrays import Bools, Floats, Ints
 from segtool.learn.graph import laplacian, nearest
-from segtool.learn.labels import as_shares, one_hot
+from segtool.learn.labels import as_probabilities, one_hot
 
 _DIRECT_SIZE = 6000  # A larger kNN graph can fill its factors in until they are nearly dense.
 _MOST_STEPS = 5000
@@ -37,7 +37,7 @@ def spread(samples: Floats, labels: Ints, step: sparse.csr_array, alpha: float) 
     scores, free = _with_fallback(samples, labels, step)
     reached = free | (labels >= 0)
     system = (sparse.eye_array(len(labels)) - alpha * step).tocsr()
-    scores[reached] = as_shares(_solve(system, one_hot(labels)))[reached]
+    scores[reached] = as_probabilities(_solve(system, one_hot(labels)))[reached]
     return scores
 
 

@@ -46,5 +46,5 @@ def vote(members: Iterable[Floats]) -> Floats:
     for scores in members:
         votes = votes + np.eye(scores.shape[1])[scores.argmax(axis=1)]
         total, count = total + scores, count + 1
-    shares: Floats = (votes + 0.5 * total / count) / (count + 0.5)  # Less than one vote.
-    return shares
+    probabilities: Floats = (votes + 0.5 * total / count) / (count + 0.5)  # Less than one vote.
+    return probabilities

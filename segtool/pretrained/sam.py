@@ -13,7 +13,7 @@ from segtool.core.arrays import Array, Floats
 from segtool.core.errors import InputError
 from segtool.pretrained.store import folder_of
 
-GRID = 256  # Masks are this many cells wide and high, whatever the photo's aspect.
+GRID = 256  # Masks are this many cells wide and high, whatever the image's aspect.
 _INPUT = 1024
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
@@ -31,7 +31,7 @@ class Mask:
 
 @dataclass(frozen=True)
 class Encoding:
-    """A photo that the model has seen. Asking about it costs only the small decoder."""
+    """An image that the model has seen. Asking about it costs only the small decoder."""
 
     model: Any
     embeddings: list[Any]

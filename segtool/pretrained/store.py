@@ -12,7 +12,7 @@ _SIZES = ("tiny", "small", "base-plus", "large")
 _NAMES = {"sam2": "tiny"} | {f"sam2-{size}": size for size in _SIZES}
 REPOSITORIES = {name: f"facebook/sam2.1-hiera-{size}" for name, size in _NAMES.items()}
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
-_WORKER_BYTES = 2 << 30  # Beside four times the weights: PyTorch and one photo's activations.
+_WORKER_BYTES = 2 << 30  # Beside four times the weights: PyTorch and one image's activations.
 
 
 def folder_of(name: str) -> Path:

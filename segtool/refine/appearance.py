@@ -1,54 +1,31 @@
-"""How much regions look alike, and how much their borders look like edges.
-
-benchmarks/fit_weights.py differentiates this module, so it changes no array in place.
-"""
+"""How much superpixels look alike."""
 
 import numpy as np
 
 from segtool.core.arrays import Floats, Ints
-from segtool.features.superpixels import Regions
+from segtool.features.superpixels import Superpixels
 from segtool.refine.weights import Weights
 
 TINY = 1e-6
 _LANDMARKS = 160
 
 
-def appearance(regions: Regions, weights: Weights) -> Floats:
+def appearance(superpixels: Superpixels, weights: Weights) -> Floats:
     """Return (d, n) features, in which distance follows the chance of being different things."""
-    around = _toned(regions.surroundings, weights.surroundings_lightness, weights)
+    context = toned(superpixels.context, weights.context_lightness, weights)
     rows = np.concatenate(
         [
-            _toned(regions.colours, weights.lightness, weights),
-            weights.surroundings * around,
-            weights.texture * regions.texture[None],
+            toned(superpixels.colours, weights.lightness, weights),
+            weights.context * context,
+            weights.texture * superpixels.texture[None],
         ]
     )
     centred: Floats = rows - np.mean(rows, axis=1, keepdims=True)
     return centred
 
 
-def border_contrast(regions: Regions, weights: Weights) -> Floats:
-    """Return how much each border looks like an object's edge, 1 on average."""
-    share = regions.lengths / regions.lengths.sum()
-
-    def relative(values: Floats) -> Floats:
-        ratios: Floats = (values + 1e-3) / np.sum((values + 1e-3) * share)
-        return ratios
-
-    colour = across(regions, _toned(regions.colours, weights.edge_lightness, weights))
-    around = across(regions, _toned(regions.surroundings, weights.edge_around_lightness, weights))
-    one, other = regions.texture[regions.mesh.first], regions.texture[regions.mesh.second]
-    return relative(
-        relative(colour) ** weights.edge_colour
-        * relative(around) ** weights.edge_around
-        * relative(regions.steps) ** weights.edge_step
-        * np.exp(weights.edge_texture_change * np.abs(one - other))
-        / np.exp(weights.edge_texture * (one + other) / 2)  # Amid texture, steps mean little.
-    )
-
-
 class Palette:
-    """Spreads each region over the landmark regions that it resembles, in place of n x n pairs."""
+    """Spreads each superpixel over the landmarks that it resembles, in place of n x n pairs."""
 
     def __init__(self, rows: Floats) -> None:
         landmarks = evenly(np.arange(rows.shape[1]), _LANDMARKS)
@@ -56,18 +33,11 @@ class Palette:
         self._totals = np.ones(len(landmarks), np.float32) @ self._closeness
 
     def holdings(self, masses: Floats, fairness: float) -> Floats:
-        """Return each class's share of each region's look-alikes. Fairness helps small classes."""
+        """Return each class's share of every one's look-alikes. Fairness helps small classes."""
         sizes = np.sum(masses, axis=1, keepdims=True) / np.sum(masses) + 1e-3
         held = (masses / self._totals) @ self._closeness.T / sizes**fairness
-        shares: Floats = (held / (np.sum(held, axis=0) + TINY)) @ self._closeness / self._totals
-        return shares
-
-
-def across(regions: Regions, rows: Floats) -> Floats:
-    """Return the distance between the two sides of each border."""
-    steps = np.take(rows, regions.mesh.first, axis=1) - np.take(rows, regions.mesh.second, axis=1)
-    gaps: Floats = np.sqrt(np.sum(np.square(steps), axis=0) + TINY**2)
-    return gaps
+        spread: Floats = (held / (np.sum(held, axis=0) + TINY)) @ self._closeness / self._totals
+        return spread
 
 
 def evenly(indices: Ints, most: int) -> Ints:
@@ -84,7 +54,7 @@ def squares(rows: Floats, some: Ints) -> Floats:
     return products
 
 
-def _toned(colours: Floats, lightness: float, weights: Weights) -> Floats:
+def toned(colours: Floats, lightness: float, weights: Weights) -> Floats:
     """Discount what shading does: it scales lightness and chroma together."""
     shade = np.maximum(colours[:1], 0) + weights.shade_floor
     chroma = np.sqrt(np.sum(colours[1:] ** 2, axis=0))

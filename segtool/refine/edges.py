@@ -1,4 +1,4 @@
-"""Move the borders between classes onto the photo's edges, one level of the pyramid at a time.
+"""Move the borders between classes onto the image's edges, one level of the pyramid at a time.
 
 Only pixels near a border are looked at, so the work follows the outline and not the area. Each
 is claimed by its own class and by the nearest other one, and goes to the class whose pixels
@@ -12,8 +12,8 @@ import numpy as np
 
 from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.resample import resize_plane
+from segtool.core.scores import first_largest
 from segtool.core.threads import in_parallel, strips
-from segtool.segmenter.prediction import first_largest
 
 # Where a pixel looks, nearest first.
 _DOWN, _ACROSS = np.array(
@@ -55,17 +55,15 @@ class EdgeRules:
     rounds: int = 16
 
 
-def enlarge(
-    scores: Floats, order: Ints, pyramid: list[Array], marks: Array, rules: EdgeRules
-) -> Array:
-    """Return classes at the pyramid's finest level, from small planes of scores in `order`."""
+def enlarge(scores: Floats, pyramid: list[Array], scribbles: Array, rules: EdgeRules) -> Array:
+    """Return classes at the pyramid's finest level, from small planes of scores."""
     fitting = [k for k, levels in enumerate(pyramid) if levels[0].size >= scores[0].size]
     start = max(fitting, default=0)
     resized = np.stack([resize_plane(plane, pyramid[start].shape[1:]) for plane in scores])
-    labels = order[first_largest(resized)]
-    guide: Floats | None = resized[np.argsort(order)].clip(-_SURE, _SURE)
+    labels = first_largest(resized)
+    guide: Floats | None = resized.clip(-_SURE, _SURE)
     for k in range(start, -1, -1):
-        _follow_edges(labels, pyramid[k], marks[:: 1 << k, :: 1 << k], guide, rules)
+        _follow_edges(labels, pyramid[k], scribbles[:: 1 << k, :: 1 << k], guide, rules)
         if k:
             labels, guide = _doubled(labels, pyramid[k - 1].shape[1:]), None
     return labels
@@ -78,16 +76,16 @@ def _doubled(labels: Array, shape: tuple[int, ...]) -> Array:
 
 
 def _follow_edges(
-    labels: Array, levels: Array, marks: Array, scores: Floats | None, rules: EdgeRules
+    labels: Array, levels: Array, scribbles: Array, scores: Floats | None, rules: EdgeRules
 ) -> None:
     """Mend (H, W) class indices in place. Marked pixels take and keep their class."""
     height, width = labels.shape
-    borders = in_parallel(partial(_pin_and_find_border, labels, marks), strips(labels.shape))
+    borders = in_parallel(partial(_pin_and_find_border, labels, scribbles), strips(labels.shape))
     active = np.concatenate(borders)
     flat = labels.reshape(-1)
     decide = partial(_changes, labels, levels.reshape(len(levels), -1), scores, rules)
     for _ in range(rules.rounds):
-        active = active[marks[np.divmod(active, width)] == 0]
+        active = active[scribbles[np.divmod(active, width)] == 0]
         if not len(active):
             return
         blocks = [active[start : start + _BLOCK] for start in range(0, len(active), _BLOCK)]
@@ -97,9 +95,9 @@ def _follow_edges(
         active = beside[np.diff(beside, prepend=-1) > 0]
 
 
-def _pin_and_find_border(labels: Array, marks: Array, rows: slice) -> Ints:
+def _pin_and_find_border(labels: Array, scribbles: Array, rows: slice) -> Ints:
     top, bottom = max(rows.start - 1, 0), rows.stop + 1
-    marked = marks[top:bottom]
+    marked = scribbles[top:bottom]
     block = np.where(marked > 0, marked - 1, labels[top:bottom])
     own = slice(rows.start - top, rows.stop - top)
     labels[rows] = block[own]

@@ -1,55 +1,43 @@
-"""A checked choice of method, settings and seed: all that decides a mask besides its inputs."""
+"""Check a user's choices, and fill in each method's defaults."""
 
 import difflib
-from dataclasses import dataclass
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
 from segtool.core.errors import CallError
-from segtool.core.settings import PARAMETERS, Settings
+from segtool.core.settings import SETTINGS, Settings
 from segtool.segmenter.methods import ARRAYS, METHODS, REFINED
 
 DEFAULT_METHOD = "gt-border"
 REFINEMENT = {"refine.regions": 2600, "refine.smoothness": 1.0}
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """`settings` holds every key that applies, defaults included."""
-
-    method: str
-    refine: bool
-    settings: Settings
-    seed: int
-    keep_unmarked_regions: bool = False
-    pretrained: str | None = None
-
-
-def make_recipe(
+def image_settings(
     method: str = DEFAULT_METHOD,
     refine: bool = True,
-    settings: Settings | None = None,
+    values: Mapping[str, Any] | None = None,
     seed: int = 0,
     keep_unmarked_regions: bool = False,
     pretrained: str | None = None,
-) -> Recipe:
+) -> Settings:
     """Check a user's choices for segmenting, and fill in the defaults."""
     if pretrained is not None and not refine:
         raise CallError("A pretrained model is part of refinement; leave out --no-refine.")
     chosen = overridden(
-        image_defaults(method, refine), settings, method if refine else f"{method}, unrefined"
+        image_defaults(method, refine), values, method if refine else f"{method}, unrefined"
     )
-    return Recipe(method, refine, chosen, _checked_seed(seed), keep_unmarked_regions, pretrained)
+    return Settings(method, refine, chosen, _checked_seed(seed), keep_unmarked_regions, pretrained)
 
 
-def array_recipe(method: str, settings: Settings | None, seed: int) -> Recipe:
+def array_settings(method: str, values: Mapping[str, Any] | None, seed: int) -> Settings:
     """Check a user's choices for classifying plain arrays, and fill in the defaults."""
-    chosen = overridden(array_defaults(method), settings, f"{method} on a table")
-    return Recipe(method, False, chosen, _checked_seed(seed))
+    chosen = overridden(array_defaults(method), values, f"{method} on a table")
+    return Settings(method, False, chosen, _checked_seed(seed))
 
 
 def image_defaults(method: str, refine: bool) -> dict[str, Any]:
-    """Return a method's defaults for photos."""
+    """Return a method's defaults for images."""
     if method not in METHODS:
         raise CallError(f"There is no method {method!r}; choose one of {', '.join(METHODS)}.")
     published = dict(METHODS[method].published)
@@ -65,18 +53,20 @@ def array_defaults(method: str) -> dict[str, Any]:
     return {"features.scale": "none", **own, **METHODS[method].arrays}
 
 
-def overridden(defaults: Settings, overrides: Settings | None, user: str) -> dict[str, Any]:
+def overridden(
+    defaults: Mapping[str, Any], overrides: Mapping[str, Any] | None, user: str
+) -> dict[str, Any]:
     """Return the defaults with checked overrides. A key that would do nothing is refused."""
-    settings = dict(defaults)
+    values = dict(defaults)
     for key, value in (overrides or {}).items():
-        if key not in PARAMETERS:
-            close = difflib.get_close_matches(str(key), PARAMETERS, 1)
+        if key not in SETTINGS:
+            close = difflib.get_close_matches(str(key), SETTINGS, 1)
             advice = f"did you mean {close[0]}?" if close else "`segtool methods` lists them."
             raise CallError(f"There is no setting {key!r}; {advice}")
         if key not in defaults:
             raise CallError(f"{key} is no setting of {user}; `segtool methods` lists its own.")
-        settings[key] = PARAMETERS[key].check(key, value)
-    return settings
+        values[key] = SETTINGS[key].check(key, value)
+    return values
 
 
 def _checked_seed(seed: object) -> int:

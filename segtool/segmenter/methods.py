@@ -1,9 +1,9 @@
 """The named methods, each a short composition of learn/. docs/methods.md has the mathematics."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -16,12 +16,12 @@ from segtool.learn import fuzzy, propagate
 from segtool.learn.graph import knn_graph, mean_distance
 from segtool.learn.labels import UNLABELLED, draw, one_hot, training_rows
 from segtool.learn.laprls import LapRLS
-from segtool.learn.models import Model, Transductive
 from segtool.learn.preselect import border_samples, centre_samples
+from segtool.learn.scorers import Scorer, Transductive
 from segtool.learn.subspace import random_subspaces, sda, vote
 from segtool.learn.weights import doubly_stochastic_graph, reconstruction_graph
 
-Fit: TypeAlias = Callable[[Floats, Ints, Settings, Generator], Model]
+Fit: TypeAlias = Callable[[Floats, Ints, Settings, Generator], Scorer]
 _Transduce: TypeAlias = Callable[[Floats, Ints, Settings, Generator], Floats]
 _Choose: TypeAlias = Callable[[Floats, Floats, int], Ints]
 _MOST_KERNEL_LABELS = 3000  # LapRLS is dense, and cubic in its samples.
@@ -34,8 +34,8 @@ class Method:
     summary: str
     source: str
     fit: Fit
-    published: Settings
-    arrays: Settings = field(default_factory=dict)
+    published: Mapping[str, Any]
+    arrays: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class ThreeStages:
 
     choose: _Choose | None
 
-    def __call__(self, samples: Floats, labels: Ints, settings: Settings, rng: Generator) -> Model:
+    def __call__(self, samples: Floats, labels: Ints, settings: Settings, rng: Generator) -> Scorer:
         system = self.prepare(samples, labels, settings, rng)
         return system.solve(settings["laprls.gamma1"], settings["laprls.gamma2"])
 
@@ -191,7 +191,7 @@ _SDA = {"sda.alpha": 0.1, "sda.beta": 0.1}
 _ENSEMBLE = {"ensemble.members": 20, "ensemble.features": 8}
 
 # What changes before refinement and on arrays, for each method that has the key.
-REFINED: Settings = {
+REFINED: Mapping[str, Any] = {
     "features.position": 0.03,
     "graph.sigma": 0.08,
     "sample.per_class": 100,
@@ -202,7 +202,7 @@ REFINED: Settings = {
     "laprls.gamma1": 7e-4,
     "laprls.unlabelled": 40,
 }
-ARRAYS: Settings = {
+ARRAYS: Mapping[str, Any] = {
     "sample.per_class": 5000,
     "sample.unlabelled": 20000,
     "graph.sigma": AUTO,

@@ -1,4 +1,4 @@
-"""Class probabilities at the photo's size, made a few rows at a time and only on request."""
+"""Each pixel's class, and probabilities that are made a few rows at a time, on request."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,19 +7,56 @@ from typing import TypeAlias
 import numpy as np
 
 from segtool.core.arrays import Array, Floats
+from segtool.core.classes import ClassMap
 from segtool.core.resample import resize_plane
+from segtool.core.scores import first_largest, softmax
 from segtool.core.threads import in_parallel, serial_blas, strips
 from segtool.features.pixels import colour_rows
-from segtool.learn.labels import as_shares
-from segtool.learn.models import Model
+from segtool.learn.labels import as_probabilities
+from segtool.learn.scorers import Scorer
 
-Shares: TypeAlias = Callable[[slice], Floats]  # Rows of the photo to (classes, rows, W).
+ProbabilityRows: TypeAlias = Callable[[slice], Floats]  # Rows of the image to (classes, rows, W).
 _VALUES_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """`labels` is (H, W) uint8 class indices, and `scribbles` has the same size."""
+
+    labels: Array
+    classes: ClassMap
+    scribbles: Array
+    rows_of: ProbabilityRows
+
+    def mask(self) -> Array:
+        """Return the values of the mask file."""
+        return self.classes.mask_of(self.labels)
+
+    def probabilities(self) -> Floats:
+        """Return (H, W, classes) float32 in the order of the ids.
+
+        They sum to 1, are sure on scribbles, and agree with the labels.
+        """
+        count, by_id = len(self.classes), self.classes.by_id()
+        result = np.empty((*self.labels.shape, count), np.float32)
+
+        def fill(rows: slice) -> None:
+            block, labels = self.rows_of(rows).astype(np.float32), self.labels[rows]
+            # Where a later step overruled the scores, its class leads, though only just.
+            np.put_along_axis(block, labels[None], block.max(axis=0) * 1.001 + 1e-6, 0)
+            scribbled = self.scribbles[rows] > 0
+            block[:, scribbled] = np.arange(count)[:, None] == labels[scribbled]
+            block = block[by_id]
+            result[rows] = np.moveaxis(block / block.sum(axis=0), 0, -1)
+
+        with serial_blas():
+            in_parallel(fill, strips(result.shape, 4 * _VALUES_AT_ONCE // count))
+        return result
 
 
 @dataclass(frozen=True)
 class Enlarged:
-    """Shares interpolated from small planes."""
+    """Probabilities interpolated from small planes."""
 
     planes: Floats
     shape: tuple[int, ...]
@@ -30,7 +67,7 @@ class Enlarged:
 
 @dataclass(frozen=True)
 class Softened:
-    """Shares from small planes of log-odds."""
+    """Probabilities from small planes of log-odds."""
 
     planes: Floats
     shape: tuple[int, ...]
@@ -41,60 +78,26 @@ class Softened:
 
 @dataclass(frozen=True)
 class PerPixel:
-    """Shares that a model gives each pixel's colour and position."""
+    """Probabilities that a learner gives each pixel's colour and position."""
 
-    model: Model
+    scorer: Scorer
     levels: Array
     position: float
 
     def __call__(self, rows: slice) -> Floats:
         width = self.levels.shape[2]
         pixels = np.arange(rows.start * width, rows.stop * width)
-        scores = self.model(colour_rows(self.levels, pixels, self.position))
-        return as_shares(scores).T.reshape(scores.shape[1], -1, width)
+        scores = self.scorer(colour_rows(self.levels, pixels, self.position))
+        return as_probabilities(scores).T.reshape(scores.shape[1], -1, width)
 
 
-def likeliest(shares: Shares, order: Array, marks: Array) -> Array:
-    """Return each pixel's class: its stroke's, or order[k] for its largest share k."""
-    labels = np.empty(marks.shape, np.uint8)
+def likeliest(rows_of: ProbabilityRows, classes: int, scribbles: Array) -> Array:
+    """Return each pixel's class: its scribble's, or else the likeliest."""
+    labels = np.empty(scribbles.shape, np.uint8)
 
     def decide(rows: slice) -> None:
-        best = order[first_largest(shares(rows))]
-        labels[rows] = np.where(marks[rows] > 0, marks[rows] - 1, best)
+        drawn = scribbles[rows]
+        labels[rows] = np.where(drawn > 0, drawn - 1, first_largest(rows_of(rows)))
 
-    in_parallel(decide, strips(marks.shape, _VALUES_AT_ONCE // len(order)))
+    in_parallel(decide, strips(labels.shape, _VALUES_AT_ONCE // classes))
     return labels
-
-
-def softmax(scores: Floats) -> Floats:
-    """Turn log-odds into shares along the first axis."""
-    odds = np.exp(np.maximum(scores - scores.max(axis=0), -50))
-    shares: Floats = odds / odds.sum(axis=0)
-    return shares
-
-
-def first_largest(planes: Floats) -> Array:
-    """Return argmax over the first axis as uint8. NumPy's own is slow along a short axis."""
-    best, largest = np.zeros(planes.shape[1:], np.uint8), planes[0]
-    for k in range(1, len(planes)):
-        best[planes[k] > largest] = k
-        largest = np.maximum(largest, planes[k])
-    return best
-
-
-def probabilities_of(shares: Shares, order: Array, labels: Array, marks: Array) -> Floats:
-    """Return (H, W, classes) float32 that sum to 1, are sure on strokes and agree with labels."""
-    result = np.empty((*labels.shape, len(order)), np.float32)
-
-    def fill(rows: slice) -> None:
-        block = shares(rows)[np.argsort(order)].astype(np.float32)
-        chosen = labels[None, rows]
-        # Where a later step overruled the scores, its class leads, though only just.
-        np.put_along_axis(block, chosen, block.max(axis=0, keepdims=True) * 1.001 + 1e-6, 0)
-        marked = marks[rows] > 0
-        block[:, marked] = np.arange(len(order))[:, None] == labels[rows][marked]
-        result[rows] = np.moveaxis(block / block.sum(axis=0), 0, -1)
-
-    with serial_blas():
-        in_parallel(fill, strips(labels.shape, 4 * _VALUES_AT_ONCE // len(order)))
-    return result

@@ -5,16 +5,16 @@ import numpy as np
 from segtool.core.arrays import Floats, Ints
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_TABLE_CLASSES
+from segtool.core.settings import Settings
 from segtool.core.threads import serial_blas
-from segtool.learn.labels import UNLABELLED, as_shares, one_hot, training_rows
-from segtool.learn.models import Transductive
-from segtool.segmenter.defaults import Recipe
+from segtool.learn.labels import UNLABELLED, as_probabilities, one_hot, training_rows
+from segtool.learn.scorers import Transductive
 from segtool.segmenter.methods import METHODS
 
 
-def class_shares(samples: Floats, labels: Ints, recipe: Recipe) -> Floats:
-    """Return (n, classes) shares. Labelled rows keep their class."""
-    classes, settings = int(labels.max()) + 1, recipe.settings
+def row_probabilities(samples: Floats, labels: Ints, settings: Settings) -> Floats:
+    """Return (n, classes) probabilities. Labelled rows keep their class."""
+    classes = int(labels.max()) + 1
     if not 2 <= classes <= MAX_TABLE_CLASSES:
         raise InputError(
             f"The labels name {classes} {'class' if classes == 1 else 'classes'}; "
@@ -23,17 +23,17 @@ def class_shares(samples: Floats, labels: Ints, recipe: Recipe) -> Floats:
     if settings["features.scale"] == "standard":
         spreads = samples.std(axis=0)
         samples = (samples - samples.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
-    rng = np.random.default_rng(recipe.seed)
+    rng = np.random.default_rng(settings.seed)
     most = settings["sample.per_class"], settings["sample.unlabelled"]
     rows = np.sort(training_rows(labels, *most, rng))
-    shares, open_rows = one_hot(labels), labels == UNLABELLED
+    probabilities, open_rows = one_hot(labels), labels == UNLABELLED
     if not open_rows.any():
-        return shares
+        return probabilities
     with serial_blas():
-        model = METHODS[recipe.method].fit(samples[rows], labels[rows], settings, rng)
-        scores = shares.copy()
-        if isinstance(model, Transductive):  # Its own samples need no search for the nearest.
-            scores[rows], open_rows[rows] = model.scores, False
+        scorer = METHODS[settings.method].fit(samples[rows], labels[rows], settings, rng)
+        scores = probabilities.copy()
+        if isinstance(scorer, Transductive):  # Its own samples need no search for the nearest.
+            scores[rows], open_rows[rows] = scorer.scores, False
         if open_rows.any():
-            scores[open_rows] = model(samples[open_rows])
-    return np.where(labels[:, None] == UNLABELLED, as_shares(scores), shares)
+            scores[open_rows] = scorer(samples[open_rows])
+    return np.where(labels[:, None] == UNLABELLED, as_probabilities(scores), probabilities)

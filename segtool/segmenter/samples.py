@@ -1,85 +1,72 @@
-"""Turn a scene and its strokes into the labelled and unlabelled samples of a learner."""
-
-from dataclasses import replace
+"""What a learner sees of an image: one sample for each superpixel, or for each pixel."""
 
 import numpy as np
+from numpy.random import Generator
 
-from segtool.core.arrays import Array, Floats, Ints
-from segtool.core.prompts import marked_in, order_of_appearance, sample_pixels
+from segtool.core.arrays import Floats, Ints
+from segtool.core.prompts import Prompts
 from segtool.core.resample import covering
-from segtool.features.cache import Scene
-from segtool.features.pixels import colour_rows, positions_of
-from segtool.learn.labels import UNLABELLED, as_shares, training_rows
-from segtool.learn.models import Model
-from segtool.segmenter.defaults import Recipe
-from segtool.segmenter.methods import METHODS
-from segtool.segmenter.prediction import Enlarged, PerPixel, Shares
+from segtool.core.settings import Settings
+from segtool.features.cache import ImageFeatures
+from segtool.features.pixels import bank_rows, colour_rows
+from segtool.learn.labels import UNLABELLED, training_rows
 
 
-class Problem:
-    """What a learner is given: samples of one scene, labelled by its strokes.
-
-    Classes are numbered in `order` of appearance, so that their ids cannot sway the result.
-    """
-
-    def __init__(self, scene: Scene, marks: Array, ids: tuple[int, ...], recipe: Recipe) -> None:
-        self.scene, self.order = scene, order_of_appearance(marks)
-        self.rng = np.random.default_rng(recipe.seed)
-        self._refine, self._position = recipe.refine, recipe.settings["features.position"]
-        self._bank = recipe.settings["features.set"] == "bank"
-        self.recipe = _with_priors_in(self.order, ids, recipe)
-        most = recipe.settings["sample.per_class"], recipe.settings["sample.unlabelled"]
-        places: Ints
-        if recipe.refine:
-            regions = scene.regions()
-            self.seeds = marked_in(regions.ids, regions.count, marks, len(ids))[self.order]
-            own = regions.means(scene.bank()) if self._bank else regions.features
-            self.regional = np.vstack([own, regions.positions * self._position]).T
-            labels, places = np.nonzero(np.vstack([self.seeds, ~self.seeds.any(axis=0)]))
-            labels[labels == len(ids)] = UNLABELLED
-        else:
-            places = sample_pixels(marks, *most, self.rng)
-            ranks = np.array([UNLABELLED, *np.argsort(self.order)])
-            labels = ranks[marks[np.divmod(places, marks.shape[1])]]
-        rows = training_rows(labels, *most, self.rng)
-        samples = self.regional[places[rows]] if recipe.refine else self.features_at(places[rows])
-        self.samples, self.labels = samples.astype(np.float64), labels[rows]
-
-    def features_at(self, pixels: Ints) -> Floats:
-        """Return the features that decide the pixels at some flat positions."""
-        if not (self._refine or self._bank):
-            return colour_rows(self.scene.pyramid[0], pixels, self._position)
-        (height, width), (rows, columns) = self.scene.shape, self.scene.colours().shape[1:]
-        small = covering(pixels // width, height, rows) * columns
-        small += covering(pixels % width, width, columns)
-        if self._refine:
-            own: Floats = self.regional[self.scene.regions().ids.take(small)]
-            return own
-        return self._bank_rows(small)
-
-    def learn(self) -> Model:
-        """Fit the recipe's method."""
-        fit = METHODS[self.recipe.method].fit
-        return fit(self.samples, self.labels, self.recipe.settings, self.rng)
-
-    def unrefined(self, model: Model, halvings: int) -> Shares:
-        """Return the model's own shares for every pixel of a level of the pyramid."""
-        levels = self.scene.pyramid[halvings]
-        if not self._bank:
-            return PerPixel(model, levels, self._position)
-        small = self.scene.colours()[0]
-        shares = as_shares(model(self._bank_rows(np.arange(small.size)))).astype(np.float32)
-        return Enlarged(shares.T.reshape(-1, *small.shape), levels.shape[1:])
-
-    def _bank_rows(self, pixels: Ints) -> Floats:
-        bank = self.scene.bank()
-        positions = positions_of(pixels, bank.shape[1:]) * np.float32(self._position)
-        return np.vstack([bank.reshape(len(bank), -1)[:, pixels], positions]).T
+def labelled_samples(
+    features: ImageFeatures, prompts: Prompts, settings: Settings, rng: Generator
+) -> tuple[Floats, Ints]:
+    """Draw as many of one image's samples as the settings allow, and return their labels too."""
+    most = settings["sample.per_class"], settings["sample.unlabelled"]
+    if settings.refine:
+        superpixels = features.superpixels()
+        scribbled = prompts.counts_in(superpixels.ids, superpixels.count) > 0
+        labels, places = np.nonzero(np.vstack([scribbled, ~scribbled.any(axis=0)]))
+        labels[labels == len(scribbled)] = UNLABELLED
+        rows = training_rows(labels, *most, rng)
+        return superpixel_samples(features, settings)[places[rows]], labels[rows]
+    pixels = _some_pixels(prompts, *most, rng)
+    labels = prompts.scribbles[np.divmod(pixels, features.image.shape[1])].astype(np.intp) - 1
+    rows = training_rows(labels, *most, rng)
+    return samples_at(features, settings, pixels[rows]), labels[rows]
 
 
-def _with_priors_in(order: Ints, ids: tuple[int, ...], recipe: Recipe) -> Recipe:
-    priors = recipe.settings.get("rmgt.priors")
-    if not isinstance(priors, tuple) or len(priors) != len(ids):
-        return recipe
-    reordered = tuple(priors[sorted(ids).index(ids[k])] for k in order)
-    return replace(recipe, settings={**recipe.settings, "rmgt.priors": reordered})
+def superpixel_samples(features: ImageFeatures, settings: Settings) -> Floats:
+    """Return a row for each superpixel."""
+    superpixels, bank = features.superpixels(), settings["features.set"] == "bank"
+    own = superpixels.means(features.bank()) if bank else superpixels.features
+    return np.vstack([own, superpixels.positions * settings["features.position"]]).T
+
+
+def at_full_size(settings: Settings) -> bool:
+    """Tell whether each pixel has a sample of its own, and not one from the working size."""
+    return not settings.refine and settings["features.set"] == "colour"
+
+
+def working_samples(features: ImageFeatures, settings: Settings) -> tuple[Floats, Ints]:
+    """Return the samples at the working size, and a map of which one stands for each pixel."""
+    if settings.refine:
+        return superpixel_samples(features, settings), features.superpixels().ids
+    pixels = np.arange(features.bank()[0].size)
+    samples = bank_rows(features.bank(), pixels, settings["features.position"])
+    return samples, pixels.reshape(features.working_shape)
+
+
+def samples_at(features: ImageFeatures, settings: Settings, pixels: Ints) -> Floats:
+    """Return the samples that decide the pixels at some flat positions."""
+    if at_full_size(settings):
+        return colour_rows(features.pyramid[0], pixels, settings["features.position"])
+    (height, width), (samples, owners) = features.image.shape, working_samples(features, settings)
+    rows = covering(pixels // width, height, owners.shape[0])
+    chosen: Floats = samples[owners[rows, covering(pixels % width, width, owners.shape[1])]]
+    return chosen
+
+
+def _some_pixels(prompts: Prompts, per_class: int, unmarked: int, rng: Generator) -> Ints:
+    """Return flat positions of random pixels, with at least about so many of each kind."""
+    scribbles, counts = prompts.scribbles, prompts.counts()
+    size, chance = scribbles.size, (2 * per_class + 30) / np.maximum(counts, 1)
+    drawn = [at[rng.random(len(at)) < chance[owners]] for at, owners in prompts.scribbled()]
+    tries = unmarked * size // max(size - counts.sum(), size // 20, 1)
+    anywhere = rng.choice(size, min(tries + 100, size), replace=False)
+    blank = scribbles[np.divmod(anywhere, scribbles.shape[1])] == 0
+    return np.concatenate([*drawn, anywhere[blank]])

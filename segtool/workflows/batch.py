@@ -1,4 +1,4 @@
-"""Folders of photos: pair their files, agree on class ids, and run them all."""
+"""Folders of images: pair their files, agree on class ids, and run them all."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -11,12 +11,13 @@ from segtool.core.errors import InputError, sentence_for
 from segtool.core.threads import cores
 from segtool.io.annotations.annotation import Key, ReadOptions
 from segtool.io.annotations.meaning import Legend, legend_of
-from segtool.io.annotations.read import survey_drawing
+from segtool.io.annotations.read import survey_annotation
 from segtool.io.atomic import check_outputs, remove_unfinished
-from segtool.io.images.read import read_photo
+from segtool.io.images.read import read_image
 from segtool.io.masks import needs_tiff
 from segtool.io.pairing import leading_files, partners
-from segtool.workflows.job import Job, Plan, Record, run_job
+from segtool.workflows.job import Job, Plan, Record
+from segtool.workflows.single import run_job
 from segtool.workflows.workers import Workers, results_of, started
 
 _Result = TypeVar("_Result")
@@ -40,28 +41,29 @@ class Folders:
 
 
 def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
-    """Return a job for each photo with strokes, and a failure for each without."""
+    """Return a job for each image with strokes, and a failure for each without."""
     outputs = {"mask": folders.masks, "overlay": folders.overlays, "cutout": folders.cutouts}
     others = [folders.scribbles, folders.truth, *outputs.values()]
-    photos = leading_files(folders.images, recursive, others)
-    strokes = partners(photos, folders.scribbles, recursive, strokes=True)
-    truths = partners(photos, folders.truth, recursive) if folders.truth else {}
+    images = leading_files(folders.images, recursive, others)
+    strokes = partners(images, folders.scribbles, recursive, strokes=True)
+    truths = partners(images, folders.truth, recursive) if folders.truth else {}
     if not strokes:
         raise InputError(
-            f"No file in {folders.scribbles} is named like a photo in {folders.images}; "
+            f"No file in {folders.scribbles} is named like an image in {folders.images}; "
             "make strokes with `segtool draw` or `segtool simulate`."
         )
     if folders.truth and not truths:
         raise InputError(
-            f"No file in {folders.truth} is named like a photo in {folders.images}; check the path."
+            f"No file in {folders.truth} is named like an image in {folders.images}; "
+            "check the path."
         )
     jobs, failures = [], []
-    for name, photo in photos.items():
+    for name, image in images.items():
         if name in strokes:
             files = {key: folder / f"{name}.png" for key, folder in outputs.items() if folder}
-            jobs.append(Job(name, photo, strokes[name], truths.get(name), **files))
+            jobs.append(Job(name, image, strokes[name], truths.get(name), **files))
         else:
-            reason = f"{photo} has no strokes in {folders.scribbles}; draw some, or move it away."
+            reason = f"{image} has no strokes in {folders.scribbles}; draw some, or move it away."
             failures.append(Record(name, error=reason))
     return jobs, failures
 
@@ -97,12 +99,12 @@ def results_for(
 def surveyed(jobs: list[Job], options: ReadOptions, workers: Workers) -> tuple[list[Job], Legend]:
     """Number the colours and names of all strokes alike, and give wide ids a TIFF."""
     chunks = [jobs[start : start + _SURVEY_CHUNK] for start in range(0, len(jobs), _SURVEY_CHUNK)]
-    drawings, wide = set(), set()
+    annotations, wide = set(), set()
     for chunk, found in results_of(partial(_survey, options=options), chunks, workers):
         if isinstance(found, BaseException):  # One file killed a worker. The rest still count.
             singly = results_of(partial(_survey, options=options), [[j] for j in chunk], workers)
             found = {k: v for _, one in singly if isinstance(one, dict) for k, v in one.items()}
-        drawings |= set(found.values())
+        annotations |= set(found.values())
         for name, (keys, _) in found.items():
             ids = [key for key in keys if isinstance(key, int)]
             if (
@@ -115,11 +117,11 @@ def surveyed(jobs: list[Job], options: ReadOptions, workers: Workers) -> tuple[l
         replace(job, mask=job.mask.with_suffix(".tif")) if job.mask and job.name in wide else job
         for job in jobs
     ]
-    return jobs, legend_of(sorted(drawings, key=str))
+    return jobs, legend_of(sorted(annotations, key=str))
 
 
 def run_batch(jobs: list[Job], plan: Plan, workers: Workers) -> Iterator[Record]:
-    """Yield each photo's record as it is finished."""
+    """Yield each image's record as it is finished."""
     folders = {path.parent for job in jobs for path in job.outputs()}
     try:
         yield from results_for(partial(run_job, plan=plan), jobs, workers)
@@ -130,7 +132,7 @@ def run_batch(jobs: list[Job], plan: Plan, workers: Workers) -> Iterator[Record]
 
 
 def failure(job: Job, error: BaseException) -> Record:
-    """Return the record of a photo that failed, naming its file."""
+    """Return the record of an image that failed, naming its file."""
     reason = sentence_for(error)
     named = any(str(path) in reason for path in job.inputs() + job.outputs())
     return Record(job.name, error=reason if named else f"{job.image}: {reason}")
@@ -140,9 +142,9 @@ def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, tuple[tuple[Key,
     found = {}
     for job in jobs:
         try:
-            photo = partial(read_photo, job.image, options.page)
-            drawing = survey_drawing(job.scribbles, photo, options)
+            image = partial(read_image, job.image, options.page)
+            annotation = survey_annotation(job.scribbles, image, options)
         except (InputError, MemoryError):
             continue  # The job itself will say why.
-        found[job.name] = drawing.keys, drawing.blended
+        found[job.name] = annotation.keys, annotation.blended
     return found

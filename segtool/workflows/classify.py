@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from segtool.core.errors import InputError, about
+from segtool.core.settings import Settings
 from segtool.io.tables import Table
 from segtool.learn.labels import UNLABELLED
-from segtool.segmenter.defaults import Recipe
-from segtool.segmenter.rows import class_shares
+from segtool.segmenter.rows import row_probabilities
 
 _STAND_INS = {"na", "n/a", "#n/a", "nan", "null", "?"}  # What programs write for an empty cell.
 _UNEVEN = 30  # Columns whose spreads differ this much are likely in different units.
@@ -26,7 +26,7 @@ class Filled:
 
 
 def fill(
-    table: Table, label: str, skipped: Sequence[str], blanks: Sequence[str], recipe: Recipe
+    table: Table, label: str, skipped: Sequence[str], blanks: Sequence[str], settings: Settings
 ) -> Filled:
     """Classify the rows whose label is empty or one of `blanks`, from all other numeric columns."""
     given = table.column(table.place_of(label))
@@ -41,10 +41,10 @@ def fill(
     numbers = {name: k for k, name in enumerate(classes)}
     labels = np.array([numbers.get(name, UNLABELLED) for name in given])
     with about(table.path):
-        found = class_shares(samples, labels, recipe).argmax(axis=1)
+        found = row_probabilities(samples, labels, settings).argmax(axis=1)
     cells = {table.records[k]: classes[found[k]] for k in np.flatnonzero(labels == UNLABELLED)}
     notes, spreads = [], samples.std(axis=0)
-    if recipe.settings["features.scale"] == "none" and spreads.max() > _UNEVEN * np.median(spreads):
+    if settings["features.scale"] == "none" and spreads.max() > _UNEVEN * np.median(spreads):
         notes.append(
             f"Column {columns[spreads.argmax()]!r} varies far more than the others and outweighs "
             "them; consider --set features.scale=standard, or --exclude."

@@ -1,40 +1,27 @@
 """Pictures of a result: overlays and cut-outs."""
 
-import colorsys
-
 import numpy as np
 
 from segtool.core.arrays import Array, Bools
+from segtool.core.image import Image
 from segtool.core.resample import box_blur
 from segtool.core.threads import in_parallel, strips
+from segtool.segmenter.prediction import Prediction
 
-_FIRST_COLOURS = [
-    (0, 0, 0),
-    (0, 200, 80),
-    (235, 45, 45),
-    (40, 110, 255),
-    (255, 205, 0),
-    (200, 60, 230),
-    (0, 210, 220),
-    (255, 130, 20),
-]
-# Past the first few, hues a golden angle apart keep neighbouring ids distinct.
-_LATER_COLOURS = [
-    colorsys.hsv_to_rgb(k * 0.618 % 1, 0.45 + 0.25 * (k % 3), 255 - 50 * (k // 3 % 3))
-    for k in range(len(_FIRST_COLOURS), 256)
-]
-PALETTE = np.array(_FIRST_COLOURS + _LATER_COLOURS).astype(np.uint8)  # The colour of each id.
 _HALO = 4  # Rows beside a strip that its cut-out edge depends on.
 
 
-def overlay(rgb: Array, labels: Array, marks: Array, colours: Array, tinted: Bools) -> Array:
-    """Return the photo with classes tinted (or else dimmed), borders drawn and strokes on top."""
+def overlay_of(image: Image, found: Prediction) -> Array:
+    """Return the image with the object or each class tinted, borders drawn and scribbles on top."""
+    rgb, labels, scribbles = image.rgb, found.labels, found.scribbles
+    colours, foreground = found.classes.colours(), found.classes.foreground
+    tinted = np.array([foreground in (None, k) for k in range(len(colours))])
     tints = np.where(tinted[:, None], colours * 0.4, 0).astype(np.uint8)
     picture = np.empty((*labels.shape, 3), np.uint8)
     reach = max(labels.shape) // 1000 + 1
 
     def paint(rows: slice) -> None:
-        block, marked = labels[rows], marks[rows]
+        block, marked = labels[rows], scribbles[rows]
         shown = (rgb[rows] * np.uint16(154) >> 8).astype(np.uint8) + tints.take(block, axis=0)
         below = labels[np.minimum(np.arange(rows.start, rows.stop) + reach, len(labels) - 1)]
         border = block != below

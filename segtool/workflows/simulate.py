@@ -4,61 +4,61 @@ from pathlib import Path
 
 import numpy as np
 
+from segtool.core.classes import BACKGROUND, OBJECT
 from segtool.core.errors import InputError, about
 from segtool.core.ids import distinct, recode
 from segtool.core.metrics import fit_truth, object_id, truth_classes
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
-from segtool.io.images.read import read_photo
+from segtool.io.images.read import read_image
 from segtool.io.masks import read_mask, write_mask
 from segtool.io.pairing import leading_files, partners
 from segtool.workflows.job import Job, Record
-from segtool.workflows.strokes import simulated_marks
+from segtool.workflows.strokes import simulated_scribbles
 
-_OBJECT, _BACKGROUND = 1, 2
 _MORE_BACKGROUND = 2  # It surrounds the object, and holds more kinds of things.
 
 
 def simulation_jobs(
     images: Path, truth: Path, output: Path, recursive: bool
 ) -> tuple[list[Job], list[Record]]:
-    """Return a job for each photo with a truth, and a failure for each without."""
-    photos = leading_files(images, recursive, [truth, output])
-    truths = partners(photos, truth, recursive)
+    """Return a job for each image with a truth, and a failure for each without."""
+    found = leading_files(images, recursive, [truth, output])
+    truths = partners(found, truth, recursive)
     if not truths:
-        raise InputError(f"No file in {truth} is named like a photo in {images}; check the paths.")
-    jobs = [Job(name, photos[name], output / f"{name}.png", path) for name, path in truths.items()]
+        raise InputError(f"No file in {truth} is named like an image in {images}; check the paths.")
+    jobs = [Job(name, found[name], output / f"{name}.png", path) for name, path in truths.items()]
     return jobs, [
-        Record(name, error=f"{photo} has no truth in {truth}; add one, or move it away.")
-        for name, photo in photos.items()
+        Record(name, error=f"{image} has no truth in {truth}; add one, or move it away.")
+        for name, image in found.items()
         if name not in truths
     ]
 
 
 def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
-    """Write the job's strokes file, at the photo's size, with `count` strokes a class."""
+    """Write the job's strokes file, at the image's size, with `count` strokes a class."""
     assert job.truth is not None
-    shape = read_photo(job.image, options.page).pixels.shape[:2]
+    shape = read_image(job.image, options.page).pixels.shape[:2]
     truth = read_mask(job.truth)
-    notes = () if truth.shape == shape else ("Truth of another size was resized to its photo.",)
+    notes = () if truth.shape == shape else ("Truth of another size was resized to its image.",)
     with about(job.truth):
         ids, void = truth_classes(truth, options.ignore, [])
         if (foreground := object_id(ids)) is None:
             numbers = dict.fromkeys(void, 0) | {value: k for k, value in enumerate(ids, 1)}
             areas = fit_truth(recode(truth, numbers), shape)
         else:
-            ids, inside = [_OBJECT, _BACKGROUND], fit_truth(truth == foreground, shape)
-            areas = (np.uint8(_BACKGROUND) - inside) * resize_ids(~np.isin(truth, void), shape)
-    strokes = {mark: count for mark in distinct(areas, job.truth) if mark}
+            ids, inside = [OBJECT, BACKGROUND], fit_truth(truth == foreground, shape)
+            areas = (np.uint8(BACKGROUND) - inside) * resize_ids(~np.isin(truth, void), shape)
+    strokes = {number: count for number in distinct(areas, job.truth) if number}
     if len(strokes) < 2:
         raise InputError(f"{job.truth} has one class only, so there is nothing to tell apart.")
     if foreground is not None:
-        strokes[_BACKGROUND] += _MORE_BACKGROUND
+        strokes[BACKGROUND] += _MORE_BACKGROUND
     blank = 255 if 0 in ids else 0
     if blank in ids or not 0 <= min(ids) <= max(ids) <= 255:
         raise InputError(
             f"{job.truth} has ids that a strokes PNG cannot hold; use ids from 0 to 254."
         )
-    marks = simulated_marks(areas, strokes, np.random.default_rng(seed))
-    write_mask(job.scribbles, np.array([blank, *ids], np.uint8)[marks], indexed=True)
+    scribbles = simulated_scribbles(areas, strokes, np.random.default_rng(seed))
+    write_mask(job.scribbles, np.array([blank, *ids], np.uint8)[scribbles], indexed=True)
     return Record(job.name, details={"scribbles": str(job.scribbles)}, notes=notes)

@@ -10,17 +10,17 @@ from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.resample import resize_ids, shape_within
 
 _PLANNING_PIXELS = 40_000
-_BRUSH = 1 / 100  # Of the photo's side.
+_BRUSH = 1 / 100  # Of the image's side.
 _LONGEST = 0.45  # Likewise.
 _SMALLEST_PART = 0.1  # Of its class. Larger separate parts get a stroke of their own.
 
 
-def simulated_marks(truth: Array, strokes: dict[int, int], rng: Generator) -> Array:
-    """Return marks with strokes[mark] strokes inside each mark's area of (H, W) uint8 `truth`."""
-    marks = np.zeros(truth.shape, np.uint8)
+def simulated_scribbles(truth: Array, strokes: dict[int, int], rng: Generator) -> Array:
+    """Draw strokes[value] strokes inside each value's area of (H, W) uint8 `truth`."""
+    scribbles = np.zeros(truth.shape, np.uint8)
     width = max(round(_BRUSH * truth.size**0.5), 1)
-    for mark, count in strokes.items():
-        inside = truth == mark
+    for value, count in strokes.items():
+        inside = truth == value
         canvas = Image.new("1", truth.shape[::-1])
         pen = ImageDraw.Draw(canvas)
         for path in _paths(inside, count, rng):
@@ -31,8 +31,8 @@ def simulated_marks(truth: Array, strokes: dict[int, int], rng: Generator) -> Ar
             pen.point(points, fill=1)
         drawn = np.asarray(canvas) & inside
         drawn.flat[inside.argmax()] |= not drawn.any()  # A class too thin to plan a stroke in.
-        marks[drawn] = mark
-    return marks
+        scribbles[drawn] = value
+    return scribbles
 
 
 def _paths(inside: Bools, count: int, rng: Generator) -> list[Floats]:

@@ -1,25 +1,24 @@
 """Gather records into the objects that --json prints and reports hold."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
 from segtool import __version__
+from segtool.core.settings import Settings
 from segtool.io.reports import FORMAT
-from segtool.segmenter.defaults import Recipe
 from segtool.workflows.job import Record
 
 SCORES = ("pcr", "apcr", "iou", "dice")
 
 
-def provenance(recipe: Recipe | None) -> dict[str, Any]:
+def provenance(settings: Settings | None) -> dict[str, Any]:
     """Return what it takes to repeat a run."""
-    return {"format": FORMAT, "version": __version__, **(asdict(recipe) if recipe else {})}
+    return {"format": FORMAT, "version": __version__, **(settings.as_report() if settings else {})}
 
 
 def entry_of(record: Record) -> dict[str, Any]:
-    """Return one photo's name, scores, time and details, or its error."""
+    """Return one image's name, scores, time and details, or its error."""
     entry: dict[str, Any] = {"name": record.name}
     if record.error is not None:
         return entry | {"error": record.error}
@@ -31,7 +30,7 @@ def entry_of(record: Record) -> dict[str, Any]:
 
 
 def means_of(entries: Sequence[dict[str, Any]]) -> dict[str, float]:
-    """Average each figure over the photos that have it. A resumed photo was not timed."""
+    """Average each figure over the images that have it. A resumed image was not timed."""
     columns = {key: [entry[key] for entry in entries if key in entry] for key in SCORES}
     columns["seconds"] = [e["seconds"] for e in entries if "seconds" in e and "resumed" not in e]
     return {key: fmean(values) for key, values in columns.items() if values}

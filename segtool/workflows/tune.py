@@ -1,8 +1,8 @@
-"""Search for settings on half of the photos, and score the winner on the other half."""
+"""Search for settings on half of the images, and score the winner on the other half."""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -12,19 +12,11 @@ from segtool.core.arrays import Floats
 from segtool.core.errors import CallError, InputError
 from segtool.core.metrics import score_matched
 from segtool.core.settings import Settings
-from segtool.segmenter.defaults import REFINEMENT, Recipe, overridden
+from segtool.segmenter.defaults import REFINEMENT, overridden
 from segtool.workflows.batch import results_for
-from segtool.workflows.grid import Grid, points_of, quick_scores
-from segtool.workflows.job import (
-    Job,
-    Plan,
-    Record,
-    mask_of,
-    matched_with,
-    object_value_of,
-    read_inputs,
-    timed_solve,
-)
+from segtool.workflows.grid import Grid, Point, points_of, quick_scores
+from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs
+from segtool.workflows.single import timed_segment
 from segtool.workflows.summary import SCORES
 from segtool.workflows.workers import Workers
 
@@ -39,18 +31,20 @@ _MOST_POINTS = 100_000
 _IOU = SCORES.index("iou")
 
 
-def grid_for(recipe: Recipe, asked: Mapping[str, str], fixed: Collection[str]) -> Grid:
+def grid_for(settings: Settings, asked: Mapping[str, str], fixed: Collection[str]) -> Grid:
     """Return the values asked for as "a,b,c", or else the paper's for keys that are not fixed."""
     grid: Grid = {
         key: [
-            overridden(recipe.settings, {key: v.strip()}, recipe.method)[key]
+            overridden(settings.values, {key: v.strip()}, settings.method)[key]
             for v in values.split(",")
         ]
         for key, values in asked.items()
     }
-    grid = grid or {k: v for k, v in PAPER_GRID.items() if k in recipe.settings and k not in fixed}
+    grid = grid or {k: v for k, v in PAPER_GRID.items() if k in settings.values and k not in fixed}
     if not grid:
-        raise CallError(f"{recipe.method} has no sigma or gamma to search; name a key with --grid.")
+        raise CallError(
+            f"{settings.method} has no sigma or gamma to search; name a key with --grid."
+        )
     if math.prod(map(len, grid.values())) > _MOST_POINTS:
         raise CallError(
             f"The grid is past the limit of {_MOST_POINTS:,} points; give fewer values."
@@ -60,7 +54,7 @@ def grid_for(recipe: Recipe, asked: Mapping[str, str], fixed: Collection[str]) -
 
 @dataclass
 class Search:
-    """One search. A photo that fails joins `failures`, and is left out from then on."""
+    """One search. An image that fails joins `failures`, and is left out from then on."""
 
     plan: Plan
     workers: Workers
@@ -71,7 +65,7 @@ class Search:
         """Return the best point, and its scores beside those of the settings it started from."""
         if len(jobs) < 2:
             raise InputError(
-                "Tuning needs two photos with strokes and truth, to hold one out; add more."
+                "Tuning needs two images with strokes and truth, to hold one out; add more."
             )
         tuning, held_out = jobs[::2], jobs[1::2]
         # Refinement's own settings cannot show in unrefined scores, so all of them go on.
@@ -80,7 +74,7 @@ class Search:
         rough, _ = self._mean(partial(quick_scores, plan=self.plan, grid=quick), tuning)
         points = points_of(quick)
         leaders = [points[k] for k in np.argsort(-rough, kind="stable")[:_FINALISTS]]
-        start = {key: self.plan.recipe.settings[key] for key in grid}
+        start = {key: self.plan.settings[key] for key in grid}
         finalists = [start, *(leader | more for leader in leaders for more in spatial)]
         tuned, tuned_on = self._mean(partial(full_scores, plan=self.plan, points=finalists), tuning)
         best = int(tuned[:, _IOU].argmax())
@@ -105,20 +99,19 @@ class Search:
             else:
                 found[result[0]] = result[1]
         if not found:
-            raise InputError(f"Too few photos are left to tune on. {self.failures[-1].error}")
+            raise InputError(f"Too few images are left to tune on. {self.failures[-1].error}")
         names = sorted(found)  # The sum must not depend on which worker finished first.
         return np.mean([found[name] for name in names], axis=0), names
 
 
-def full_scores(job: Job, plan: Plan, points: Sequence[Settings]) -> Floats:
-    """Segment one photo with each point, and return (points, SCORES)."""
-    photo, strokes, truth = read_inputs(job, plan)
+def full_scores(job: Job, plan: Plan, points: Sequence[Point]) -> Floats:
+    """Segment one image with each point, and return (points, SCORES)."""
+    image, prompts, truth = read_inputs(job, plan)
     assert truth is not None
     rows = []
     for point in points:
-        recipe = replace(plan.recipe, settings={**plan.recipe.settings, **point})
-        mask = mask_of(timed_solve(photo, strokes, recipe)[0], strokes)
-        scores = score_matched(matched_with(truth, mask, object_value_of(strokes), job, plan))
+        mask = timed_segment(image, prompts, plan.settings.updated(point))[0].mask()
+        scores = score_matched(matched_with(truth, mask, prompts.classes.object_value(), job, plan))
         rows.append([getattr(scores, key) for key in SCORES])
     return np.array(rows)
 

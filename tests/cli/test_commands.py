@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from examples import ROOT, iou, load, make_folders, save, three_class_scene
+from examples import ROOT, iou, load, make_folders, save, three_class_example
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import segtool
 from segtool.cli import commands
-from segtool.core.settings import PARAMETERS
+from segtool.core.settings import SETTINGS
 from segtool.segmenter.methods import METHODS
 
 SEGMENT = ["segment", "photo.png", "strokes.png", "-o", "mask.png"]
@@ -23,7 +23,7 @@ SEGMENT = ["segment", "photo.png", "strokes.png", "-o", "mask.png"]
 
 def test_segment_writes_what_python_returns(run, files):
     result = run(*SEGMENT, "--truth", "truth.png", "--json", "--report", "r.json", "--seed", 3)
-    expected = segtool.segment(files.photo, files.strokes, seed=3).mask
+    expected = segtool.segment(files.image, files.strokes, seed=3).mask
     assert_array_equal(load("mask.png"), expected * np.uint8(255), strict=True)
     assert result.json["iou"] == pytest.approx(iou(expected, files.truth))
     assert {"pcr", "apcr", "dice", "seconds", "version", "settings"} < set(result.json)
@@ -36,7 +36,7 @@ def test_pictures_and_probabilities(run, files):
     run(*SEGMENT, "--overlay", "o.jpg", "--cutout", "c.png", "--probabilities", "p.npy")
     run(*SEGMENT, "--probabilities", "p.tif")
     mask, cutout, shares = load("mask.png") > 0, load("c.png").astype(int), np.load("p.npy")
-    assert load("o.jpg").shape == files.photo.shape
+    assert load("o.jpg").shape == files.image.shape
     assert_array_equal(cutout[..., 3] > 127, mask)
     edge = (cutout[..., 3] > 0) & (cutout[..., 3] < 255)
     assert edge.sum() > 100
@@ -47,8 +47,8 @@ def test_pictures_and_probabilities(run, files):
 
 
 def test_more_classes_keep_their_ids_and_are_visible(run):
-    photo, strokes, truth = three_class_scene((4, 5, 9))
-    call = ["segment", save("p.png", photo), save("s.png", strokes), "-o", "m.png", "--json"]
+    image, strokes, truth = three_class_example((4, 5, 9))
+    call = ["segment", save("p.png", image), save("s.png", strokes), "-o", "m.png", "--json"]
     assert run(*call, "--truth", save("t.png", truth)).json["iou"] > 0.98
     with Image.open("m.png") as mask:
         assert (mask.mode, np.unique(mask).tolist()) == ("P", [4, 5, 9])
@@ -56,8 +56,8 @@ def test_more_classes_keep_their_ids_and_are_visible(run):
 
 
 def test_wide_ids_need_a_tiff(run):
-    photo, strokes, _ = three_class_scene((1, 2, 700))
-    call = ["segment", save("p.png", photo), save("s.png", strokes), "-o"]
+    image, strokes, _ = three_class_example((1, 2, 700))
+    call = ["segment", save("p.png", image), save("s.png", strokes), "-o"]
     assert ".tif" in run(*call, "m.png", status=1).err
     run(*call, "m.tif")
     assert np.unique(tifffile.imread("m.tif")).tolist() == [1, 2, 700]
@@ -136,12 +136,12 @@ def test_evaluate_lists_every_missing_pair(run, tmp_path):
 
 def test_methods_lists_the_table_that_checks_settings(run):
     text, listing = run("methods").out, run("methods", "--json").json
-    assert all(name in text for name in [*METHODS, *PARAMETERS])
+    assert all(name in text for name in [*METHODS, *SETTINGS])
     for method in listing["methods"]:
         for key, value in (
             item for column in method["defaults"].values() for item in column.items()
         ):
-            assert PARAMETERS[key].check(key, value) == value
+            assert SETTINGS[key].check(key, value) == value
 
 
 @pytest.mark.parametrize("name", commands.commands)

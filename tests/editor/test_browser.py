@@ -50,7 +50,7 @@ def saved(page):
 
 
 def on_screen(page, x, y):
-    """Return where a pixel of the photo is, while the photo fits the stage."""
+    """Return where a pixel of the image is, while the image fits the stage."""
     box = page.locator("#stage").bounding_box()
     scale = min((box["width"] - 32) / SHAPE[1], (box["height"] - 32) / SHAPE[0])
     return (

@@ -17,8 +17,8 @@ def line(value, *points, width=5):
 OBJECT, BACKGROUND = line(1, (24, 26), (36, 26)), line(2, (8, 53), (70, 53), (70, 8))
 
 
-def assert_segment_gives_the_same(run, photo, strokes, mask):
-    run("segment", photo, strokes, "-o", "again.png")
+def assert_segment_gives_the_same(run, image, strokes, mask):
+    run("segment", image, strokes, "-o", "again.png")
     assert_array_equal(load("again.png"), load(mask))
 
 
@@ -83,7 +83,7 @@ def test_a_folder_is_marked_for_batch(run, tmp_path):
         older = editor.sheet["key"]
         editor.open(0)
         assert editor.request(f"sheets/{older}/photo")[0] == 409
-        assert [photo["marked"] for photo in editor.request("photos")[1]["photos"]] == [
+        assert [image["marked"] for image in editor.request("photos")[1]["photos"]] == [
             False,
             True,
             False,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from examples import disc_scene, iou, load, save, three_class_scene
+from examples import disc_example, iou, load, save, three_class_example
 from numpy.testing import assert_array_equal
 from PIL import Image
 from scipy import ndimage
@@ -15,28 +15,30 @@ from segtool.core.errors import InputError
 from segtool.io.annotations import labelme
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.meaning import interpret
-from segtool.io.annotations.read import read_drawing
-from segtool.io.images.read import read_photo
+from segtool.io.annotations.read import read_annotation
+from segtool.io.images.read import read_image
 
-PHOTO, STROKES, TRUTH = disc_scene()
+IMAGE, STROKES, TRUTH = disc_example()
 GREEN, RED, BLUE, BLACK, WHITE = (34, 177, 76), (237, 28, 36), (0, 0, 255), (0, 0, 0), (255,) * 3
 
 
 @pytest.fixture
 def read(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    photo = read_photo(save("photo.png", PHOTO))
+    image = read_image(save("photo.png", IMAGE))
 
     def read(path, **options):
         options = ReadOptions(**options)
-        return interpret(Path(path), read_drawing(Path(path), photo, options), options)
+        return interpret(Path(path), read_annotation(Path(path), image, options), options)
 
     return read
 
 
 def as_drawn(strokes):
     """Return 1 on the object's strokes, and 2 on the others."""
-    return np.where(strokes.marks == strokes.foreground + 1, 1, 2) * (strokes.marks > 0)
+    return np.where(strokes.scribbles == strokes.classes.foreground + 1, 1, 2) * (
+        strokes.scribbles > 0
+    )
 
 
 def coded(values, dtype=np.uint8):
@@ -44,7 +46,7 @@ def coded(values, dtype=np.uint8):
 
 
 def soft(canvas, strokes=STROKES, paints=(GREEN, RED)):
-    picture = np.broadcast_to(canvas, PHOTO.shape).astype(float)
+    picture = np.broadcast_to(canvas, IMAGE.shape).astype(float)
     for mark, paint in enumerate(paints, 1):
         opacity = ndimage.gaussian_filter((strokes == mark) * 1.0, 0.8)[..., None]
         picture = picture * (1 - opacity) + opacity * paint
@@ -65,7 +67,7 @@ EXACT = {
     "white-red.png": (coded([BLACK, WHITE, RED]), {}),
     "layer.png": (coded([(9, 9, 9, 0), (*GREEN, 255), (*RED, 255)]), {}),
     "faint-layer.png": (coded([(0, 0, 0, 0), (*WHITE, 90), (*BLACK, 90)]), {}),
-    "on-photo.png": (np.where(STROKES[..., None], coded([BLACK, GREEN, RED]), PHOTO), {}),
+    "on-photo.png": (np.where(STROKES[..., None], coded([BLACK, GREEN, RED]), IMAGE), {}),
     "grabcut.png": (
         np.where(STROKES, 2 - STROKES, 2 + TRUTH).astype(np.uint8),
         {"unmarked": ("2", "3")},
@@ -84,10 +86,10 @@ def test_hard_strokes_are_read_exactly(read, name):
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg"])
-@pytest.mark.parametrize("canvas", [BLACK, WHITE, PHOTO], ids=["black", "white", "photo"])
+@pytest.mark.parametrize("canvas", [BLACK, WHITE, IMAGE], ids=["black", "white", "photo"])
 def test_soft_and_lossy_strokes_invent_no_class(read, canvas, suffix):
     strokes = read(save(f"a.{suffix}", soft(canvas), quality=85))
-    assert sorted(strokes.names) == ["green", "red"]
+    assert sorted(strokes.classes.names) == ["green", "red"]
     for mark in (1, 2):
         found, drawn = as_drawn(strokes) == mark, mark == STROKES
         assert not (found & ~ndimage.binary_dilation(drawn, iterations=2)).any()
@@ -95,8 +97,12 @@ def test_soft_and_lossy_strokes_invent_no_class(read, canvas, suffix):
 
 
 def test_three_soft_colours_are_three_classes_in_sorted_order(read):
-    strokes = read(save("a.png", soft(BLACK, three_class_scene().strokes, (RED, BLUE, GREEN))))
-    assert dict(zip(strokes.names, strokes.ids, strict=True)) == {"blue": 1, "green": 2, "red": 3}
+    strokes = read(save("a.png", soft(BLACK, three_class_example().strokes, (RED, BLUE, GREEN))))
+    assert dict(zip(strokes.classes.names, strokes.classes.ids, strict=True)) == {
+        "blue": 1,
+        "green": 2,
+        "red": 3,
+    }
 
 
 @pytest.mark.parametrize(
@@ -123,7 +129,7 @@ def test_indexed_strokes(read, indices, palette):
         ("a.png", coded([7, 1, 2]), "--unmarked"),
         ("a.png", coded([0, 1, 0]), "one class"),
         ("a.png", coded([0, 0, 0]), "no strokes"),
-        ("a.png", PHOTO, "no strokes"),
+        ("a.png", IMAGE, "no strokes"),
         ("a.jpg", STROKES, "lossy"),
         ("a.png", STROKES[1:], "80 x 59"),
         ("a.tif", np.arange(4800, dtype=np.int32).reshape(60, 80), "limit"),
@@ -137,7 +143,7 @@ def test_ambiguous_strokes_name_their_cause(read, name, pixels, cause):
 def test_strokes_in_the_unrotated_frame_need_an_option(run):
     exif = Image.Exif()
     exif[0x112] = 6
-    call = ["segment", save("a.jpg", np.rot90(PHOTO), exif=exif), save("s.png", np.rot90(STROKES))]
+    call = ["segment", save("a.jpg", np.rot90(IMAGE), exif=exif), save("s.png", np.rot90(STROKES))]
     assert "--unrotated-strokes" in run(*call, "-o", "m.png", status=1).err
     run(*call, "-o", "m.png", "--unrotated-strokes")
     assert iou(load("m.png") > 0, TRUTH) > 0.9
@@ -168,9 +174,9 @@ def test_every_labelme_shape_becomes_strokes(read, kind, points, area):
     patch = base64.b64encode(save("p.png", np.ones((15, 20), np.uint8)).read_bytes()).decode()
     shape = {"label": "pferd ä", "shape_type": kind, "points": points, "mask": patch}
     strokes = read(labelme_file(shape, encoding="utf-8-sig"))
-    assert strokes.names[strokes.foreground] == "pferd ä"
+    assert strokes.classes.names[strokes.classes.foreground] == "pferd ä"
     assert as_drawn(strokes)[20, 20] == 1
-    assert strokes.counts[strokes.foreground] == pytest.approx(area, rel=0.08)
+    assert strokes.counts()[strokes.classes.foreground] == pytest.approx(area, rel=0.08)
 
 
 @pytest.mark.parametrize(
@@ -195,10 +201,10 @@ def test_huge_json_is_refused_unread(read):
 
 
 def test_names_keep_their_ids_across_a_batch(run):
-    for photo, label in (("a", "zebra"), ("b", "cat")):
-        save(f"in/{photo}.png", PHOTO)
+    for image, label in (("a", "zebra"), ("b", "cat")):
+        save(f"in/{image}.png", IMAGE)
         labelme_file(
-            {"label": label, "shape_type": "point", "points": [[30, 26]]}, name=f"in/{photo}.json"
+            {"label": label, "shape_type": "point", "points": [[30, 26]]}, name=f"in/{image}.json"
         )
     report = run("batch", "in", "in", "-o", "out", "--json").json
     assert [image["classes"] for image in report["images"]] == [

@@ -9,15 +9,15 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from examples import disc_scene, save
+from examples import disc_example, save
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
 
 from segtool.core.errors import InputError
-from segtool.io.images.read import read_photo
+from segtool.io.images.read import read_image
 from segtool.io.masks import read_mask
 
-PHOTO, _, TRUTH = disc_scene()
+IMAGE, _, TRUTH = disc_example()
 DEEP = np.random.default_rng(0).integers(65536, size=(20, 30, 7), dtype=np.uint16)
 
 
@@ -26,14 +26,14 @@ DEEP = np.random.default_rng(0).integers(65536, size=(20, 30, 7), dtype=np.uint1
 def test_photos_come_out_upright(tmp_path, orientation, suffix):
     exif = Image.Exif()
     exif[0x112] = orientation
-    path = save(tmp_path / f"a.{suffix}", PHOTO, exif=exif)
+    path = save(tmp_path / f"a.{suffix}", IMAGE, exif=exif)
     with Image.open(path) as image:
-        assert_array_equal(read_photo(path).pixels, ImageOps.exif_transpose(image))
+        assert_array_equal(read_image(path).pixels, ImageOps.exif_transpose(image))
 
 
 def test_a_tiff_comes_out_upright(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", np.rot90(PHOTO), extratags=[(274, "H", 1, 6, True)])
-    assert_array_equal(read_photo(tmp_path / "a.tif").pixels, PHOTO)
+    tifffile.imwrite(tmp_path / "a.tif", np.rot90(IMAGE), extratags=[(274, "H", 1, 6, True)])
+    assert_array_equal(read_image(tmp_path / "a.tif").pixels, IMAGE)
 
 
 @pytest.mark.parametrize(
@@ -49,18 +49,18 @@ def test_a_tiff_comes_out_upright(tmp_path):
     ],
 )
 def test_colour_modes_give_their_colours(tmp_path, mode, suffix):
-    image = Image.fromarray(PHOTO).convert(mode)
+    image = Image.fromarray(IMAGE).convert(mode)
     image.save(tmp_path / f"a.{suffix}", quality=100) if suffix == "jpg" else image.save(
         tmp_path / f"a.{suffix}"
     )
-    found = read_photo(tmp_path / f"a.{suffix}").pixels
+    found = read_image(tmp_path / f"a.{suffix}").pixels
     assert np.abs(found.astype(int) - np.array(image.convert("RGB"))).mean() < 1
 
 
 @pytest.mark.parametrize("bands", [1, 3])
 def test_sixteen_bit_png_keeps_every_bit(tmp_path, bands):
     (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(DEEP[..., :bands].copy()))
-    assert_array_equal(read_photo(tmp_path / "a.png").pixels, DEEP[..., :bands])
+    assert_array_equal(read_image(tmp_path / "a.png").pixels, DEEP[..., :bands])
 
 
 def test_a_decoders_chatter_is_not_shown(tmp_path):
@@ -70,8 +70,8 @@ def test_a_decoders_chatter_is_not_shown(tmp_path):
     png[29:33] = zlib.crc32(png[12:29]).to_bytes(4)
     (tmp_path / "a.png").write_bytes(png)
     script = (
-        "import pathlib, segtool.io.images.decoded as r;"
-        "print(r.read_raster(pathlib.Path('a.png')).pixels.tolist())"
+        "import pathlib, segtool.io.images.read as r;"
+        "print(r.decode(pathlib.Path('a.png')).pixels.tolist())"
     )
     ran = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
@@ -93,45 +93,45 @@ def test_a_decoders_chatter_is_not_shown(tmp_path):
 )
 def test_scientific_tiffs_keep_their_values(tmp_path, stored, options, expected):
     tifffile.imwrite(tmp_path / "a.tif", stored, **options)
-    assert_array_equal(read_photo(tmp_path / "a.tif").pixels, expected)
+    assert_array_equal(read_image(tmp_path / "a.tif").pixels, expected)
 
 
 def test_a_stack_needs_a_page(tmp_path):
     path = tmp_path / "a.tif"
     tifffile.imwrite(path, DEEP.transpose(2, 0, 1), photometric="minisblack")
     with pytest.raises(InputError, match=r"7 pages.*--page"):
-        read_photo(path)
-    assert_array_equal(read_photo(path, "2").pixels, DEEP[..., 1:2])
-    assert_array_equal(read_photo(path, "all").pixels, DEEP)
+        read_image(path)
+    assert_array_equal(read_image(path, "2").pixels, DEEP[..., 1:2])
+    assert_array_equal(read_image(path, "all").pixels, DEEP)
 
 
 def test_the_content_decides_the_format_not_the_name(tmp_path):
-    path = save(tmp_path / "a.jpg", PHOTO, format="tiff")
-    assert_array_equal(read_photo(path).pixels, PHOTO)
+    path = save(tmp_path / "a.jpg", IMAGE, format="tiff")
+    assert_array_equal(read_image(path).pixels, IMAGE)
 
 
 def test_what_lies_under_clear_pixels_does_not_show(tmp_path):
-    path = save(tmp_path / "a.png", np.dstack([PHOTO, TRUTH * np.uint8(255)]))
-    assert len(np.unique(read_photo(path).pixels[~TRUTH])) == 1
+    path = save(tmp_path / "a.png", np.dstack([IMAGE, TRUTH * np.uint8(255)]))
+    assert len(np.unique(read_image(path).flattened()[~TRUTH])) == 1
 
 
 @pytest.mark.parametrize("side", [16_000, 100_000])
 def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
-    content = bytearray(save(tmp_path / "a.png", PHOTO).read_bytes())
+    content = bytearray(save(tmp_path / "a.png", IMAGE).read_bytes())
     content[16:24] = struct.pack(">II", side, side)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
     (tmp_path / "a.png").write_bytes(content)
     with pytest.raises(InputError, match="250,000,000"):
-        read_photo(tmp_path / "a.png")
+        read_image(tmp_path / "a.png")
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
 @pytest.mark.parametrize("share", [0, 0.6])
 def test_a_file_cut_short_is_refused(tmp_path, suffix, share):
-    path = save(tmp_path / f"a.{suffix}", PHOTO)
+    path = save(tmp_path / f"a.{suffix}", IMAGE)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(InputError, match=rf"a\.{suffix} is (damaged|not an image)"):
-        read_photo(path)
+        read_image(path)
 
 
 @pytest.mark.parametrize(

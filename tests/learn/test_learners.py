@@ -75,7 +75,7 @@ def dense_laprls(samples, targets, gamma1, gamma2):
     return np.linalg.lstsq(np.vstack(rows), right)[0]
 
 
-def shares_from(method, samples, labels, **settings):
+def probabilities_from(method, samples, labels, **settings):
     settings = {key.replace("_", ".", 1): value for key, value in settings.items()}
     if "fcm" not in method:
         settings |= {"graph.neighbors": 6} | ({} if method == "lnp" else {"graph.sigma": SIGMA})
@@ -103,14 +103,14 @@ def test_identical_samples_get_no_self_edges():
 
 def test_gfhf_matches_its_closed_form(problem):
     expected = dense_gfhf(dense_graph(problem[0]), problem[1])
-    assert_allclose(shares_from("gfhf", *problem), expected, atol=1e-8)
+    assert_allclose(probabilities_from("gfhf", *problem), expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("method", ["gfhf", "lgc", "lnp", "rmgt"])
 def test_iterative_solvers_match_the_direct_one(problem, method, monkeypatch):
-    direct = shares_from(method, *problem)
+    direct = probabilities_from(method, *problem)
     monkeypatch.setattr(propagate, "_DIRECT_SIZE", 0)
-    assert_allclose(shares_from(method, *problem), direct, atol=1e-6)
+    assert_allclose(probabilities_from(method, *problem), direct, atol=1e-6)
 
 
 @pytest.mark.parametrize("method", ["gfhf", "lgc", "lnp", "rmgt", "sda-gfhf", "rs-gfhf", "mgtec"])
@@ -125,7 +125,7 @@ def test_lgc_matches_scikit_learn(problem):
     samples, labels = problem
     oracle = LabelSpreading(lambda *_: dense_graph(samples), alpha=0.9, max_iter=5000, tol=1e-12)
     expected = oracle.fit(samples, labels).label_distributions_
-    found = shares_from("lgc", *problem, lgc_alpha=0.9)
+    found = probabilities_from("lgc", *problem, lgc_alpha=0.9)
     assert_allclose(found[LABELLED:], expected[LABELLED:], atol=1e-7)
 
 
@@ -145,7 +145,7 @@ def test_lnp_matches_a_general_optimiser(problem):
     assert_allclose(reconstruction_graph(samples, 6, 0.1).toarray(), weights, atol=1e-5)
     scores = np.linalg.solve(np.eye(72) - 0.99 * weights, targets_of(labels))[LABELLED:]
     expected = scores / scores.sum(axis=1, keepdims=True)
-    assert_allclose(shares_from("lnp", *problem)[LABELLED:], expected, atol=1e-4)
+    assert_allclose(probabilities_from("lnp", *problem)[LABELLED:], expected, atol=1e-4)
 
 
 def test_rmgt_solves_its_constrained_problem(problem):
@@ -159,7 +159,7 @@ def test_rmgt_solves_its_constrained_problem(problem):
     right = np.vstack([np.zeros((72, 3)), targets_of(labels)[:LABELLED], 72 * priors])
     expected = np.linalg.solve(system, right)[:72]
     assert_allclose(propagate.rmgt(samples, labels, graph, priors), expected, atol=1e-7)
-    found = shares_from("rmgt", *problem, rmgt_priors="2,3,5")
+    found = probabilities_from("rmgt", *problem, rmgt_priors="2,3,5")
     assert_array_equal(found.argmax(axis=1), expected.argmax(axis=1))
 
 
@@ -191,7 +191,7 @@ def test_three_stages_are_propagation_then_laprls(problem, method):
     kernel = np.exp(-cdist(samples, samples, "sqeuclidean") / SIGMA**2)
     scores = kernel @ dense_laprls(samples, targets, 0.05, 1)
     scores -= np.minimum(scores.min(axis=1, keepdims=True), 0)
-    found = shares_from(method, *problem, laprls_gamma1=0.05)
+    found = probabilities_from(method, *problem, laprls_gamma1=0.05)
     assert_allclose(found[LABELLED:], (scores / scores.sum(axis=1)[:, None])[LABELLED:], atol=1e-6)
 
 
@@ -206,7 +206,7 @@ def test_sda_matches_a_general_eigensolver(problem):
     expected = dense_sda(*problem)
     assert_allclose(np.abs((found * expected).sum(axis=0)), 1, atol=1e-8)
     scores = dense_gfhf(dense_graph(problem[0] @ expected), problem[1])
-    assert_allclose(shares_from("sda-gfhf", *problem), scores, atol=1e-7)
+    assert_allclose(probabilities_from("sda-gfhf", *problem), scores, atol=1e-7)
 
 
 @pytest.mark.parametrize("method", ["rs-gfhf", "mgtec"])
@@ -218,7 +218,7 @@ def test_ensembles_are_a_vote_of_dense_members(problem, method):
         view = view @ dense_sda(view, labels) if method == "mgtec" else view
         scores = dense_gfhf(dense_graph(view), labels)
         votes, total = votes + np.eye(3)[scores.argmax(axis=1)], total + scores
-    found = shares_from(method, *problem, ensemble_members=5, ensemble_features=3)
+    found = probabilities_from(method, *problem, ensemble_members=5, ensemble_features=3)
     assert_array_equal(found.argmax(axis=1), (votes + total / 100).argmax(axis=1))
 
 
@@ -249,7 +249,7 @@ def test_fuzzy_methods_match_their_formulas(problem, method, alpha, weight):
         shares[:LABELLED] = (shares + alpha * targets_of(labels))[:LABELLED] / (1 + alpha)
         pull = shares**2 * np.where(labels < 0, 1, 1 + weight)[:, None]
         centres = np.array([np.average(samples, 0, pull[:, k]) for k in range(3)])
-    found = shares_from(method, *problem, fcm_iterations=19, fcm_tolerance=0)
+    found = probabilities_from(method, *problem, fcm_iterations=19, fcm_tolerance=0)
     assert_allclose(found[LABELLED:], shares[LABELLED:], atol=1e-9)
 
 

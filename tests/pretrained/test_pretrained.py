@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from examples import ROOT, SEGTOOL, disc, iou, load, painted, sample, three_class_scene
+from examples import ROOT, SEGTOOL, disc, iou, load, painted, sample, three_class_example
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
@@ -18,7 +18,7 @@ from segtool.editor.canvas import Stroke
 from segtool.editor.sheet import Sheet
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.pretrained import sam, store
-from segtool.segmenter.defaults import make_recipe
+from segtool.segmenter.defaults import image_settings
 from segtool.workflows.job import Job, Plan
 
 SEGMENT = ["segment", "photo.png", "strokes.png", "-o", "mask.png", "--pretrained"]
@@ -79,10 +79,10 @@ def weights():
 
 
 def test_the_real_model_gives_one_mask_alone_and_in_a_batch(run, weights):
-    photo, strokes, truth = sample("horse")
-    mask = segtool.segment(photo, strokes, pretrained="sam2").mask
+    image, strokes, truth = sample("horse")
+    mask = segtool.segment(image, strokes, pretrained="sam2").mask
     assert iou(mask, truth) > 0.95
-    assert not np.array_equal(mask, segtool.segment(photo, strokes).mask)
+    assert not np.array_equal(mask, segtool.segment(image, strokes).mask)
     assert_array_equal(mask[strokes > 0], strokes[strokes > 0] == 1)
     Path("in").mkdir()
     for name in ("horse", "camera"):
@@ -93,18 +93,18 @@ def test_the_real_model_gives_one_mask_alone_and_in_a_batch(run, weights):
 
 
 def test_the_real_model_finds_every_part_and_class(weights):
-    photo, strokes, _ = sample("coins")
-    mask = segtool.segment(photo, strokes, pretrained="sam2").mask
+    image, strokes, _ = sample("coins")
+    mask = segtool.segment(image, strokes, pretrained="sam2").mask
     assert (np.bincount(ndimage.label(mask)[0][mask]) > 1000).sum() == 2
     assert mask.sum() < 4000
-    photo, strokes, truth = three_class_scene()
-    assert (segtool.segment(photo, strokes, pretrained="sam2").labels == truth).mean() > 0.98
+    image, strokes, truth = three_class_example()
+    assert (segtool.segment(image, strokes, pretrained="sam2").labels == truth).mean() > 0.98
 
 
 def test_the_editor_encodes_a_photo_once(run, files, weights):
     job = Job("photo", Path("photo.png"), Path("strokes.png"), Path("truth.png"), Path("m.png"))
     with patch.object(sam, "encode", wraps=sam.encode) as encode:
-        sheet = Sheet(job, Plan(make_recipe(pretrained="sam2"), ReadOptions()))
+        sheet = Sheet(job, Plan(image_settings(pretrained="sam2"), ReadOptions()))
         for revision in (1, 2):
             sheet.edit(revision, 0, [Stroke(2, 3, ((5, 5 * revision),))])
             assert sheet.preview("overlay")[1]["scores"]["iou"] > 0.9
@@ -129,6 +129,6 @@ def test_the_models_logits_do_not_depend_on_the_thread_count(weights):
     torch, found = pytest.importorskip("torch"), []
     for threads in (1, 3):
         torch.set_num_threads(threads)
-        encoding, points = sam.encode("sam2", sample("horse").photo), [(110, 110, True)]
+        encoding, points = sam.encode("sam2", sample("horse").image), [(110, 110, True)]
         found.append(encoding.masks(points, last=encoding.masks(points)[0].logits)[0].logits)
     assert_array_equal(*found)

@@ -1,14 +1,18 @@
 """What segtool.segment promises, whatever the photo."""
 
 import dataclasses
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import numpy as np
 import pytest
-from examples import disc, disc_scene, iou, painted, sample, three_class_scene
+from examples import disc, disc_example, iou, painted, sample, three_class_example
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
+from threadpoolctl import threadpool_limits
 
 import segtool
+from segtool.core import threads
 from segtool.segmenter.methods import METHODS
 
 both_ways = pytest.mark.parametrize("refine", [True, False])
@@ -24,17 +28,17 @@ both_ways = pytest.mark.parametrize("refine", [True, False])
     ],
 )
 def test_samples_keep_their_recorded_scores(name, refine, recorded):
-    photo, strokes, truth = sample(name)
-    found = segtool.segment(photo, strokes, refine=refine)
+    image, strokes, truth = sample(name)
+    found = segtool.segment(image, strokes, refine=refine)
     assert segtool.score(found.mask, truth).iou == pytest.approx(recorded, abs=0.01)
 
 
 @both_ways
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_separates_three_plain_classes(method, refine):
-    photo, strokes, truth = three_class_scene((7, 40, 300))
+    image, strokes, truth = three_class_example((7, 40, 300))
     priors = {"rmgt.priors": "7,1.5,1.5"} if method == "rmgt" and not refine else {}
-    result = segtool.segment(photo, strokes, method=method, refine=refine, settings=priors)
+    result = segtool.segment(image, strokes, method=method, refine=refine, settings=priors)
     assert result.classes == (7, 40, 300)
     assert (result.labels == truth).mean() > (0.98 if refine else 0.85)
 
@@ -54,10 +58,10 @@ def test_every_method_separates_three_plain_classes(method, refine):
     ],
 )
 def test_settings_change_the_result_and_keep_it_sound(settings):
-    photo, strokes, truth = sample("horse")
-    result = segtool.segment(photo, strokes, settings=settings)
+    image, strokes, truth = sample("horse")
+    result = segtool.segment(image, strokes, settings=settings)
     assert iou(result.mask, truth) > 0.75
-    assert not np.array_equal(result.probabilities, segtool.segment(photo, strokes).probabilities)
+    assert not np.array_equal(result.probabilities, segtool.segment(image, strokes).probabilities)
 
 
 @both_ways
@@ -65,10 +69,10 @@ def test_settings_change_the_result_and_keep_it_sound(settings):
 def test_any_strokes_are_kept_and_probabilities_agree(seed, refine):
     rng = np.random.default_rng(seed)
     shape, classes = tuple(rng.integers(3, 90, 2)), int(rng.integers(2, 6))
-    photo = rng.random((*shape, rng.integers(1, 7))) * 10.0 ** rng.integers(-6, 6)
+    image = rng.random((*shape, rng.integers(1, 7))) * 10.0 ** rng.integers(-6, 6)
     strokes = rng.integers(1, classes + 1, shape) * (rng.random(shape) < rng.random() ** 3)
     strokes.flat[:classes] = np.arange(1, classes + 1)
-    result = segtool.segment(photo, strokes, refine=refine)
+    result = segtool.segment(image, strokes, refine=refine)
     assert_array_equal(result.labels[strokes > 0], strokes[strokes > 0])
     assert result.probabilities.min() >= 0
     assert_allclose(result.probabilities.sum(axis=2), 1, atol=1e-5)
@@ -78,32 +82,39 @@ def test_any_strokes_are_kept_and_probabilities_agree(seed, refine):
 @both_ways
 @pytest.mark.parametrize("name, swap", [("coffee", [0, 2, 1]), ("camera", [0, 9, 4, 6])])
 def test_swapping_ids_swaps_the_result(name, swap, refine):
-    (photo, strokes, _), swap = sample(name), np.array(swap)
-    plain = segtool.segment(photo, strokes, refine=refine).labels
-    assert_array_equal(segtool.segment(photo, swap[strokes], refine=refine).labels, swap[plain])
+    (image, strokes, _), swap = sample(name), np.array(swap)
+    plain = segtool.segment(image, strokes, refine=refine).labels
+    assert_array_equal(segtool.segment(image, swap[strokes], refine=refine).labels, swap[plain])
 
 
 @pytest.mark.parametrize("name", ["coffee", "camera"])
 def test_depth_and_layout_do_not_matter(name):
-    photo, strokes, _ = sample(name)
-    expected = segtool.segment(photo, strokes).labels
+    image, strokes, _ = sample(name)
+    expected = segtool.segment(image, strokes).labels
     copies = [
-        photo * np.uint16(257),
-        photo / 255,
-        photo / np.float32(255),
-        photo * np.int16(16) - 999,
+        image * np.uint16(257),
+        image / 255,
+        image / np.float32(255),
+        image * np.int16(16) - 999,
     ]
-    copies += [np.asfortranarray(photo), np.dstack([photo, np.full(strokes.shape, 255, np.uint8)])]
+    copies += [np.asfortranarray(image), np.dstack([image, np.full(strokes.shape, 255, np.uint8)])]
     for copy in copies:
         assert_array_equal(segtool.segment(copy, strokes).labels, expected)
 
 
 @both_ways
 def test_the_thread_count_does_not_matter(monkeypatch, refine):
-    photo, strokes = (np.kron(a, np.ones((2, 2), np.uint8)) for a in sample("camera")[:2])
-    expected = segtool.segment(photo, strokes, refine=refine).labels
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert_array_equal(segtool.segment(photo, strokes, refine=refine).labels, expected)
+    image, strokes = (np.kron(a, np.ones((2, 2), np.uint8)) for a in sample("camera")[:2])
+    found = []
+    for count in (1, 3):  # However many cores there are.
+        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
+        with (
+            threadpool_limits(count),
+            patch.object(threads, "ThreadPoolExecutor", wraps=ThreadPoolExecutor) as pool,
+        ):
+            found.append(segtool.segment(image, strokes, refine=refine).probabilities)
+        assert pool.called == (count > 1)
+    assert_array_equal(*found)
 
 
 @both_ways
@@ -127,8 +138,8 @@ def test_one_row_is_cut_at_its_step(length):
 
 @both_ways
 def test_a_fully_marked_image_comes_back(refine):
-    photo, _, truth = disc_scene()
-    assert_array_equal(segtool.segment(photo, 2 - truth, refine=refine).mask, truth)
+    image, _, truth = disc_example()
+    assert_array_equal(segtool.segment(image, 2 - truth, refine=refine).mask, truth)
 
 
 def test_one_pixel_a_class_is_enough_on_a_large_photo():
@@ -159,9 +170,9 @@ def test_objects_need_not_be_one_centred_blob(kind, colours):
 
 
 def test_unmarked_look_alikes_are_kept_only_on_request():
-    photo, strokes, _ = sample("coins")
+    image, strokes, _ = sample("coins")
     for keep, coins in ((False, 2), (True, 24)):
-        mask = segtool.segment(photo, strokes, keep_unmarked_regions=keep).mask
+        mask = segtool.segment(image, strokes, keep_unmarked_regions=keep).mask
         sizes = np.bincount(ndimage.label(mask)[0][mask])
         assert ((sizes > 800) & (sizes < 4000)).sum() == coins
         assert mask.sum() < 2000 * coins
@@ -169,11 +180,11 @@ def test_unmarked_look_alikes_are_kept_only_on_request():
 
 def test_a_stroke_on_a_wrong_region_mends_it_all():
     body, patch = disc((200, 300), 100, 100, 60), disc((200, 300), 100, 185, 40)
-    photo = painted(np.where(body, 1, 2 * patch), [(50, 90, 160), (210, 160, 60), (190, 150, 90)])
+    image = painted(np.where(body, 1, 2 * patch), [(50, 90, 160), (210, 160, 60), (190, 150, 90)])
     strokes = disc(body.shape, 100, 90, 6) + 2 * disc(body.shape, 180, 270, 6)
     for mark, expected in ((1, body | patch), (2, body)):
         mended = strokes + mark * disc(body.shape, 100, 195, 4)
-        assert iou(segtool.segment(photo, mended).mask, expected) > 0.98
+        assert iou(segtool.segment(image, mended).mask, expected) > 0.98
 
 
 def test_edges_follow_fine_teeth_at_full_size():
@@ -185,13 +196,13 @@ def test_edges_follow_fine_teeth_at_full_size():
 
 
 def test_ids_and_the_object_are_the_callers():
-    photo, strokes, truth = disc_scene()
-    voc = segtool.segment(photo, np.array([255, 15, 0], np.uint8)[strokes], unmarked=255)
+    image, strokes, truth = disc_example()
+    voc = segtool.segment(image, np.array([255, 15, 0], np.uint8)[strokes], unmarked=255)
     assert (voc.classes, voc.labels.dtype) == ((0, 15), np.uint8)
     assert iou(voc.mask, truth) > 0.98
     with pytest.raises(ValueError, match="foreground="):
-        _ = segtool.segment(photo, 3 * strokes).mask
-    assert iou(~segtool.segment(photo, 3 * strokes, foreground=6).mask, truth) > 0.98
+        _ = segtool.segment(image, 3 * strokes).mask
+    assert iou(~segtool.segment(image, 3 * strokes, foreground=6).mask, truth) > 0.98
     with pytest.raises(dataclasses.FrozenInstanceError):
         voc.labels = None
 
@@ -218,6 +229,6 @@ def test_ids_and_the_object_are_the_callers():
     ],
 )
 def test_bad_calls_name_their_cause(change, cause):
-    photo, strokes, _ = disc_scene()
+    image, strokes, _ = disc_example()
     with pytest.raises(ValueError, match=cause):
-        segtool.segment(**{"image": photo, "scribbles": strokes} | change)
+        segtool.segment(**{"image": image, "scribbles": strokes} | change)

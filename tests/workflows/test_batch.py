@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from examples import SEGTOOL, disc_scene, load, make_folders, save
+from examples import SEGTOOL, disc_example, load, make_folders, save
 from numpy.testing import assert_array_equal
 
 import segtool
@@ -34,7 +34,7 @@ def wait_until(condition):
 
 def assert_masks_are_right(count):
     for seed in range(count):
-        expected = segtool.segment(*disc_scene(seed)[:2]).mask
+        expected = segtool.segment(*disc_example(seed)[:2]).mask
         assert_array_equal(load(f"out/{seed}.png") > 0, expected)
 
 
@@ -74,7 +74,7 @@ def test_collisions_are_refused_before_any_work(run, tmp_path):
     make_folders(tmp_path, ["a", "b"])
     assert "is an input" in run("batch", "photos", "strokes", "-o", "strokes", status=2).err
     assert "twice" in run(*BATCH, "--overlays", "out", status=2).err
-    save("photos/b.jpg", disc_scene().photo)
+    save("photos/b.jpg", disc_example().image)
     assert "share one name" in run(*BATCH, status=2).err
     assert not Path("out").exists()
 

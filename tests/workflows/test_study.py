@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from examples import disc_scene, load, make_folders, sample, save, three_class_scene
+from examples import disc_example, load, make_folders, sample, save, three_class_example
 from numpy.testing import assert_array_equal
 
 from segtool.io.annotations.annotation import ReadOptions
-from segtool.segmenter.defaults import make_recipe
+from segtool.segmenter.defaults import image_settings
 from segtool.workflows.grid import points_of, quick_scores
 from segtool.workflows.job import Job, Plan
 from segtool.workflows.tune import full_scores
@@ -21,12 +21,12 @@ FOLDERS = ["photos", "strokes", "--truth", "truth"]
 
 @pytest.mark.parametrize("layout", ["original", "repackaged"])
 def test_both_weizmann_layouts_work_as_they_come(run, layout):
-    photo, _, truth = sample("horse")
+    image, _, truth = sample("horse")
     if layout == "original":
-        save("photos/horse001.jpg", photo)
+        save("photos/horse001.jpg", image)
         save("truth/horse001.jpg", truth[1::2, 1::2])
     else:
-        save("photos/horse001.png", photo)
+        save("photos/horse001.png", image)
         save("truth/horse001.png", truth.astype(np.uint8))
     run("simulate", "photos", "truth", "-o", "strokes")
     strokes = load("strokes/horse001.png")
@@ -48,8 +48,8 @@ def test_simulated_strokes_are_seeded_and_grow_on_request(run, files):
 
 @pytest.mark.parametrize("ids", [(0, 1, 2), (1, 2, 3), (2, 7, 200)])
 def test_simulated_strokes_keep_the_truths_ids(run, ids):
-    photo, _, truth = three_class_scene(ids)
-    run("simulate", save("p.png", photo), save("t.png", truth), "-o", "s")
+    image, _, truth = three_class_example(ids)
+    run("simulate", save("p.png", image), save("t.png", truth), "-o", "s")
     assert (
         run("segment", "p.png", "s/p.png", "-o", "m.png", "--truth", "t.png", "--json").json["iou"]
         > 0.95
@@ -60,7 +60,7 @@ def test_compare_agrees_with_batch_and_shows_the_spread(run, tmp_path):
     make_folders(tmp_path, "ab")
     for seed, name in enumerate("ab"):  # Noisy, so that seeds matter.
         noise = np.random.default_rng(seed).normal(0, 70, (60, 80, 3))
-        save(f"photos/{name}.png", (disc_scene().photo + noise).clip(0, 255).astype(np.uint8))
+        save(f"photos/{name}.png", (disc_example().image + noise).clip(0, 255).astype(np.uint8))
     options = [*FOLDERS, "--no-refine", "--json", "--method", "gt-random"]
     report = run(
         "compare", *options, "--method", "lgc", "--set", "lgc.alpha=0.9", "--repeats", 2
@@ -79,7 +79,7 @@ def test_compare_agrees_with_batch_and_shows_the_spread(run, tmp_path):
 
 def test_the_page_is_self_contained_escaped_and_worst_first(run, tmp_path):
     make_folders(tmp_path, ["good", "x&'y"])
-    save("truth/x&'y.png", np.roll(disc_scene().truth, 9, axis=1))
+    save("truth/x&'y.png", np.roll(disc_example().truth, 9, axis=1))
     assert "gt-center" in run("compare", *FOLDERS, "--report", "r.html").out
     page = Path("r.html").read_text("utf-8")
     assert re.findall("<h3>(.*)</h3>", page) == ["x&amp;&#39;y", "good"]
@@ -88,12 +88,12 @@ def test_the_page_is_self_contained_escaped_and_worst_first(run, tmp_path):
 
 def test_quick_grid_scores_track_whole_runs(tmp_path):
     paths = [save(tmp_path / f"{k}.png", pixels) for k, pixels in enumerate(sample("coffee"))]
-    job, plan = Job("coffee", *paths), Plan(make_recipe(refine=False), ReadOptions())
+    job, plan = Job("coffee", *paths), Plan(image_settings(refine=False), ReadOptions())
     grid = {"laprls.gamma1": [1e-5, 10.0], "graph.sigma": [0.05, 2.0], "laprls.gamma2": [0.0, 1e5]}
     whole = full_scores(job, plan, points_of(grid))[:, 2]
     assert np.ptp(whole) > 0.2
     assert quick_scores(job, plan, grid) == pytest.approx(whole, abs=0.03)
-    plan = replace(plan, recipe=make_recipe("lgc", False))
+    plan = replace(plan, settings=image_settings("lgc", False))
     expected = full_scores(job, plan, [{"lgc.alpha": 0.5}])[:, 2]
     assert quick_scores(job, plan, {"lgc.alpha": [0.5]}) == pytest.approx(expected, abs=0.03)
 
@@ -114,7 +114,7 @@ def test_tune_mends_bad_settings_and_reports_held_out_photos(run, tmp_path):
 
 def test_tune_searches_the_papers_grid_by_default(run, tmp_path):
     make_folders(tmp_path, "a")
-    assert "two photos" in run("tune", *FOLDERS, "-o", "s.toml", status=1).err
+    assert "two images" in run("tune", *FOLDERS, "-o", "s.toml", status=1).err
     make_folders(tmp_path, "ab")
     small = ["--set", "sample.per_class=10"]
     assert run("tune", *FOLDERS, "-o", "s.toml", *small, "--json").json["points"] == 21 * 11 * 11

@@ -10,15 +10,15 @@ Key: TypeAlias = int | Colour | str  # An id, a painted colour or a labelme name
 
 
 @dataclass(frozen=True)
-class Drawing:
-    """Marks (0 unmarked, k + 1 for keys[k]) and the keys that the file gives its classes.
+class Annotation:
+    """Scribbles (0 unmarked, k + 1 for keys[k]) and the keys that the file gives its classes.
 
     Attributes:
         palette: For an indexed file, the colour of each key.
         blended: Whether colours were estimated from soft or lossy strokes.
     """
 
-    marks: Array
+    scribbles: Array
     keys: tuple[Key, ...]
     palette: tuple[Colour, ...] = ()
     blended: bool = False

@@ -13,10 +13,10 @@ from PIL import Image, ImageDraw
 from segtool.core.errors import InputError
 from segtool.core.ids import too_many_classes
 from segtool.core.limits import MAX_CLASSES, MAX_JSON_BYTES, check_size
-from segtool.io.annotations.annotation import Drawing
-from segtool.io.images.decoded import reading
+from segtool.io.annotations.annotation import Annotation
+from segtool.io.reading import reading
 
-BACKGROUND = "background"
+BACKGROUND_NAME = "background"
 _LINE_WIDTH, _POINT_RADIUS = 10, 5  # As labelme draws them.
 _FARTHEST = 1e6  # Pillow's time grows with a shape's size, even off the canvas.
 _LEAST_POINTS = {
@@ -32,10 +32,10 @@ _LEAST_POINTS = {
 }
 
 
-def read_labelme(path: Path, photo_shape: tuple[int, int] | None) -> Drawing:
-    """Draw the shapes in order, at the size that the file states, or else the photo's.
+def read_labelme(path: Path, image_shape: tuple[int, int] | None) -> Annotation:
+    """Draw the shapes in order, at the size that the file states, or else the image's.
 
-    Without a photo's shape only the class names are wanted, and nothing is drawn.
+    Without an image's shape only the class names are wanted, and nothing is drawn.
     """
     with reading(path):
         if path.stat().st_size > MAX_JSON_BYTES:
@@ -51,10 +51,10 @@ def read_labelme(path: Path, photo_shape: tuple[int, int] | None) -> Drawing:
     names = sorted(set(labels))
     if len(names) > MAX_CLASSES:
         raise too_many_classes(path)
-    if photo_shape is None:
-        return Drawing(np.zeros((0, 0), np.uint8), tuple(names))
-    height = document.get("imageHeight") or photo_shape[0]
-    width = document.get("imageWidth") or photo_shape[1]
+    if image_shape is None:
+        return Annotation(np.zeros((0, 0), np.uint8), tuple(names))
+    height = document.get("imageHeight") or image_shape[0]
+    width = document.get("imageWidth") or image_shape[1]
     if not all(isinstance(side, int) and side > 0 for side in (height, width)):
         raise InputError(f"{path} states no usable imageHeight and imageWidth; save it again.")
     check_size(path, height, width, 1)
@@ -66,12 +66,12 @@ def read_labelme(path: Path, photo_shape: tuple[int, int] | None) -> Drawing:
             raise InputError(
                 f"{path}: shape {number} cannot be drawn ({error}); mend or delete it in labelme."
             ) from error
-    return Drawing(np.asarray(canvas), tuple(names))
+    return Annotation(np.asarray(canvas), tuple(names))
 
 
 def class_name(label: str) -> str:
     """Return a label, with every spelling of the background made one."""
-    return BACKGROUND if label.strip("_ ").lower() == BACKGROUND else label
+    return BACKGROUND_NAME if label.strip("_ ").lower() == BACKGROUND_NAME else label
 
 
 def _label(path: Path, number: int, shape: object) -> str:
@@ -81,7 +81,7 @@ def _label(path: Path, number: int, shape: object) -> str:
     return class_name(str(label))
 
 
-def _draw(canvas: Image.Image, shape: dict[str, Any], mark: int) -> None:
+def _draw(canvas: Image.Image, shape: dict[str, Any], value: int) -> None:
     kind = shape.get("shape_type") or "polygon"
     points = [(float(x), float(y)) for x, y in shape["points"]]
     if kind not in _LEAST_POINTS:
@@ -93,19 +93,19 @@ def _draw(canvas: Image.Image, shape: dict[str, Any], mark: int) -> None:
     pen = ImageDraw.Draw(canvas)
     xs, ys = zip(*points, strict=True)
     if kind in ("polygon", "oriented_rectangle"):
-        pen.polygon(points, fill=mark, outline=mark)
+        pen.polygon(points, fill=value, outline=value)
     elif kind == "rectangle":
-        pen.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=mark)
+        pen.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=value)
     elif kind == "circle":
-        pen.circle(points[0], math.dist(points[0], points[1]), fill=mark)
+        pen.circle(points[0], math.dist(points[0], points[1]), fill=value)
     elif kind == "mask":
         with Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"]) as patch:
             if patch.width * patch.height > 4 * canvas.width * canvas.height:
                 raise ValueError("its mask is larger than the image")
             inside = Image.fromarray(np.asarray(patch.convert("L")) > 0)
-        canvas.paste(mark, (int(min(xs)), int(min(ys))), inside)
+        canvas.paste(value, (int(min(xs)), int(min(ys))), inside)
     elif kind in ("line", "linestrip") and len(set(points)) > 1:
-        pen.line(points, fill=mark, width=_LINE_WIDTH)
+        pen.line(points, fill=value, width=_LINE_WIDTH)
     else:
         for point in points:
-            pen.circle(point, _POINT_RADIUS, fill=mark)
+            pen.circle(point, _POINT_RADIUS, fill=value)

@@ -1,65 +1,29 @@
-"""Decide what a drawing's classes mean: their ids, their names, and which is the object."""
+"""Decide what an annotation's classes mean: their ids, their names, and which is the object."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
-from segtool.core.arrays import Array
+from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
 from segtool.core.colours import Colour, describe, difference, family, named_by
 from segtool.core.errors import InputError
-from segtool.core.ids import conventional_object, recode, tally
-from segtool.io.annotations.annotation import Drawing, Key, ReadOptions
-from segtool.io.annotations.labelme import BACKGROUND, class_name
+from segtool.core.ids import conventional_object, tally
+from segtool.core.prompts import Prompts
+from segtool.io.annotations.annotation import Annotation, Key, ReadOptions
+from segtool.io.annotations.labelme import BACKGROUND_NAME, class_name
 from segtool.io.annotations.painted import SAME_PAINT
 
 Legend: TypeAlias = dict[Key, int]  # The id of each colour or name.
 
 
-@dataclass(frozen=True)
-class Strokes:
-    """Marks (0 unmarked, k + 1 for class k), with each class's id, name and pixel count.
-
-    Attributes:
-        foreground: The object's class, if there is one.
-        keep_ids: Whether the mask holds ids, and not 255 for the object and 0 for the rest.
-    """
-
-    marks: Array
-    ids: tuple[int, ...]
-    names: tuple[str, ...]
-    counts: tuple[int, ...]
-    foreground: int | None
-    keep_ids: bool
-
-    def summary(self) -> str:
-        """Say in one line how the strokes were understood."""
-        parts = []
-        for k in sorted(range(len(self.ids)), key=lambda k: k != self.foreground):
-            role = "object" if k == self.foreground else "background"
-            if self.foreground is None or (self.keep_ids and len(self.ids) > 2):
-                role = f"class {self.ids[k]}"
-            named = role if role == f"class {self.names[k]}" else f"{role} = {self.names[k]}"
-            parts.append(f"{named}, {self.counts[k]:,} px")
-        return "; ".join(parts)
-
-    def mask_values(self) -> Array:
-        """Return the value that the mask file gives each class."""
-        if not self.keep_ids:
-            return np.where(np.arange(len(self.ids)) == self.foreground, 255, 0).astype(np.uint8)
-        return np.array(self.ids, np.result_type(*map(np.min_scalar_type, self.ids)))
-
-
-def legend_of(drawings: Iterable[tuple[tuple[Key, ...], bool]]) -> Legend:
-    """Number colours and names from 1 in sorted order, given each drawing's (keys, blended).
+def legend_of(annotations: Iterable[tuple[tuple[Key, ...], bool]]) -> Legend:
+    """Number colours and names from 1, sorted, given each annotation's (keys, blended).
 
     labelme's background is 0, as in labelme's own exports.
     """
     names: set[str] = set()
     colours: set[Colour] = set()
-    for keys, blended in sorted(drawings, key=lambda drawing: drawing[1]):
+    for keys, blended in sorted(annotations, key=lambda annotation: annotation[1]):
         names |= {key for key in keys if isinstance(key, str)}
         colours |= {
             key
@@ -67,19 +31,19 @@ def legend_of(drawings: Iterable[tuple[tuple[Key, ...], bool]]) -> Legend:
             if isinstance(key, tuple)
             and not (blended and any(difference(key, known) <= SAME_PAINT for known in colours))
         }
-    legend: Legend = {BACKGROUND: 0} if BACKGROUND in names else {}
-    legend.update((name, k) for k, name in enumerate(sorted(names - {BACKGROUND}), 1))
+    legend: Legend = {BACKGROUND_NAME: 0} if BACKGROUND_NAME in names else {}
+    legend.update((name, k) for k, name in enumerate(sorted(names - {BACKGROUND_NAME}), 1))
     legend.update((colour, k) for k, colour in enumerate(sorted(colours), 1))
     return legend
 
 
 def interpret(
-    path: Path, drawing: Drawing, options: ReadOptions, legend: Legend | None = None
-) -> Strokes:
-    """Give a drawing's classes their meaning. A batch passes the legend of all its drawings."""
-    counts = tally(drawing.marks, path)
+    path: Path, annotation: Annotation, options: ReadOptions, legend: Legend | None = None
+) -> Prompts:
+    """Give an annotation's classes their meaning. A batch passes the legend of all its files."""
+    counts = tally(annotation.scribbles, path)
     counts.pop(0, None)
-    keys = [drawing.keys[mark - 1] for mark in counts]
+    keys = [annotation.keys[mark - 1] for mark in counts]
     if not keys:
         raise InputError(f"{path} has no strokes; draw on the object and on the background.")
     names = _names(keys)
@@ -88,11 +52,11 @@ def interpret(
             f"{path} has strokes of one class only ({names[0]}); draw on both the object and the "
             "background, or name the unmarked value with --unmarked."
         )
-    legend = legend or legend_of([(drawing.keys, drawing.blended)])
+    legend = legend or legend_of([(annotation.keys, annotation.blended)])
     # Where a batch has more classes, black and white would not say which two these are.
     many = len(keys) > 2 or sum(type(key) is type(keys[0]) for key in legend) > 2
     if options.foreground is not None:
-        foreground: int | None = _named(path, options.foreground, keys, names, drawing)
+        foreground: int | None = _named(path, options.foreground, keys, names, annotation)
     else:
         foreground = None if many else _conventional(keys)
     if foreground is None and not many and not options.keep_ids:
@@ -102,12 +66,22 @@ def interpret(
         )
     ids = [_id_of(key, legend) for key in keys]
     if foreground is not None and not many and isinstance(keys[0], tuple):
-        ids = [1, 2] if foreground == 0 else [2, 1]  # So that the mask reads back as it was meant.
-    marks = drawing.marks
-    if len(keys) < len(drawing.keys):  # A shape was drawn over, or lies off the photo.
-        marks = recode(marks, {0: 0} | {mark: k for k, mark in enumerate(counts, 1)})
-    keep_ids = options.keep_ids or foreground is None
-    return Strokes(marks, tuple(ids), tuple(names), tuple(counts.values()), foreground, keep_ids)
+        # So that the mask reads back as it was meant.
+        ids = [OBJECT if k == foreground else BACKGROUND for k in (0, 1)]
+    classes = ClassMap(tuple(ids), tuple(names), foreground, options.keep_ids or foreground is None)
+    return Prompts.of(annotation.scribbles, list(counts), classes)
+
+
+def summary_of(prompts: Prompts) -> str:
+    """Say in one line how the scribbles were understood."""
+    classes, counts, parts = prompts.classes, prompts.counts(), []
+    for k in sorted(classes.by_id(), key=lambda k: k != classes.foreground):
+        role = "object" if k == classes.foreground else "background"
+        if classes.foreground is None or (classes.keep_ids and len(classes) > 2):
+            role = f"class {classes.ids[k]}"
+        named = role if role == f"class {classes.names[k]}" else f"{role} = {classes.names[k]}"
+        parts.append(f"{named}, {counts[k]:,} px")
+    return "; ".join(parts)
 
 
 def _id_of(key: Key, legend: Legend) -> int:
@@ -136,21 +110,21 @@ def _conventional(keys: list[Key]) -> int | None:
     names = [family(key) if isinstance(key, tuple) else key for key in keys]
     for k in (0, 1):
         if isinstance(first, str):
-            if names[1 - k] == BACKGROUND:
+            if names[1 - k] == BACKGROUND_NAME:
                 return k
         elif names[k] in ("green", "white") and names[1 - k] in ("red", "black"):
             return k
     return None
 
 
-def _named(path: Path, text: str, keys: list[Key], names: list[str], drawing: Drawing) -> int:
+def _named(path: Path, text: str, keys: list[Key], names: list[str], annotation: Annotation) -> int:
     if class_name(text) in names:
         return names.index(class_name(text))
-    colours = list(drawing.palette) or [
+    colours = list(annotation.palette) or [
         (key, key, key) if isinstance(key, int) else key for key in keys if not isinstance(key, str)
     ]
     by_id = text.isdecimal() and isinstance(keys[0], int)
-    meant = None if by_id else named_by(text, colours, SAME_PAINT if drawing.blended else 0)
+    meant = None if by_id else named_by(text, colours, SAME_PAINT if annotation.blended else 0)
     if meant is None:
         raise InputError(
             f"{path} has no strokes of {text!r}; give --foreground one of: {', '.join(names)}."

@@ -13,11 +13,11 @@ from segtool.core.errors import InputError
 from segtool.core.ids import run_starts
 from segtool.core.limits import MAX_CLASSES
 from segtool.core.threads import strips
-from segtool.io.annotations.annotation import Drawing
+from segtool.io.annotations.annotation import Annotation
 
 SAME_PAINT = 64  # Blended colours that differ by no more than this, in any channel, are one.
 _NOISE = 40  # What JPEG does to unpainted pixels stays below this.
-_ROUNDING = 12  # Two programs decode one JPEG photo to within this.
+_ROUNDING = 12  # Two programs decode one JPEG image to within this.
 _MOST_PAINTS = 24  # More blended paints than this cannot be told apart.
 _MOST_PROBES = 200_000
 _BLACK, _WHITE = np.zeros(3, np.uint8), np.full(3, 255, np.uint8)
@@ -26,7 +26,7 @@ _BLACK, _WHITE = np.zeros(3, np.uint8), np.full(3, 255, np.uint8)
 def ask_for_unmarked(path: Path) -> InputError:
     """Return the refusal of strokes whose unmarked pixels cannot be told."""
     return InputError(
-        f"{path} is not mostly 0 (black), 255 (white), clear or a copy of the photo, so its "
+        f"{path} is not mostly 0 (black), 255 (white), clear or a copy of the image, so its "
         "unmarked pixels are unknown; name their value with --unmarked."
     )
 
@@ -37,56 +37,56 @@ def read_painted(
     alpha: Array | None,
     lossy: bool,
     unmarked: tuple[str, ...],
-    photo: Callable[[], Array],
-) -> Drawing:
+    image: Callable[[], Array],
+) -> Annotation:
     """Return the strokes in (H, W, 3) uint8 pixels, keyed by colour."""
     noise = _NOISE if lossy else 0
-    backdrop: Array | None = None
+    canvas: Array | None = None
     if alpha is not None and alpha.min() < alpha.max() / 4:
         painted = alpha > alpha.max() / 4
     elif unmarked:
         painted = np.ones(rgb.shape[:2], bool)
     else:
-        backdrop = _backdrop(path, rgb, max(noise, _ROUNDING), photo())
-        painted = _differs(rgb, backdrop, max(noise, _ROUNDING if backdrop.ndim > 1 else 0))
-        if lossy and backdrop.ndim > 1:
-            painted &= _differs(rgb, _as_jpeg(backdrop), noise)
+        canvas = _canvas_of(path, rgb, max(noise, _ROUNDING), image())
+        painted = _differs(rgb, canvas, max(noise, _ROUNDING if canvas.ndim > 1 else 0))
+        if lossy and canvas.ndim > 1:
+            painted &= _differs(rgb, _as_jpeg(canvas), noise)
     for text in unmarked:
         blank = _unmarked_colour(path, text, rgb)
-        backdrop = blank if backdrop is None else backdrop
+        canvas = blank if canvas is None else canvas
         painted &= _differs(rgb, blank, noise)
     if not painted.any():
-        return Drawing(np.zeros(rgb.shape[:2], np.uint8), ())
+        return Annotation(np.zeros(rgb.shape[:2], np.uint8), ())
 
     colours = rgb[painted]
-    marks = np.zeros(rgb.shape[:2], np.uint8)
+    scribbles = np.zeros(rgb.shape[:2], np.uint8)
     codes = _packed(colours)
     found = np.unique(codes[run_starts(codes)])
     if not lossy and len(found) <= MAX_CLASSES and not _has_blends(rgb, painted):
-        marks[painted] = np.searchsorted(found, codes) + 1
-        return Drawing(marks, tuple(_unpacked(code) for code in found))
-    under = backdrop[painted] if backdrop is not None and backdrop.ndim > 1 else backdrop
-    paints, marks[painted] = _separate_paints(path, colours, under, painted, lossy)
-    return Drawing(marks, tuple(paints), blended=True)
+        scribbles[painted] = np.searchsorted(found, codes) + 1
+        return Annotation(scribbles, tuple(_unpacked(code) for code in found))
+    under = canvas[painted] if canvas is not None and canvas.ndim > 1 else canvas
+    paints, scribbles[painted] = _separate_paints(path, colours, under, painted, lossy)
+    return Annotation(scribbles, tuple(paints), blended=True)
 
 
-def _backdrop(path: Path, rgb: Array, tolerance: int, photo: Array) -> Array:
-    """Return black, white or the photo: whichever explains most pixels, and over half of them."""
+def _canvas_of(path: Path, rgb: Array, tolerance: int, image: Array) -> Array:
+    """Return black, white or the image: whichever explains most pixels, and over half of them."""
     step = max(int((rgb.shape[0] * rgb.shape[1] / _MOST_PROBES) ** 0.5), 1)
     some = rgb[::step, ::step]
     choices = [(_BLACK, _BLACK), (_WHITE, _WHITE)]
-    if photo.shape == rgb.shape:
-        choices.append((photo, photo[::step, ::step]))
+    if image.shape == rgb.shape:
+        choices.append((image, image[::step, ::step]))
     changed = [_differs(some, sample, tolerance).mean() for _, sample in choices]
     if min(changed) >= 0.5:
         raise ask_for_unmarked(path)
     return choices[int(np.argmin(changed))][0]
 
 
-def _as_jpeg(photo: Array) -> Array:
-    """Return the photo with the smear that JPEG gives strong colour edges, which is no paint."""
+def _as_jpeg(image: Array) -> Array:
+    """Return the image with the smear that JPEG gives strong colour edges, which is no paint."""
     file = io.BytesIO()
-    Image.fromarray(photo).save(file, "jpeg", quality=90, subsampling="4:2:0")
+    Image.fromarray(image).save(file, "jpeg", quality=90, subsampling="4:2:0")
     return np.asarray(Image.open(file))
 
 
@@ -101,10 +101,10 @@ def _unmarked_colour(path: Path, text: str, rgb: Array) -> Array:
     return np.array(colour, np.uint8)
 
 
-def _differs(rgb: Array, backdrop: Array, tolerance: int) -> Bools:
+def _differs(rgb: Array, canvas: Array, tolerance: int) -> Bools:
     differs = np.empty(rgb.shape[:2], bool)
     for rows in strips(rgb.shape):
-        under = backdrop[rows] if backdrop.ndim > 1 else backdrop
+        under = canvas[rows] if canvas.ndim > 1 else canvas
         far = np.maximum(rgb[rows], under) - np.minimum(rgb[rows], under) > tolerance
         differs[rows] = far[..., 0] | far[..., 1] | far[..., 2]
     return differs
@@ -135,7 +135,7 @@ def _mix(colours: Floats, start: Array, end: Array) -> tuple[Floats, Floats]:
 def _separate_paints(
     path: Path, colours: Array, under: Array | None, painted: Bools, lossy: bool
 ) -> tuple[list[Colour], Array]:
-    """Peel off the strongest paint and its blends, again and again. Return paints and marks."""
+    """Peel off the strongest paint and its blends, again and again. Return paints and scribbles."""
     from scipy import ndimage  # Slow to import, and hard-edged strokes never get here.
 
     pieces = ndimage.label(painted, np.ones((3, 3)))[0][painted]
@@ -145,10 +145,10 @@ def _separate_paints(
     slack = SAME_PAINT if lossy else _NOISE // 2
     left = strength > _NOISE
     paints: list[Colour] = []
-    marks = np.zeros(len(values), np.uint8)
+    scribbles = np.zeros(len(values), np.uint8)
     for _ in range(4 * _MOST_PAINTS):
         if not left.any():
-            return paints, marks
+            return paints, scribbles
         # Weighing by strength favours a brush's solid core over its wide, faint rim.
         members = left & (bins == np.bincount(bins[left], strength[left] ** 4).argmax())
         paint = np.median(values[members], axis=0)
@@ -162,23 +162,23 @@ def _separate_paints(
             left &= ~blend
         colour = (int(paint[0]), int(paint[1]), int(paint[2]))
         known = [k for k, other in enumerate(paints) if difference(other, colour) <= SAME_PAINT]
-        if not known and not _is_stroke(solid, marks, pieces, painted, lossy):
+        if not known and not _is_stroke(solid, scribbles, pieces, painted, lossy):
             continue
-        marks[solid] = known[0] + 1 if known else len(paints) + 1
+        scribbles[solid] = known[0] + 1 if known else len(paints) + 1
         paints += [] if known else [colour]
         if len(paints) > _MOST_PAINTS:
             break
-    if left.sum() > 0.05 * np.count_nonzero(marks) or len(paints) > _MOST_PAINTS:
+    if left.sum() > 0.05 * np.count_nonzero(scribbles) or len(paints) > _MOST_PAINTS:
         raise InputError(
             f"{path} has too many blended colours to tell its classes apart; "
             "paint with a hard brush in a few clear colours, and save as PNG."
         )
-    return paints, marks
+    return paints, scribbles
 
 
-def _is_stroke(solid: Bools, marks: Array, pieces: Ints, painted: Bools, lossy: bool) -> bool:
+def _is_stroke(solid: Bools, scribbles: Array, pieces: Ints, painted: Bools, lossy: bool) -> bool:
     """Tell a paint from a seam or a speck: it has a stroke of its own, or a body in another's."""
-    alone = solid & ~np.isin(pieces, np.unique(pieces[marks > 0]))
+    alone = solid & ~np.isin(pieces, np.unique(pieces[scribbles > 0]))
     if alone.any() and np.bincount(pieces[alone]).max() >= (6 if lossy else 1):
         return True
     area = np.zeros(painted.shape, bool)

@@ -1,4 +1,4 @@
-"""Read a strokes file of any form as a Drawing that fits its photo."""
+"""Read a strokes file of any form as an Annotation that fits its image."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,115 +11,116 @@ from segtool.core.arrays import Array
 from segtool.core.colours import Colour, family, named_by, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, recode, tally, too_many_classes
+from segtool.core.image import Image
 from segtool.core.limits import MAX_CLASSES
 from segtool.core.threads import strips
-from segtool.io.annotations.annotation import Drawing, ReadOptions
+from segtool.io.annotations.annotation import Annotation, ReadOptions
 from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.painted import ask_for_unmarked, read_painted
-from segtool.io.images.decoded import Raster, read_raster, upright
-from segtool.io.images.read import Photo
+from segtool.io.images.decoded import Decoded, upright
+from segtool.io.images.read import decode
 
 _DARKEST_PAINT = 64  # Grey values below this are ids; nobody could see them to paint with.
 
 
-def read_drawing(path: Path, photo: Photo, options: ReadOptions) -> Drawing:
-    """Read strokes, and check them against the photo's upright frame."""
-    shape = photo.pixels.shape[:2]
-    turn = photo.raster.orientation if options.unrotated_strokes else 1
+def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotation:
+    """Read strokes, and check them against the image's upright frame."""
+    shape = image.shape
+    turn = image.orientation if options.unrotated_strokes else 1
     if _is_labelme(path):
-        drawing = read_labelme(path, upright(photo.pixels, turn).shape[:2])
-        drawing = replace(drawing, marks=upright(drawing.marks, turn))
-        _check_frame(path, drawing.marks.shape, photo, options)
-        return drawing
-    raster = read_raster(path).turned(turn)
-    if raster.pixels.shape[:2] != shape:
-        _check_frame(path, raster.pixels.shape, photo, options)
-    return _from_raster(path, raster, options.unmarked, lambda: photo.rgb)
+        annotation = read_labelme(path, upright(image.pixels, turn).shape[:2])
+        annotation = replace(annotation, scribbles=upright(annotation.scribbles, turn))
+        _check_frame(path, annotation.scribbles.shape, image, options)
+        return annotation
+    decoded = decode(path).turned(turn)
+    if decoded.pixels.shape[:2] != shape:
+        _check_frame(path, decoded.pixels.shape, image, options)
+    return _from_decoded(path, decoded, options.unmarked, lambda: image.rgb)
 
 
-def survey_drawing(path: Path, photo: Callable[[], Photo], options: ReadOptions) -> Drawing:
-    """Read strokes for their keys alone, opening the photo only if they may be painted on it."""
+def survey_annotation(path: Path, image: Callable[[], Image], options: ReadOptions) -> Annotation:
+    """Read strokes for their keys alone, opening the image only if they may be painted on it."""
     if _is_labelme(path):
         return read_labelme(path, None)
     if options.unrotated_strokes:
-        return read_drawing(path, photo(), options)
-    return _from_raster(path, read_raster(path), options.unmarked, lambda: photo().rgb)
+        return read_annotation(path, image(), options)
+    return _from_decoded(path, decode(path), options.unmarked, lambda: image().rgb)
 
 
 def _is_labelme(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def _check_frame(path: Path, shape: tuple[int, ...], photo: Photo, options: ReadOptions) -> None:
-    height, width = photo.pixels.shape[:2]
+def _check_frame(path: Path, shape: tuple[int, ...], image: Image, options: ReadOptions) -> None:
+    height, width = image.shape
     if shape[:2] == (height, width):
         return
-    advice = "draw the strokes at the photo's size"
-    if shape[:2] == (width, height) and photo.raster.orientation > 4:
+    advice = "draw the strokes at the image's size"
+    if shape[:2] == (width, height) and image.orientation > 4:
         advice = (
             "leave out --unrotated-strokes"
             if options.unrotated_strokes
-            else "the strokes fit only the photo as stored, before its EXIF orientation rotates "
+            else "the strokes fit only the image as stored, before its EXIF orientation rotates "
             "it, so pass --unrotated-strokes if they were drawn that way"
         )
     raise InputError(
-        f"{path} is {shape[1]} x {shape[0]} pixels but {photo.path} is {width} x {height}; "
+        f"{path} is {shape[1]} x {shape[0]} pixels but {image.name} is {width} x {height}; "
         f"{advice}."
     )
 
 
-def _from_raster(
-    path: Path, raster: Raster, unmarked: tuple[str, ...], photo: Callable[[], Array]
-) -> Drawing:
-    pixels = raster.pixels
+def _from_decoded(
+    path: Path, decoded: Decoded, unmarked: tuple[str, ...], image: Callable[[], Array]
+) -> Annotation:
+    pixels = decoded.pixels
     if pixels.shape[2] not in (1, 3):
         raise InputError(f"{path} has {pixels.shape[2]} bands; save strokes as grey or RGB.")
 
-    def painted() -> Drawing:
-        colours = raster.colours()
+    def painted() -> Annotation:
+        colours = decoded.colours()
         if colours.dtype != np.uint8:
             full = np.iinfo(colours.dtype).max if colours.dtype.kind in "ui" else 1
             colours = np.rint(colours * np.float32(255 / full)).clip(0, 255).astype(np.uint8)
         rgb = np.broadcast_to(colours, (*colours.shape[:2], 3))
-        return read_painted(path, rgb, raster.alpha, raster.lossy, unmarked, photo)
+        return read_painted(path, rgb, decoded.alpha, decoded.lossy, unmarked, image)
 
-    if raster.palette is not None:
-        return _from_indexed(path, raster, raster.palette, unmarked, painted)
-    if not _is_grey(pixels, 8 if raster.lossy else 0):
+    if decoded.palette is not None:
+        return _from_indexed(path, decoded, decoded.palette, unmarked, painted)
+    if not _is_grey(pixels, 8 if decoded.lossy else 0):
         return painted()
     grey = as_ids(pixels[..., 0], path)
     counts = tally(grey, path)
-    if raster.alpha is None and not unmarked and (trimap := _trimap(grey, counts)):
+    if decoded.alpha is None and not unmarked and (trimap := _trimap(grey, counts)):
         return trimap
     inner = [value for value in counts if value not in (0, 255)]
-    if raster.lossy and 0 < max(counts) < _DARKEST_PAINT:
+    if decoded.lossy and 0 < max(counts) < _DARKEST_PAINT:
         raise InputError(f"{path} is a lossy file, which blurs class ids; save the strokes as PNG.")
-    may_be_painted = raster.lossy or (len(inner) > 2 and max(inner) >= _DARKEST_PAINT)
-    if raster.alpha is not None or (pixels.dtype == np.uint8 and may_be_painted):
-        drawing = painted()
-        if not drawing.blended:  # Exact greys are ids.
-            return replace(drawing, keys=tuple(_level(key) for key in drawing.keys))
-        return drawing
+    may_be_painted = decoded.lossy or (len(inner) > 2 and max(inner) >= _DARKEST_PAINT)
+    if decoded.alpha is not None or (pixels.dtype == np.uint8 and may_be_painted):
+        annotation = painted()
+        if not annotation.blended:  # Exact greys are ids.
+            return replace(annotation, keys=tuple(_level(key) for key in annotation.keys))
+        return annotation
     return _from_ids(path, grey, counts, _blank_ids(path, counts, unmarked, {}))
 
 
 def _from_indexed(
     path: Path,
-    raster: Raster,
+    decoded: Decoded,
     palette: Array,
     unmarked: tuple[str, ...],
-    painted: Callable[[], Drawing],
-) -> Drawing:
+    painted: Callable[[], Annotation],
+) -> Annotation:
     """A trimap, or a bright green and red pair, wins over the indices. Otherwise indices count."""
-    indices = raster.pixels[..., 0]
+    indices = decoded.pixels[..., 0]
     counts = tally(indices, path)
     colours: dict[int, Colour] = {index: tuple(palette[index].tolist()) for index in counts}
     levels = {colour[0] if len(set(colour)) == 1 else -1 for colour in colours.values()}
-    if not unmarked and raster.alpha is None and levels in ({0, 127, 255}, {0, 128, 255}):
-        return _from_raster(path, Raster(palette[:, :1][indices]), unmarked, lambda: palette)
+    if not unmarked and decoded.alpha is None and levels in ({0, 127, 255}, {0, 128, 255}):
+        return _from_decoded(path, Decoded(palette[:, :1][indices]), unmarked, lambda: palette)
     clear: set[int] = set()
-    if raster.alpha is not None and not unmarked:
-        clear = set(tally(indices[raster.alpha == 0][None], path)) if 0 in raster.alpha else clear
+    if decoded.alpha is not None and not unmarked:
+        clear = set(tally(indices[decoded.alpha == 0][None], path)) if 0 in decoded.alpha else clear
     try:
         blank = clear or _blank_ids(path, counts, unmarked, colours)
     except InputError:
@@ -131,8 +132,8 @@ def _from_indexed(
         if len(drawn) == 2:
             return replace(_from_ids(path, indices, counts, blank), keys=drawn)
         with suppress(InputError):  # A soft brush, reduced to a palette.
-            if len((drawing := painted()).keys) == 2 and drawing.blended:
-                return drawing
+            if len((annotation := painted()).keys) == 2 and annotation.blended:
+                return annotation
     return replace(_from_ids(path, indices, counts, blank), palette=drawn)
 
 
@@ -151,7 +152,7 @@ def _level(key: object) -> int:
     return int(key[0])
 
 
-def _trimap(grey: Array, counts: dict[int, int]) -> Drawing | None:
+def _trimap(grey: Array, counts: dict[int, int]) -> Annotation | None:
     """Read black, mid grey and white, allowing for soft edges and JPEG noise between them."""
     levels = (0, 128, 255)
     near = [sum(n for value, n in counts.items() if abs(value - level) < 24) for level in levels]
@@ -162,7 +163,7 @@ def _trimap(grey: Array, counts: dict[int, int]) -> Drawing | None:
     elif len(counts) < 8 or min(near) == 0 or near[1] <= grey.size - sum(near):
         return None
     table = {value: 1 if value < 40 else 2 if value > 215 else 0 for value in counts}
-    return Drawing(recode(grey, table), (0, 255))
+    return Annotation(recode(grey, table), (0, 255))
 
 
 def _blank_ids(
@@ -186,9 +187,9 @@ def _blank_ids(
     return blank
 
 
-def _from_ids(path: Path, ids: Array, counts: dict[int, int], blank: set[int]) -> Drawing:
+def _from_ids(path: Path, ids: Array, counts: dict[int, int], blank: set[int]) -> Annotation:
     keys = [value for value in counts if value not in blank]
     if len(keys) > MAX_CLASSES:
         raise too_many_classes(path)
-    table = dict.fromkeys(counts, 0) | {value: mark for mark, value in enumerate(keys, 1)}
-    return Drawing(recode(ids, table), tuple(keys))
+    table = dict.fromkeys(counts, 0) | {value: number for number, value in enumerate(keys, 1)}
+    return Annotation(recode(ids, table), tuple(keys))

@@ -11,28 +11,30 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_BANDS, check_size
-from segtool.io.images.decoded import Raster, chosen_pages
+from segtool.io.images.decoded import Decoded, chosen_pages
 
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
-def read_tiff(path: Path, page: str | None, photo: bool) -> Raster:
+def read_tiff(path: Path, page: str | None, pageable: bool) -> Decoded:
     """Read the file's main image, leaving its thumbnails aside."""
     with tifffile.TiffFile(path) as file:
         stacks = [series for series in file.series if not series.keyframe.is_reduced]
         stacks = stacks or file.series
         layouts = [_layout(series) for series in stacks]
         owners = [(k, n) for k, (_, shape) in enumerate(layouts) for n in range(shape[0])]
-        chosen = [owners[number] for number in chosen_pages(path, len(owners), page, photo)]
+        chosen = [owners[number] for number in chosen_pages(path, len(owners), page, pageable)]
         if len({layouts[k][1][1:3] for k, _ in chosen}) > 1:
             raise InputError(f"{path} has pages of different sizes; pick one with --page N.")
         height, width = layouts[chosen[0][0]][1][1:3]
         check_size(path, height, width, sum(layouts[k][1][3] for k, _ in chosen))
         pages = [_page(path, stacks[k], n) for k, n in chosen]
         first = stacks[chosen[0][0]].keyframe
-        raster = _interpret(path, pages[0], first) if len(pages) == 1 else Raster(np.dstack(pages))
+        decoded = (
+            _interpret(path, pages[0], first) if len(pages) == 1 else Decoded(np.dstack(pages))
+        )
         orientation = int(first.tags.valueof("Orientation", 1))
-        return replace(raster, lossy=first.compression in _JPEG).turned(orientation)
+        return replace(decoded, lossy=first.compression in _JPEG).turned(orientation)
 
 
 def _layout(series: tifffile.TiffPageSeries) -> tuple[list[int], tuple[int, int, int, int]]:
@@ -63,7 +65,7 @@ def _page(path: Path, series: tifffile.TiffPageSeries, number: int) -> Array:
     return whole
 
 
-def _interpret(path: Path, pixels: Array, page: tifffile.TiffPage) -> Raster:
+def _interpret(path: Path, pixels: Array, page: tifffile.TiffPage) -> Decoded:
     if pixels.dtype.kind not in "buif":
         raise InputError(f"{path} holds {pixels.dtype} values; save real numbers.")
     if pixels.dtype == bool:
@@ -81,10 +83,10 @@ def _interpret(path: Path, pixels: Array, page: tifffile.TiffPage) -> Raster:
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
         if pixels.dtype == np.uint8 and pixels.shape[2] == 1:  # Else it only tints a grey scan.
-            return Raster(pixels, alpha, palette.astype(np.uint8))
+            return Decoded(pixels, alpha, palette.astype(np.uint8))
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         pixels = (full - pixels).astype(pixels.dtype)
     if page.photometric == PHOTOMETRIC.SEPARATED and pixels.shape[2] == 4:
         paper = 1 - pixels[..., 3:] / np.float32(full)
         pixels = ((full - pixels[..., :3]) * paper).astype(pixels.dtype)
-    return Raster(pixels, alpha)
+    return Decoded(pixels, alpha)

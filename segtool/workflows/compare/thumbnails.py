@@ -4,27 +4,26 @@ import base64
 import io
 
 import numpy as np
-from PIL import Image
+import PIL.Image
 
 from segtool.core.arrays import Array
+from segtool.core.colours import PALETTE
+from segtool.core.image import Image
 from segtool.core.metrics import Matched
+from segtool.core.prompts import Prompts
 from segtool.core.resample import covering, resize_ids, shape_within
-from segtool.io.annotations.meaning import Strokes
-from segtool.io.images.read import Photo
-from segtool.workflows.job import class_colours
-from segtool.workflows.pictures import PALETTE
 
 _PIXELS = 60_000
 _MISSED, _EXTRA, _UNSCORED = (60, 130, 255), (255, 70, 50), (120, 120, 120)
 
 
-def of_strokes(photo: Photo, strokes: Strokes) -> str:
-    """Show the photo with its strokes, none of which vanishes in the shrinking."""
-    height, width = shape_within(strokes.marks.shape, _PIXELS)
-    small = np.array(Image.fromarray(photo.rgb).resize((width, height), reducing_gap=2))
-    y, x = np.nonzero(strokes.marks)
-    at = covering(y, len(strokes.marks), height), covering(x, strokes.marks.shape[1], width)
-    small[at] = class_colours(strokes)[strokes.marks[y, x] - 1]
+def of_strokes(image: Image, prompts: Prompts) -> str:
+    """Show the image with its strokes, none of which vanishes in the shrinking."""
+    height, width = shape_within(prompts.scribbles.shape, _PIXELS)
+    small = np.array(PIL.Image.fromarray(image.rgb).resize((width, height), reducing_gap=2))
+    y, x = np.nonzero(prompts.scribbles)
+    at = covering(y, len(prompts.scribbles), height), covering(x, prompts.scribbles.shape[1], width)
+    small[at] = prompts.classes.colours()[prompts.scribbles[y, x] - 1]
     return _address(small, "jpeg")
 
 
@@ -62,5 +61,5 @@ def _coloured(ids: Array) -> Array:
 
 def _address(pixels: Array, kind: str) -> str:
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, kind)
+    PIL.Image.fromarray(pixels).save(file, kind)
     return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,17 +1,20 @@
-"""Make segtool's own cues differentiable, so that fit_weights.py holds no copy of them."""
+"""Gradients through segtool's own refinement, so that the fitter holds no copy of it.
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+NumPy hands a call to any argument that defines __array_function__ (NEP 18), so traced arrays run
+through the product's code as it is. Only the three graph solvers need gradients of their own.
+"""
+
+from collections.abc import Callable
 from typing import Any
-from unittest.mock import patch
 
 import autograd.numpy
 import numpy as np
 from autograd.extend import defvjp_argnums, primitive
+from autograd.numpy.numpy_boxes import ArrayBox
 from scipy.sparse import csgraph
-from segtool.pixels import cues, evidence, likeness, mesh, shares
 
 from segtool.core.arrays import Array
+from segtool.refine.solvers import CUT_STEPS, Solvers
 
 Pullback = Callable[[Array], dict[int, Array]]  # A result's gradient to its arguments', by place.
 
@@ -34,17 +37,17 @@ def _differentiable(both: Callable[..., tuple[Array, Pullback]]) -> Any:
     return wrapped
 
 
-def _distances(graph: mesh.Mesh, costs: Array, starts: Array) -> tuple[Array, Pullback]:
-    n = graph.count
+def _geodesic_distances(solvers: Solvers, costs: Array, starts: Array) -> tuple[Array, Pullback]:
+    graph, n = solvers.graph, solvers.graph.count
     found, parents = csgraph.dijkstra(
-        mesh.with_sources(graph, costs, starts), True, n + np.arange(len(starts)), True
+        solvers.with_sources(costs, starts), True, n + np.arange(len(starts)), True
     )
 
     def pullback(g: Array) -> dict[int, Array]:
         by_cost, by_start = np.zeros(len(costs)), np.zeros(starts.shape)
         for k, parent in enumerate(np.minimum(parents[:, :n], n)):
             below, ancestor = np.append(g[k], 0.0), np.append(parent, n)
-            while (ancestor < n).any():  # Sum over each region's subtree, by doubling.
+            while (ancestor < n).any():  # Sum over each superpixel's subtree, by doubling.
                 below, ancestor = below + np.bincount(ancestor, below, n + 1), ancestor[ancestor]
             by_cost += (parent[graph.first] == graph.second) * below[graph.first]
             by_cost += (parent[graph.second] == graph.first) * below[graph.second]
@@ -54,8 +57,8 @@ def _distances(graph: mesh.Mesh, costs: Array, starts: Array) -> tuple[Array, Pu
     return found[:, :n].astype(np.float32), pullback
 
 
-def _diffused(graph: mesh.Mesh, conductances: Array, sources: Array) -> tuple[Array, Pullback]:
-    factors = mesh.factored(graph, conductances, sources.sum(axis=0))
+def _random_walk(solvers: Solvers, conductances: Array, sources: Array) -> tuple[Array, Pullback]:
+    graph, factors = solvers.graph, solvers.factored(conductances, sources.sum(axis=0))
     walk = factors.solve(sources.T.astype(float))
 
     def pullback(g: Array) -> dict[int, Array]:
@@ -66,38 +69,38 @@ def _diffused(graph: mesh.Mesh, conductances: Array, sources: Array) -> tuple[Ar
     return walk.T.astype(np.float32), pullback
 
 
-def _smoothed(
-    graph: mesh.Mesh, areas: Array, prices: Array, margins: Array
+def _relaxed_cut(
+    solvers: Solvers, areas: Array, pairwise: Array, margins: Array
 ) -> tuple[Array, Pullback]:
-    differences, sums = graph.incidence, graph.incidence.T.tocsr()
-    sizes, areas, prices = mesh.step_sizes(graph, areas)[:, None], areas[:, None], prices[:, None]
+    differences, sums = solvers.graph.incidence, solvers.graph.incidence.T.tocsr()
+    sizes, areas, pairwise = solvers.step_sizes(areas)[:, None], areas[:, None], pairwise[:, None]
     signs = (
         np.array([[1], [-1]], np.float32)
         if len(margins) == 2
         else np.eye(len(margins), dtype=np.float32)
     )
     own = margins[: signs.shape[1]].T
-    flow = ahead = np.zeros((len(prices), own.shape[1]), np.float32)
+    flow = ahead = np.zeros((len(pairwise), own.shape[1]), np.float32)
     clipped = []
-    for k in range(mesh.SMOOTHING_STEPS):
+    for k in range(CUT_STEPS):
         free = ahead + sizes * (differences @ (own - sums @ ahead / areas))
-        moved = np.minimum(np.maximum(free, -prices), prices)
+        moved = np.minimum(np.maximum(free, -pairwise), pairwise)
         clipped.append(np.sign(free - moved))
         flow, ahead = moved, moved + k / (k + 3) * (moved - flow)
 
     def pullback(g: Array) -> dict[int, Array]:
         by_margin = (g.T @ signs).astype(np.float32)
         by_flow = -(differences @ (by_margin / areas))
-        by_ahead, by_price = np.zeros_like(flow), np.zeros_like(flow)
+        by_ahead, by_pairwise = np.zeros_like(flow), np.zeros_like(flow)
         for k, side in reversed(list(enumerate(clipped))):
             by_moved = by_flow + (1 + k / (k + 3)) * by_ahead
-            by_price += side * by_moved
+            by_pairwise += side * by_moved
             by_free = by_moved * (side == 0)
             by_inner = sums @ (sizes * by_free)
             by_margin += by_inner
             by_flow, by_ahead = -k / (k + 3) * by_ahead, by_free - differences @ (by_inner / areas)
         return {
-            2: by_price.sum(axis=1),
+            2: by_pairwise.sum(axis=1),
             3: np.pad(by_margin.T, [(0, len(g) - own.shape[1]), (0, 0)]),
         }
 
@@ -116,21 +119,27 @@ def _least(rows: Array, axis: int) -> tuple[Array, Pullback]:
     return least, lambda g: {0: (chosen := rows == least) * (g / chosen.sum(axis, np.float32))}
 
 
-@contextmanager
-def tracing() -> Iterator[None]:
-    """Let autograd see through the spatial stage."""
-    replacements = [
-        (cues, "np", autograd.numpy),
-        (evidence, "np", autograd.numpy),
-        (autograd.numpy, "take", _differentiable(_take)),
-        (autograd.numpy, "min", _differentiable(_least)),
-        (likeness, "np", autograd.numpy),
-        (shares, "np", autograd.numpy),
-        (cues, "distances", _differentiable(_distances)),
-        (cues, "diffused", _differentiable(_diffused)),
-        (evidence, "smoothed", _differentiable(_smoothed)),
-    ]
-    with ExitStack() as stack:
-        for module, name, value in replacements:
-            stack.enter_context(patch.object(module, name, value))
-        yield
+class DifferentiableSolvers(Solvers):
+    """The same three solvers, each with its adjoint."""
+
+    geodesic_distances = _differentiable(_geodesic_distances)
+    random_walk = _differentiable(_random_walk)
+    relaxed_cut = _differentiable(_relaxed_cut)
+
+
+_FASTER = {np.take: _differentiable(_take), np.min: _differentiable(_least)}
+
+
+class Traced(ArrayBox):
+    """autograd's array, which also answers NumPy's own functions."""
+
+    __slots__ = ()
+
+    def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
+        return (_FASTER.get(function) or getattr(autograd.numpy, function.__name__))(
+            *args, **options
+        )
+
+
+for _kind in (np.ndarray, np.float32, np.float64):
+    Traced.register(_kind)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from segtool.core.arrays import Floats
 from segtool.learn.graph import nearest
 
-Model: TypeAlias = Callable[[Floats], Floats]
+Scorer: TypeAlias = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Measures segtool beside its peers. Run each as `python -m benchmarks.NAME`, in a clone."""

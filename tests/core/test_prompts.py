@@ -1,0 +1,22 @@
+"""Ids meet indices in ClassMap and Prompts, and nowhere else."""
+
+import numpy as np
+from numpy.testing import assert_array_equal
+
+from segtool.core.classes import ClassMap
+from segtool.core.prompts import Prompts
+
+
+def test_any_ids_give_the_same_indices_and_come_back(rng):
+    plain = rng.integers(4, size=(9, 9))
+    ids = rng.choice(np.arange(-5, 900), 4, replace=False).tolist()
+    classes = ClassMap.of_ids(ids[1:], object_id=ids[2])
+    prompts = Prompts.of(np.array(ids)[plain], ids[1:], classes)
+    assert_array_equal(prompts.scribbles, Prompts.of(plain, [1, 2, 3], classes).scribbles)
+    assert list(dict.fromkeys(prompts.scribbles[plain > 0])) == [1, 2, 3]
+    found = prompts.classes
+    mask = found.mask_of(np.maximum(prompts.scribbles, 1) - 1)
+    assert_array_equal(mask[plain > 0], np.array(ids)[plain[plain > 0]])
+    assert found.ids[found.foreground] == ids[2]
+    assert found.by_index(sorted(ids[1:])) == found.ids
+    assert prompts.counts().tolist() == [(plain == ids.index(own)).sum() for own in found.ids]

@@ -1,0 +1,61 @@
+"""The fitter differentiates the very refinement that the product runs."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from examples import sample
+from numpy.testing import assert_allclose
+
+from segtool.refine.cues import Cues
+from segtool.refine.rounds import rounds
+from segtool.refine.solvers import Solvers
+from segtool.refine.weights import FILE, FITTED, read_weights
+
+autograd = pytest.importorskip("autograd")
+
+from training import fit_weights, sets  # noqa: E402
+from training.examples import reduced  # noqa: E402
+
+
+def example_of(name):
+    image, strokes, _ = sample(name)
+    case = sets.Case(name, np.atleast_3d(image), strokes, strokes)
+    return reduced(replace(case, truth=np.roll(case.segmented(), 6, axis=1)))
+
+
+@pytest.mark.parametrize("name", ["coffee", "camera"])
+def test_the_traced_forward_pass_is_the_products(name):
+    example, point = example_of(name), fit_weights.as_vector(FITTED).astype(np.float32)
+    solvers = Solvers(example.superpixels.graph)
+    cues = Cues(example.superpixels, example.counts, example.learned, FITTED, solvers)
+    _, traced = autograd.make_vjp(
+        lambda point: np.stack(fit_weights.forward(fit_weights.weights_at(point), example))
+    )(point)
+    assert_allclose(traced, [scores for scores, _ in rounds(cues, 1.0)], atol=0.05, rtol=1e-3)
+
+
+def test_the_gradient_matches_finite_differences():
+    example, point = example_of("coffee"), fit_weights.as_vector(FITTED).astype(np.float32)
+    gradient = fit_weights.loss_and_gradient(point, example)[1]
+    step = 0.003 * gradient / np.linalg.norm(gradient)
+    above, below = (
+        fit_weights.loss_of(fit_weights.weights_at(point + way * step), example) for way in (1, -1)
+    )
+    assert (above - below) / 2 == pytest.approx(gradient @ step, rel=0.05)
+
+
+def test_a_fit_lowers_the_loss_and_is_read_back(tmp_path):
+    example = example_of("coffee")
+    found = fit_weights.descend(FITTED, {"voc": [example]}, 4, np.random.default_rng(0))
+    fit_weights.write_weights(tmp_path / "w.json", found, {"seed": 0})
+    assert read_weights(tmp_path / "w.json") == found
+    assert fit_weights.loss_of(found, example) < fit_weights.loss_of(FITTED, example)
+
+
+def test_the_shipped_file_is_as_the_fitter_writes_it(tmp_path):
+    made_by = json.loads(FILE.read_bytes())["made_by"]
+    assert {"command", "data", "seed"} <= set(made_by)
+    fit_weights.write_weights(tmp_path / "w.json", FITTED, made_by)
+    assert (tmp_path / "w.json").read_text() == FILE.read_text()

@@ -1,0 +1,1 @@
+"""Fits the refinement's weights. It is tested, and not installed."""

@@ -1,0 +1,142 @@
+"""Fit the refinement's weights, starting from today's, and write segtool/refine/weights.json.
+
+python -m training.fit_weights DATA [--steps 600] [--seed 0] [-o FILE]
+"""
+
+import argparse
+import itertools
+import json
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import autograd
+import numpy as np
+from numpy.random import Generator
+
+from segtool.core.arrays import Array
+from segtool.core.scores import softmax
+from segtool.io.atomic import write_text
+from segtool.refine.cues import Cues
+from segtool.refine.rounds import rounds
+from segtool.refine.weights import FILE, FITTED, Weights
+from training import sets
+from training.examples import Reduced, examples_of
+from training.gradients import DifferentiableSolvers
+
+RATE = 0.02
+# Images of each kind in one step.
+BATCH = {"weizmann": 4, "grabcut-1": 1, "grabcut-2": 3, "voc": 1, "graz": 1}
+BATCH |= {"redrawn": 1, "cropped": 1, "grey": 1, "phantom": 2, "corrected": 1}
+BATCH |= {"clicked": 1, "plain": 2}
+
+
+def forward(weights: Weights, example: Reduced) -> list[Any]:
+    """Return the scores after each round."""
+    solvers = DifferentiableSolvers(example.superpixels.graph)
+    cues = Cues(example.superpixels, example.counts, example.learned, weights, solvers)
+    return [scores for scores, _ in rounds(cues, 1.0)]
+
+
+def soft_iou(probabilities: Array, truth: Array) -> Any:
+    """Return IoU as it is scored, with probabilities in place of classes."""
+    common = np.sum(probabilities * truth, axis=1)
+    each = common / (np.sum(probabilities * truth.sum(axis=0) + truth, axis=1) - common + 1e-9)
+    return each[0] if len(truth) == 2 else np.mean(each)
+
+
+def loss_of(weights: Weights, example: Reduced) -> Any:
+    """Return missed IoU, with a little cross-entropy so that bad misses still have a slope."""
+    *early, scores = forward(weights, example)
+    sharp, soft = softmax(scores), softmax(scores / 4)
+    entropy = -np.sum(example.truth * np.log(soft + 1e-4))
+    unmended = np.sum(example.to_mend * (1 - softmax(scores / 2)))
+    missed = 1 - soft_iou(sharp, example.truth)
+    return (
+        missed
+        + 0.03 * np.log(entropy + 0.02)
+        + 0.15 * unmended
+        - 0.1 * sum(soft_iou(softmax(guess), example.truth) for guess in early)
+    )
+
+
+def _mapped(weights: Weights, change: Callable[[Any, bool], Any]) -> Weights:
+    """Apply change(value, positive) to each weight in turn. Only a cue's may be negative."""
+
+    def visit(value: Any, positive: bool) -> Any:
+        if isinstance(value, dict):
+            return {key: visit(part, False) for key, part in value.items()}
+        if isinstance(value, list):
+            return [visit(part, positive) for part in value]
+        return change(value, positive)
+
+    return Weights(**{key: visit(value, True) for key, value in vars(weights).items()})
+
+
+def as_vector(weights: Weights) -> Array:
+    """Return all weights in a row, with the logarithm of those that must stay positive."""
+    listed: list[float] = []
+    _mapped(weights, lambda value, positive: listed.append(np.log(value) if positive else value))
+    return np.array(listed)
+
+
+def weights_at(point: Array) -> Weights:
+    """Undo `as_vector`."""
+    places, powers = itertools.count(), np.exp(point)
+    return _mapped(FITTED, lambda _, positive: (powers if positive else point)[next(places)])
+
+
+loss_and_gradient = autograd.value_and_grad(lambda point, each: loss_of(weights_at(point), each))
+
+
+def descend(
+    start: Weights, examples: dict[str, list[Reduced]], steps: int, rng: Generator
+) -> Weights:
+    """Run Adam with a falling rate. Each image's gradient is capped, so that none dominates."""
+    point, losses = as_vector(start), []
+    mean, square = 0 * point, 0 * point
+    for step in range(1, steps + 1):
+        total = 0 * point
+        for name, group in examples.items():
+            for k in rng.choice(len(group), BATCH[name]):
+                loss, gradient = loss_and_gradient(point.astype(np.float32), group[k])
+                gradient = np.nan_to_num(gradient)
+                total += gradient / max(np.linalg.norm(gradient) / 0.6, 1)
+                losses.append(loss)
+        mean, square = 0.9 * mean + 0.1 * total, 0.99 * square + 0.01 * total**2
+        rate = RATE * min(step / 10, 1, 1.5 * (1.02 - step / steps))
+        point = point - rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-3)
+        if step % 50 == 0:
+            print(f"step {step}: loss {np.mean(losses):.4f}", flush=True)
+            losses.clear()
+    return _mapped(weights_at(point), lambda value, _: float(f"{value:.3g}"))
+
+
+def write_weights(path: Path, weights: Weights, made_by: dict[str, object]) -> None:
+    """Write the weights and their origin, with a line for each weight."""
+    text = json.dumps({"made_by": made_by, "weights": asdict(weights)}, indent=2)
+    write_text(path, re.sub(r"\[[^\]]*\]", lambda row: json.dumps(json.loads(row[0])), text) + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("-o", "--output", type=Path, default=FILE)
+    given = parser.parse_args()
+    origin = {
+        "command": f"python -m training.fit_weights DATA --steps {given.steps} --seed {given.seed}",
+        "commit": subprocess.check_output(
+            ["git", "describe", "--always", "--dirty"], text=True
+        ).strip(),
+        "data": f"Every second image of {', '.join(sets.FOLDERS)}, and variations of them",
+        "seed": given.seed,
+        "start": "The weights of that commit",
+    }
+    rng = np.random.default_rng(given.seed)
+    examples = examples_of(given.data, FITTED, rng)
+    write_weights(given.output, descend(FITTED, examples, given.steps, rng), origin)

@@ -1,0 +1,80 @@
+"""The five sets that the weights are fitted and measured on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from segtool.core.arrays import Array
+from segtool.core.classes import ClassMap
+from segtool.core.ids import recode
+from segtool.core.image import Image
+from segtool.core.metrics import match, score
+from segtool.core.prompts import Prompts
+from segtool.io.annotations.annotation import ReadOptions
+from segtool.refine.edges import EdgeRules
+from segtool.refine.weights import FITTED, Weights
+from segtool.segmenter.defaults import image_settings
+from segtool.segmenter.segment import features_for, segment_image
+from segtool.workflows.batch import Folders, paired
+from segtool.workflows.job import Plan, read_inputs
+
+FOLDERS = {
+    "weizmann": ("weizmann/rgb", "weizmann/scribbles", "weizmann/figure_ground"),
+    "grabcut-1": ("grabcut/images", "grabcut/scribbles-1", "grabcut/truth"),
+    "grabcut-2": ("grabcut/images", "grabcut/scribbles-2", "grabcut/truth"),
+    "voc": ("voc/images", "voc/scribbles", "voc/truth"),
+    "graz": ("graz/images", "graz/scribbles", "graz/truth"),
+}
+FOUR_HORSES = ("horse074", "horse238", "horse288", "horse322")  # Those of the first paper.
+HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "all": slice(None)}
+
+
+@dataclass(frozen=True)
+class Case:
+    """An image with scribbles and truth that number classes from 1. Of two, 1 is the object.
+
+    0 is unmarked in `scribbles`, and not scored in `truth`.
+    """
+
+    name: str
+    image: Array
+    scribbles: Array
+    truth: Array
+
+    def prompts(self) -> Prompts:
+        """Return the scribbles as the segmenter takes them."""
+        ids = range(1, int(self.scribbles.max()) + 1)
+        return Prompts.of(self.scribbles, ids, ClassMap.of_ids(ids))
+
+    def segmented(self, weights: Weights = FITTED, rules: EdgeRules = EdgeRules()) -> Array:
+        """Return the default's labels, numbered like the scribbles."""
+        settings = image_settings()
+        features = features_for(Image(self.image), settings)
+        return segment_image(features, self.prompts(), settings, 0, weights, rules).mask()
+
+    def iou(self, labels: Array) -> float:
+        """Score labels that are numbered like the scribbles."""
+        return score(labels, self.truth, ignore=0).iou
+
+
+def load(data: Path, name: str, half: str = "all") -> list[Case]:
+    """Read a set. In name order, every second image is tuned on and the rest are held out."""
+    jobs, _ = paired(Folders(*(data / folder for folder in FOLDERS[name])), False)
+    cases = []
+    for job in jobs[HALVES[half]]:
+        image, prompts, truth = read_inputs(job, Plan(image_settings(), ReadOptions()))
+        assert truth is not None
+        classes = prompts.classes
+        matched = match(classes.mask_of(np.maximum(prompts.scribbles, 1) - 1), truth, None)
+        if classes.foreground is None:
+            numbers = {value: number for number, value in enumerate(sorted(classes.ids), 1)}
+            for value in np.unique(truth).tolist():  # A class with no stroke still counts.
+                numbers.setdefault(value, len(numbers) + 1)
+            numbered, own = recode(matched.truth, numbers), [numbers[k] for k in classes.ids]
+        else:
+            numbered = np.where(matched.truth, 1, 2).astype(np.uint8)
+            own = [2, 1] if classes.foreground else [1, 2]
+        scribbles = np.array([0, *own], np.uint8)[prompts.scribbles]
+        cases.append(Case(job.name, image.rgb, scribbles, numbered * matched.scored))
+    return cases
