@@ -1,11 +1,12 @@
 """Settings files: TOML that --config reads and `tune` writes."""
 
-import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 from segtool.core.errors import CallError
 from segtool.io.atomic import write_text
@@ -47,12 +48,13 @@ def read_settings(path: Path) -> SettingsFile:
 
 
 def write_settings(path: Path, stored: SettingsFile, comment: str) -> None:
-    """Write a settings file. JSON spells these numbers, words and lists as TOML does."""
-    lines = [f"# {comment}", f"format = {FORMAT}"]
-    lines += [f"{key} = {json.dumps(value)}" for key, value in stored.choices.items()]
-    lines += ["", "[settings]"]
-    lines += [f"{key} = {json.dumps(value)}" for key, value in sorted(stored.values.items())]
-    write_text(path, "\n".join(lines) + "\n")
+    """Write a settings file, with a table for each group of keys."""
+    groups: dict[str, dict[str, Any]] = {}
+    for key, value in sorted(stored.values.items()):
+        group, name = key.split(".")
+        groups.setdefault(group, {})[name] = value
+    document = tomli_w.dumps({"format": FORMAT, **stored.choices, "settings": groups})
+    write_text(path, f"# {comment}\n{document}")
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -78,11 +78,6 @@ def knn_graph(samples: Floats, neighbors: int, sigma: float) -> sparse.csr_array
     return directed.maximum(directed.T).tocsr()
 
 
-def laplacian(weights: sparse.csr_array) -> sparse.csr_array:
-    """Return D - W."""
-    return (sparse.diags_array(weights.sum(axis=1)) - weights).tocsr()
-
-
 def mean_distance(samples: Floats) -> float:
     """Return the mean distance between samples, from at most 500 of them, evenly spaced."""
     some = samples[:: -(-len(samples) // 500)]

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
 from segtool.core.arrays import Floats
-from segtool.learn.graph import BLOCK_ENTRIES, laplacian, squared_distances
+from segtool.learn.graph import BLOCK_ENTRIES, squared_distances
 
 # exp() of less than this is a denormal number in float32, which processors handle slowly.
 _LEAST_EXPONENT = -60.0
@@ -57,7 +58,7 @@ class LapRLS:
         kernel = np.exp(exponents, out=exponents)
         labelled = targets.any(axis=1)
         self._labelled_count = int(labelled.sum())
-        self._smoothness = laplacian(weights) @ kernel
+        self._smoothness = csgraph.laplacian(weights).tocsr() @ kernel
         kernel[~labelled] = 0
         self._fit = kernel
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from segtool.core.arrays import Bools, Floats, Ints
-from segtool.learn.graph import laplacian, nearest
+from segtool.learn.graph import nearest
 from segtool.learn.labels import as_probabilities, one_hot
 
 _DIRECT_SIZE = 6000  # A larger kNN graph can fill its factors in until they are nearly dense.
@@ -21,7 +21,7 @@ def gfhf(samples: Floats, labels: Ints, weights: sparse.csr_array) -> Floats:
     """Harmonic functions: F_U = inv(D_UU - W_UU) W_UL Y_L."""
     scores, free = _with_fallback(samples, labels, weights)
     if free.any():
-        system = laplacian(weights)[free][:, free]
+        system = csgraph.laplacian(weights).tocsr()[free][:, free]
         scores[free] = _solve(system, weights[free] @ one_hot(labels))
     return scores
 
@@ -46,7 +46,7 @@ def rmgt(samples: Floats, labels: Ints, weights: sparse.csr_array, priors: Float
     scores, free = _with_fallback(samples, labels, weights)
     if free.any():
         right = np.column_stack([weights[free] @ one_hot(labels), np.ones(int(free.sum()))])
-        solved = _solve(laplacian(weights)[free][:, free], right)
+        solved = _solve(csgraph.laplacian(weights).tocsr()[free][:, free], right)
         scores[free], slack = solved[:, :-1], solved[:, -1]
         scores[free] += np.outer(slack / slack.sum(), len(labels) * priors - scores.sum(axis=0))
     return scores

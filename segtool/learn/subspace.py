@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse import csgraph
 
 from segtool.core.arrays import Floats, Ints
-from segtool.learn.graph import knn_graph, laplacian
+from segtool.learn.graph import knn_graph
 from segtool.learn.labels import one_hot
 
 
@@ -20,7 +21,8 @@ def sda(samples: Floats, labels: Ints, *, neighbors: int, alpha: float, beta: fl
     targets = one_hot(labels)
     sums = targets.T @ centred
     between = sums.T @ (sums / targets.sum(axis=0)[:, None])
-    smoothness = centred.T @ (laplacian(knn_graph(samples, neighbors, np.inf)) @ centred)
+    laplacian = csgraph.laplacian(knn_graph(samples, neighbors, np.inf)).tocsr()
+    smoothness = centred.T @ (laplacian @ centred)
     total = centred[labelled].T @ centred[labelled] + alpha * smoothness
     size = len(total)
     # With features on a vast scale, beta alone would vanish in rounding.

@@ -1,9 +1,11 @@
 """Turn one class's strokes into the points and boxes that the model takes."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from scipy.cluster.vq import kmeans2
 
 from segtool.core.arrays import Bools, Floats
 from segtool.pretrained.sam import Encoding, Mask, Point
@@ -75,7 +77,7 @@ def spread(cells: Bools, count: int, inside: bool) -> list[Point]:
     centres = places.mean(axis=0, keepdims=True)
     for _ in range(count - 1):
         centres = np.vstack([centres, places[squares(centres).min(axis=1).argmax()]])
-    for _ in range(5):
-        owner = squares(centres).argmin(axis=1)
-        centres = np.array([places[owner == k].mean(axis=0) for k in np.unique(owner)])
+    with warnings.catch_warnings(action="ignore"):  # Between two dabs, the first start stays empty.
+        centres, owners = kmeans2(places, centres, iter=5, minit="matrix")
+    centres = centres[np.unique(owners)]
     return [(y, x, inside) for y, x in places[squares(centres).argmin(axis=0)].tolist()]

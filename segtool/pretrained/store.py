@@ -1,9 +1,10 @@
 """Find a model's weights: in a folder, in the hub's cache, or by download."""
 
-import os
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+
+import psutil
 
 from segtool.core.errors import CallError, InputError, missing_extra
 from segtool.core.threads import cores
@@ -31,9 +32,7 @@ def folder_of(name: str) -> Path:
 
 def affordable_workers(folder: Path) -> int:
     """Return how many workers, each with its own model, fit in half of the memory."""
-    if not hasattr(os, "sysconf"):
-        return 1
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory: int = psutil.virtual_memory().total
     with suppress(OSError, ValueError):  # A container may have less than its machine.
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     each = _WORKER_BYTES + 4 * (folder / _WEIGHTS).stat().st_size
@@ -42,11 +41,14 @@ def affordable_workers(folder: Path) -> int:
 
 
 def _from_hub(repository: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import snapshot_download
 
     def fetch(cached: bool) -> Path:
-        hf_hub_download(repository, _CONFIG, local_files_only=cached)
-        return Path(hf_hub_download(repository, _WEIGHTS, local_files_only=cached)).parent
+        files = [_CONFIG, _WEIGHTS]
+        folder = Path(snapshot_download(repository, allow_patterns=files, local_files_only=cached))
+        if not all((folder / file).is_file() for file in files):  # An interrupted download.
+            raise FileNotFoundError(folder)
+        return folder
 
     with suppress(OSError):
         return fetch(cached=True)

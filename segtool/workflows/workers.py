@@ -1,16 +1,18 @@
 """Map a function over items on local processes or a Dask cluster, outliving any one worker."""
 
-import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
+
+import loky
+import psutil
 
 from segtool.core.errors import CallError, InputError, missing_extra
 from segtool.core.threads import thread_count
@@ -87,45 +89,33 @@ def started(jobs: int, scheduler: str | None = None) -> Iterator[Workers]:
 class _Processes:
     def __init__(self, jobs: int) -> None:
         self._jobs = jobs
-        self._pool: ProcessPoolExecutor | None = None
-        self._others = set(multiprocessing.active_children())
-        self._threads = str(max(thread_count() // jobs, 1))
-        self._environment: dict[str, str] = {}
+        self._pool: Any = None
 
     def executor(self) -> Executor:
         if self._pool is None:
-            # Libraries read these as they load, so a worker must be born with them.
-            self._environment = {
-                key: os.environ[key] for key in _THREAD_LIMITS if key in os.environ
-            }
-            os.environ.update(dict.fromkeys(_THREAD_LIMITS, self._threads))
-            context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(self._jobs, context, _leave_with_parent)
-        return self._pool
+            limits = dict.fromkeys(_THREAD_LIMITS, str(max(thread_count() // self._jobs, 1)))
+            self._pool = loky.ProcessPoolExecutor(
+                self._jobs, initializer=_leave_with, initargs=(os.getpid(),), env=limits
+            )
+        pool: Executor = self._pool
+        return pool
 
     def size(self) -> int:
         return self._jobs
 
     def close(self) -> None:
-        if self._pool is None:
-            return
-        for process in set(multiprocessing.active_children()) - self._others:
-            process.kill()
-        self._pool.shutdown()
-        self._pool = None
-        for key in _THREAD_LIMITS:
-            del os.environ[key]
-        os.environ.update(self._environment)
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
 
 
-def _leave_with_parent() -> None:
+def _leave_with(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = multiprocessing.parent_process()
 
     def watch() -> None:
-        assert parent is not None
-        parent.join()
+        while (found := psutil.Process().parent()) and found.pid == parent:
+            time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 from examples import SEGTOOL, disc_example, load, make_folders, save
 from numpy.testing import assert_array_equal
@@ -129,6 +130,17 @@ def test_a_stopped_batch_leaves_whole_masks_and_resumes(run, tmp_path, stop, sta
     assert len(done) < 40
     assert sum("resumed" in image for image in run(*BATCH, "--resume").json["images"]) == len(done)
     assert len(list(Path("out").iterdir())) == 40
+
+
+@posix_only
+def test_workers_do_not_outlive_a_killed_batch(run, tmp_path):
+    make_folders(tmp_path, range(40))
+    with subprocess.Popen([*SEGTOOL, *BATCH], stderr=subprocess.DEVNULL) as batch:
+        wait_until(lambda: list(Path("out").glob("*.png")))
+        workers = psutil.Process(batch.pid).children()
+        batch.kill()
+    assert len(workers) >= 2
+    wait_until(lambda: all(not each.is_running() or each.status() == "zombie" for each in workers))
 
 
 @posix_only
