@@ -8,11 +8,14 @@ import click
 
 from segtool import __version__
 from segtool.cli import batch, classify, compare, draw, evaluate, methods, segment, simulate, tune
+from segtool.cli.help import Commands
 from segtool.cli.output import complain
 from segtool.core.errors import CallError, sentence_for
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="segtool")
 def commands() -> None:
     """Turn an image and a few strokes into a mask.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from segtool.cli import options as shared
+from segtool.cli.help import command_named
 from segtool.cli.options import PATH, Choices, folder_option
 from segtool.cli.output import Output, listed
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@click.command("batch")
+@command_named("batch", "images scribbles -o masks --truth truth --report scores.csv")
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH)
 @folder_option("-o", "--output", "masks", required=True, help="Where the masks go.")

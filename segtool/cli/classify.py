@@ -6,11 +6,12 @@ from pathlib import Path
 import click
 
 from segtool.cli import options as shared
+from segtool.cli.help import command_named
 from segtool.cli.options import PATH, Choices, file_option
 from segtool.cli.output import Output, listed
 
 
-@click.command("classify", short_help="Fill in the label column of a CSV.")
+@command_named("classify", "flowers.csv --label species -o filled.csv")
 @click.argument("source", type=PATH, metavar="TABLE")
 @click.option("--label", required=True, metavar="COLUMN", help="The column to fill in.")
 @file_option("-o", "--output", "target", required=True, help="The CSV file to write.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from segtool.cli import options as shared
+from segtool.cli.help import command_named
 from segtool.cli.options import PATH, Choices, folder_option
 from segtool.cli.output import HEADINGS, Output, table
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@click.command("compare", short_help="Compare several methods over a folder.")
+@command_named("compare", "images scribbles --truth truth --no-refine --report page.html")
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH)
 @folder_option("--truth", required=True, help="True masks to score against.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from segtool.cli import options as shared
+from segtool.cli.help import command_named
 from segtool.cli.options import PATH, Choices
 from segtool.cli.output import Output
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@click.command("draw")
+@command_named("draw", "photo.jpg")
 @click.argument("image", type=PATH)
 @click.option(
     "--scribbles",

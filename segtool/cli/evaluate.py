@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 from segtool.cli import options as shared
+from segtool.cli.help import command_named
 from segtool.cli.options import PATH
 from segtool.cli.output import Output, score_table
 
 
-@click.command("evaluate")
+@command_named("evaluate", "masks truth --report scores.csv")
 @click.argument("predicted", type=PATH)
 @click.argument("truth", type=PATH)
 @shared.ignore

@@ -4,17 +4,18 @@ import json
 
 import click
 
+from segtool.cli.help import command_named
 from segtool.cli.output import table
 
 
-@click.command("methods", short_help="List the methods and their settings.")
+@command_named("methods", "gt-border")
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not tables.")
 def command(names: tuple[str, ...], as_json: bool) -> None:
-    """List the methods, their sources, and their settings with defaults.
+    """List the methods or, given their names, their settings.
 
     Each setting has up to three defaults: with refinement, as published (--no-refine), and on a
-    table (classify). Give names to see only those methods.
+    table (classify).
     """
     from segtool.core.settings import SETTINGS
     from segtool.segmenter.defaults import array_defaults, image_defaults
@@ -33,8 +34,8 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
         for name, columns in defaults.items()
     }
     parameters = {
-        key: {"meaning": parameter.meaning, "allowed": parameter.allowed()}
-        for key, parameter in SETTINGS.items()
+        key: {"meaning": setting.meaning, "allowed": setting.allowed()}
+        for key, setting in SETTINGS.items()
         if any(key in own for own in keys.values())
     }
     if as_json:
@@ -44,6 +45,12 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
             for name, columns in defaults.items()
         ]
         click.echo(json.dumps({"methods": methods, "parameters": parameters}, indent=2))
+        return
+    if not names:
+        click.echo(
+            table([[name, own.summary, own.source] for name, own in METHODS.items()], left=3)
+        )
+        click.echo("`segtool methods NAME` shows a method's settings.", err=True)
         return
     for name, columns in defaults.items():
         click.echo(f"{name}: {METHODS[name].summary} ({METHODS[name].source})")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from segtool.cli import options as shared
+from segtool.cli.help import command_named
 from segtool.cli.options import PATH, Choices, file_option
 from segtool.cli.output import Output, score_table
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@click.command("segment")
+@command_named("segment", "photo.jpg strokes.png -o mask.png --cutout object.png")
 @click.argument("image", type=PATH)
 @click.argument("scribbles", type=PATH)
 @file_option("-o", "--output", "mask", required=True, help="The mask to write: PNG or TIFF.")

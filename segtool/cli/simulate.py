@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from segtool.cli import options as shared
+from segtool.cli.help import command_named
 from segtool.cli.options import PATH, folder_option
 from segtool.cli.output import Output
 
 
-@click.command("simulate")
+@command_named("simulate", "images truth -o scribbles")
 @click.argument("images", type=PATH)
 @click.argument("truth", type=PATH)
 @folder_option(

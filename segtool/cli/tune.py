@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from segtool.cli import options as shared
+from segtool.cli.help import command_named
 from segtool.cli.options import PATH, Choices, file_option, folder_option, split_assignment
 from segtool.cli.output import Output, score_table
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@click.command("tune")
+@command_named("tune", "images scribbles --truth truth -o settings.toml")
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH)
 @folder_option("--truth", required=True, help="True masks to score against.")

@@ -61,10 +61,10 @@ def overridden(
     for key, value in (overrides or {}).items():
         if key not in SETTINGS:
             close = difflib.get_close_matches(str(key), SETTINGS, 1)
-            advice = f"did you mean {close[0]}?" if close else "`segtool methods` lists them."
+            advice = f"did you mean {close[0]}?" if close else "`segtool methods NAME` lists them."
             raise CallError(f"There is no setting {key!r}; {advice}")
         if key not in defaults:
-            raise CallError(f"{key} is no setting of {user}; `segtool methods` lists its own.")
+            raise CallError(f"{key} is no setting of {user}; `segtool methods NAME` lists its own.")
         values[key] = SETTINGS[key].check(key, value)
     return values
 

@@ -135,13 +135,25 @@ def test_evaluate_lists_every_missing_pair(run, tmp_path):
 
 
 def test_methods_lists_the_table_that_checks_settings(run):
-    text, listing = run("methods").out, run("methods", "--json").json
+    text, listing = run("methods", *METHODS).out, run("methods", "--json").json
     assert all(name in text for name in [*METHODS, *SETTINGS])
     for method in listing["methods"]:
         for key, value in (
             item for column in method["defaults"].values() for item in column.items()
         ):
             assert SETTINGS[key].check(key, value) == value
+
+
+def test_bare_methods_gives_a_line_to_each(run):
+    assert [line.split()[0] for line in run("methods").out.splitlines()] == list(METHODS)
+
+
+@pytest.mark.parametrize("name", commands.commands)
+def test_help_lists_the_command_and_ends_with_a_valid_example(run, name):
+    assert f"\n  {name}  " in run("--help").out
+    title, example = run(name, "--help").out.splitlines()[-2:]
+    assert (title, example.split()[:2]) == ("Example:", ["segtool", name])
+    commands.commands[name].make_context(name, example.split()[2:])
 
 
 @pytest.mark.parametrize("name", commands.commands)
