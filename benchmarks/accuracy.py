@@ -1,6 +1,6 @@
 """Mean IoU and time on the five sets, beside peers that run live, and what each stage adds.
 
-python -m benchmarks.accuracy DATA [--only peers|ablation|variations] [--every N]
+python -m benchmarks.accuracy DATA [--only peers|ablation|variations] [--half tuning]
 """
 
 import argparse
@@ -73,26 +73,22 @@ def run(tool: Tool, cases: list[sets.Case]) -> Array:
     return np.array([(case.iou(labels), seconds) for case, (labels, seconds) in runs]).T
 
 
-def print_peers(data: Sets) -> None:
-    """Print each tool's figures on each half, with time and how often it beats the default."""
-    found = {
-        name: {key: run(tool, data[key]) for key in data if (key, tool) != ("graz", peers.grabcut)}
-        for name, tool in TOOLS.items()  # grabCut knows only two classes.
-    }
-    for half in ("held-out", "tuning"):
-        some, rows = sets.HALVES[half], []
-        for name, own in found.items():
-            ious = [own[key][0, some].mean() if key in own else "-" for key in data]
-            wins = np.concatenate([(own[k][0] > found["segtool"][k][0] + 0.01)[some] for k in own])
-            seconds = np.median(own["weizmann"][1, some])
-            rows.append([name, *ious, seconds, f"{wins.sum()} of {len(wins)}"])
-        print_table([f"The {half} half", *data, "Seconds", "Beats the default"], rows)
+def peer_rows(data: Sets) -> Iterator[list[object]]:
+    """Yield each tool's figures, and then on how many images it beats the default."""
+    default: dict[str, Array] = {}
+    for name, tool in TOOLS.items():
+        fit = [key for key in data if key != "graz" or tool is not peers.grabcut]  # Two classes.
+        found = {key: run(tool, data[key]) for key in fit}
+        default = default or found
+        ious = [found[key][0].mean() if key in found else "-" for key in data]
+        wins = np.concatenate([found[key][0] > default[key][0] + 0.01 for key in found])
+        yield [name, *ious, np.median(found["weizmann"][1]), f"{wins.sum()} of {len(wins)}"]
 
 
 def variation_rows(data: Sets) -> Iterator[list[object]]:
-    """Yield IoU on harder forms of the held-out images, and on made-up scans."""
+    """Yield IoU on harder forms of the images, and on made-up scans."""
     rng = np.random.default_rng(7)
-    cases = data["weizmann"][1::6] + data["grabcut-1"][1::2] + data["voc"][1::2]
+    cases = data["weizmann"][::3] + data["grabcut-1"] + data["voc"]
     groups = {
         "As they are": cases,
         "In grey": [variations.grey(case) for case in cases],
@@ -120,14 +116,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=["peers", "ablation", "variations"])
-    parser.add_argument("--every", type=int, default=1, help="use every Nth image; keep it odd")
+    parser.add_argument("--half", choices=sets.HALVES, default="held-out")
     given = parser.parse_args()
-    data = {name: sets.load(given.data, name)[:: given.every] for name in sets.FOLDERS}
+    data = {name: sets.load(given.data, name, given.half) for name in sets.FOLDERS}
     if given.only in (None, "peers"):
-        print_peers(data)
+        print_table(["", *data, "Seconds", "Beats the default"], peer_rows(data))
     if given.only in (None, "ablation"):
         rows = (
-            [name, *(run(tool, c[sets.HALVES["held-out"]])[0].mean() for c in data.values())]
+            [name, *(run(tool, c)[0].mean() for c in data.values())]
             for name, tool in ABLATION.items()
         )
         print_table(["Without", *data], rows)

@@ -1,4 +1,4 @@
-"""Fail if accuracy or reading has fallen below what the docs promise. .ci/run calls this.
+"""Fail if accuracy or reading has moved from what the docs state. .ci/run calls this.
 
 python -m benchmarks.floors DATA
 """
@@ -14,24 +14,32 @@ import segtool
 from segtool.io.images.read import decode
 from training import sets
 
-IOU = {"weizmann": 0.86, "grabcut-1": 0.86, "grabcut-2": 0.955, "voc": 0.67, "graz": 0.87}
+SLACK = 0.004  # The docs round to three places, so a floor lies within 0.005 of its figure.
+HELD_OUT_IOU = {
+    "weizmann": 0.883,
+    "grabcut-1": 0.864,
+    "grabcut-2": 0.956,
+    "voc": 0.686,
+    "graz": 0.881,
+}
+PUBLISHED_PCR = {"horse074": 0.977, "horse238": 0.982, "horse288": 0.991, "horse322": 0.974}
 
 
 def figures(data: Path) -> Iterator[tuple[str, float, float]]:
-    """Yield each figure's name, value and floor."""
-    for name, floor in IOU.items():
-        ious = [c.iou(segtool.segment(c.image, c.scribbles).labels) for c in sets.load(data, name)]
-        yield f"{name}, IoU", np.mean(ious), floor
+    """Yield each figure's name, its value, and the value that the docs give."""
+    for name, stated in HELD_OUT_IOU.items():
+        ious = [case.iou(case.segmented()) for case in sets.load(data, name, "held-out")]
+        yield f"{name}, held-out IoU", np.mean(ious), stated
     published = {
         case.name: segtool.score(
             segtool.segment(case.image, case.scribbles, refine=False).mask, case.truth
         )
         for case in sets.load(data, "weizmann")
     }
-    yield "as published, PCR", np.mean([scores.pcr for scores in published.values()]), 0.92
-    yield "as published, APCR", np.mean([scores.apcr for scores in published.values()]), 0.90
-    for name in sets.FOUR_HORSES:
-        yield f"as published, PCR on {name}", published[name].pcr, 0.96
+    yield "as published, PCR", np.mean([scores.pcr for scores in published.values()]), 0.924
+    yield "as published, APCR", np.mean([scores.apcr for scores in published.values()]), 0.905
+    for name, stated in PUBLISHED_PCR.items():
+        yield f"as published, PCR on {name}", published[name].pcr, stated
     files = sorted((data / "formats/pngsuite").rglob("*.png"))
     yield (
         f"{len(files)} PNG kinds, share read as libpng does",
@@ -52,11 +60,11 @@ def _as_libpng(path: Path) -> bool:
 
 
 if __name__ == "__main__":
-    low = 0
-    for name, value, floor in figures(Path(sys.argv[1])):
-        low += not value >= floor
-        print(
-            f"{name}: {value:.4f} (floor {floor}){'' if value >= floor else '  TOO LOW'}",
-            flush=True,
-        )
-    sys.exit(bool(low))
+    faults = 0
+    for name, value, stated in figures(Path(sys.argv[1])):
+        fault = "" if value >= stated - SLACK else "  TOO LOW"
+        if value > stated + SLACK:  # Or the floor would drift away from the figure.
+            fault = "  HIGHER: state the new figure, here and in the docs"
+        faults += bool(fault)
+        print(f"{name}: {value:.4f} (stated {stated}){fault}", flush=True)
+    sys.exit(bool(faults))

@@ -1,22 +1,27 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from examples import ROOT
+from editing import editing
+from examples import ROOT, sample, save
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+TASKS = (ROOT / "docs/tasks.md").read_text("utf-8").split("\n## ")[1:]
 
 
 @pytest.fixture
 def samples(run):
     for folder in ("sample_images", "scribbles", "ground_truth"):
-        Path(folder).mkdir()
-        for name in ("coffee", "horse"):
-            shutil.copy(next((ROOT / folder).glob(f"{name}.*")), folder)
+        shutil.copytree(ROOT / folder, folder)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -36,8 +41,38 @@ def test_the_python_example_runs(samples, capsys):
 
 
 def test_the_command_examples_run(samples, run):
+    for name in ("camera.jpg", "coins.png"):  # They have no truth, and would only take time.
+        Path("sample_images", name).unlink()
     text = (ROOT / "docs/commands.md").read_text("utf-8").replace("\\\n", "")
-    calls = re.findall(r"(?m)^segtool ((?:segment|evaluate|batch sample|tune).*)", text)
-    assert len(calls) == 4
+    calls = re.findall(r"(?m)^segtool ((?:segment|evaluate|simulate|batch sample|tune).*)", text)
+    assert len(calls) == 5
     for call in calls:
-        assert ("IoU" if "truth" in call else "seconds") in run(*shlex.split(call)).out
+        expected = "Wrote" if "simulate" in call else "IoU" if "truth" in call else "seconds"
+        assert expected in run(*shlex.split(call)).out
+
+
+def stand_in_for_the_download(folder):
+    image, _, truth = sample("horse")
+    save(f"{folder}/weizmann_horse_db/rgb/horse002.jpg", image)
+    save(f"{folder}/weizmann_horse_db/figure_ground/horse002.jpg", truth[1::2, 1::2])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.splitlines()[0])
+def test_the_tasks_run(samples, run, task):
+    printed = ""
+    for line in "".join(re.findall(r"(?s)```sh\n(.*?)```", task)).splitlines():
+        words = shlex.split(line)
+        if words[:2] == ["git", "clone"]:
+            stand_in_for_the_download(words[-1])
+        elif words[:2] == ["segtool", "draw"]:
+            with editing(*words[2:]) as editor:
+                assert editor.request("")[0] == 200
+        elif words[0] == "segtool":
+            printed = run(*words[1:]).out
+        else:
+            line = re.sub("^python", shlex.quote(sys.executable), line)
+            printed = subprocess.check_output(line, shell=True, text=True)
+    assert printed
+    for promised in re.findall(r"That prints (\d+)", task):
+        assert printed.strip() == promised

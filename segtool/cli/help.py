@@ -35,7 +35,7 @@ class Command(click.Command):
         titles = {name: title for title, names in _OPTIONS.items() for name in names.split()}
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *_OPTIONS)}
         for option in self.get_params(ctx):
-            if record := option.get_help_record(ctx):
+            if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
                 sections[titles.get(max(option.opts, key=len), "Options")].append(record)
         for title, records in sections.items():
             if records:

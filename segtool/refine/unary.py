@@ -19,15 +19,16 @@ def unary_terms(
         (weights.cues[name][number] + surrounding * weights.surrounding_cues[name][number]) * cue
         for name, cue in cues.items()
     ]
-    unary: Floats = _hard_constraints(counts) + sum(terms[1:], terms[0])
-    return unary
+    weighed: Floats = sum(terms[1:], terms[0])
+    return _hard_constraints(counts) + weighed
 
 
 def unary_by_looks(cues: Cues) -> Floats:
     """Return terms in which only a very near stroke counts for more than a far one."""
     learner, likeness = cues.fixed["learner"], cues.fixed["likeness"]
     near = np.maximum(cues.fixed["path"] + 1, 0)
-    return _hard_constraints(cues.counts) + 3 * learner + 2 * likeness + 4 * near
+    unary: Floats = _hard_constraints(cues.counts) + 3 * learner + 2 * likeness + 4 * near
+    return unary
 
 
 def margins_of(unary: Floats) -> Floats:

@@ -6,18 +6,26 @@
 const MOST_KEEPALIVE_BYTES = 20000; // Browsers allow 64 kB in all for requests that outlive a tab.
 
 export async function ask(path, body, keepalive = false) {
-  const options = body === undefined ? {} : {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body,
-    keepalive: keepalive && body.length < MOST_KEEPALIVE_BYTES,
-  };
+  const options =
+    body === undefined
+      ? {}
+      : {
+          method: "POST",
+          headers: { "Content-Type": "application/json" },
+          body,
+          keepalive: keepalive && body.length < MOST_KEEPALIVE_BYTES,
+        };
   const response = await fetch(path, options).catch(() => null);
   if (!response || response.status === 403) {
-    throw new Error("The server has stopped. Run segtool draw again and open its address; unsaved strokes are kept.");
+    throw new Error(
+      "The server has stopped. Run segtool draw again and open its address; unsaved strokes are kept.",
+    );
   }
   const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(answer.error ?? `The server refused (${response.status}). Undo the last stroke.`);
+  if (!response.ok)
+    throw new Error(
+      answer.error ?? `The server refused (${response.status}). Undo the last stroke.`,
+    );
   return answer;
 }
 
@@ -67,7 +75,11 @@ export class Link {
   }
 
   #edit() {
-    return JSON.stringify({ revision: this.revision, keep: this.#agreed, strokes: this.strokes.slice(this.#agreed) });
+    return JSON.stringify({
+      revision: this.revision,
+      keep: this.#agreed,
+      strokes: this.strokes.slice(this.#agreed),
+    });
   }
 
   #changed() {

@@ -1,6 +1,6 @@
 // Joins the stage, the tools and the server.
 
-import { Link, ask } from "./link.js";
+import { ask, Link } from "./link.js";
 import { listen } from "./pointer.js";
 import { Stage } from "./stage.js";
 import { Tools } from "./tools.js";
@@ -46,12 +46,14 @@ async function refresh() {
   try {
     const answer = await link.preview(view);
     const bytes = answer.picture && Uint8Array.from(atob(answer.picture), (c) => c.charCodeAt(0));
-    const image = bytes && await createImageBitmap(new Blob([bytes]));
+    const image = bytes && (await createImageBitmap(new Blob([bytes])));
     if (asked.link === link) {
       stage.result = image && { image, view: asked.view };
       stage.paint();
       const scores = Object.entries(answer.scores ?? {});
-      $("scores").textContent = scores.map(([key, value]) => `${SCORES[key]} ${value.toFixed(3)}`).join("   ");
+      $("scores").textContent = scores
+        .map(([key, value]) => `${SCORES[key]} ${value.toFixed(3)}`)
+        .join("   ");
       say(hintFor(answer));
       Object.assign($("stage").dataset, { revision: answer.revision, view: asked.view });
     }
@@ -103,10 +105,12 @@ function showAlbum() {
   $("name").textContent = photos.length < 2 ? photos[0].name : "";
   photos.forEach(({ name, marked }, k) => {
     const label = `${marked ? "●" : "○"} ${name}`;
-    if ($("photos").options[k]?.textContent !== label) $("photos").options[k] = new Option(label, k);
+    if ($("photos").options[k]?.textContent !== label)
+      $("photos").options[k] = new Option(label, k);
   });
   $("photos").value = number;
-  $("tally").textContent = `${photos.filter((photo) => photo.marked).length} of ${photos.length} have strokes`;
+  $("tally").textContent =
+    `${photos.filter((photo) => photo.marked).length} of ${photos.length} have strokes`;
   $("previous").disabled = number === 0;
   $("next").disabled = number === photos.length - 1;
 }
@@ -148,7 +152,8 @@ async function open(wanted) {
     Object.assign(stage, { photo: { ...sheet, image, strokes }, strokes: link.strokes });
     stage.fit();
     tools.setUp(sheet);
-    $("files").textContent = $("files").title = `Strokes: ${sheet.strokesFile} · Mask: ${sheet.maskFile}`;
+    $("files").textContent = $("files").title =
+      `Strokes: ${sheet.strokesFile} · Mask: ${sheet.maskFile}`;
     if (link.revision) edited();
     else refresh();
   } catch (error) {
@@ -159,8 +164,14 @@ async function open(wanted) {
 }
 
 const clicks = {
-  undo: () => { link.undo(); edited(); },
-  redo: () => { link.redo(); edited(); },
+  undo: () => {
+    link.undo();
+    edited();
+  },
+  redo: () => {
+    link.redo();
+    edited();
+  },
   save: () => store("save"),
   previous: () => open(number - 1),
   next: () => open(number + 1),
@@ -170,12 +181,31 @@ const clicks = {
   ...Object.fromEntries(VIEWS.map((name) => [name, () => show(name)])),
 };
 for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
-$("photos").onchange = () => { open(Number($("photos").value)); $("photos").blur(); };
-$("opacity").oninput = () => { stage.opacity = $("opacity").value / 100; stage.repaint(); };
+$("photos").onchange = () => {
+  open(Number($("photos").value));
+  $("photos").blur();
+};
+$("opacity").oninput = () => {
+  stage.opacity = $("opacity").value / 100;
+  stage.repaint();
+};
 
 const KEYS = {
-  z: "undo", y: "redo", s: "save", p: "previous", n: "next", "+": "in", "=": "in", "-": "out", 0: "fit",
-  o: "overlay", c: "cutout", u: "uncertainty", a: "add", e: "eraser", h: "hand",
+  z: "undo",
+  y: "redo",
+  s: "save",
+  p: "previous",
+  n: "next",
+  "+": "in",
+  "=": "in",
+  "-": "out",
+  0: "fit",
+  o: "overlay",
+  c: "cutout",
+  u: "uncertainty",
+  a: "add",
+  e: "eraser",
+  h: "hand",
 };
 addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
@@ -196,6 +226,13 @@ addEventListener("keyup", (event) => {
 addEventListener("blur", () => tools.holdSpace(false));
 addEventListener("pagehide", () => link?.revision && store("save"));
 
-listen(stage, () => tools.current(), (stroke) => { link.add(stroke); edited(); });
+listen(
+  stage,
+  () => tools.current(),
+  (stroke) => {
+    link.add(stroke);
+    edited();
+  },
+);
 show(view);
 open(Math.min(Math.max(parseInt(location.hash.slice(1), 10) || 1, 1), photos.length) - 1);

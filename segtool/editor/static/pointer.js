@@ -13,7 +13,9 @@ export function listen(stage, tool, finished) {
     const { width, height } = stage.photo;
     const [x, y] = stage.pointAt(event);
     const far = Math.max(width, height);
-    const point = [x, y].map((place) => Math.round(10 * Math.min(Math.max(place, -far), 2 * far)) / 10);
+    const point = [x, y].map(
+      (place) => Math.round(10 * Math.min(Math.max(place, -far), 2 * far)) / 10,
+    );
     const last = stage.wet.points.at(-1);
     const moved = !last || Math.hypot(point[0] - last[0], point[1] - last[1]) * stage.scale >= 1.5;
     if (moved && stage.wet.points.length < MOST_POINTS) stage.wet.points.push(point);
@@ -26,7 +28,9 @@ export function listen(stage, tool, finished) {
     const { value, width, panning } = tool();
     const draws = down.size === 1 && !panning && event.button !== 1 && event.button !== 2;
     drawer = draws ? event : null; // A second finger makes it a pinch.
-    stage.wet = draws ? { value: event.buttons & PEN_ERASER ? stage.photo.unmarked : value, width, points: [] } : null;
+    stage.wet = draws
+      ? { value: event.buttons & PEN_ERASER ? stage.photo.unmarked : value, width, points: [] }
+      : null;
     if (draws) extend(event);
     stage.repaint();
   });
@@ -38,14 +42,23 @@ export function listen(stage, tool, finished) {
       for (const part of event.getCoalescedEvents?.() ?? []) extend(part);
       extend(event);
     } else if (before) {
-      stage.pan((event.clientX - before.clientX) / down.size, (event.clientY - before.clientY) / down.size);
+      stage.pan(
+        (event.clientX - before.clientX) / down.size,
+        (event.clientY - before.clientY) / down.size,
+      );
       const other = [...down.values()].find((pointer) => pointer !== event);
-      const gap = (from) => Math.hypot(from.clientX - other.clientX, from.clientY - other.clientY) || 1;
+      const gap = (from) =>
+        Math.hypot(from.clientX - other.clientX, from.clientY - other.clientY) || 1;
       const middle = (axis) => (event[axis] + other[axis]) / 2;
-      if (other) stage.zoom(gap(event) / gap(before), { clientX: middle("clientX"), clientY: middle("clientY") });
+      if (other)
+        stage.zoom(gap(event) / gap(before), {
+          clientX: middle("clientX"),
+          clientY: middle("clientY"),
+        });
     }
     const [x, y] = stage.pointAt(event);
-    stage.brush = event.pointerType === "touch" || tool().panning ? null : { x, y, width: tool().width };
+    stage.brush =
+      event.pointerType === "touch" || tool().panning ? null : { x, y, width: tool().width };
     stage.repaint();
   });
 
@@ -65,8 +78,12 @@ export function listen(stage, tool, finished) {
     stage.repaint();
   });
   canvas.addEventListener("contextmenu", (event) => event.preventDefault());
-  canvas.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    stage.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event);
-  }, { passive: false });
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      stage.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event);
+    },
+    { passive: false },
+  );
 }

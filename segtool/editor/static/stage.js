@@ -25,7 +25,10 @@ export class Stage {
 
   pointAt({ clientX, clientY }) {
     const box = this.canvas.getBoundingClientRect();
-    return [(clientX - box.left - this.left) / this.scale, (clientY - box.top - this.top) / this.scale];
+    return [
+      (clientX - box.left - this.left) / this.scale,
+      (clientY - box.top - this.top) / this.scale,
+    ];
   }
 
   fit() {
@@ -41,7 +44,9 @@ export class Stage {
   zoom(factor, place) {
     if (!this.photo) return;
     const box = this.canvas.getBoundingClientRect();
-    const [x, y] = this.pointAt(place ?? { clientX: box.left + box.width / 2, clientY: box.top + box.height / 2 });
+    const [x, y] = this.pointAt(
+      place ?? { clientX: box.left + box.width / 2, clientY: box.top + box.height / 2 },
+    );
     const least = this.#fittingScale() / 2;
     const scale = Math.max(Math.min(this.scale * factor, Math.max(MOST_ZOOM, 8 * least)), least);
     this.pan(x * (this.scale - scale), y * (this.scale - scale));
@@ -94,7 +99,12 @@ export class Stage {
     pen.restore();
 
     if (this.brush) {
-      Object.assign(pen, { globalAlpha: 1, globalCompositeOperation: "difference", strokeStyle: "white", lineWidth: 1 / this.scale });
+      Object.assign(pen, {
+        globalAlpha: 1,
+        globalCompositeOperation: "difference",
+        strokeStyle: "white",
+        lineWidth: 1 / this.scale,
+      });
       pen.beginPath();
       pen.arc(this.brush.x, this.brush.y, this.brush.width / 2, 0, 2 * Math.PI);
       pen.stroke();
@@ -103,7 +113,10 @@ export class Stage {
 
   #fittingScale() {
     const room = (side) => Math.max(side - 2 * MARGIN, 1);
-    return Math.min(room(this.canvas.clientWidth) / this.photo.width, room(this.canvas.clientHeight) / this.photo.height);
+    return Math.min(
+      room(this.canvas.clientWidth) / this.photo.width,
+      room(this.canvas.clientHeight) / this.photo.height,
+    );
   }
 
   #cleared(canvas) {
@@ -111,14 +124,27 @@ export class Stage {
     canvas.width = Math.max(this.canvas.clientWidth * density, 1); // This also resets the context.
     canvas.height = Math.max(this.canvas.clientHeight * density, 1);
     const pen = canvas.getContext("2d");
-    pen.setTransform(density * this.scale, 0, 0, density * this.scale, density * this.left, density * this.top);
+    pen.setTransform(
+      density * this.scale,
+      0,
+      0,
+      density * this.scale,
+      density * this.left,
+      density * this.top,
+    );
     pen.imageSmoothingEnabled = this.scale < 4;
     return pen;
   }
 
   #trace(pen, { value, width, points }) {
-    pen.globalCompositeOperation = value === this.photo.unmarked ? "destination-out" : "source-over";
-    Object.assign(pen, { strokeStyle: this.colourOf(value), lineWidth: width, lineCap: "round", lineJoin: "round" });
+    pen.globalCompositeOperation =
+      value === this.photo.unmarked ? "destination-out" : "source-over";
+    Object.assign(pen, {
+      strokeStyle: this.colourOf(value),
+      lineWidth: width,
+      lineCap: "round",
+      lineJoin: "round",
+    });
     pen.beginPath();
     pen.moveTo(points[0][0] + 0.01, points[0][1]); // A tap still leaves a dot.
     for (const point of points) pen.lineTo(...point);

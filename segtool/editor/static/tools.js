@@ -37,7 +37,10 @@ export class Tools {
   }
 
   nameOf(value) {
-    return (this.#classes.includes(0) ? null : { 1: "Object", 2: "Background" }[value]) ?? `Class ${value}`;
+    return (
+      (this.#classes.includes(0) ? null : { 1: "Object", 2: "Background" }[value]) ??
+      `Class ${value}`
+    );
   }
 
   choose(tool) {
@@ -75,7 +78,11 @@ export class Tools {
     const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
     const swatch = make("span", { className: "swatch" });
     swatch.style.background = this.colourOf(value);
-    const button = make("button", { id: `class-${value}`, ariaPressed: this.#chosen === value, onclick: () => this.choose(value) });
+    const button = make("button", {
+      id: `class-${value}`,
+      ariaPressed: this.#chosen === value,
+      onclick: () => this.choose(value),
+    });
     button.append(swatch, this.nameOf(value));
     if (value > 0 && value <= MOST_KEYED) button.append(make("kbd", { textContent: value }));
     return button;
