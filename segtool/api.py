@@ -120,7 +120,7 @@ def segment(
     if foreground is not None and foreground not in ids:
         raise CallError(f"foreground is {foreground!r}, which is none of the classes {ids}.")
     classes = ClassMap.of_ids(ids, conventional_object(ids) if foreground is None else foreground)
-    prompts = Prompts.of(drawn, ids, classes)
+    prompts = Prompts.of(drawn, classes)
     found = segment_image(features_for(checked, chosen), prompts, chosen)
     return Segmentation(found.classes.mask_of(found.labels, drawn.dtype), ids, found)
 

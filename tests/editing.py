@@ -1,12 +1,15 @@
 """Start `segtool draw`, and talk to it as its page does."""
 
+import base64
 import http.client
+import io
 import json
+import secrets
 import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from examples import SEGTOOL
+from examples import SEGTOOL, load
 
 
 class Editor:
@@ -31,13 +34,37 @@ class Editor:
         is_json = "json" in response.getheader("Content-Type")
         return response.status, json.loads(content) if is_json else content
 
-    def open(self, number=0):
-        self.sheet = self.request(f"photos/{number}", {})[1]
-        return self.sheet
+    def send(self, *edits, image=0):
+        """Store edits, and return why any were refused."""
+        status, answer = self.request(f"images/{image}/edits", {"edits": edits})
+        assert status == 200, answer
+        return answer["refusals"]
 
-    def edit(self, what, revision, keep, *strokes):
-        edit = {"revision": revision, "keep": keep, "strokes": strokes}
-        return self.request(f"sheets/{self.sheet['key']}/{what}", edit)
+    def ask(self, what, body=None, image=0):
+        return self.request(f"images/{image}/{what}", body)[1]
+
+    def save(self, image=0, **more):
+        return self.ask("save", more, image)["mask"]
+
+    def names(self):
+        return [image["name"] for image in self.request("album")[1]["images"]]
+
+    def change(self, **change):
+        return self.request("classes", {"listed": True} | change)[1]
+
+
+def line(value, *points, width=5, listed=False):
+    """Return the edit that draws a stroke. The eraser's value is None."""
+    stroke = {"value": value, "width": width, "points": points}
+    return {"id": secrets.token_hex(6), "stroke": stroke, "listed": listed}
+
+
+def undo(edit):
+    return {"id": secrets.token_hex(6), "undo": edit["id"]}
+
+
+def pixels_of(layer):
+    return load(io.BytesIO(base64.b64decode(layer["file"])))
 
 
 @contextmanager

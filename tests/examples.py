@@ -1,6 +1,7 @@
 """Small made-up inputs whose right answer is known."""
 
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,3 +74,10 @@ def make_folders(root, names):
 
 def iou(mask, truth):
     return (mask & truth).sum() / (mask | truth).sum()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

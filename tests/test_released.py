@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from editing import editing
 from examples import ROOT, load, make_folders
 from numpy.testing import assert_array_equal
 
@@ -133,3 +134,25 @@ def test_a_released_batch_is_resumed_and_its_strokes_mean_the_same(run):
     assert [image["classes"] for image in kept] == [image["classes"] for image in made]
     for mask in Path("masks").iterdir():
         assert_array_equal(load(Path("again", mask.name)), load(mask))
+
+
+def test_the_editor_opens_the_strokes_of_the_release(run):
+    for folder in ("images", "scribbles"):
+        shutil.copytree(STORED / "batch-32ebf2d" / folder, folder)
+    with editing("images", "--scribbles", "scribbles", "-o", "masks") as editor:
+        for number, name in enumerate(editor.names()[:2]):
+            editor.save(number)
+            assert_array_equal(
+                load(f"masks/{name}.png"), load(STORED / f"batch-32ebf2d/masks/{name}.png")
+            )
+
+
+def test_a_folder_of_the_editors_format_1_opens_whole(run):
+    shutil.copytree(STORED / "editor-1", "in")
+    with editing("in") as editor:
+        status = editor.ask("status", image=1)
+        assert (status["progress"], editor.request("album")[1]["start"]) == (["done", "started"], 1)
+        assert [own["name"] for own in status["classes"]] == ["background", "disc"]
+        assert editor.send({"id": "undo", "undo": "second"}) == []
+        assert editor.ask("view")["drawn"] == [1]
+        assert (editor.save(), editor.save(1)) == ("none", "saved")

@@ -64,10 +64,12 @@ def command(
     folders = Folders(images, scribbles, truth, masks, overlays, cutouts)
     # A cluster's workers have working directories of their own.
     todo, failures = paired(folders.absolute() if scheduler else folders, recursive)
-    check_jobs(todo, [output.report], [choices.config])
+    check_jobs(todo, [*output.reports], [*shared.option_files()])
     with workers_for(todo, settings.pretrained, jobs, scheduler) as workers:
         todo, legend = surveyed(todo, options, workers)
-        check_jobs(todo, [output.report], [choices.config])  # Wide ids turn a mask into a TIFF.
+        check_jobs(
+            todo, [*output.reports], [*shared.option_files()]
+        )  # Wide ids turn a mask into a TIFF.
         running = run_batch(todo, Plan(settings, options, legend, resume), workers)
         records = [*output.progress(running, len(todo)), *failures]
     report = provenance(settings) | folder_report(records, truth is not None)

@@ -48,7 +48,7 @@ def command(
     from segtool.workflows.summary import provenance
 
     settings = array_settings((*choices.methods, DEFAULT_METHOD)[0], choices.values, choices.seed)
-    check_outputs([target, output.report], [source, choices.config])
+    check_outputs([target, *output.reports], [source, *shared.option_files()])
     table = read_table(source, label)
     start = time.perf_counter()
     filled = fill(table, label, [*exclude, *filter(None, [truth_column])], unlabelled, settings)

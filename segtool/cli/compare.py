@@ -68,23 +68,25 @@ def command(
     from segtool.workflows.summary import notes_of
 
     variants = choices.for_each_method(FIRST_PAPER)
-    page = output.report if output.report and output.report.suffix.lower() == ".html" else None
+    pages = [path for path in output.reports if path.suffix.lower() == ".html"]
     found, failures = paired(Folders(images, scribbles, truth), recursive)
-    check_jobs(found, [output.report], [choices.config])
+    check_jobs(found, [*output.reports], [*shared.option_files()])
     todo = [job for job in found if job.truth]
     with workers_for(found, choices.pretrained, jobs) as workers:
         plan = Plan(variants[0], options, surveyed(found, options, workers)[1])
-        trial = Trial(plan, variants, repeats, fraction, page is not None)
+        trial = Trial(plan, variants, repeats, fraction, bool(pages))
         running = results_for(partial(compare_image, trial=trial), todo, workers)
         results = list(output.progress(running, len(todo)))
     compared = [result for result in results if not isinstance(result, Record)]
     failures += [result for result in results if isinstance(result, Record)]
     report = comparison_report(trial, compared, failures, [j.name for j in found if not j.truth])
     output.note(*notes_of(image.runs[plan.settings.method][0] for image in compared))
+    if plan.settings.refine and len(variants) > 1:
+        output.note("Refinement makes the methods nearly tie; --no-refine separates them.")
     used = {settings["method"]: settings for settings in report["methods"]}
     rows = [image | used[image["method"]] for image in report["images"]] + report["failed"]
     status = output.results(report, rows, _table(report))
-    if page and compared:
+    for page in pages if compared else ():
         from segtool.workflows.compare.page import write_page
 
         write_page(page, report, compared)

@@ -1,6 +1,7 @@
 """segtool draw"""
 
 import signal
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,9 +10,10 @@ import click
 from segtool.cli import options as shared
 from segtool.cli.help import command_named
 from segtool.cli.options import PATH, Choices
-from segtool.cli.output import Output
+from segtool.cli.output import Output, complain
 
 if TYPE_CHECKING:
+    from segtool.editor.masks import MaskKeeper
     from segtool.io.annotations.annotation import ReadOptions
 
 
@@ -45,7 +47,7 @@ def command(
     choices: Choices,
     options: "ReadOptions",
     quiet: bool,
-) -> None:
+) -> int:
     """Paint strokes in your browser, and watch the mask follow.
 
     IMAGE is an image or a folder of images; with a folder, the other paths are folders too. Strokes
@@ -55,25 +57,54 @@ def command(
     import webbrowser
 
     from segtool.editor.album import album_of
-    from segtool.editor.routes import Editor
+    from segtool.editor.folder import Folder
+    from segtool.editor.masks import MaskKeeper
+    from segtool.editor.routes import Routes
     from segtool.editor.server import Server
     from segtool.workflows.job import Plan
 
-    jobs = album_of(image, scribbles, mask, truth, recursive, choices.config)
-    editor, output = Editor(jobs, Plan(choices.settings(), options)), Output(quiet=quiet)
+    album = album_of(image, scribbles, mask, truth, recursive, shared.option_files())
+    folder, output = Folder(album, Plan(choices.settings(), options)), Output(quiet=quiet)
     if choices.pretrained is not None:
         from segtool.pretrained.sam import load
 
         load(choices.pretrained)
+    folder.progress()  # A damaged one is refused now, not written over.
+    if options.classes not in (None, folder.classes()):
+        output.note(f"The folder has its own class list, {folder.labelmap}, which is used instead.")
     if not image.is_dir():  # Refuse bad input here. In a folder, the page reports it.
-        output.note(f"Strokes go to {editor.open(0).strokes_path}, and the mask to {jobs[0].mask}.")
-    server = Server(editor.application(), port)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    click.echo(server.address)
-    output.note("Open that address to draw. Stop with Ctrl-C.")
-    if not no_browser:  # A text-mode browser would not return.
-        threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+        (entry,) = album.entries
+        path = folder.sheet(entry).stored(folder.classes()).path
+        output.note(f"Strokes go to {path}, and the mask to {entry.place().masks[0]}.")
+    notes, keeper = album.notes(), MaskKeeper(folder)
+    output.note(*notes[:5], *[f"The page lists {len(notes) - 5} more."] * (len(notes) > 5))
+    server = Server(Routes(folder, keeper).application(), port)
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
+        keeper.start()
+        click.echo(server.address)
+        output.note("Open that address to draw. Stop with Ctrl-C.")
+        if not no_browser:  # A text-mode browser would not return.
+            threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
         server.run()
     finally:
-        editor.close()
+        failures = _finish(keeper, output)
+    return int(bool(failures))
+
+
+def _finish(keeper: "MaskKeeper", output: Output) -> list[str]:
+    """Make the masks that are due, also when the terminal is gone. Return why any failed."""
+    if hasattr(signal, "SIGHUP"):  # The terminal sends one, and then its shell another.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    due = keeper.stop()
+    with suppress(OSError):
+        output.note(
+            *[f"Saving {len(due)} masks. Ctrl-C leaves them for next time."] * (len(due) > 1)
+        )
+    failures = [status.message for status in map(keeper.make, due) if status.state == "failed"]
+    with suppress(OSError):
+        for failure in failures:
+            complain(failure)
+    return failures

@@ -1,6 +1,7 @@
 """segtool evaluate"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,27 +10,30 @@ from segtool.cli.help import command_named
 from segtool.cli.options import PATH
 from segtool.cli.output import Output, score_table
 
+if TYPE_CHECKING:
+    from segtool.io.annotations.annotation import ReadOptions
+
 
 @command_named("evaluate", "masks truth --report scores.csv")
 @click.argument("predicted", type=PATH)
 @click.argument("truth", type=PATH)
-@shared.ignore
+@shared.reading_masks
 @shared.recursive
 @shared.reporting()
 def command(
-    predicted: Path, truth: Path, ignore: int | None, recursive: bool, output: Output
+    predicted: Path, truth: Path, options: "ReadOptions", recursive: bool, output: Output
 ) -> int:
     """Score masks against their truth: two files, or two folders."""
     from segtool.io.atomic import check_outputs
     from segtool.workflows.evaluate import evaluate_folders, evaluate_pair
     from segtool.workflows.summary import entry_of, folder_report, notes_of, provenance
 
-    check_outputs([output.report], [predicted, truth])
+    check_outputs([*output.reports], [predicted, truth, *shared.option_files()])
     if predicted.is_dir():
-        records = evaluate_folders(predicted, truth, recursive, ignore)
+        records = evaluate_folders(predicted, truth, recursive, options)
         output.note(*notes_of(records))
         return output.folder_results(provenance(None) | folder_report(records, True))
-    record = evaluate_pair(predicted.stem, predicted, truth, ignore)
+    record = evaluate_pair(predicted.stem, predicted, truth, options)
     output.note(*notes_of([record]))
     entry = entry_of(record)
     return output.results(entry | provenance(None), [entry], score_table([entry]))

@@ -13,7 +13,8 @@ _COMMANDS = {
 # The options that commands share. A command's own come before them.
 _OPTIONS = {
     "The method": "--method --refine --keep-unmarked-regions --pretrained --set --config --seed",
-    "Reading files": "--foreground --unmarked --keep-ids --ignore --page --unrotated-strokes",
+    "Reading files": "--classes --foreground --unmarked --keep-ids --ignore --page "
+    "--unrotated-strokes",
     "Folders": "--recursive --jobs --resume --scheduler",
     "Printing": "--report --json --quiet --help",
 }

@@ -41,7 +41,6 @@ class Choices:
     refine: bool
     keep_unmarked_regions: bool
     pretrained: str | None
-    config: Path | None
 
     def settings(self) -> "Settings":
         """Return the settings of a command that runs one method."""
@@ -87,8 +86,13 @@ def _choices(
         stored.choices.get("refine", True) if refine is None else refine,
         keep_unmarked_regions,
         pretrained,
-        config,
     )
+
+
+def option_files() -> list[Path | None]:
+    """Return the inputs that the running command's options name, which no output may replace."""
+    given = click.get_current_context().params
+    return [given.get("config"), given.get("classes")]
 
 
 def split_assignment(option: str, text: str) -> tuple[str, str]:
@@ -100,16 +104,19 @@ def split_assignment(option: str, text: str) -> tuple[str, str]:
 
 
 def _read_options(
-    foreground: str | None,
-    unmarked: tuple[str, ...],
+    classes: Path | None,
     ignore: int | None,
-    page: str | None,
-    unrotated_strokes: bool,
-    keep_ids: bool,
+    foreground: str | None = None,
+    unmarked: tuple[str, ...] = (),
+    page: str | None = None,
+    unrotated_strokes: bool = False,
+    keep_ids: bool = False,
 ) -> "ReadOptions":
     from segtool.io.annotations.annotation import ReadOptions
+    from segtool.io.class_list import read_class_list
 
-    return ReadOptions(foreground, unmarked, ignore, keep_ids, page, unrotated_strokes)
+    listed = read_class_list(classes) if classes else None
+    return ReadOptions(foreground, unmarked, ignore, keep_ids, page, unrotated_strokes, listed)
 
 
 def _checked_page(_: click.Context, __: click.Parameter, page: str | None) -> str | None:
@@ -172,9 +179,11 @@ _PRETRAINED = click.option(
     metavar="NAME|FOLDER",
     help="Add a model's evidence: sam2, sam2-small, sam2-base-plus, sam2-large or a folder.",
 )
-
-ignore = click.option("--ignore", type=int, metavar="VALUE", help="A truth value not to score.")
-page = click.option(
+_TRUTH = (
+    file_option("--classes", help="A class list: CVAT's labelmap.txt, or one name a line."),
+    click.option("--ignore", type=int, metavar="VALUE", help="A truth value not to score."),
+)
+_PAGE = click.option(
     "--page",
     metavar="N|all",
     callback=_checked_page,
@@ -192,6 +201,8 @@ segmenting = _grouped("choices", _choices, _METHOD, *_REFINEMENT, _PRETRAINED, *
 comparing = _grouped("choices", _choices, _METHODS, *_REFINEMENT, _PRETRAINED, *_SETTINGS)
 tuning = _grouped("choices", _choices, _METHOD, *_REFINEMENT, *_SETTINGS)
 classifying = _grouped("choices", _choices, _METHOD, *_SETTINGS)
+reading_masks = _grouped("options", _read_options, *_TRUTH)
+reading_truth = _grouped("options", _read_options, *_TRUTH, _PAGE)
 reading = _grouped(
     "options",
     _read_options,
@@ -207,8 +218,8 @@ reading = _grouped(
     click.option(
         "--keep-ids", is_flag=True, help="Keep the strokes' ids in a two-class mask, not 255 and 0."
     ),
-    ignore,
-    page,
+    *_TRUTH,
+    _PAGE,
     click.option(
         "--unrotated-strokes",
         is_flag=True,
@@ -221,15 +232,24 @@ def reporting(*suffixes: str) -> _Decorator:
     """Return --report, for these formats beside JSON and CSV, with --json and -q."""
     allowed = (".json", ".csv", *suffixes)
 
-    def build(report: Path | None, as_json: bool, quiet: bool) -> Output:
-        if report is not None and report.suffix.lower() not in allowed:
-            raise CallError(f"{report} names no report format; end it with {' or '.join(allowed)}.")
+    def build(report: tuple[Path, ...], as_json: bool, quiet: bool) -> Output:
+        for path in report:
+            if path.suffix.lower() not in allowed:
+                raise CallError(
+                    f"{path} names no report format; end it with {' or '.join(allowed)}."
+                )
         return Output(report, as_json, quiet)
 
     return _grouped(
         "output",
         build,
-        file_option("--report", help=f"Write the results to {' or '.join(allowed)}."),
+        click.option(
+            "--report",
+            type=PATH,
+            metavar="FILE",
+            multiple=True,
+            help=f"Write the results to {' or '.join(allowed)}; repeatable.",
+        ),
         click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not a table."),
         quiet,
     )

@@ -28,7 +28,7 @@ _MOST_NAMES = 10
 class Output:
     """Where a command's results go."""
 
-    report: Path | None = None
+    reports: tuple[Path, ...] = ()
     as_json: bool = False
     quiet: bool = False
 
@@ -56,10 +56,10 @@ class Output:
             self.note(f"No truth, so not in the mean scores: {listed(unscored)}.")
         for failure in report.get("failed", ()):
             complain(failure["error"])
-        if self.report is not None and self.report.suffix.lower() != ".html":
+        for path in (path for path in self.reports if path.suffix.lower() != ".html"):
             run = {key: report[key] for key in _RUN_KEYS if key in report}
             first = dict.fromkeys(k for k in ("name", *HEADINGS) if any(k in row for row in rows))
-            write_report(self.report, report, [first | {**row, **run, **row} for row in rows])
+            write_report(path, report, [first | {**row, **run, **row} for row in rows])
         return 1 if report.get("failed") else 0
 
     def folder_results(self, report: dict[str, Any]) -> int:
@@ -99,7 +99,10 @@ def score_table(entries: Sequence[Mapping[str, Any]]) -> str:
         return f"{entry[key]:.{3 if key == 'seconds' else 4}f}" if key in entry else "-"
 
     rows = [[entry["name"], *(cell(entry, key) for key in keys)] for entry in entries]
-    return table([["name", *(HEADINGS[key] for key in keys)], *rows])
+    text = table([["name", *(HEADINGS[key] for key in keys)], *rows])
+    if entries and (named := entries[-1].get("class_iou")):
+        text += "\n\n" + table([["class", "IoU"], *([n, f"{v:.4f}"] for n, v in named.items())])
+    return text
 
 
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:

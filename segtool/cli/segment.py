@@ -54,7 +54,7 @@ def command(
     masks.check_suffix(cutout, (".png",), "a cut-out")
     masks.check_suffix(probabilities, masks.PROBABILITY_SUFFIXES, "probabilities")
     job = Job(image.stem, image, scribbles, truth, mask, overlay, cutout, probabilities)
-    check_outputs([*job.outputs(), output.report], [*job.inputs(), choices.config])
+    check_outputs([*job.outputs(), *output.reports], [*job.inputs(), *shared.option_files()])
     record = run_job(job, plan)
     output.note(f"Strokes: {record.details['strokes']}.", *notes_of([record]))
     entry = entry_of(record)

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,9 @@ from segtool.cli import options as shared
 from segtool.cli.help import command_named
 from segtool.cli.options import PATH, folder_option
 from segtool.cli.output import Output
+
+if TYPE_CHECKING:
+    from segtool.io.annotations.annotation import ReadOptions
 
 
 @command_named("simulate", "images truth -o scribbles")
@@ -32,8 +35,7 @@ from segtool.cli.output import Output
 @click.option(
     "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the strokes. [0]"
 )
-@shared.ignore
-@shared.page
+@shared.reading_truth
 @shared.recursive
 @shared.jobs
 @shared.reporting()
@@ -43,8 +45,7 @@ def command(
     target: Path,
     strokes: int,
     seed: int,
-    ignore: int | None,
-    page: str | None,
+    options: "ReadOptions",
     recursive: bool,
     jobs: int | None,
     output: Output,
@@ -54,7 +55,6 @@ def command(
     IMAGES and TRUTH are two folders or two files. Say that the strokes were simulated when you
     report scores from them.
     """
-    from segtool.io.annotations.annotation import ReadOptions
     from segtool.io.atomic import check_outputs
     from segtool.io.images.read import IMAGE_SUFFIXES
     from segtool.io.masks import MASK_SUFFIXES, check_suffix
@@ -70,10 +70,10 @@ def command(
         check_suffix(file, MASK_SUFFIXES, "strokes")
         todo, records = [Job(images.stem, images, file, truth)], []
     inputs = [path for job in todo for path in (job.image, job.truth)]
-    check_outputs([*(job.scribbles for job in todo), output.report], inputs)
-    work = partial(
-        simulate, count=strokes, seed=seed, options=ReadOptions(ignore=ignore, page=page)
+    check_outputs(
+        [*(job.scribbles for job in todo), *output.reports], [*inputs, *shared.option_files()]
     )
+    work = partial(simulate, count=strokes, seed=seed, options=options)
     if images.is_dir():
         with workers_for(todo, None, jobs) as workers:
             records += output.progress(results_for(work, todo, workers), len(todo))

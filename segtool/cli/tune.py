@@ -58,7 +58,7 @@ def command(
     settings = choices.settings()
     values = grid_for(settings, dict(split_assignment("--grid", g) for g in grid), choices.values)
     found, failures = paired(Folders(images, scribbles, truth), recursive)
-    check_jobs(found, [target, output.report], [choices.config])
+    check_jobs(found, [target, *output.reports], [*shared.option_files()])
     with workers_for(found, None, jobs) as workers:
         plan = Plan(settings, options, surveyed(found, options, workers)[1])
         search = Search(plan, workers, output.progress, failures)

@@ -1,46 +1,73 @@
 """The one place where a user's ids, names and colours meet the class indices 0 to C-1."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
-from segtool.core.arrays import Array
-from segtool.core.colours import PALETTE
+from segtool.core.arrays import Array, Bools
+from segtool.core.colours import PALETTE, Colour, default_colour
 from segtool.core.ids import recode
 
 _Value = TypeVar("_Value")
-OBJECT, BACKGROUND = 1, 2  # Their ids in a label image of two classes.
+OBJECT, BACKGROUND = 1, 2  # Their ids in a label image whose 0 is unmarked.
+BACKGROUND_NAME = "background"
 
 
 @dataclass(frozen=True)
 class ClassMap:
-    """Each class's id and name, by index.
+    """Each class's id and name, by index: those of one image, or a whole class list.
 
     Attributes:
-        foreground: The object's index, if there is an object.
+        foreground: The object's index, if the mask is to show one object.
         keep_ids: Whether the mask holds ids, and not 255 for the object and 0 for the rest.
+        background: The id that a cut-out leaves out.
+        palette: The colour of each id from 0, if a class list gives them.
     """
 
     ids: tuple[int, ...]
     names: tuple[str, ...]
     foreground: int | None = None
     keep_ids: bool = True
+    background: int = 0
+    palette: tuple[Colour, ...] = ()
 
     @classmethod
-    def of_ids(
-        cls, ids: Sequence[int], object_id: int | None = None, keep_ids: bool = True
-    ) -> "ClassMap":
+    def of_ids(cls, ids: Sequence[int], object_id: int | None = None) -> "ClassMap":
         """Return classes that have no names but their ids."""
         foreground = None if object_id is None else ids.index(object_id)
-        return cls(tuple(ids), tuple(map(str, ids)), foreground, keep_ids or foreground is None)
+        return cls(tuple(ids), tuple(map(str, ids)), foreground)
+
+    @classmethod
+    def of_list(cls, names: Sequence[str], colours: Sequence[Colour | None]) -> "ClassMap":
+        """Return a class list. Ids count from 0, which is the background unless another is."""
+        background = next((k for k, name in enumerate(names) if is_background(name)), 0)
+        taken = {*colours, default_colour(0), default_colour(BACKGROUND)}
+        spare = (c for c in map(default_colour, range(2 * len(PALETTE))) if c not in taken)
+        palette = tuple(
+            colour or (default_colour(0) if k == background else next(spare))
+            for k, colour in enumerate(colours)
+        )
+        return cls(tuple(range(len(names))), tuple(names), background=background, palette=palette)
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    def id_named(self, name: str) -> int | None:
+        """Return the id of a name, however its letters are cased or composed."""
+        if name in self.names:
+            return self.ids[self.names.index(name)]
+        alike = [
+            own
+            for own, known in zip(self.ids, self.names, strict=True)
+            if folded(known) == folded(name)
+        ]
+        return alike[0] if len(alike) == 1 else self.background if is_background(name) else None
+
     def reordered(self, indices: Sequence[int]) -> "ClassMap":
-        """Return the same classes, with these indices becoming 0, 1 and so on."""
+        """Return these classes alone, with their indices becoming 0, 1 and so on."""
         return replace(
             self,
             ids=tuple(self.ids[k] for k in indices),
@@ -73,9 +100,35 @@ class ClassMap:
             return None
         return int(self.mask_values()[self.foreground])
 
+    def mask_palette(self) -> Array | None:
+        """Return the (256, 3) colours of an indexed mask, or None for a black and white one."""
+        if not self.keep_ids:
+            return None
+        return np.array([*self.palette, *PALETTE[len(self.palette) :]], np.uint8)
+
     def colours(self) -> Array:
-        """Return (classes, 3) uint8: green and red for an object and the rest, or else by id."""
-        if self.foreground is None:
-            colours: Array = PALETTE[np.array(self.ids) % len(PALETTE)]
-            return colours
-        return PALETTE[np.where(np.arange(len(self)) == self.foreground, OBJECT, BACKGROUND)]
+        """Return (classes, 3) uint8 to show the classes in. Black would not show, so it is red."""
+        if self.palette:
+            colours = np.array([self.palette[own] for own in self.ids], np.uint8)
+        elif self.foreground is None:
+            colours = PALETTE[np.array(self.ids) % len(PALETTE)]
+        else:
+            colours = PALETTE[np.where(np.arange(len(self)) == self.foreground, OBJECT, BACKGROUND)]
+        unseen = ~colours.any(axis=1, keepdims=True) & bool(self.palette)
+        return np.where(unseen, PALETTE[BACKGROUND], colours)
+
+    def objects(self) -> Bools:
+        """Tell, for each class, whether it is the object or, failing one, not the background."""
+        if self.foreground is not None:
+            return np.array([k == self.foreground for k in range(len(self))])
+        return np.array([own != self.background for own in self.ids])
+
+
+def folded(name: str) -> str:
+    """Return what is equal for two spellings of a name."""
+    return unicodedata.normalize("NFC", name.strip().casefold())
+
+
+def is_background(name: str) -> bool:
+    """Tell whether a name is one of the spellings that tools give the background."""
+    return folded(name).strip("_ ") == BACKGROUND_NAME

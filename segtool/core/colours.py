@@ -6,6 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from PIL import ImageColor
 
+from segtool.core.arrays import Array
+
 Colour: TypeAlias = tuple[int, int, int]
 
 _FIRST_COLOURS = [
@@ -80,3 +82,20 @@ def named_by(text: str, colours: list[Colour], tolerance: int) -> Colour | None:
         return closest
     alike = [colour for colour in colours if family(colour) == text.lower()]
     return alike[0] if len(alike) == 1 else None
+
+
+def default_colour(class_id: int) -> Colour:
+    """Return the colour of an id that no class list gives one."""
+    red, green, blue = PALETTE[class_id % len(PALETTE)].tolist()
+    return red, green, blue
+
+
+def packed(colours: Array) -> Array:
+    """Return one number for each colour along the last axis."""
+    red, green, blue = (colours[..., k].astype(np.int32) for k in range(3))
+    return red << 16 | green << 8 | blue
+
+
+def unpacked(code: int) -> Colour:
+    """Undo `packed`."""
+    return int(code >> 16), int(code >> 8 & 255), int(code & 255)

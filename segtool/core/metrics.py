@@ -1,11 +1,13 @@
 """Match the encodings of a predicted mask and its truth, and score one against the other."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from segtool.core.arrays import Array, Bools
+from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, conventional_object, distinct, positions
 from segtool.core.resample import resize_ids, resize_plane
@@ -35,13 +37,24 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class NamedScores(Scores):
+    """Scores under a class list, with the IoU of each class that either mask shows."""
+
+    class_iou: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Matched:
-    """Two masks in one encoding: booleans for object and background, or else class ids."""
+    """Two masks in one encoding: booleans for object and background, or else class ids.
+
+    `names` holds a class list's name for each value.
+    """
 
     predicted: Array
     truth: Array
     scored: Bools
     notes: tuple[str, ...]
+    names: Mapping[int, str] = field(default_factory=dict)
 
 
 def score(predicted: ArrayLike, truth: ArrayLike, *, ignore: int | None = None) -> Scores:
@@ -61,7 +74,9 @@ def score(predicted: ArrayLike, truth: ArrayLike, *, ignore: int | None = None) 
     return score_matched(match(as_ids(predicted, "The mask"), as_ids(truth, "The truth"), ignore))
 
 
-def match(predicted: Array, truth: Array, ignore: int | None) -> Matched:
+def match(
+    predicted: Array, truth: Array, ignore: int | None, listed: ClassMap | None = None
+) -> Matched:
     """Bring the truth to the prediction's encoding and size."""
     guessed = distinct(predicted, "The mask")
     actual, void = truth_classes(truth, ignore, guessed)
@@ -70,16 +85,25 @@ def match(predicted: Array, truth: Array, ignore: int | None) -> Matched:
         guessed = [value for value in guessed if value not in void]
     scored = ~np.isin(truth, void)
     objects = object_id(guessed), object_id(actual)
+    names: dict[int, str] = {}
+    if listed is not None and {*guessed, *actual} <= set(listed.ids):
+        shown = {*guessed, *actual} - {listed.background}
+        names = dict(enumerate(listed.names))
+        objects = (
+            (min(shown),) * 2 if len(shown) == 1 and listed.background in actual else (None, None)
+        )
+        if objects[0] is not None:
+            names = {0: names[listed.background], 1: names[objects[0]]}
     if objects[0] is not None and objects[1] is not None:
         predicted, truth = predicted == objects[0], truth == objects[1]
-    else:
+    elif not names:
         _check_comparable(guessed, actual, objects != (None, None))
     if truth.shape != predicted.shape:
         truth, scored = fit_truth(truth, predicted.shape), resize_ids(scored, predicted.shape)
         notes.append("Truth of another size was resized to its mask.")
     if not scored.any():
         raise InputError("The truth has no pixel to score; check --ignore.")
-    return Matched(predicted, truth, scored, tuple(notes))
+    return Matched(predicted, truth, scored, tuple(notes), names)
 
 
 def truth_classes(
@@ -135,7 +159,11 @@ def score_matched(matched: Matched) -> Scores:
         iou = dice = 1.0
     recall = (hits[actual > 0] / actual[actual > 0]).mean()
     pcr = hits.sum() / actual.sum()
-    return Scores(float(pcr), float(recall), float(iou), float(dice), matched.notes)
+    figures = float(pcr), float(recall), float(iou), float(dice), matched.notes
+    if not matched.names:
+        return Scores(*figures)
+    each = {ids[k]: float(hits[k] / (both - hits)[k]) for k in np.flatnonzero(both)}
+    return NamedScores(*figures, {matched.names[k]: each[k] for k in each if k in matched.names})
 
 
 def _check_comparable(guessed: list[int], actual: list[int], one_is_binary: bool) -> None:

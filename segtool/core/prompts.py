@@ -3,7 +3,7 @@
 Scribbles are handled strip by strip, however much of the image they cover.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,15 +23,18 @@ class Prompts:
     classes: ClassMap
 
     @classmethod
-    def of(cls, values: Array, codes: Sequence[int], classes: ClassMap) -> "Prompts":
-        """Read an array that holds codes[k] on class k, and anything else where nothing is drawn.
+    def of(
+        cls, values: Array, classes: ClassMap, ids: Mapping[int, int] | None = None
+    ) -> "Prompts":
+        """Read an array of the classes' ids, or of values that stand for `ids`. Others are blank.
 
         Classes are indexed in their order of appearance, so that their ids cannot sway a result.
         """
+        ids = ids or {own: own for own in classes.ids}
         met = _in_order_of_appearance(values)
-        order = [codes.index(value) for value in met if value in codes]
-        table = dict.fromkeys(met, 0) | {codes[k]: number for number, k in enumerate(order, 1)}
-        return cls(recode(values, table), classes.reordered(order))
+        order = list(dict.fromkeys(ids[value] for value in met if value in ids))
+        table = {value: order.index(ids[value]) + 1 if value in ids else 0 for value in met}
+        return cls(recode(values, table), classes.reordered([*map(classes.ids.index, order)]))
 
     def at_level(self, level: int) -> Array:
         """Return the scribbles at the size of a level of the image's pyramid."""

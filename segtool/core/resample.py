@@ -79,3 +79,14 @@ def _halved(levels: Array) -> Array:
 
     in_parallel(halve, strips((height, width), multiple=2))
     return half
+
+
+def pooled(values: Array, step: int) -> Array:
+    """Return the largest value in each square of a side `step`, and in what is left at the ends."""
+    for _ in range(2):
+        largest = values[::step].copy()
+        for offset in range(1, min(step, len(values))):
+            rows = values[offset::step]
+            np.maximum(largest[: len(rows)], rows, out=largest[: len(rows)])
+        values = largest.T
+    return values

@@ -1,13 +1,73 @@
 """The files that an editor was started for. It touches no others."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from segtool.core.errors import CallError
 from segtool.io.atomic import check_outputs
+from segtool.io.class_list import LABELMAP
+from segtool.io.folders import images_in
 from segtool.io.masks import MASK_SUFFIXES, check_suffix
-from segtool.io.pairing import leading_files, partners
-from segtool.workflows.job import Job
+from segtool.io.pairing import Pairing, owner_of, partners
+from segtool.io.progress import PROGRESS
+from segtool.io.stamps import read_stamp
+
+_SCRIBBLES, _MASKS = "scribbles", "masks"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an image's work may be kept. `usual` masks are those that the editor named itself."""
+
+    scribbles: Path
+    masks: tuple[Path, ...]
+    usual: bool
+
+    @property
+    def edited(self) -> Path:
+        """Return where edits go when the scribbles are of a form that saving would destroy."""
+        return self.scribbles.parent / "edited" / f"{self.scribbles.stem}.png"
+
+    def source(self) -> Path:
+        """Return the file that holds the newest scribbles, if any does."""
+        return self.edited if self.edited.exists() else self.scribbles
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An image, and the places of its work. `file` is its path below the folder."""
+
+    name: str
+    file: str
+    image: Path
+    truth: Path | None
+    places: tuple[Place, ...]
+
+    def place(self) -> Place:
+        """Return the first place that holds scribbles, or else the first."""
+        return next((place for place in self.places if place.source().exists()), self.places[0])
+
+
+@dataclass(frozen=True)
+class Album:
+    """The images in order.
+
+    Attributes:
+        home: The folder of the class list and the progress.
+        skipped: Why each other file is left out.
+        doubts: Why an image was not given the files that are named like it.
+    """
+
+    entries: list[Entry]
+    home: Path
+    skipped: dict[Path, str]
+    doubts: dict[Path, str]
+
+    def notes(self) -> list[str]:
+        """Return a sentence for each file that was left out."""
+        skipped = [f"Skipped {path.name}: {why}." for path, why in sorted(self.skipped.items())]
+        return [*dict.fromkeys(self.doubts.values()), *skipped]
 
 
 def album_of(
@@ -16,33 +76,86 @@ def album_of(
     masks: Path | None,
     truth: Path | None,
     recursive: bool,
-    config: Path | None = None,
-) -> list[Job]:
-    """Return a job for one photo, or for each in a folder. Their strokes need not exist yet."""
+    inputs: Sequence[Path | None] = (),
+) -> Album:
+    """Return the album of one image or of a folder. Work on either is found from the other."""
     if source.is_dir():
-        scribbles, masks = scribbles or source / "scribbles", masks or source / "masks"
-        photos = leading_files(source, recursive, [scribbles, masks, truth])
-        drawn = partners(photos, scribbles, recursive, strokes=True) if scribbles.is_dir() else {}
-        truths = partners(photos, truth, recursive) if truth else {}
-        jobs = [
-            Job(name, photo, drawn.get(name, scribbles / f"{name}.png"), truths.get(name))
-            for name, photo in photos.items()
-        ]
-        jobs = [replace(job, mask=masks / f"{job.name}.png") for job in jobs]
+        album = _of_folder(source, scribbles, masks, truth, recursive)
     else:
-        scribbles = scribbles or source.parent / f"{source.stem}_scribbles.png"
-        masks = masks or source.parent / f"{source.stem}_mask.png"
-        check_suffix(masks, MASK_SUFFIXES, "a mask")
-        if not scribbles.exists() and scribbles.suffix.lower() != ".png":
-            raise CallError(f"{scribbles} does not exist; end the name of new strokes with .png.")
-        jobs = [Job(source.stem, source, scribbles, truth, masks)]
+        album = _of_image(source, scribbles, masks, truth)
+    places = [entry.place() for entry in album.entries]
     check_outputs(
-        [path for job in jobs for path in (job.scribbles, edited_copy(job), job.mask)],
-        [config, *(path for job in jobs for path in (job.image, job.truth))],
+        [path for place in places for path in (place.scribbles, place.edited, *place.masks)],
+        [*inputs, *(path for entry in album.entries for path in (entry.image, entry.truth))],
     )
-    return jobs
+    return album
 
 
-def edited_copy(job: Job) -> Path:
-    """Return where edits go when the strokes file is of a form that saving would destroy."""
-    return job.scribbles.parent / "edited" / f"{job.scribbles.stem}.png"
+def _of_folder(
+    folder: Path, scribbles: Path | None, masks: Path | None, truth: Path | None, recursive: bool
+) -> Album:
+    drawn, made = scribbles or folder / _SCRIBBLES, masks or folder / _MASKS
+    listing = images_in(folder, recursive, [drawn, truth], [made])
+    images, nothing = listing.files, Pairing({}, {})
+    found = partners(images, drawn, recursive, scribbles=True) if drawn.is_dir() else nothing
+    truths = partners(images, truth, recursive) if truth else nothing
+    usual = drawn.resolve() == (folder / _SCRIBBLES).resolve()
+
+    def named(within: Path, name: str, role: str) -> Path:
+        beside = within.resolve() == folder.resolve()  # There, a.png would pass for an image.
+        return within / (f"{name}_{role}.png" if beside else f"{name}.png")
+
+    entries = []
+    for name, image in images.items():
+        mask, path = named(made, name, "mask"), found.found.get(name)
+        if path is None or _is_a_result(path):
+            path = named(drawn, name, "scribbles")
+        places = [Place(path, (mask,), masks is None)]
+        if usual:
+            alone = _beside(image, Path(name).name)
+            also = tuple(dict.fromkeys((mask, *alone.masks))) if masks is None else (mask,)
+            places.append(Place(alone.scribbles, also, masks is None))
+        file = image.relative_to(folder).as_posix()
+        entries.append(Entry(name, file, image, truths.found.get(name), tuple(places)))
+    used = {path for entry in entries for path in (entry.place().scribbles, *entry.place().masks)}
+    used |= {folder / LABELMAP, folder / PROGRESS, folder / "edited", folder / "replaced"}
+    skipped = {path: why for path, why in listing.skipped.items() if path not in used}
+    doubts = {images[name]: why for name, why in (truths.doubts | found.doubts).items()}
+    return Album(entries, folder if usual else drawn, skipped, doubts)
+
+
+def _of_image(image: Path, scribbles: Path | None, mask: Path | None, truth: Path | None) -> Album:
+    check_suffix(mask, MASK_SUFFIXES, "a mask")
+    own = _beside(image, image.stem)
+    places = [Place(scribbles or own.scribbles, (mask,) if mask else own.masks, mask is None)]
+    if scribbles is None:
+        name = _name_for(image, image.stem, lambda name: image.parent / _SCRIBBLES / f"{name}.png")
+        masks = (mask,) if mask else (*own.masks, image.parent / _MASKS / f"{name}.png")
+        places.append(Place(image.parent / _SCRIBBLES / f"{name}.png", masks, mask is None))
+    elif not scribbles.exists() and scribbles.suffix.lower() != ".png":
+        raise CallError(f"{scribbles} does not exist; end the name of new strokes with .png.")
+    home = places[0].scribbles.parent
+    home = image.parent if home.resolve() == (image.parent / _SCRIBBLES).resolve() else home
+    return Album([Entry(image.stem, image.name, image, truth, tuple(places))], home, {}, {})
+
+
+def _beside(image: Path, name: str) -> Place:
+    """Return the place of an image that is opened by itself."""
+    name = _name_for(image, name, lambda name: image.with_name(f"{name}_scribbles.png"))
+    scribbles, mask = (image.with_name(f"{name}_{role}.png") for role in ("scribbles", "mask"))
+    return Place(scribbles, (mask,), True)
+
+
+def _name_for(image: Path, otherwise: str, scribbles_of: Callable[[str], Path]) -> str:
+    """Return the stem, or the whole file name where a.jpg and a.png would share their work."""
+    if scribbles_of(image.name).exists():
+        return image.name
+    owner = owner_of(scribbles_of(image.stem))
+    if owner is None or not image.with_name(owner).exists():
+        return otherwise
+    return image.stem if owner == image.name else image.name
+
+
+def _is_a_result(path: Path) -> bool:
+    """Tell a mask, which pairs with its image for want of strokes, from scribbles."""
+    return "run" in read_stamp(path)

@@ -1,38 +1,53 @@
-"""A label image that takes strokes, and gives them back in reverse order."""
+"""A label image that takes strokes, and can take back any of the recent ones."""
 
+import copy
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw
+from scipy import ndimage
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import Array, Bools
 from segtool.core.errors import InputError
-from segtool.core.ids import tally
+from segtool.core.ids import recode, run_starts, tally
 
+Box: TypeAlias = tuple[slice, slice]
 _MOST_POINTS = 20_000
+_MOST_STEPS, _MOST_NUMBERS = 500, 40_000  # Of the history, which is stored with the pixels.
+_TOUCHING = np.ones((3, 3), bool)
 
 
 @dataclass(frozen=True)
 class Stroke:
-    """A line with round ends, in the photo's pixels. The eraser draws the unmarked value."""
+    """A line with round ends, through pixels of the image. The eraser has no value."""
 
-    value: int
-    width: float
-    points: tuple[tuple[float, float], ...]
+    value: int | None
+    width: int
+    points: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A stroke, or None once it is undone, and what it covered as runs of (value, length)."""
+
+    id: str
+    stroke: Stroke | None
+    covered: Sequence[Sequence[int]] = ()
 
 
 def stroke_from(sent: Any, shape: tuple[int, ...]) -> Stroke:
-    """Check what the page sent."""
+    """Check what the page sent, or a file holds."""
     try:
-        points = tuple((float(x), float(y)) for x, y in sent["points"])
-        stroke, far = Stroke(int(sent["value"]), float(sent["width"]), points), 3 * max(shape) + 999
+        points = tuple((math.floor(x), math.floor(y)) for x, y in sent["points"])
+        value = None if sent["value"] is None else int(sent["value"])
+        stroke, far = Stroke(value, round(sent["width"]), points), 3 * max(shape) + 999
     except (KeyError, TypeError, ValueError, OverflowError):
         raise InputError("A stroke needs a value, a width and points.") from None
     near = all(abs(place) <= far for point in points for place in point)
-    if not (0 <= stroke.value <= 255 and 1 <= stroke.width <= far and near):
+    if not (0 <= (value or 0) <= 255 and 1 <= stroke.width <= far and near):
         raise InputError("A stroke's value, width or place is out of range.")
     if not 0 < len(points) <= _MOST_POINTS:
         raise InputError(f"A stroke needs from 1 to {_MOST_POINTS:,} points.")
@@ -40,46 +55,116 @@ def stroke_from(sent: Any, shape: tuple[int, ...]) -> Stroke:
 
 
 class Canvas:
-    """`ids` is replaced and never changed, so other threads may go on reading an older one."""
+    """Other threads may be reading one, so edit a copy."""
 
-    def __init__(self, ids: Array) -> None:
-        self.ids = ids
-        self.counts = np.zeros(256, np.int64)
-        for value, count in tally(ids, "The strokes").items():
-            self.counts[value] = count
-        self._covered: list[tuple[tuple[slice, slice], Array, Array]] = []
+    def __init__(self, ids: Array, unmarked: int, history: Sequence[Step] = ()) -> None:
+        self.ids, self.unmarked, self.history = ids, unmarked, list(history)
+        found = tally(ids, "The strokes")
+        self._counts = np.array([found.get(value, 0) for value in range(256)])
 
-    def __len__(self) -> int:
-        return len(self._covered)
+    def copy(self) -> "Canvas":
+        """Return a canvas of its own."""
+        other = copy.copy(self)
+        other.ids, other.history = self.ids.copy(), self.history.copy()
+        return other
 
-    def rewrite(self, keep: int, strokes: Sequence[Stroke]) -> None:
-        """Take back all but the first `keep` strokes, and draw these after them."""
-        self.ids = self.ids.copy()
-        while len(self._covered) > keep:
-            self._put(*self._covered.pop())
-        for stroke in strokes:
-            box, inside = _footprint(stroke, self.ids.shape)
-            before = self._put(box, inside, np.full(inside.sum(), stroke.value, np.uint8))
-            self._covered.append((box, inside, before))
+    def drawn(self) -> list[int]:
+        """Return the ids that have scribbles."""
+        return [value for value in np.flatnonzero(self._counts).tolist() if value != self.unmarked]
 
-    def _put(self, box: tuple[slice, slice], inside: Array, values: Array) -> Array:
+    def renumbered(self, table: Mapping[int, int], unmarked: int) -> "Canvas":
+        """Return the same scribbles and history, under the ids that a table gives them all."""
+        table = {**table, self.unmarked: unmarked}
+        history = [
+            Step(
+                step.id,
+                step.stroke
+                and replace(
+                    step.stroke,
+                    value=None if step.stroke.value is None else table[step.stroke.value],
+                ),
+                [(table[value], length) for value, length in step.covered],
+            )
+            for step in self.history
+        ]
+        return Canvas(recode(self.ids, dict(table)), unmarked, history)
+
+    def draw(self, step_id: str, stroke: Stroke) -> None:
+        """Draw a stroke, unless it has been drawn before."""
+        if any(step.id == step_id for step in self.history):
+            return
+        self.history.append(self._drawn(Step(step_id, stroke)))
+        sizes = [
+            len(step.covered) + len(step.stroke.points if step.stroke else ())
+            for step in self.history
+        ]
+        fitting = int(np.searchsorted(np.cumsum(sizes[::-1]), _MOST_NUMBERS))
+        del self.history[: -min(max(fitting, 1), _MOST_STEPS)]
+
+    def undo(self, step_id: str) -> None:
+        """Make the pixels what they would be without one stroke. Later ones stay."""
+        ids = [step.id for step in self.history]
+        if step_id not in ids:
+            raise InputError("That stroke is too old to undo, or its file was replaced; erase it.")
+        place = ids.index(step_id)
+        for step in reversed(self.history[place:]):
+            if step.stroke is not None:
+                box, reached = _reach(step.stroke, self.ids.shape)
+                values, lengths = np.array(step.covered, np.intp).reshape(-1, 2).T
+                self._put(box, reached, np.repeat(values, lengths))
+        self.history[place:] = [Step(step_id, None), *map(self._drawn, self.history[place + 1 :])]
+
+    def _drawn(self, step: Step) -> Step:
+        if step.stroke is None:
+            return step
+        box, reached = _reach(step.stroke, self.ids.shape)
+        if step.stroke.value is not None:
+            values = np.full(reached.sum(), step.stroke.value)
+        else:
+            wiped = _footprint(step.stroke, box)
+            wiped |= _slivers(self.ids[box] != self.unmarked, wiped, reached)
+            values = np.where(wiped, self.unmarked, self.ids[box])[reached]
+        before = self._put(box, reached, values)
+        starts = run_starts(before)[: len(before)]
+        runs = np.column_stack([before[starts], np.diff(starts, append=len(before))])
+        return replace(step, covered=runs.tolist())
+
+    def _put(self, box: Box, inside: Bools, values: Array) -> Array:
         before: Array = self.ids[box][inside]
         self.ids[box][inside] = values
-        self.counts = self.counts + np.bincount(values, None, 256) - np.bincount(before, None, 256)
+        self._counts = (
+            self._counts + np.bincount(values, None, 256) - np.bincount(before, None, 256)
+        )
         return before
 
 
-def _footprint(stroke: Stroke, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], Array]:
-    """Return a box around the stroke, and the pixels in it that the stroke covers."""
-    points, radius = np.array(stroke.points), stroke.width / 2
-    left, top = np.clip(np.floor(points.min(axis=0) - radius - 1), 0, shape[::-1]).astype(int)
-    right, bottom = np.clip(np.ceil(points.max(axis=0) + radius + 1), 0, shape[::-1]).astype(int)
-    patch = Image.new("1", (right - left, bottom - top))
+def _slivers(scribbled: Bools, wiped: Bools, reached: Bools) -> Bools:
+    """Find what is left of erased strokes just beside the eraser. No hand retraces exactly."""
+    pieces = ndimage.label(scribbled & ~wiped, _TOUCHING)[0]
+    cut = pieces[ndimage.binary_dilation(wiped, _TOUCHING)]
+    return np.isin(pieces, np.setdiff1d(cut, np.append(pieces[~reached], 0)))
+
+
+def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Box, Bools]:
+    """Return a box around the stroke, and the pixels in it that the stroke may change."""
+    if stroke.value is None:
+        stroke = replace(stroke, width=stroke.width * 7 // 4 + 4)
+    points, margin = np.array(stroke.points), stroke.width // 2 + 3
+    left, top = np.clip(points.min(axis=0) - margin, 0, shape[::-1])
+    right, bottom = np.clip(points.max(axis=0) + margin, 0, shape[::-1])
+    box = slice(top, bottom), slice(left, right)
+    return box, _footprint(stroke, box)
+
+
+def _footprint(stroke: Stroke, box: Box) -> Bools:
+    rows, columns = box
+    patch = Image.new("1", (columns.stop - columns.start, rows.stop - rows.start))
+    if not patch.width * patch.height:
+        return np.zeros(patch.size[::-1], bool)
     pen = ImageDraw.Draw(patch)
-    centres = [(math.floor(x) - left, math.floor(y) - top) for x, y in stroke.points]
-    pen.line(centres, fill=1, width=round(stroke.width))
+    centres = [(x - columns.start, y - rows.start) for x, y in stroke.points]
+    pen.line(centres, fill=1, width=stroke.width)
     pen.point(centres, fill=1)
     for centre in centres:
-        pen.circle(centre, round(radius - 0.5), fill=1)
-    inside = np.asarray(patch) if patch.width * patch.height else np.zeros(patch.size[::-1], bool)
-    return (slice(top, bottom), slice(left, right)), inside
+        pen.circle(centre, stroke.width // 2, fill=1)
+    return np.array(patch)

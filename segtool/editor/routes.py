@@ -1,118 +1,178 @@
-"""What the page may ask for. Photos go by their number, so no request ever names a file."""
+"""What the page may ask for. Images go by their number, so no request ever names a file."""
 
-import base64
 import hashlib
+import io
 import os
-import threading
+import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import bottle
+import PIL.Image
 
-from segtool.core.colours import PALETTE
+from segtool.core.classes import ClassMap
+from segtool.core.colours import PALETTE, default_colour, describe, packed, unpacked
 from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.editor import views
-from segtool.editor.album import edited_copy
-from segtool.editor.canvas import stroke_from
+from segtool.editor.album import Entry
+from segtool.editor.classes import changed, is_removed
+from segtool.editor.folder import Folder
+from segtool.editor.masks import MaskKeeper
 from segtool.editor.sheet import Sheet
-from segtool.workflows.job import Job, Plan
+from segtool.io.atomic import signature
+from segtool.workflows.pictures import cutout_of
+from segtool.workflows.summary import SCORES
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 MOST_REQUEST_BYTES = 2 << 20
 
 
-class Editor:
-    """The photos, of which one is open at a time, since a large one takes much memory."""
+class Routes:
+    """The requests on one folder."""
 
-    def __init__(self, jobs: list[Job], plan: Plan) -> None:
-        self._jobs, self._plan = jobs, plan
-        self._sheet: Sheet | None = None
-        self._opening = threading.Lock()
+    def __init__(self, folder: Folder, keeper: MaskKeeper) -> None:
+        self._folder, self._keeper, self._entries = folder, keeper, folder.album.entries
 
     def application(self) -> Any:
         """Return the WSGI application."""
         bottle.BaseRequest.MEMFILE_MAX = MOST_REQUEST_BYTES
         app = bottle.Bottle()
-        app.install(_with_sentences)
+        app.install(self._answering)
         app.get("/", callback=lambda: _static("index.html"))
         app.get("/<name:re:[a-z]+[.](?:js|css)>", callback=_static)
-        app.get("/photos", callback=self._photos)
-        app.post("/photos/<number:int>", callback=self._open)
-        app.get("/sheets/<key>/photo", callback=self._photo)
-        app.get("/sheets/<key>/strokes", callback=self._opened_strokes)
-        app.post("/sheets/<key>/strokes", callback=self._save_strokes)
-        app.post("/sheets/<key>/preview", callback=self._preview)
-        app.post("/sheets/<key>/save", callback=lambda key: self._edited(key).save())
+        app.get("/album", callback=self._album)
+        app.post("/classes", callback=self._change_classes)
+        for read in (self.status, self.image, self.view, self.cutout):
+            app.get(f"/images/<number:int>/{read.__name__}", callback=read)
+        for change in (self.open, self.edits, self.done, self.save):
+            app.post(f"/images/<number:int>/{change.__name__}", callback=change)
         return app
 
-    def open(self, number: int) -> Sheet:
-        """Save the open photo's work, and read another from its files."""
-        with self._opening:
-            self.close()
-            self._sheet = Sheet(self._jobs[number], self._plan, self._sheet)
-            return self._sheet
-
-    def close(self) -> None:
-        """Save the open photo's work."""
-        if self._sheet is not None:
-            self._sheet.close()
-
-    def _photos(self) -> dict[str, Any]:
-        photos = [
-            {"name": job.name, "marked": job.scribbles.exists() or edited_copy(job).exists()}
-            for job in self._jobs
-        ]
-        return {"photos": photos, "palette": PALETTE.tolist()}
-
-    def _open(self, number: int) -> dict[str, Any]:
-        if not 0 <= number < len(self._jobs):
-            raise bottle.HTTPResponse({"error": "There is no such photo."}, 404)
-        sheet = self.open(number)
+    def status(self, entry: Entry) -> dict[str, Any]:
+        """Return what is on disk, for this image and in brief for all."""
+        listed, done, place = self._folder.classes(), self._folder.progress().done, entry.place()
+        own, statuses = self._keeper.status(entry, listed), self._keeper.statuses
         return {
-            "key": sheet.key,
-            "height": sheet.opened.shape[0],
-            "width": sheet.opened.shape[1],
-            "unmarked": sheet.unmarked,
-            "drawn": list(sheet.state.counts),
-            "strokesFile": str(sheet.strokes_path),
-            "maskFile": str(sheet.job.mask),
-            "identity": hashlib.sha256(os.fsencode(sheet.strokes_path.absolute())).hexdigest(),
+            "progress": [
+                "done"
+                if each.file in done
+                else "started"
+                if statuses[each].started
+                else "untouched"
+                for each in self._entries
+            ],
+            "masks": [statuses[each].state for each in self._entries],
+            "message": own.message,
+            "version": _version_of(entry, listed),
+            "classes": _described(listed),
+            "scribblesFile": str(place.source()),
+            "maskFile": str(place.masks[0]),
         }
 
-    def _current(self, key: str) -> Sheet:
-        sheet = self._sheet
-        if sheet is None or sheet.key != key:
-            error = "The editor was opened in another tab; go on there, or reload this one."
-            raise bottle.HTTPResponse({"error": error}, 409)
-        return sheet
+    def open(self, entry: Entry) -> dict[str, Any]:
+        """Get an image ready to draw on."""
+        self._folder.visit(entry)
+        sheet = self._folder.sheet(entry)
+        sheet.warm_up()
+        height, width = sheet.image.shape
+        return {"height": height, "width": width, "step": 1 << sheet.preview_level}
 
-    def _edited(self, key: str) -> Sheet:
-        """Apply the edit that every POST carries, so that their order does not matter."""
-        sheet, edit = self._current(key), bottle.request.json
-        kinds = {"revision": int, "keep": int, "strokes": list}
-        if not isinstance(edit, dict) or any(type(edit.get(k)) is not v for k, v in kinds.items()):
-            raise InputError("An edit needs a revision, a number to keep and strokes.")
-        strokes = [stroke_from(stroke, sheet.opened.shape) for stroke in edit["strokes"]]
-        sheet.edit(edit["revision"], edit["keep"], strokes)
-        return sheet
+    def image(self, entry: Entry) -> dict[str, Any]:
+        """Return the image's own layer."""
+        sheet = self._folder.sheet(entry)
+        return views.image_layer(sheet.image, _window(sheet))
 
-    def _photo(self, key: str) -> bytes:
-        bottle.response.content_type = "image/jpeg"
-        return views.photo_file(self._current(key).image.rgb)
+    def view(self, entry: Entry) -> dict[str, Any]:
+        """Return the stored scribbles and their result: a preview or, in a box, the real mask."""
+        sheet, query = self._folder.sheet(entry), bottle.request.query
+        listed = self._folder.classes()
+        version, stored, window = _version_of(entry, listed), sheet.stored(listed), _window(sheet)
+        colours = PALETTE.copy()
+        if stored.listed:
+            colours[: len(stored.listed)] = stored.listed.colours()
+        scribbles = views.scribbles_layer(stored.canvas, colours, window)
+        answer: dict[str, Any] = {
+            "version": version,
+            "drawn": stored.canvas.drawn(),
+            "scribbles": scribbles,
+        }
+        real = bool(query.box) and query.view != "uncertainty"
+        level = 0 if real else sheet.preview_level
+        try:
+            if len(answer["drawn"]) > 1:
+                found = sheet.prediction(stored, level)
+                answer["result"] = views.result_layer(query.view, found, level, window)
+                if not query.box and (scores := sheet.scores(stored)):
+                    answer["scores"] = {key: getattr(scores, key) for key in SCORES}
+        except InputError as error:  # Perhaps only until more classes are drawn.
+            answer["hint"] = str(error)
+        return answer
 
-    def _opened_strokes(self, key: str) -> bytes:
-        sheet, bottle.response.content_type = self._current(key), "image/png"
-        return views.strokes_file(sheet.opened, sheet.unmarked)
+    def edits(self, entry: Entry) -> dict[str, Any]:
+        """Store strokes and undos, in order. An answer means that they are on disk."""
+        edits = _body().get("edits")
+        if not isinstance(edits, list) or not all(
+            isinstance(edit, dict) and isinstance(edit.get("id"), str) for edit in edits
+        ):
+            raise InputError("Each edit needs an id.")
+        self._keeper.edited(entry)
+        refusals = self._folder.edit(entry, edits)
+        self._keeper.edited(entry)
+        self._keeper.status(entry, self._folder.classes())
+        return {"refusals": refusals}
 
-    def _save_strokes(self, key: str) -> dict[str, Any]:
-        self._edited(key).save_strokes()
+    def done(self, entry: Entry) -> dict[str, Any]:
+        """Mark an image as done, or as not done."""
+        self._folder.mark(entry, bool(_body().get("done")))
         return {}
 
-    def _preview(self, key: str) -> dict[str, Any]:
-        picture, facts = self._edited(key).preview(bottle.request.query.view)
-        return facts | {"picture": picture and base64.b64encode(picture).decode()}
+    def save(self, entry: Entry) -> dict[str, Any]:
+        """Make the mask now. With `replace`, other tools' masks are set aside from here on."""
+        self._keeper.replacing |= bool(_body().get("replace"))
+        return {"mask": self._keeper.make(entry).state}
+
+    def cutout(self, entry: Entry) -> bytes:
+        """Return the cut-out at full size, as a PNG."""
+        sheet = self._folder.sheet(entry)
+        found, file = sheet.prediction(sheet.stored(self._folder.classes()), 0), io.BytesIO()
+        picture = PIL.Image.fromarray(cutout_of(sheet.image, found))
+        picture.save(file, "png", compress_level=1, icc_profile=sheet.image.profile)
+        bottle.response.content_type = "image/png"
+        return file.getvalue()
+
+    def _album(self) -> dict[str, Any]:
+        album, last = self._folder.album, self._folder.progress().last
+        return {
+            "images": [
+                {"name": entry.name, "key": _key_of(entry, album.home)} for entry in self._entries
+            ],
+            "start": next((k for k, entry in enumerate(self._entries) if entry.file == last), 0),
+            "notes": album.notes(),
+            "palette": [describe(default_colour(value)) for value in range(256)],
+        }
+
+    def _change_classes(self) -> dict[str, Any]:
+        change = partial(changed, self._folder, asked=_body())
+        return {"classes": _described(self._folder.change_classes(change))}
+
+    def _answering(self, route: Callable[..., Any]) -> Callable[..., Any]:
+        """Give a route the entry in place of its number, and turn its errors into sentences."""
+
+        def answer(number: int | None = None, **parts: Any) -> Any:
+            if number is not None and not 0 <= number < len(self._entries):
+                return bottle.HTTPResponse({"error": "There is no such image."}, 404)
+            try:
+                return route(**parts) if number is None else route(self._entries[number])
+            except bottle.HTTPResponse:
+                raise
+            except Exception as error:
+                status = 400 if isinstance(error, InputError | CallError) else 500
+                return bottle.HTTPResponse({"error": sentence_for(error)}, status)
+
+        return answer
 
 
 def _static(name: str) -> Any:
@@ -120,14 +180,43 @@ def _static(name: str) -> Any:
     return bottle.static_file(name, _STATIC, _TYPES[Path(name).suffix])
 
 
-def _with_sentences(route: Callable[..., Any]) -> Callable[..., Any]:
-    def answer(**parts: Any) -> Any:
-        try:
-            return route(**parts)
-        except bottle.HTTPResponse:
-            raise
-        except Exception as error:
-            status = 400 if isinstance(error, InputError | CallError) else 500
-            return bottle.HTTPResponse({"error": sentence_for(error)}, status)
+def _body() -> dict[str, Any]:
+    body = bottle.request.json
+    if not isinstance(body, dict):
+        raise InputError("The request needs a JSON object.")
+    return body
 
-    return answer
+
+def _window(sheet: Sheet) -> views.Window:
+    query = bottle.request.query
+    if not re.fullmatch(r"(-?\d{1,9}(,-?\d{1,9}){3})? \d{0,9}", f"{query.box} {query.step}"):
+        raise InputError("A view needs a box of four numbers, and a step.")
+    box = [int(side) for side in query.box.split(",")] if query.box else None
+    return views.window_of(sheet.image.shape, box, int(query.step or 1 << sheet.preview_level))
+
+
+def _key_of(entry: Entry, home: Path) -> str:
+    """Return what names this work in any run, so that a waiting edit finds its own image."""
+    paths = (entry.image, home)
+    return hashlib.sha256(b"\0".join(os.fsencode(path.resolve()) for path in paths)).hexdigest()[
+        :20
+    ]
+
+
+def _version_of(entry: Entry, listed: ClassMap | None) -> str:
+    return str(hash((signature(entry.place().source()), listed)))
+
+
+def _described(listed: ClassMap | None) -> list[dict[str, Any]] | None:
+    if listed is None:
+        return None
+    return [
+        {
+            "id": own,
+            "name": name,
+            "colour": describe(unpacked(code)),
+            "background": own == listed.background,
+            "removed": is_removed(name),
+        }
+        for own, name, code in zip(listed.ids, listed.names, packed(listed.colours()), strict=True)
+    ]

@@ -14,7 +14,7 @@ from segtool.core.errors import CallError
 from segtool.editor.routes import MOST_REQUEST_BYTES
 
 _LOOPBACK = "127.0.0.1"
-# A browser keeps unsent strokes by address, so a restarted editor tries for the same one.
+_PREFIX = "/segtool/"  # The page's cookies, which hold unsent edits, are for this path alone.
 _USUAL_PORT = 8631
 _HEADERS = [
     ("Content-Security-Policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"),
@@ -32,7 +32,7 @@ class Server:
         port = listener.getsockname()[1]
         self._application, self._token = application, secrets.token_urlsafe(18)
         self._hosts = [f"{_LOOPBACK}:{port}", f"localhost:{port}"]
-        self.address = f"http://{self._hosts[0]}/{self._token}/"
+        self.address = f"http://{self._hosts[0]}{_PREFIX}{self._token}/"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A quick pen fills it.
         self._server = waitress.create_server(
             self._guarded, sockets=[listener], threads=8, max_request_body_size=MOST_REQUEST_BYTES
@@ -43,7 +43,7 @@ class Server:
         self._server.run()
 
     def _guarded(self, request: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
-        token, slash, path = request["PATH_INFO"].removeprefix("/").partition("/")
+        token, slash, path = request["PATH_INFO"].removeprefix(_PREFIX).partition("/")
         host = request.get("HTTP_HOST")
         ours = host in self._hosts and request.get("HTTP_ORIGIN") in (None, f"http://{host}")
         if not (ours and slash and secrets.compare_digest(token.encode(), self._token.encode())):

@@ -1,58 +1,162 @@
-"""Bring a strokes file of any form into the editor."""
+"""An image's scribbles as the editor stores them: a label PNG, with its history in its stamp."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from segtool.core.arrays import Array
-from segtool.core.classes import BACKGROUND, OBJECT
-from segtool.core.colours import family
+from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap
+from segtool.core.colours import PALETTE, family
 from segtool.core.errors import InputError
 from segtool.core.ids import distinct, recode
 from segtool.core.image import Image
-from segtool.editor.album import edited_copy
-from segtool.io.annotations import labelme
-from segtool.io.annotations.annotation import Annotation, Key, ReadOptions
-from segtool.io.annotations.meaning import interpret
+from segtool.core.prompts import Prompts
+from segtool.editor.album import Place
+from segtool.editor.canvas import Canvas, Step, stroke_from
+from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
+from segtool.io.annotations.conventions import conventional_place, id_of_brush, listed_ids
+from segtool.io.annotations.meaning import interpret, unlisted_classes
 from segtool.io.annotations.read import read_annotation
-from segtool.io.images.read import decode
-from segtool.workflows.job import Job
+from segtool.io.class_list import LABELMAP
+from segtool.io.masks import write_mask
+from segtool.io.stamps import Stamp, digest_of, read_stamp
+
+FORMAT = 1
+LISTED_UNMARKED = 255  # In a class list, 0 is a class.
 
 
-def stored_strokes(job: Job, image: Image, options: ReadOptions) -> tuple[Path, Array, int]:
-    """Return where strokes are saved, the label image to start from, and its unmarked value."""
-    path = edited_copy(job) if edited_copy(job).exists() else job.scribbles
+@dataclass(frozen=True)
+class Stored:
+    """One version of an image's scribbles.
+
+    Attributes:
+        path: Where they are saved.
+        version: A digest of the file that they came from, if there is one.
+        listed: The class list that their ids are those of. Without one, they are brushes.
+        foreground: What --foreground names among these ids.
+        inherited: Whether they began in a release whose editor did not stamp its files.
+    """
+
+    path: Path
+    version: str | None
+    canvas: Canvas
+    listed: ClassMap | None
+    foreground: str | None
+    inherited: bool = False
+
+    def palette(self) -> Array:
+        """Return the colours of the file."""
+        return PALETTE if self.listed is None else np.asarray(self.listed.mask_palette())
+
+    def prompts(self, options: ReadOptions) -> Prompts:
+        """Return what `segment` would make of the file."""
+        numbering = Numbering.LISTED if self.listed else Numbering.BRUSHES
+        annotation = Annotation.of_ids(
+            self.canvas.ids, self.canvas.drawn(), self.palette(), numbering
+        )
+        keys = list(annotation.keys)
+        unclear = len(keys) == 2 and not self.foreground and conventional_place(keys) is None
+        own = ReadOptions(
+            self.foreground, keep_ids=options.keep_ids or unclear, classes=self.listed
+        )
+        return interpret(self.path, annotation, own)
+
+
+def load(place: Place, image: Image, options: ReadOptions) -> Stored:
+    """Read scribbles of any form, under the class list of `options`."""
+    path, listed, foreground = place.source(), options.classes, options.foreground
     if not path.exists():
-        return path, np.zeros(image.shape, np.uint8), 0
-    options = options if path == job.scribbles else ReadOptions()
-    annotation = read_annotation(path, image, options)
-    ids = _editor_ids(path, annotation, options)
-    unmarked = 255 if 0 in ids.values() else 0
+        blank = LISTED_UNMARKED if listed else 0
+        return Stored(
+            path, None, Canvas(np.full(image.shape, blank, np.uint8), blank), listed, foreground
+        )
+    version, stamp = digest_of(path), read_stamp(path)
+    if stamp.get("editor", FORMAT) != FORMAT:
+        raise InputError(f"{path} is from a later segtool; upgrade this one.")
+    annotation = read_annotation(path, image, options_for(place, options))
+    ids = listed_ids(path, annotation, listed) if listed else _brushes(path, annotation, options)
+    unmarked = LISTED_UNMARKED if listed or 0 in ids.values() else stamp.get("unmarked", 0)
     if not all(0 <= value <= 255 and value != unmarked for value in ids.values()):
         raise InputError(f"{path} has ids that a label PNG cannot hold; use ids from 0 to 254.")
-    labels = recode(annotation.scribbles, ids | {0: unmarked})
-    if path.suffix.lower() == ".png" and np.array_equal(decode(path).pixels, labels[..., None]):
-        return path, labels, unmarked
-    return edited_copy(job), labels, unmarked
+    table = dict.fromkeys(distinct(annotation.values, path), unmarked) | ids
+    own = annotation.numbering is not Numbering.PLAIN
+    if "history" in stamp and listed and annotation.numbering is Numbering.BRUSHES:
+        blank = stamp["unmarked"]
+        every = {k: k if blank else id_of_brush(k, listed.background) for k in range(256)}
+        canvas = Canvas(annotation.values, blank, _history(stamp, image)).renumbered(
+            every, unmarked
+        )
+    else:
+        canvas = Canvas(recode(annotation.values, table), unmarked, _history(stamp, image))
+    unchanged = annotation.indexed and all(old == new for old, new in table.items())
+    if not (
+        own or ((unchanged or (listed and annotation.indexed)) and _is_upright_png(path, options))
+    ):
+        path = place.edited
+    if foreground and not listed and path == place.edited:
+        foreground = str(OBJECT)
+    inherited = stamp.get("inherited", annotation.numbering is Numbering.BRUSHES)
+    return Stored(path, version, canvas, listed, foreground, inherited)
 
 
-def _editor_ids(path: Path, annotation: Annotation, options: ReadOptions) -> dict[int, int]:
-    """Return each number's id in the editor, where the object is 1 and the background 2."""
-    keys = {
-        number: annotation.keys[number - 1]
-        for number in distinct(annotation.scribbles, path)
-        if number
+def options_for(place: Place, options: ReadOptions) -> ReadOptions:
+    """Return how to read a place's scribbles. The user's options are not for the editor's files."""
+    own = "editor" in read_stamp(place.source()) or place.source() == place.edited
+    return ReadOptions() if own else options
+
+
+def save(stored: Stored, image_name: str) -> Stored:
+    """Write a new version. Pixels and history are one file, so that they cannot disagree."""
+    canvas = stored.canvas
+    stamp = {
+        "editor": FORMAT,
+        "image": image_name,
+        "listed": stored.listed is not None,
+        "inherited": stored.inherited,
+        "unmarked": canvas.unmarked,
+        "drawn": canvas.drawn(),
+        "history": [
+            [step.id, step.stroke and vars(step.stroke), step.covered] for step in canvas.history
+        ],
     }
-    if len(keys) < 2:
-        return {number: _lone_id(key) for number, key in keys.items()}
-    prompts = interpret(path, annotation, replace(options, keep_ids=True))
-    classes = prompts.classes
-    ids = classes.ids
-    if classes.foreground is not None:
-        ids = tuple(OBJECT if k == classes.foreground else BACKGROUND for k in range(len(ids)))
-    firsts = {number: (annotation.scribbles == number).argmax() for number in keys}
-    return {number: ids[prompts.scribbles.flat[first] - 1] for number, first in firsts.items()}
+    write_mask(stored.path, canvas.ids, stored.palette(), stamp, clear=canvas.unmarked)
+    return replace(stored, version=digest_of(stored.path))
+
+
+def _history(stamp: Stamp, image: Image) -> list[Step]:
+    return [
+        Step(step_id, stroke and stroke_from(stroke, image.shape), covered)
+        for step_id, stroke, covered in stamp.get("history", ())
+    ]
+
+
+def _brushes(path: Path, annotation: Annotation, options: ReadOptions) -> dict[int, int]:
+    """Return each drawn value's id without a class list: the object is 1 and the background 2."""
+    drawn = annotation.drawn
+    if annotation.numbering is Numbering.LISTED:
+        raise InputError(f"{path} was drawn with a class list; name its {LABELMAP} with --classes.")
+    if annotation.numbering is Numbering.BRUSHES:
+        return {value: value for value in drawn}
+    if len(drawn) < 2:
+        return {value: _lone_id(key) for value, key in drawn.items()}
+    classes = unlisted_classes(path, annotation, replace(options, keep_ids=True), None)
+    ids = dict(zip(drawn, classes.ids, strict=True))
+    if classes.foreground is None:
+        return ids
+    in_place = annotation.indexed and _is_upright_png(path, options)
+    if (
+        options.foreground
+        and in_place
+        and set(distinct(annotation.values, path)) - set(drawn) == {0}
+    ):
+        return {value: value for value in drawn}  # So that --foreground still names it.
+    first = list(drawn)[classes.foreground]
+    return {value: k for k, value in enumerate(sorted(drawn, key=lambda v: v != first), OBJECT)}
+
+
+def _is_upright_png(path: Path, options: ReadOptions) -> bool:
+    return path.suffix.lower() == ".png" and not options.unrotated_strokes
 
 
 def _lone_id(key: Key) -> int:
@@ -60,4 +164,4 @@ def _lone_id(key: Key) -> int:
     if isinstance(key, int):
         return {0: BACKGROUND, 255: OBJECT}.get(key, key)
     name = family(key) if isinstance(key, tuple) else key
-    return BACKGROUND if name in ("red", "black", labelme.BACKGROUND_NAME) else OBJECT
+    return BACKGROUND if name in ("red", "black", BACKGROUND_NAME) else OBJECT

@@ -1,56 +1,104 @@
-"""The pictures that the page lays over each other."""
+"""The layers that the page puts over each other, for a whole image or for a part of it."""
 
+import base64
 import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from PIL import Image
+import PIL.Image
 
-from segtool.core.arrays import Array, Bools, Floats
-from segtool.core.colours import PALETTE
-from segtool.core.resample import resize_ids, shape_within
+from segtool.core.arrays import Array
+from segtool.core.errors import InputError
+from segtool.core.image import Image
+from segtool.core.resample import pooled
+from segtool.editor.canvas import Canvas
+from segtool.segmenter.prediction import Prediction
 
-_MOST_SHOWN = 16_000_000  # Pixels that a tablet's browser still draws.
-
-
-def photo_file(rgb: Array) -> bytes:
-    """Return the photo as JPEG."""
-    image = Image.fromarray(rgb)
-    image.thumbnail(np.minimum(shape_within(rgb.shape, _MOST_SHOWN)[::-1], 16_000).tolist())
-    file = io.BytesIO()
-    image.save(file, "jpeg", quality=93, subsampling=0)
-    return file.getvalue()
+_MOST_PIXELS = 16_000_000  # What a tablet's browser still draws.
+_LONGEST_SIDE = 16_000
 
 
-def strokes_file(ids: Array, unmarked: int) -> bytes:
-    """Return strokes in their colours, on a clear ground."""
-    opacity = np.where(np.arange(256) == unmarked, 0, 255)
-    shown = resize_ids(ids, shape_within(ids.shape, _MOST_SHOWN))
-    return _indexed(shown, np.column_stack([PALETTE, opacity]))
+@dataclass(frozen=True)
+class Window:
+    """A box in the image, of which one pixel in `step` each way is shown."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+    step: int
+
+    def of(self, pixels: Array) -> Array:
+        """Return the box at full size."""
+        return pixels[self.top : self.bottom, self.left : self.right]
 
 
-def overlay_file(labels: Array, colours: Array) -> bytes:
-    """Return classes in these colours, with white borders."""
+def window_of(shape: tuple[int, int], box: Sequence[int] | None, step: int) -> Window:
+    """Return a box, or the whole image, within the image and with a step that a browser bears."""
+    left, top, right, bottom = np.clip(box or (0, 0, *shape[::-1]), 0, shape[::-1] * 2).tolist()
+    width, height = right - left, bottom - top
+    if min(width, height, step) < 1:
+        raise InputError("The view shows none of the image.")
+    least = max((width * height / _MOST_PIXELS) ** 0.5, max(width, height) / _LONGEST_SIDE)
+    return Window(left, top, right, bottom, min(max(step, math.ceil(least)), max(shape)))
+
+
+def image_layer(image: Image, window: Window) -> dict[str, Any]:
+    """Return the image as JPEG or, if it has transparency, as PNG."""
+    bands = [window.of(part) for part in (image.rgb, image.alpha) if part is not None]
+    shown = PIL.Image.fromarray(np.dstack(bands)).reduce(window.step)
+    if image.alpha is None:
+        return _layer(shown, window, "jpeg", quality=93, subsampling=0)
+    return _layer(shown, window, "png", compress_level=1)
+
+
+def scribbles_layer(canvas: Canvas, colours: Array, window: Window) -> dict[str, Any]:
+    """Return the stored scribbles in (256, 3) colours. However small, none is left out."""
+    ids, step = window.of(canvas.ids), window.step
+    # In this order, unmarked is least.
+    shown = pooled(ids if canvas.unmarked == 0 else ~ids, step)
+    opacity = np.where(np.arange(256) == canvas.unmarked, 0, 255)
+    return _indexed(
+        shown if canvas.unmarked == 0 else ~shown, np.column_stack([colours, opacity]), window
+    )
+
+
+def result_layer(view: str, found: Prediction, level: int, window: Window) -> dict[str, Any]:
+    """Return an overlay, a cut-out's opacity or the uncertainty, from a level of the pyramid."""
+    step = max(window.step >> level, 1)
+    window = replace(window, step=step << level)
+    part = np.s_[
+        window.top >> level : -(-window.bottom >> level) : step,
+        window.left >> level : -(-window.right >> level) : step,
+    ]
+    labels, classes = found.labels[part], found.classes
+    if view == "cutout":
+        return _indexed(labels, np.outer(classes.objects(), [0, 0, 0, 255]), window)
+    if view == "uncertainty":  # It glows where the two likeliest classes are close.
+        likeliest = np.partition(found.probabilities()[part], -2, axis=2)
+        ramp = np.linspace(0, 1, 32)[:, None]
+        glow = np.clip(ramp * [700, 330, 0] - [0, 100, 0], 0, 255) + (1 - ramp) * [0, 0, 40]
+        return _indexed(
+            (31 * likeliest[..., -2] / likeliest[..., -1]).astype(np.uint8), glow, window
+        )
     shown = labels.copy()
-    shown[:-1][labels[1:] != labels[:-1]] = len(colours)
-    shown[:, :-1][labels[:, 1:] != labels[:, :-1]] = len(colours)
-    return _indexed(shown, np.vstack([colours, [255, 255, 255]]))
+    shown[:-1][labels[1:] != labels[:-1]] = len(classes)
+    shown[:, :-1][labels[:, 1:] != labels[:, :-1]] = len(classes)
+    return _indexed(
+        shown, np.vstack([classes.colours() * classes.objects()[:, None], [255] * 3]), window
+    )
 
 
-def cutout_file(labels: Array, kept: Bools) -> bytes:
-    """Return a picture that is opaque on the kept classes."""
-    return _indexed(labels, np.outer(kept, [0, 0, 0, 255]))
-
-
-def doubt_file(probabilities: Floats) -> bytes:
-    """Return a picture that glows where the two likeliest classes are close."""
-    second, first = np.moveaxis(np.partition(probabilities, -2, axis=2)[..., -2:], 2, 0)
-    ramp = np.linspace(0, 1, 32)[:, None]
-    glow = np.clip(ramp * [700, 330, 0] - [0, 100, 0], 0, 255) + (1 - ramp) * [0, 0, 40]
-    return _indexed((31 * second / first).astype(np.uint8), glow)
-
-
-def _indexed(indices: Array, palette: Array) -> bytes:
-    image, file = Image.fromarray(indices), io.BytesIO()
+def _indexed(indices: Array, palette: Array, window: Window) -> dict[str, Any]:
+    image = PIL.Image.fromarray(np.ascontiguousarray(indices))
     image.putpalette(palette.astype(np.uint8).tobytes(), "RGBA"[: palette.shape[1]])
-    image.save(file, "png", compress_level=1)
-    return file.getvalue()
+    return _layer(image, window, "png", compress_level=1)
+
+
+def _layer(image: PIL.Image.Image, window: Window, kind: str, **options: object) -> dict[str, Any]:
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return vars(window) | {"file": base64.b64encode(file.getvalue()).decode()}

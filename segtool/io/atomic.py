@@ -1,5 +1,6 @@
 """Write files whole or not at all, and never over an input."""
 
+import itertools
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -71,3 +72,20 @@ def _identity(path: Path) -> object:
     except OSError:
         return os.path.normcase(os.path.realpath(path))
     return status.st_dev, status.st_ino
+
+
+def signature(path: Path) -> tuple[int, ...] | None:
+    """Return what changes whenever a file is written or replaced, or None if there is none."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def set_aside(path: Path) -> None:
+    """Move a file into replaced/ beside it, under a name that is free there."""
+    folder = path.with_name("replaced")
+    names = (f"{path.stem}{f'-{k}' * (k > 1)}{path.suffix}" for k in itertools.count(1))
+    folder.mkdir(exist_ok=True)
+    path.rename(next(folder / name for name in names if not (folder / name).exists()))

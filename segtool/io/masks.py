@@ -1,28 +1,34 @@
 """Read and write masks. Truth and predicted masks are read alike."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
 from segtool.core.arrays import Array
-from segtool.core.colours import PALETTE
+from segtool.core.classes import ClassMap
+from segtool.core.colours import describe, packed, unpacked
 from segtool.core.errors import CallError, InputError
-from segtool.core.ids import as_ids, distinct
+from segtool.core.ids import as_ids, distinct, recode
 from segtool.io.atomic import replacing
+from segtool.io.images.decoded import Decoded
 from segtool.io.images.read import decode
+from segtool.io.stamps import Stamp, png_text
 
-_STAMP = "segtool"
+_VOC_VOID = (224, 224, 192)
 _TIFF = (".tif", ".tiff")
 MASK_SUFFIXES = (".png", *_TIFF, ".bmp")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", *_TIFF)
 PROBABILITY_SUFFIXES = (*_TIFF, ".npy")
 
 
-def read_mask(path: Path) -> Array:
-    """Return a mask's ids. A JPEG is thresholded to 0 and 255."""
+def read_mask(path: Path, listed: ClassMap | None = None) -> Array:
+    """Return a mask's ids, by colour if it is in a class list's. A JPEG becomes 0 and 255."""
     decoded = decode(path)
+    if listed is not None and (ids := _by_colour(path, decoded, listed)) is not None:
+        return ids
     pixels = decoded.pixels
     if decoded.alpha is not None and not np.ptp(pixels, axis=(0, 1)).any():
         pixels = decoded.alpha[..., None]  # One colour, whose opacity is the mask.
@@ -40,10 +46,34 @@ def read_mask(path: Path) -> Array:
         if np.ptp(pixels[shown], axis=0).any():
             raise InputError(
                 f"{path} has several colours, which name no class ids; "
-                "save it as a grey or indexed image."
+                "save it as a grey or indexed image, or name its colours with --classes."
             )
         return np.asarray(shown, np.uint8) * 255
     return as_ids(pixels[..., 0], path)
+
+
+def _by_colour(path: Path, decoded: Decoded, listed: ClassMap) -> Array | None:
+    """Return the ids of a mask in the list's colours, or None if its own values are what counts."""
+    if decoded.stamp or decoded.lossy or decoded.colours().shape[2] != 3:
+        return None
+    shown = (
+        decoded.colours()
+        if decoded.alpha is None
+        else decoded.colours() * (decoded.alpha[..., None] > 127)
+    )
+    codes = packed(shown >> 8 * (shown.itemsize - 1) if shown.dtype.kind == "u" else shown)
+    colours = {code: unpacked(code) for code in distinct(codes, path)}
+    known = {_VOC_VOID: 255} | {colour: k for k, colour in enumerate(listed.palette)}
+    strange = [colour for colour in colours.values() if colour not in known]
+    if strange and (decoded.palette is not None or all(len(set(c)) == 1 for c in colours.values())):
+        return None
+    for colour in strange or colours.values():
+        if colour in strange or listed.palette.count(colour) > 1:
+            raise InputError(
+                f"{path} has the colour {describe(colour)}, which the class list gives to "
+                f"{'no class' if strange else 'several classes'}; mend the list."
+            )
+    return recode(codes, {code: known[colour] for code, colour in colours.items()})
 
 
 def _thresholded(path: Path, grey: Array) -> Array:
@@ -77,31 +107,34 @@ def check_holds(path: Path, ids: Sequence[int]) -> None:
         raise InputError(f"{path} cannot hold ids outside 0 to 255; end the name with .tif.")
 
 
-def write_mask(path: Path, mask: Array, *, indexed: bool, stamp: str = "") -> None:
-    """Write 8-bit grey, or ids with visible colours. `stamp` records what made the file."""
+def write_mask(
+    path: Path,
+    mask: Array,
+    palette: Array | None,
+    stamp: Stamp | None = None,
+    clear: int | None = None,
+) -> None:
+    """Write 8-bit grey, or ids with a palette. A PNG shows the id `clear` as transparent."""
     if path.suffix.lower() in _TIFF:
         import tifffile
 
-        colours = PALETTE.T.astype(np.uint16) * 257 if indexed and mask.dtype == np.uint8 else None
+        indexed = palette is not None and mask.dtype == np.uint8
+        colours = np.asarray(palette).T.astype(np.uint16) * 257 if indexed else None
+        text = json.dumps(stamp) if stamp else ""
         with replacing(path) as file:
             tifffile.imwrite(
-                file, mask, colormap=colours, compression="zlib", metadata=None, description=stamp
+                file, mask, colormap=colours, compression="zlib", metadata=None, description=text
             )
         return
     image = Image.fromarray(mask)
-    if indexed:
-        image.putpalette(PALETTE.tobytes())
-    _save(path, image, stamp, compress_level=3)
+    if palette is not None:
+        image.putpalette(palette.tobytes())
+    _save(path, image, stamp, compress_level=3 if clear is None else 1, transparency=clear)
 
 
-def write_strokes(path: Path, ids: Array, unmarked: int) -> None:
-    """Write a label PNG. Its unmarked pixels are clear, so it reads back however few they are."""
-    image = Image.fromarray(ids)
-    image.putpalette(PALETTE.tobytes())
-    _save(path, image, "", compress_level=1, transparency=unmarked)
-
-
-def write_picture(path: Path, pixels: Array, stamp: str = "", profile: bytes | None = None) -> None:
+def write_picture(
+    path: Path, pixels: Array, stamp: Stamp | None = None, profile: bytes | None = None
+) -> None:
     """Write RGB or RGBA pixels in the format that the name asks for."""
     _save(path, Image.fromarray(pixels), stamp, compress_level=1, icc_profile=profile)
 
@@ -118,22 +151,7 @@ def write_probabilities(path: Path, probabilities: Array) -> None:
             tifffile.imwrite(file, planes, photometric="minisblack", planarconfig="separate")
 
 
-def read_stamp(path: Path) -> str | None:
-    """Return the stamp of a file written here, or None if it has none or is not whole."""
-    try:
-        with Image.open(path) as image:
-            tags = getattr(image, "tag_v2", {})
-            stamp: str | None = image.info.get(_STAMP, tags.get(270))  # 270 is ImageDescription.
-            image.verify()
-    except (OSError, SyntaxError):  # Pillow reports a wrong checksum as a SyntaxError.
-        return None
-    return stamp
-
-
-def _save(path: Path, image: Image.Image, stamp: str, **options: object) -> None:
-    text = PngImagePlugin.PngInfo()
-    if stamp:
-        text.add_text(_STAMP, stamp)
+def _save(path: Path, image: Image.Image, stamp: Stamp | None, **options: object) -> None:
     kind = "PNG" if path.suffix == ".png" else Image.registered_extensions()[path.suffix.lower()]
     with replacing(path) as file:
-        image.save(file, kind, pnginfo=text, **options)
+        image.save(file, kind, pnginfo=png_text(stamp), **options)

@@ -1,101 +1,162 @@
-"""Find the files in a folder, and pair them with those of another by stem."""
+"""Pair the files of two folders by their names.
 
+A file belongs to the image whose name it repeats, with any words added or left off at the end:
+a_Simple Segmentation goes with a. Numbers are no such words, so a_2 does not.
+"""
+
+import itertools
 import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from segtool.core.errors import CallError, InputError
+from segtool.core.errors import InputError
 from segtool.io.images.read import IMAGE_SUFFIXES
+from segtool.io.stamps import read_stamp
 
-STROKE_SUFFIXES = IMAGE_SUFFIXES | {".json"}
-_STROKE_WORDS = "anno|annotations?|scribbles?|strokes?|trimap"
-_MASK_WORDS = "masks?|gt|truth|seg|segmentation|pred"
-_STROKE_ROLE = re.compile(rf"[-_. ]({_STROKE_WORDS})$", re.IGNORECASE)
-_MASK_ROLE = re.compile(rf"[-_. ]({_MASK_WORDS})$", re.IGNORECASE)
-_ROLE = re.compile(rf"[-_. ]({_STROKE_WORDS}|{_MASK_WORDS}|labels?)$", re.IGNORECASE)
+SCRIBBLE_SUFFIXES = IMAGE_SUFFIXES | {".json"}
+# These only decide among several files of one image, as when strokes and masks share a folder.
+_SCRIBBLE_ROLE = re.compile(r"[-_. ](anno|annotations?|scribbles?|strokes?|trimap)$", re.I)
+_MASK_ROLE = re.compile(r"[-_. ](masks?|gt|truth|seg|segmentation|pred)$", re.I)
+_EITHER_ROLE = re.compile(r"[-_. ]labels?$", re.I)
+_LAST_WORD = re.compile(r"(?<=[^-_. /])[-_. ]+[^-_. /]+$")
 
 
-def listing(
-    folder: Path,
-    recursive: bool,
-    suffixes: Collection[str] = IMAGE_SUFFIXES,
-    skip: Iterable[Path | None] = (),
-) -> list[tuple[str, Path]]:
-    """Return (name, file) in order. A name is the path below the folder, without its suffix."""
+@dataclass(frozen=True)
+class Pairing:
+    """Each name's partner, and for names that have no clear one, the reason."""
+
+    found: dict[str, Path]
+    doubts: dict[str, str]
+
+
+def files_in(
+    folder: Path, recursive: bool, suffixes: Collection[str], skip: Iterable[Path | None] = ()
+) -> tuple[list[tuple[str, Path]], dict[Path, str]]:
+    """Return (name, file) in order, and why others were skipped. Hidden files don't count."""
     if not folder.is_dir():
         what = "is not a folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {what}; name a folder of images.")
-    skipped = {path.resolve() for path in skip if path is not None}
-    found = []
+    others = {path.resolve() for path in skip if path is not None}
+    found, skipped = [], dict[Path, str]()
     for parent, folders, files in os.walk(folder):
-        folders[:] = [
-            name
-            for name in folders
-            if recursive and name[0] != "." and Path(parent, name).resolve() not in skipped
-        ]
+        folders[:] = [n for n in folders if n[0] != "." and Path(parent, n).resolve() not in others]
+        if not recursive:
+            skipped |= {Path(parent, name): "a folder; add --recursive" for name in folders}
+            folders.clear()
         for path in (Path(parent, name) for name in files if name[0] != "."):
             if path.suffix.lower() in suffixes:
                 found.append((path.relative_to(folder).with_suffix("").as_posix(), path))
-    return sorted(found)
-
-
-def leading_files(folder: Path, recursive: bool, others: Iterable[Path | None]) -> dict[str, Path]:
-    """Return the files that a run goes through, by name.
-
-    `others` are the run's other folders. Inside this one they are skipped; if one is this one,
-    files such as a_mask.png beside a.jpg are partners, not images.
-    """
-    others = [path.resolve() for path in others if path is not None]
-    files = listing(folder, recursive, skip=others)
-    if folder.resolve() in others:
-        names = {name for name, _ in files}
-        files = [(n, path) for n, path in files if plain(n) == n or plain(n) not in names]
-    if not files:
-        advice = "check the path" if recursive else "check the path, or add --recursive"
-        raise InputError(f"{folder} holds no images; {advice}.")
-    leaders: dict[str, Path] = {}
-    for name, path in files:
-        if name in leaders:
-            raise CallError(f"{leaders[name]} and {path} share one name; rename or move one.")
-        leaders[name] = path
-    return leaders
+            else:
+                skipped[path] = "not an image that segtool reads"
+    return sorted(found), skipped
 
 
 def partners(
-    leaders: dict[str, Path], folder: Path, recursive: bool, *, strokes: bool = False
-) -> dict[str, Path]:
-    """Return, for each leader that has one, the file in `folder` with the same stem."""
-    beside = any(path.is_relative_to(folder) for path in leaders.values())
-    own = {path.resolve() for path in leaders.values()} if beside and strokes else set()
-    taken = {_composed(name) for name in leaders}
-    candidates = defaultdict(list)
-    for name, path in listing(folder, recursive, STROKE_SUFFIXES if strokes else IMAGE_SUFFIXES):
-        name = _composed(name)
-        if path.resolve() not in own:
-            candidates[name if name in taken else plain(name)].append(path)
-    paired = {}
+    leaders: dict[str, Path], folder: Path, recursive: bool, *, scribbles: bool = False
+) -> Pairing:
+    """Find each leader's mask, or its `scribbles`, in a folder."""
+    files = files_in(folder, recursive, SCRIBBLE_SUFFIXES if scribbles else IMAGE_SUFFIXES)[0]
+    own = {path.resolve() for path in leaders.values()}
+    claims: dict[str, list[tuple[int, Path, list[str]]]] = defaultdict(list)
+    names_for = _matcher(list(leaders), [name for name, _ in files])
+    for name, path in files:
+        is_leader, names = path.resolve() in own, names_for(name)
+        if names != [name] and (owner := owner_of(path)):
+            names = [each for each in names if leaders[each].name == owner]
+        for each in () if scribbles and is_leader else names:
+            claims[each].append((3 if is_leader else _rank(name, each, scribbles), path, names))
+    pairing = Pairing({}, {})
     for name, leader in leaders.items():
-        paths = candidates.get(_composed(name), [])
-        if not paths and plain(_composed(name)) not in taken:
-            paths = candidates.get(plain(_composed(name)), [])
-        # A folder may hold the image, its strokes and its mask side by side.
-        paths = [path for path in paths if path != leader] or paths
-        other_role = _MASK_ROLE if strokes else _STROKE_ROLE
-        paths = [path for path in paths if not other_role.search(path.stem)] or paths
-        if len(paths) > 1:
-            raise CallError(f"{paths[0]} and {paths[1]} both pair with {leader}; move one away.")
-        if paths:
-            paired[name] = paths[0]
-    return paired
+        ranked = sorted(claims[name])
+        best = [claim[1:] for claim in ranked if claim[0] == ranked[0][0]]
+        if len(best) > 1:
+            reason = f"{best[0][0]} and {best[1][0]} both pair with {leader}; move one away."
+            pairing.doubts[name] = reason
+        elif best and len(best[0][1]) > 1:
+            ((path, names),) = best
+            pairing.doubts[name] = (
+                f"{path} may belong to {' or '.join(str(leaders[each]) for each in names[:3])}; "
+                f"if it is that of {leader.name}, name it {Path(name).name}{path.suffix}."
+            )
+        elif best:
+            pairing.found[name] = best[0][0]
+    return pairing
 
 
-def plain(name: str) -> str:
-    """Return a name without a suffix such as -anno or _mask."""
-    return _ROLE.sub("", name)
+def beginnings(name: str) -> list[str]:
+    """Return a name, and what is left of it as each last word is dropped."""
+    found = [unicodedata.normalize("NFC", name)]  # macOS stores accents as separate characters.
+    while (word := _LAST_WORD.search(found[-1])) and any(map(str.isalpha, word[0])):
+        found.append(found[-1][: word.start()])
+    return found
 
 
-def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)  # macOS stores accents as separate characters.
+def has_role(path: Path) -> bool:
+    """Tell whether a file's name calls it strokes or a mask. No JPEG holds labels."""
+    labels = _EITHER_ROLE.search(path.stem) and path.suffix.lower() not in (".jpg", ".jpeg")
+    return bool(labels or _SCRIBBLE_ROLE.search(path.stem) or _MASK_ROLE.search(path.stem))
+
+
+def owner_of(path: Path) -> str | None:
+    """Return the file name of the image that the editor saved this for, unless it was renamed."""
+    owner = read_stamp(path).get("image")
+    return (
+        owner
+        if isinstance(owner, str) and beginnings(Path(owner).stem)[0] in beginnings(path.stem)
+        else None
+    )
+
+
+def _matcher(leaders: list[str], others: list[str]) -> Callable[[str], list[str]]:
+    """Return a function from one of the other names to the leaders that it may belong to."""
+    exact, longer = {beginnings(name)[0]: name for name in leaders}, defaultdict(list)
+    for name in leaders:
+        for start in beginnings(name)[1:]:
+            longer[start].append(name)
+    is_leaders_ending, is_others_ending = _endings(leaders), _endings(others)
+
+    def names_for(other: str) -> list[str]:
+        for number, start in enumerate(beginnings(other)):
+            if start in exact:
+                return [exact[start]]
+            # cat_black is not cat_white, so where both names go on, both endings must be habits.
+            names = [
+                name
+                for name in longer.get(start, ())
+                if not number or (is_others_ending(other, start) and is_leaders_ending(name, start))
+            ]
+            if names:
+                return names
+        return []
+
+    return names_for
+
+
+def _endings(names: list[str]) -> Callable[[str, str], bool]:
+    """Return a test of whether what follows a name's start is a role, or ends all the names."""
+    backwards = zip(*(reversed(beginnings(name)[0]) for name in names), strict=False)
+    shared = list(itertools.takewhile(lambda letters: len(set(letters)) == 1, backwards))
+
+    def is_habit(name: str, start: str) -> bool:
+        starts = beginnings(name)
+        return len(starts[0]) - len(start) <= len(shared) or (
+            start == starts[1] and has_role(Path(f"{name}.png"))
+        )
+
+    return is_habit
+
+
+def _rank(name: str, leader: str, scribbles: bool) -> int:
+    """Prefer a file that repeats the name or adds its own role, and take the other role last."""
+    own, other = (_SCRIBBLE_ROLE, _MASK_ROLE) if scribbles else (_MASK_ROLE, _SCRIBBLE_ROLE)
+    if (
+        beginnings(name)[0] == beginnings(leader)[0]
+        or own.search(name)
+        or _EITHER_ROLE.search(name)
+    ):
+        return 0
+    return 2 if other.search(name) else 1

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image, UnidentifiedImageError
 
 from segtool.core.errors import InputError
-from segtool.core.limits import MAX_PIXELS
+from segtool.core.limits import MAX_PIXELS, MAX_TEXT_BYTES
 
 
 @contextmanager
@@ -35,3 +35,14 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path} is damaged or cut short ({error}); save or download it again."
         ) from error
+
+
+def read_small_text(path: Path) -> str:
+    """Read a UTF-8 file of the kind that people type."""
+    with reading(path):
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB.")
+        try:
+            return path.read_text("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text; save it with that encoding.") from None

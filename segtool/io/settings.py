@@ -8,11 +8,11 @@ from typing import Any
 
 import tomli_w
 
-from segtool.core.errors import CallError
+from segtool.core.errors import CallError, InputError
 from segtool.io.atomic import write_text
+from segtool.io.reading import read_small_text
 
 FORMAT = 1
-_MOST_BYTES = 1 << 20
 _CHOICES = {"format": int, "method": str, "refine": bool, "seed": int}
 _KINDS = {int: "a whole number", str: "text in quotes", bool: "true or false"}
 
@@ -28,13 +28,9 @@ class SettingsFile:
 def read_settings(path: Path) -> SettingsFile:
     """Read a settings file. The values of its settings are checked where they are used."""
     try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise CallError(f"{path} is larger than the limit of 1 MiB for a settings file.")
-        document = tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise CallError(f"{path} cannot be read ({error.strerror}); check the path.") from None
-    except UnicodeDecodeError:
-        raise CallError(f"{path} is not UTF-8 text; save it with that encoding.") from None
+        document = tomllib.loads(read_small_text(path))
+    except InputError as error:
+        raise CallError(str(error)) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise CallError(f"{path} is not valid TOML ({error}); mend that line.") from None
     settings = {key.removeprefix("settings."): value for key, value in _flattened(document)}

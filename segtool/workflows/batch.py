@@ -13,9 +13,10 @@ from segtool.io.annotations.annotation import Key, ReadOptions
 from segtool.io.annotations.meaning import Legend, legend_of
 from segtool.io.annotations.read import survey_annotation
 from segtool.io.atomic import check_outputs, remove_unfinished
+from segtool.io.folders import images_in
 from segtool.io.images.read import read_image
 from segtool.io.masks import needs_tiff
-from segtool.io.pairing import leading_files, partners
+from segtool.io.pairing import Pairing, partners
 from segtool.workflows.job import Job, Plan, Record
 from segtool.workflows.single import run_job
 from segtool.workflows.workers import Workers, results_of, started
@@ -43,28 +44,32 @@ class Folders:
 def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with strokes, and a failure for each without."""
     outputs = {"mask": folders.masks, "overlay": folders.overlays, "cutout": folders.cutouts}
-    others = [folders.scribbles, folders.truth, *outputs.values()]
-    images = leading_files(folders.images, recursive, others)
-    strokes = partners(images, folders.scribbles, recursive, strokes=True)
-    truths = partners(images, folders.truth, recursive) if folders.truth else {}
-    if not strokes:
+    inputs = [folders.scribbles, folders.truth]
+    images = images_in(folders.images, recursive, inputs, outputs.values()).files
+    strokes = partners(images, folders.scribbles, recursive, scribbles=True)
+    truths = partners(images, folders.truth, recursive) if folders.truth else Pairing({}, {})
+    if not (strokes.found or strokes.doubts):
         raise InputError(
             f"No file in {folders.scribbles} is named like an image in {folders.images}; "
             "make strokes with `segtool draw` or `segtool simulate`."
         )
-    if folders.truth and not truths:
+    if folders.truth and not (truths.found or truths.doubts):
         raise InputError(
             f"No file in {folders.truth} is named like an image in {folders.images}; "
             "check the path."
         )
     jobs, failures = [], []
-    for name, image in images.items():
-        if name in strokes:
+    for name, image in sorted(images.items()):
+        if doubt := strokes.doubts.get(name) or truths.doubts.get(name):
+            failures.append(Record(name, error=doubt))
+        elif name in strokes.found:
             files = {key: folder / f"{name}.png" for key, folder in outputs.items() if folder}
-            jobs.append(Job(name, image, strokes[name], truths.get(name), **files))
+            jobs.append(Job(name, image, strokes.found[name], truths.found.get(name), **files))
         else:
             reason = f"{image} has no strokes in {folders.scribbles}; draw some, or move it away."
             failures.append(Record(name, error=reason))
+    if not jobs:
+        raise InputError(next(iter((strokes.doubts | truths.doubts).values())))
     return jobs, failures
 
 
@@ -98,6 +103,8 @@ def results_for(
 
 def surveyed(jobs: list[Job], options: ReadOptions, workers: Workers) -> tuple[list[Job], Legend]:
     """Number the colours and names of all strokes alike, and give wide ids a TIFF."""
+    if options.classes is not None:  # The list has done both.
+        return jobs, {}
     chunks = [jobs[start : start + _SURVEY_CHUNK] for start in range(0, len(jobs), _SURVEY_CHUNK)]
     annotations, wide = set(), set()
     for chunk, found in results_of(partial(_survey, options=options), chunks, workers):

@@ -39,7 +39,7 @@ def quick_scores(job: Job, plan: Plan, grid: Grid) -> Floats:
     features = features_for(image, plan.settings)
     # Any mask that holds every class shows how classes are matched with the truth.
     stand_in = classes.mask_values()[np.maximum(scribbles, 1) - 1]
-    matched = matched_with(truth, stand_in, classes.object_value(), job, plan)
+    matched = matched_with(truth, stand_in, classes.object_value(), job.truth, plan.options)
     codes = matched.predicted.take([(scribbles == k + 1).argmax() for k in range(len(classes))])
     scored = np.flatnonzero(matched.scored)
     pixels = np.random.default_rng(plan.settings.seed).choice(

@@ -71,14 +71,21 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Array | None]:
     image = read_image(job.image, plan.options.page)
     annotation = read_annotation(job.scribbles, image, plan.options)
     prompts = interpret(job.scribbles, annotation, plan.options, plan.legend)
-    return image, prompts, read_mask(job.truth) if job.truth else None
+    return image, prompts, read_truth(job, plan)
+
+
+def read_truth(job: Job, plan: Plan) -> Array | None:
+    """Read the truth, if there is one."""
+    return read_mask(job.truth, plan.options.classes) if job.truth else None
 
 
 def matched_with(
-    truth: Array, mask: Array, object_value: int | None, job: Job, plan: Plan
+    truth: Array, mask: Array, object_value: int | None, path: Path | None, options: ReadOptions
 ) -> Matched:
     """Bring a truth to a mask's encoding. `object_value` overrules what kept ids would suggest."""
-    with about(job.truth):
+    with about(path):
+        if options.classes and options.foreground is None:
+            return match(mask, truth, options.ignore, options.classes)
         if object_value is not None and 0 not in distinct(mask, "The mask") and 0 in truth:
             mask = (mask == object_value).astype(np.uint8)
-        return match(mask, truth, plan.options.ignore)
+        return match(mask, truth, options.ignore)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools
+from segtool.core.arrays import Array
 from segtool.core.image import Image
 from segtool.core.resample import box_blur
 from segtool.core.threads import in_parallel, strips
@@ -14,8 +14,8 @@ _HALO = 4  # Rows beside a strip that its cut-out edge depends on.
 def overlay_of(image: Image, found: Prediction) -> Array:
     """Return the image with the object or each class tinted, borders drawn and scribbles on top."""
     rgb, labels, scribbles = image.rgb, found.labels, found.scribbles
-    colours, foreground = found.classes.colours(), found.classes.foreground
-    tinted = np.array([foreground in (None, k) for k in range(len(colours))])
+    classes, colours = found.classes, found.classes.colours()
+    tinted = classes.objects() | (classes.foreground is None and not classes.palette)
     tints = np.where(tinted[:, None], colours * 0.4, 0).astype(np.uint8)
     picture = np.empty((*labels.shape, 3), np.uint8)
     reach = max(labels.shape) // 1000 + 1
@@ -34,8 +34,9 @@ def overlay_of(image: Image, found: Prediction) -> Array:
     return picture
 
 
-def cutout(rgb: Array, mask: Bools) -> Array:
+def cutout_of(image: Image, found: Prediction) -> Array:
     """Return RGBA with an anti-aliased edge, coloured from inside so that no fringe shows."""
+    rgb, mask = image.rgb, found.classes.objects()[found.labels]
     picture = np.zeros((*mask.shape, 4), np.uint8)
 
     def cut(rows: slice) -> None:
@@ -57,6 +58,8 @@ def cutout(rgb: Array, mask: Bools) -> Array:
             total += weight * rgb[wide][at]
             weights += weight
         block[y, x, :3] = np.rint(total / weights)
+        if image.alpha is not None:
+            block[..., 3] = block[..., 3] * image.alpha[wide].astype(np.uint16) // 255
         picture[rows] = block[own]
 
     in_parallel(cut, strips(mask.shape))

@@ -5,14 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from segtool.core.classes import BACKGROUND, OBJECT
+from segtool.core.colours import PALETTE
 from segtool.core.errors import InputError, about
 from segtool.core.ids import distinct, recode
 from segtool.core.metrics import fit_truth, object_id, truth_classes
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
+from segtool.io.folders import images_in
 from segtool.io.images.read import read_image
 from segtool.io.masks import read_mask, write_mask
-from segtool.io.pairing import leading_files, partners
+from segtool.io.pairing import partners
 from segtool.workflows.job import Job, Record
 from segtool.workflows.strokes import simulated_scribbles
 
@@ -23,27 +25,34 @@ def simulation_jobs(
     images: Path, truth: Path, output: Path, recursive: bool
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with a truth, and a failure for each without."""
-    found = leading_files(images, recursive, [truth, output])
+    found = images_in(images, recursive, [truth], [output]).files
     truths = partners(found, truth, recursive)
-    if not truths:
-        raise InputError(f"No file in {truth} is named like an image in {images}; check the paths.")
-    jobs = [Job(name, found[name], output / f"{name}.png", path) for name, path in truths.items()]
+    if not truths.found:
+        advice = f"No file in {truth} is named like an image in {images}; check the paths."
+        raise InputError(next(iter(truths.doubts.values()), advice))
+    jobs = [
+        Job(name, found[name], output / f"{name}.png", path) for name, path in truths.found.items()
+    ]
+    lacking = f"has no truth in {truth}; add one, or move it away."
     return jobs, [
-        Record(name, error=f"{image} has no truth in {truth}; add one, or move it away.")
+        Record(name, error=truths.doubts.get(name, f"{image} {lacking}"))
         for name, image in found.items()
-        if name not in truths
+        if name not in truths.found
     ]
 
 
 def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
     """Write the job's strokes file, at the image's size, with `count` strokes a class."""
     assert job.truth is not None
-    shape = read_image(job.image, options.page).pixels.shape[:2]
-    truth = read_mask(job.truth)
+    shape = read_image(job.image, options.page).shape
+    truth = read_mask(job.truth, options.classes)
     notes = () if truth.shape == shape else ("Truth of another size was resized to its image.",)
     with about(job.truth):
         ids, void = truth_classes(truth, options.ignore, [])
-        if (foreground := object_id(ids)) is None:
+        listed = (
+            options.classes if options.classes and set(ids) <= set(options.classes.ids) else None
+        )
+        if (foreground := None if listed else object_id(ids)) is None:
             numbers = dict.fromkeys(void, 0) | {value: k for k, value in enumerate(ids, 1)}
             areas = fit_truth(recode(truth, numbers), shape)
         else:
@@ -54,11 +63,17 @@ def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
         raise InputError(f"{job.truth} has one class only, so there is nothing to tell apart.")
     if foreground is not None:
         strokes[BACKGROUND] += _MORE_BACKGROUND
-    blank = 255 if 0 in ids else 0
+    elif listed and listed.background in ids:
+        strokes[ids.index(listed.background) + 1] += _MORE_BACKGROUND
+    blank = 255 if 0 in ids or listed else 0
     if blank in ids or not 0 <= min(ids) <= max(ids) <= 255:
         raise InputError(
             f"{job.truth} has ids that a strokes PNG cannot hold; use ids from 0 to 254."
         )
     scribbles = simulated_scribbles(areas, strokes, np.random.default_rng(seed))
-    write_mask(job.scribbles, np.array([blank, *ids], np.uint8)[scribbles], indexed=True)
+    values = np.array([blank, *ids], np.uint8)[scribbles]
+    if listed:
+        write_mask(job.scribbles, values, listed.mask_palette(), {"listed": True}, clear=blank)
+    else:
+        write_mask(job.scribbles, values, PALETTE)
     return Record(job.name, details={"scribbles": str(job.scribbles)}, notes=notes)

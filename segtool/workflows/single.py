@@ -3,11 +3,8 @@
 import time
 import warnings
 
-import numpy as np
-
 from segtool import __version__
 from segtool.core.arrays import Array
-from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
 from segtool.core.image import Image
 from segtool.core.metrics import Scores, score_matched
@@ -17,9 +14,9 @@ from segtool.io import masks
 from segtool.io.annotations.meaning import summary_of
 from segtool.segmenter.prediction import Prediction
 from segtool.segmenter.segment import features_for, segment_image
-from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs
-from segtool.workflows.pictures import cutout, overlay_of
-from segtool.workflows.resume import Stamp, fingerprint, stored_stamp
+from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs, read_truth
+from segtool.workflows.pictures import cutout_of, overlay_of
+from segtool.workflows.resume import fingerprint, stored_stamp
 
 
 def run_job(job: Job, plan: Plan) -> Record:
@@ -27,14 +24,20 @@ def run_job(job: Job, plan: Plan) -> Record:
     if plan.version != __version__:
         raise InputError(f"A worker runs segtool {__version__}; install {plan.version} there too.")
     stored = stored_stamp(job) if plan.resume else None
-    if stored and stored.run == fingerprint(plan):
+    if stored and stored["run"] == fingerprint(plan):
         assert job.mask is not None
-        truth = masks.read_mask(job.truth) if job.truth else None
-        scores = _scores(truth, masks.read_mask(job.mask), stored.object, job, plan)
-        return Record(job.name, scores, 0.0, stored.details | {"resumed": True})
+        truth = read_truth(job, plan)
+        scores = _scores(
+            truth, masks.read_mask(job.mask, plan.options.classes), stored["object"], job, plan
+        )
+        return Record(job.name, scores, 0.0, stored["details"] | {"resumed": True})
     image, prompts, truth = read_inputs(job, plan)
     classes = prompts.classes
-    kept = _classes_to_cut_out(job, classes) if job.cutout else []
+    if job.cutout and classes.objects().all():
+        raise InputError(
+            f"{job.scribbles} has several classes and none is the background; "
+            "name the one to cut out with --foreground."
+        )
     if job.mask and classes.keep_ids:
         masks.check_holds(job.mask, classes.ids)
     with warnings.catch_warnings(record=True) as caught:
@@ -43,17 +46,18 @@ def run_job(job: Job, plan: Plan) -> Record:
     scores = _scores(truth, mask, classes.object_value(), job, plan)
     names = {str(classes.ids[k]): classes.names[k] for k in classes.by_id()}
     details = {"strokes": summary_of(prompts), "classes": names}
-    stamp = Stamp(fingerprint(plan), classes.object_value(), details).text()
+    stamp = {"run": fingerprint(plan), "object": classes.object_value(), "details": details}
     if job.overlay:
         masks.write_picture(job.overlay, overlay_of(image, found), stamp)
     if job.cutout:
-        cut = cutout(image.rgb, np.isin(found.labels, kept))
-        masks.write_picture(job.cutout, cut, stamp, image.profile)
+        masks.write_picture(job.cutout, cutout_of(image, found), stamp, image.profile)
     if job.probabilities:
         masks.write_probabilities(job.probabilities, found.probabilities())
     if job.mask:
-        masks.write_mask(job.mask, mask, indexed=classes.keep_ids, stamp=stamp)
+        masks.write_mask(job.mask, mask, classes.mask_palette(), stamp)
     notes = [str(warning.message) for warning in caught if warning.category is RuntimeWarning]
+    if job.cutout and classes.foreground is None:
+        notes.append(f"The cut-out leaves out class {classes.background}, as the background.")
     if stored:
         notes.append("Masks made with other settings, or by another version, were made again.")
     return Record(job.name, scores, seconds, details, tuple(notes))
@@ -75,15 +79,4 @@ def _scores(
 ) -> Scores | None:
     if truth is None:
         return None
-    return score_matched(matched_with(truth, mask, object_value, job, plan))
-
-
-def _classes_to_cut_out(job: Job, classes: ClassMap) -> list[int]:
-    if classes.foreground is not None:
-        return [classes.foreground]
-    if 0 not in classes.ids:
-        raise InputError(
-            f"{job.scribbles} has several classes and none is 0 or background; "
-            "name the one to cut out with --foreground."
-        )
-    return [k for k, value in enumerate(classes.ids) if value != 0]
+    return score_matched(matched_with(truth, mask, object_value, job.truth, plan.options))

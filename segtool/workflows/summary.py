@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from segtool import __version__
+from segtool.core.metrics import NamedScores
 from segtool.core.settings import Settings
 from segtool.io.reports import FORMAT
 from segtool.workflows.job import Record
@@ -24,16 +25,22 @@ def entry_of(record: Record) -> dict[str, Any]:
         return entry | {"error": record.error}
     if record.scores is not None:
         entry |= {key: getattr(record.scores, key) for key in SCORES}
+    if isinstance(record.scores, NamedScores):
+        entry["class_iou"] = dict(record.scores.class_iou)
     if record.seconds is not None:
         entry["seconds"] = record.seconds
     return entry | record.details
 
 
-def means_of(entries: Sequence[dict[str, Any]]) -> dict[str, float]:
+def means_of(entries: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Average each figure over the images that have it. A resumed image was not timed."""
     columns = {key: [entry[key] for entry in entries if key in entry] for key in SCORES}
     columns["seconds"] = [e["seconds"] for e in entries if "seconds" in e and "resumed" not in e]
-    return {key: fmean(values) for key, values in columns.items() if values}
+    means: dict[str, Any] = {key: fmean(values) for key, values in columns.items() if values}
+    if named := [entry["class_iou"] for entry in entries if "class_iou" in entry]:
+        names = dict.fromkeys(name for ious in named for name in ious)
+        means["class_iou"] = {n: fmean(ious[n] for ious in named if n in ious) for n in names}
+    return means
 
 
 def folder_report(records: Iterable[Record], with_truth: bool) -> dict[str, Any]:

@@ -111,7 +111,9 @@ def full_scores(job: Job, plan: Plan, points: Sequence[Point]) -> Floats:
     rows = []
     for point in points:
         mask = timed_segment(image, prompts, plan.settings.updated(point))[0].mask()
-        scores = score_matched(matched_with(truth, mask, prompts.classes.object_value(), job, plan))
+        scores = score_matched(
+            matched_with(truth, mask, prompts.classes.object_value(), job.truth, plan.options)
+        )
         rows.append([getattr(scores, key) for key in SCORES])
     return np.array(rows)
 

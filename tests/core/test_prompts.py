@@ -11,8 +11,8 @@ def test_any_ids_give_the_same_indices_and_come_back(rng):
     plain = rng.integers(4, size=(9, 9))
     ids = rng.choice(np.arange(-5, 900), 4, replace=False).tolist()
     classes = ClassMap.of_ids(ids[1:], object_id=ids[2])
-    prompts = Prompts.of(np.array(ids)[plain], ids[1:], classes)
-    assert_array_equal(prompts.scribbles, Prompts.of(plain, [1, 2, 3], classes).scribbles)
+    prompts = Prompts.of(np.array(ids)[plain], classes)
+    assert_array_equal(prompts.scribbles, Prompts.of(plain, ClassMap.of_ids([1, 2, 3])).scribbles)
     assert list(dict.fromkeys(prompts.scribbles[plain > 0])) == [1, 2, 3]
     found = prompts.classes
     mask = found.mask_of(np.maximum(prompts.scribbles, 1) - 1)

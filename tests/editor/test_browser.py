@@ -1,12 +1,13 @@
 """The editor, end to end in headless Chromium."""
 
+import io
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from editing import editing
-from examples import disc, iou, load, painted, save
+from examples import disc, iou, load, painted, save, wait_until
 from numpy.testing import assert_array_equal
 
 SHAPE = (300, 400)
@@ -29,14 +30,14 @@ def browser():
 def page(browser, run):
     save("photo.png", painted(LEFT | RIGHT))
     save("truth.png", LEFT | RIGHT)
-    page, faults = browser.new_page(viewport={"width": 1100, "height": 720}, has_touch=True), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on(
-        "request",
-        lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request),
+    context, faults = (
+        browser.new_context(viewport={"width": 1100, "height": 720}, has_touch=True),
+        [],
     )
-    yield page
-    page.close()
+    context.on("weberror", lambda fault: faults.append(fault.error))
+    context.on("request", lambda asked: "http://127.0.0.1:" in asked.url or faults.append(asked))
+    yield context.new_page()
+    context.close()
     assert not faults
 
 
@@ -44,8 +45,18 @@ def shown(page, revision):
     page.wait_for_selector(f'#stage[data-revision="{revision}"]')
 
 
+def opened(page, editor):
+    page.goto(editor.address)
+    page.wait_for_selector("#stage[data-revision]")
+    return page
+
+
+def says(page, text):
+    page.wait_for_selector(f"#saved:text-is('{text}')")
+
+
 def saved(page):
-    page.wait_for_selector("#saved:text('All saved')")
+    says(page, "All saved")
     return load("photo_scribbles.png"), load("photo_mask.png") > 0
 
 
@@ -82,8 +93,7 @@ def draw_both(page):
 
 def test_draw_correct_undo_zoom_save_and_reload(page, run):
     with editing("photo.png", "--truth", "truth.png") as editor:
-        page.goto(editor.address)
-        shown(page, 0)
+        opened(page, editor)
         drag(page, "1", (80, 150), (140, 150))
         shown(page, 1)
         assert "choose Background" in page.inner_text("#hint")
@@ -122,8 +132,7 @@ def test_draw_correct_undo_zoom_save_and_reload(page, run):
 
 def test_views_and_more_classes(page):
     with editing("photo.png") as editor:
-        page.goto(editor.address)
-        shown(page, 0)
+        opened(page, editor)
         draw_both(page)
         shown(page, 2)
         page.keyboard.press("c")
@@ -137,27 +146,12 @@ def test_views_and_more_classes(page):
         )  # The unmarked look-alike.
         drag(page, "a", (290, 120), (310, 120))
         saved(page)
-    assert load("photo_mask.png")[[110, 30, 95], [110, 200, 300]].tolist() == [1, 2, 3]
-
-
-def test_a_slow_answer_does_not_overwrite_a_newer_one(page):
-    with editing("photo.png") as editor:
-        page.goto(editor.address)
-        shown(page, 0)
-        held = []
-        page.route("**/preview*", lambda route: held.append((route, route.fetch())), times=1)
-        draw_both(page)
-        saved(page)
-        held[0][0].fulfill(response=held[0][1])
-        shown(page, 2)
-        page.wait_for_timeout(300)
-        assert page.get_attribute("#stage", "data-revision") == "2"
+    assert load("photo_mask.png")[[110, 30, 95], [110, 200, 300]].tolist() == [1, 0, 2]
 
 
 def test_touch_and_pen_draw_and_two_fingers_do_not(page):
     with editing("photo.png") as editor:
-        page.goto(editor.address)
-        shown(page, 0)
+        opened(page, editor)
         device = page.context.new_cdp_session(page)
         page.touchscreen.tap(*on_screen(page, 110, 150))
         page.keyboard.press("2")
@@ -183,34 +177,187 @@ def test_touch_and_pen_draw_and_two_fingers_do_not(page):
         assert colour_at(page, 110, 150) != [0, 200, 80]  # The pinch moved the tap away.
 
 
-def test_no_stroke_is_lost_to_a_killed_server_or_a_closed_tab(page):
+def test_a_pens_other_end_erases_and_a_palm_does_not_draw(page):
+    def pen(kind, x, **more):
+        place = dict(zip(("clientX", "clientY"), on_screen(page, x, 150), strict=True))
+        page.dispatch_event("#stage", kind, {"pointerId": 1, "pointerType": "pen", **place, **more})
+
     with editing("photo.png") as editor:
-        page.goto(editor.address)
-        shown(page, 0)
-        drag(page, "1", (80, 150), (140, 150))
-        page.wait_for_selector("#saved:text('Strokes saved')")
-    drag(page, "2", (30, 270), (370, 270))
-    page.wait_for_selector("#hint.error:has-text('Run segtool draw again')")
-    with editing("photo.png", port=editor.parts.port) as editor:
-        page.goto(editor.address)
-        assert iou(saved(page)[1], LEFT) > 0.99
-        drag(page, "1", (290, 120), (310, 120))
-        page.goto("about:blank")
-        page.wait_for_timeout(1500)
-    assert load("photo_scribbles.png")[120, 300] == 1
+        draw_both(opened(page, editor))
+        pen("pointerdown", 80, button=5, buttons=32)
+        page.touchscreen.tap(*on_screen(page, 300, 40))
+        pen("pointermove", 140, buttons=32)
+        pen("pointerup", 140)
+        says(page, "Strokes saved")
+    assert np.unique(load("photo_scribbles.png")).tolist() == [0, 2]
+    assert not Path("photo_mask.png").exists()
 
 
-def test_a_folder_shows_names_as_text_and_what_is_marked(page):
-    name = "<img src=x onerror=alert(1)>"
-    for stem in (name, "b"):
-        save(f"album/{stem}.png", painted(LEFT))
-    with editing("album") as editor:
-        page.goto(editor.address)
-        shown(page, 0)
+def test_a_slow_answer_does_not_overwrite_a_newer_one(page):
+    with editing("photo.png") as editor:
+        opened(page, editor)
+        held = []
+        page.route("**/view*", lambda route: held.append((route, route.fetch())), times=1)
         draw_both(page)
-        page.keyboard.press("n")
-        page.wait_for_selector("#files:has-text('b.png')")
-        assert page.locator("option").all_text_contents() == [f"● {name}", "○ b"]
-        assert page.locator("img").count() == 0
-    assert np.unique(load(f"album/scribbles/{name}.png")).tolist() == [0, 1, 2]
-    assert [path.stem for path in Path("album/masks").iterdir()] == [name]
+        saved(page)
+        held[0][0].fulfill(response=held[0][1])
+        shown(page, 2)
+        page.wait_for_timeout(300)
+        assert page.get_attribute("#stage", "data-revision") == "2"
+
+
+def test_two_tabs_merge_and_each_undoes_its_own(page):
+    with editing("photo.png") as editor:
+        other = opened(page.context.new_page(), editor)
+        drag(opened(page, editor), "1", (80, 150), (140, 150))
+        drag(other, "2", (30, 270), (370, 270))
+        assert iou(saved(other)[1], LEFT) > 0.99
+        wait_until(lambda: colour_at(page, 200, 270) == [235, 45, 45])
+        page.keyboard.press("z")
+        says(page, "Strokes saved")
+        wait_until(lambda: colour_at(other, 110, 150) != [0, 200, 80])
+    assert np.unique(load("photo_scribbles.png")).tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("same_port", [True, False])
+def test_no_edit_is_lost_to_a_restart_an_old_tab_or_a_closed_one(page, same_port):
+    with editing("photo.png") as editor:
+        drag(opened(page, editor), "1", (80, 150), (140, 150))
+        drag(page, "1", (200, 20), (240, 20))
+        says(page, "Strokes saved")
+    page.keyboard.press("z")
+    page.keyboard.press("2")
+    page.mouse.move(*on_screen(page, 30, 270))
+    page.mouse.down()
+    for x in (370, 30, 370):  # Too long for one cookie.
+        page.mouse.move(*on_screen(page, x, 270), steps=110)
+    page.mouse.up()
+    page.wait_for_selector("#hint.error:has-text('2 edits not saved')")
+    says(page, "Not saved")
+    with editing("photo.png", port=editor.parts.port if same_port else 0) as editor:
+        new = opened(page.context.new_page(), editor)
+        strokes, mask = saved(new)
+        assert (strokes[20, 220], iou(mask, LEFT) > 0.99) == (0, True)
+        drag(page, "2", (200, 40), (240, 40))
+        says(page, "Not connected")
+        assert load("photo_scribbles.png")[40, 220] == 2
+        drag(new, "1", (290, 120), (310, 120))
+        new.close()
+        wait_until(lambda: load("photo_scribbles.png")[120, 300] == 1)
+
+
+@pytest.fixture
+def album(page):
+    for stem in ("<img src=x onerror=alert(1)>", "b2", "b10"):
+        save(f"album/{stem}.png", painted(LEFT))
+    Path("album/<b>.txt").touch()
+    with editing("album") as editor:
+        opened(page, editor)
+        yield editor
+
+
+def test_working_through_a_folder(page, album):
+    first = "<img src=x onerror=alert(1)>"
+    drag(page, "1", (80, 150), (140, 150))
+    page.keyboard.press("2")
+    page.mouse.move(*on_screen(page, 30, 270))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, 200, 270), steps=3)
+    page.keyboard.press("n")  # With the button still down.
+    page.wait_for_selector("#files:has-text('b2.png')")
+    shown(page, 0)
+    page.mouse.move(*on_screen(page, 300, 100), steps=3)
+    page.mouse.up()
+    page.keyboard.press("d")
+    page.wait_for_selector("#tally:text('1 done')")
+    page.keyboard.press("p")
+    says(page, "All saved")
+    page.keyboard.press("f")
+    page.wait_for_selector("#place:text('3 of 3')")
+    shown(page, 0)
+    assert page.locator("option").all_text_contents() == [f"● {first}", "✓ b2", "○ b10"]
+    assert "Skipped <b>.txt" in page.text_content("#skipped")
+    assert page.locator("img").count() == 0
+    assert load(f"album/scribbles/{first}.png")[270, 100] == 2
+    assert [path.stem for path in Path("album").glob("*/*.png")] == [first] * 2
+    assert opened(page.context.new_page(), album).inner_text("#place") == "3 of 3"
+
+
+def test_a_failed_save_shows_from_other_images_and_mends_itself(page, album):
+    page.keyboard.press("n")
+    shown(page, 0)
+    Path("album/scribbles/b2.png").mkdir(parents=True)
+    draw_both(page)
+    page.keyboard.press("n")
+    shown(page, 0)
+    draw_both(page)
+    wait_until(lambda: says(page, "Not saved") or Path("album/masks/b10.png").exists())
+    assert "b2: " in page.inner_text("#hint.error")
+    assert "⚠" in page.locator("option").nth(1).text_content()
+    Path("album/scribbles/b2.png").rmdir()
+    says(page, "All saved")
+    assert_array_equal(load("album/masks/b2.png"), load("album/masks/b10.png"))
+
+
+def test_classes_are_named_recoloured_and_removed_and_the_cut_out_is_saved(page):
+    with editing("photo.png") as editor:
+        draw_both(opened(page, editor))
+        page.keyboard.press("1")
+        page.fill("#class-name", "")
+        page.keyboard.type("<i>sun 2\n")
+        page.wait_for_selector("#class-1:has-text('<i>sun 2')")
+        page.fill("#class-colour", "#ff00ff")
+        wait_until(lambda: colour_at(page, 110, 150) == [255, 0, 255])
+        page.click("#add")
+        page.wait_for_selector("#class-3[aria-pressed=true]")
+        page.click("#class-1")
+        page.click("#remove")
+        page.wait_for_selector("#hint.error:has-text('erase them first')")
+        page.click("#class-3")
+        page.click("#remove")
+        page.wait_for_selector("#class-3", state="detached")
+        with page.expect_download() as download:
+            page.click("#download")
+        assert download.value.suggested_filename == "photo_cutout.png"
+        assert iou(load(download.value.path())[..., 3] > 127, LEFT) > 0.99
+    assert "<i>sun 2:255,0,255::" in Path("labelmap.txt").read_text()
+
+
+def test_another_tools_mask_is_named_and_replaced_by_a_click(page):
+    with editing("photo.png", "-o", "truth.png") as editor:
+        draw_both(opened(page, editor))
+        says(page, "Mask not saved")
+        page.click("#replace")
+        says(page, "All saved")
+    assert_array_equal(load("replaced/truth.png") > 0, LEFT | RIGHT)
+
+
+def test_messages_never_move_the_stage_in_a_narrow_window(page):
+    page.set_viewport_size({"width": 380, "height": 700})
+    with editing("photo.png", "--truth", "truth.png") as editor:
+        before = opened(page, editor).locator("#stage").bounding_box()
+        draw_both(page)
+        saved(page)
+        assert page.locator("#stage").bounding_box() == before
+    page.wait_for_selector("#hint.error")
+    assert page.locator("#stage").bounding_box() == before
+
+
+def test_zoomed_in_a_large_image_shows_its_real_mask_and_its_transparency(page):
+    y, x = np.indices((2250, 3000))
+    truth = x < 1500 + 3 * (y // 6 % 2)  # Teeth that no preview can show.
+    alpha = np.where(y < 200, 0, 255).astype(np.uint8)
+    save("photo.png", np.dstack([painted(truth, noise=0), alpha]), compress_level=1)
+    with editing("photo.png") as editor:
+        drag(opened(page, editor), "1", (50, 150), (150, 150))
+        drag(page, "2", (250, 10), (250, 280))
+        page.keyboard.press("c")
+        assert min(colour_at(page, 20, 5)) > 200
+        for _ in range(9):
+            page.keyboard.press("+")
+        page.wait_for_selector('#stage[data-step="1"][data-view="cutout"]')
+        page.mouse.move(0, 0)
+        screen = load(io.BytesIO(page.locator("#stage").screenshot())).astype(int)
+        assert iou(saved(page)[1][300:], truth[300:]) > 0.999
+    edge = (screen[..., 2] < 130).sum(axis=1)
+    assert 12 < np.ptp(np.percentile(edge, [10, 90])) < 22  # 3 px, at a zoom of 5.4.

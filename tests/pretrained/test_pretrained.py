@@ -9,17 +9,18 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from editing import line
 from examples import ROOT, SEGTOOL, disc, iou, load, painted, sample, three_class_example
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 import segtool
-from segtool.editor.canvas import Stroke
-from segtool.editor.sheet import Sheet
+from segtool.editor.album import album_of
+from segtool.editor.folder import Folder
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.pretrained import sam, store
 from segtool.segmenter.defaults import image_settings
-from segtool.workflows.job import Job, Plan
+from segtool.workflows.job import Plan
 
 SEGMENT = ["segment", "photo.png", "strokes.png", "-o", "mask.png", "--pretrained"]
 SHAPE = (sam.GRID, sam.GRID)
@@ -102,12 +103,16 @@ def test_the_real_model_finds_every_part_and_class(weights):
 
 
 def test_the_editor_encodes_a_photo_once(run, files, weights):
-    job = Job("photo", Path("photo.png"), Path("strokes.png"), Path("truth.png"), Path("m.png"))
+    album = album_of(Path("photo.png"), Path("strokes.png"), None, Path("truth.png"), False)
+    folder, (entry,) = (
+        Folder(album, Plan(image_settings(pretrained="sam2"), ReadOptions())),
+        album.entries,
+    )
     with patch.object(sam, "encode", wraps=sam.encode) as encode:
-        sheet = Sheet(job, Plan(image_settings(pretrained="sam2"), ReadOptions()))
-        for revision in (1, 2):
-            sheet.edit(revision, 0, [Stroke(2, 3, ((5, 5 * revision),))])
-            assert sheet.preview("overlay")[1]["scores"]["iou"] > 0.9
+        for y in (5, 10):
+            folder.edit(entry, [line(2, (5, y))])
+            sheet = folder.sheet(entry)
+            assert sheet.scores(sheet.stored(None)).iou > 0.9
     assert encode.call_count == 1
 
 

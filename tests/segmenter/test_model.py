@@ -40,7 +40,7 @@ def test_unrefined_segment_is_fit_and_then_predict():
     image, strokes, truth = disc_example()
     settings = image_settings(refine=False)
     features = features_for(Image(image), settings)
-    prompts = Prompts.of(strokes, [1, 2], ClassMap.of_ids([1, 2]))
+    prompts = Prompts.of(strokes, ClassMap.of_ids([1, 2]))
     mask = predict(fit([(features, prompts)], settings), features, prompts).mask()
     assert_array_equal(mask, segtool.segment(image, strokes, refine=False).labels)
     assert iou(mask == 1, truth) > 0.95

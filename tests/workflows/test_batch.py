@@ -6,13 +6,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
-from examples import SEGTOOL, disc_example, load, make_folders, save
+from examples import SEGTOOL, disc_example, load, make_folders, wait_until
 from numpy.testing import assert_array_equal
 
 import segtool
@@ -24,13 +23,6 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and pr
 
 def names(entries):
     return [entry["name"] for entry in entries]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def assert_masks_are_right(count):
@@ -75,8 +67,6 @@ def test_collisions_are_refused_before_any_work(run, tmp_path):
     make_folders(tmp_path, ["a", "b"])
     assert "is an input" in run("batch", "photos", "strokes", "-o", "strokes", status=2).err
     assert "twice" in run(*BATCH, "--overlays", "out", status=2).err
-    save("photos/b.jpg", disc_example().image)
-    assert "share one name" in run(*BATCH, status=2).err
     assert not Path("out").exists()
 
 

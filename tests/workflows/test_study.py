@@ -1,5 +1,6 @@
 """simulate, compare and tune."""
 
+import json
 import re
 import tomllib
 from dataclasses import replace
@@ -63,7 +64,16 @@ def test_compare_agrees_with_batch_and_shows_the_spread(run, tmp_path):
         save(f"photos/{name}.png", (disc_example().image + noise).clip(0, 255).astype(np.uint8))
     options = [*FOLDERS, "--no-refine", "--json", "--method", "gt-random"]
     report = run(
-        "compare", *options, "--method", "lgc", "--set", "lgc.alpha=0.9", "--repeats", 2
+        "compare",
+        *options,
+        "--method",
+        "lgc",
+        "--set",
+        "lgc.alpha=0.9",
+        "--repeats",
+        2,
+        "--report",
+        "r.html",
     ).json
     singly = [
         run("batch", *options, "-o", "out", "--seed", seed).json["mean"]["iou"] for seed in (0, 1)
@@ -71,6 +81,8 @@ def test_compare_agrees_with_batch_and_shows_the_spread(run, tmp_path):
     assert report["mean"]["gt-random"]["iou"] == pytest.approx(np.mean(singly))
     assert report["spread"]["gt-random"]["iou"] == pytest.approx(np.std(singly))
     assert np.std(singly) > 0
+    captions = re.findall(r"gt-random, IoU ([\d.]+)", Path("r.html").read_text("utf-8"))
+    assert np.mean([*map(float, captions)]) == pytest.approx(singly[0], abs=5e-4)
     assert report["methods"][1]["settings"]["lgc.alpha"] == 0.9
     assert run("compare", *options, "--fraction", 0.001).json["mean"]["gt-random"]["iou"] < min(
         singly
@@ -80,8 +92,11 @@ def test_compare_agrees_with_batch_and_shows_the_spread(run, tmp_path):
 def test_the_page_is_self_contained_escaped_and_worst_first(run, tmp_path):
     make_folders(tmp_path, ["good", "x&'y"])
     save("truth/x&'y.png", np.roll(disc_example().truth, 9, axis=1))
-    assert "gt-center" in run("compare", *FOLDERS, "--report", "r.html").out
-    page = Path("r.html").read_text("utf-8")
+    assert "gt-center" in run("compare", *FOLDERS, "--report", "r.html", "--report", "r.json").out
+    page, means = Path("r.html").read_text("utf-8"), json.loads(Path("r.json").read_text())["mean"]
+    assert f"<tr class=winner><th>{max(means, key=lambda name: means[name]['iou'])} " in page
+    assert "graph.sigma=0.08" in page
+    assert "--no-refine" in page
     assert re.findall("<h3>(.*)</h3>", page) == ["x&amp;&#39;y", "good"]
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 12
 

@@ -3,34 +3,47 @@
 const PEN_ERASER = 32; // The bit of `buttons` for a pen's other end.
 const MOST_POINTS = 20000;
 
-// `tool()` gives {value, width, panning}, and `finished(stroke)` is called at pen-up.
+// `tool()` gives {value, listed, width, panning}, and `finished(edit)` is called at pen-up.
+// Returns a function that ends any stroke where it is now, as if the pen were lifted.
 export function listen(stage, tool, finished) {
   const { canvas } = stage;
   const down = new Map();
   let drawer = null; // The event that began the wet stroke.
 
   function extend(event) {
-    const { width, height } = stage.photo;
-    const [x, y] = stage.pointAt(event);
-    const far = Math.max(width, height);
-    const point = [x, y].map(
-      (place) => Math.round(10 * Math.min(Math.max(place, -far), 2 * far)) / 10,
-    );
-    const last = stage.wet.points.at(-1);
+    const far = Math.max(stage.size.width, stage.size.height);
+    const point = stage
+      .pointAt(event)
+      .map((place) => Math.floor(Math.min(Math.max(place, -far), 2 * far)));
+    const { stroke } = stage.wet;
+    const last = stroke.points.at(-1);
     const moved = !last || Math.hypot(point[0] - last[0], point[1] - last[1]) * stage.scale >= 1.5;
-    if (moved && stage.wet.points.length < MOST_POINTS) stage.wet.points.push(point);
+    if (moved) stroke.points.push(point);
+    if (stroke.points.length < MOST_POINTS) return;
+    const full = stage.wet;
+    stage.wet = { ...full, stroke: { ...stroke, points: [point] } };
+    finished(full);
+  }
+
+  function lift() {
+    const edit = stage.wet;
+    down.delete(drawer?.pointerId);
+    drawer = null;
+    stage.wet = null;
+    if (edit) finished(edit);
   }
 
   canvas.addEventListener("pointerdown", (event) => {
-    if (!stage.photo || drawer?.pointerType === "pen") return; // A palm, while the pen draws.
+    if (!stage.size || drawer?.pointerType === "pen") return; // A palm, while the pen draws.
+    if (event.pointerType === "pen") down.clear(); // Or a palm that came down first.
+    document.activeElement?.blur(); // A name that is being typed is finished.
     canvas.setPointerCapture(event.pointerId);
     down.set(event.pointerId, event);
-    const { value, width, panning } = tool();
+    const { value, listed, width, panning } = tool();
     const draws = down.size === 1 && !panning && event.button !== 1 && event.button !== 2;
+    const stroke = { value: event.buttons & PEN_ERASER ? null : value, width, points: [] };
     drawer = draws ? event : null; // A second finger makes it a pinch.
-    stage.wet = draws
-      ? { value: event.buttons & PEN_ERASER ? stage.photo.unmarked : value, width, points: [] }
-      : null;
+    stage.wet = draws ? { stroke, listed } : null;
     if (draws) extend(event);
     stage.repaint();
   });
@@ -66,10 +79,9 @@ export function listen(stage, tool, finished) {
     canvas.addEventListener(type, (event) => {
       down.delete(event.pointerId);
       if (drawer?.pointerId !== event.pointerId) return;
-      const stroke = stage.wet;
-      drawer = stage.wet = null;
-      if (type === "pointerup" && stage.photo) finished(stroke);
-      else stage.repaint();
+      if (type === "pointercancel" && event.pointerType === "touch") stage.wet = null; // A palm.
+      lift();
+      stage.repaint();
     });
   }
 
@@ -86,4 +98,5 @@ export function listen(stage, tool, finished) {
     },
     { passive: false },
   );
+  return lift;
 }

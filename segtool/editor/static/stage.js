@@ -1,13 +1,18 @@
-// Paints the photo, the result and the strokes, at any zoom. Points are in the photo's pixels.
+// Paints the image, the result and the scribbles, at any zoom. Points are in the image's pixels.
+//
+// Each layer is {bitmap, left, top, step}. The overview has one of the whole image, and the detail
+// may have a finer one of the part in view.
 
 const MARGIN = 16;
 const MOST_ZOOM = 40;
 
 export class Stage {
-  photo = null; // {image, strokes, width, height, unmarked}
-  result = null; // {image, view}
-  strokes = [];
-  wet = null; // The stroke under the pen.
+  size = null; // {width, height}
+  overview = {};
+  detail = {};
+  view = "overlay";
+  unstored = []; // Edits whose pixels have not come back yet.
+  wet = null; // The edit under the pen.
   brush = null; // {x, y, width}
   opacity = 0.45;
   scale = 1;
@@ -15,12 +20,45 @@ export class Stage {
   top = 0;
   #fitted = true;
   #waiting = false;
-  #layer = document.createElement("canvas");
+  #scratch = document.createElement("canvas");
 
-  constructor(canvas, colourOf) {
-    this.canvas = canvas;
-    this.colourOf = colourOf;
-    new ResizeObserver(() => (this.#fitted ? this.fit() : this.repaint())).observe(canvas);
+  // `colourOf(edit)` is a stroke's colour, and `moved()` is called when another part is in view.
+  constructor(canvas, colourOf, moved) {
+    Object.assign(this, { canvas, colourOf, moved });
+    const resized = () => (this.#fitted && !this.wet ? this.fit() : this.repaint());
+    new ResizeObserver(resized).observe(canvas);
+  }
+
+  clear() {
+    Object.assign(this, { size: null, overview: {}, detail: {}, unstored: [] });
+    for (const key of ["revision", "step"]) delete this.canvas.dataset[key];
+    this.repaint();
+  }
+
+  show(size, overview) {
+    const first = !this.size;
+    const { image, query } = this.detail;
+    Object.assign(this, { size, overview, detail: { image, query } });
+    delete this.canvas.dataset.step;
+    if (first) this.fit();
+    this.paint();
+  }
+
+  sharpen(layers) {
+    Object.assign(this.detail, layers);
+    this.paint();
+  }
+
+  // Returns the box in view, and how many of the image's pixels lie under one of the screen's.
+  visible() {
+    const { clientWidth, clientHeight } = this.canvas;
+    const step = Math.max(Math.floor(1 / (this.scale * devicePixelRatio)), 1);
+    const [left, top] = [this.left, this.top].map((side) =>
+      Math.max(Math.floor(-side / this.scale), 0),
+    );
+    const right = Math.min(Math.ceil((clientWidth - this.left) / this.scale), this.size.width);
+    const bottom = Math.min(Math.ceil((clientHeight - this.top) / this.scale), this.size.height);
+    return left < right && top < bottom ? { box: [left, top, right, bottom], step } : null;
   }
 
   pointAt({ clientX, clientY }) {
@@ -32,17 +70,18 @@ export class Stage {
   }
 
   fit() {
-    if (!this.photo) return;
+    if (!this.size) return;
     this.scale = this.#fittingScale();
-    this.left = (this.canvas.clientWidth - this.photo.width * this.scale) / 2;
-    this.top = (this.canvas.clientHeight - this.photo.height * this.scale) / 2;
+    this.left = (this.canvas.clientWidth - this.size.width * this.scale) / 2;
+    this.top = (this.canvas.clientHeight - this.size.height * this.scale) / 2;
     this.#fitted = true;
+    this.moved();
     this.repaint();
   }
 
   // Zoom about a place on the screen, or else about the middle.
   zoom(factor, place) {
-    if (!this.photo) return;
+    if (!this.size) return;
     const box = this.canvas.getBoundingClientRect();
     const [x, y] = this.pointAt(
       place ?? { clientX: box.left + box.width / 2, clientY: box.top + box.height / 2 },
@@ -57,6 +96,7 @@ export class Stage {
     this.left += across;
     this.top += down;
     this.#fitted = false;
+    this.moved();
     this.repaint();
   }
 
@@ -71,36 +111,29 @@ export class Stage {
 
   paint() {
     const pen = this.#cleared(this.canvas);
-    if (!this.photo) return;
-    const { width, height } = this.photo;
-    const cover = (target, image) => target.drawImage(image, 0, 0, width, height);
-    cover(pen, this.photo.image);
-    if (this.result?.view === "cutout") {
-      pen.globalCompositeOperation = "destination-in";
-      cover(pen, this.result.image);
-      pen.globalCompositeOperation = "destination-over";
-      pen.fillStyle = this.#chequers(pen);
-      pen.fillRect(0, 0, width, height);
-    } else if (this.result) {
-      pen.globalAlpha = this.result.view === "overlay" ? this.opacity : Math.sqrt(this.opacity);
-      cover(pen, this.result.image);
+    if (!this.size) return;
+    const view = this.overview.result && this.overview.view;
+    this.#cover(pen, "image");
+    if (view) {
+      const isCutout = view === "cutout";
+      pen.globalAlpha = isCutout ? 1 : this.opacity ** (view === "overlay" ? 1 : 0.5);
+      this.#blend(pen, isCutout ? "destination-in" : "source-atop", (own) =>
+        this.#cover(own, "result"),
+      );
+      pen.globalAlpha = 1;
     }
+    pen.globalCompositeOperation = "destination-over";
+    pen.fillStyle = this.#chequers(pen);
+    pen.fillRect(0, 0, this.size.width, this.size.height);
 
-    const layer = this.#cleared(this.#layer); // Its own, so that the eraser spares the photo.
-    layer.rect(0, 0, width, height);
-    layer.clip();
-    if (this.photo.strokes) cover(layer, this.photo.strokes);
-    for (const stroke of [...this.strokes, this.wet]) if (stroke) this.#trace(layer, stroke);
-    pen.save();
-    pen.resetTransform();
-    pen.globalCompositeOperation = "source-over";
-    pen.globalAlpha = this.result?.view === "cutout" && !this.wet ? 0 : 1;
-    pen.drawImage(this.#layer, 0, 0);
-    pen.restore();
-
+    if (view !== "cutout" || this.wet) {
+      this.#blend(pen, "source-over", (own) => {
+        this.#cover(own, "scribbles");
+        for (const edit of [...this.unstored, this.wet]) if (edit) this.#trace(own, edit);
+      });
+    }
     if (this.brush) {
       Object.assign(pen, {
-        globalAlpha: 1,
         globalCompositeOperation: "difference",
         strokeStyle: "white",
         lineWidth: 1 / this.scale,
@@ -111,11 +144,31 @@ export class Stage {
     }
   }
 
+  // Paints on a canvas of its own first, so that an eraser or a hole spares what lies below.
+  #blend(pen, operation, paint) {
+    paint(this.#cleared(this.#scratch));
+    pen.save();
+    pen.resetTransform();
+    pen.globalCompositeOperation = operation;
+    pen.drawImage(this.#scratch, 0, 0);
+    pen.restore();
+  }
+
+  #cover(pen, name) {
+    for (const layer of [this.overview[name], this.detail[name]].filter(Boolean)) {
+      const { bitmap, left, top, step } = layer;
+      const place = [left, top, bitmap.width * step, bitmap.height * step];
+      pen.imageSmoothingEnabled = this.scale * step < 4;
+      pen.clearRect(...place);
+      pen.drawImage(bitmap, ...place);
+    }
+  }
+
   #fittingScale() {
     const room = (side) => Math.max(side - 2 * MARGIN, 1);
     return Math.min(
-      room(this.canvas.clientWidth) / this.photo.width,
-      room(this.canvas.clientHeight) / this.photo.height,
+      room(this.canvas.clientWidth) / this.size.width,
+      room(this.canvas.clientHeight) / this.size.height,
     );
   }
 
@@ -132,22 +185,23 @@ export class Stage {
       density * this.left,
       density * this.top,
     );
-    pen.imageSmoothingEnabled = this.scale < 4;
+    pen.rect(0, 0, this.size?.width ?? 0, this.size?.height ?? 0);
+    pen.clip();
     return pen;
   }
 
-  #trace(pen, { value, width, points }) {
-    pen.globalCompositeOperation =
-      value === this.photo.unmarked ? "destination-out" : "source-over";
+  #trace(pen, edit) {
+    const { value, width, points } = edit.stroke;
+    pen.globalCompositeOperation = value === null ? "destination-out" : "source-over";
     Object.assign(pen, {
-      strokeStyle: this.colourOf(value),
+      strokeStyle: this.colourOf(edit),
       lineWidth: width,
       lineCap: "round",
       lineJoin: "round",
     });
     pen.beginPath();
-    pen.moveTo(points[0][0] + 0.01, points[0][1]); // A tap still leaves a dot.
-    for (const point of points) pen.lineTo(...point);
+    pen.moveTo(points[0][0] + 0.51, points[0][1] + 0.5); // A tap still leaves a dot.
+    for (const [x, y] of points) pen.lineTo(x + 0.5, y + 0.5);
     pen.stroke();
   }
 

@@ -1,50 +1,76 @@
-// The brushes, the eraser and the hand.
+// The classes as brushes, their names and colours, the eraser and the hand.
 
-const $ = (id) => document.getElementById(id);
+import { $, make } from "./dom.js";
+import { ask } from "./link.js";
+
 const MOST_KEYED = 9;
+const [OBJECT, BACKGROUND] = [1, 2];
 
 export class Tools {
-  #classes = [1, 2];
-  #unmarked = 0;
+  #listed = null; // The folder's class list. Until it has one, ids are brush numbers.
+  #drawn = [];
+  #brushes = [];
   #side = 500;
-  #chosen = 1; // A class, "eraser" or "hand".
+  #chosen = 1; // A brush's number from 1, "eraser" or "hand".
+  #adding = null; // The id that a new class is about to get.
   #spaceDown = false;
 
-  constructor(colourOf) {
-    this.colourOf = colourOf;
+  // `changed(error)` is called after each attempt to change the class list.
+  constructor(palette, changed) {
+    Object.assign(this, { palette, changed });
     $("add").onclick = () => this.#addClass();
     $("eraser").onclick = () => this.choose("eraser");
     $("hand").onclick = () => this.choose("hand");
     $("size").oninput = () => this.#show();
+    $("class-name").onchange = () => this.#change({ name: $("class-name").value });
+    $("class-name").onkeydown = ({ key, target }) => {
+      if (key === "Enter") target.blur();
+    };
+    $("class-colour").onchange = () => this.#change({ colour: $("class-colour").value });
+    $("remove").onclick = () => this.#change({ remove: true });
+    this.#show();
   }
 
-  setUp({ drawn, unmarked, width, height }) {
-    this.#classes = [...new Set([...this.#classes, ...drawn])]
-      .filter((value) => value !== unmarked && (value > 0 || drawn.includes(0)))
-      .sort((a, b) => a - b);
-    this.#unmarked = unmarked;
-    this.#side = Math.sqrt(width * height);
-    this.choose(1);
+  setClasses(listed) {
+    if (JSON.stringify(listed) === JSON.stringify(this.#listed)) return;
+    const before = this.#listed && this.#brush();
+    this.#listed = listed;
+    const place = this.#arranged().findIndex(({ id }) => id === before?.id);
+    if (before) this.#chosen = Math.max(place, 0) + 1;
+    this.#show();
   }
 
+  setImage({ width, height }, drawn) {
+    const side = Math.sqrt(width * height);
+    if (side === this.#side && `${drawn}` === `${this.#drawn}`) return;
+    [this.#side, this.#drawn] = [side, drawn];
+    this.#show();
+  }
+
+  // While a class is being added, `value` is a promise of its id.
   current() {
     return {
-      value: this.#chosen === "eraser" ? this.#unmarked : this.#chosen,
-      // From a thousandth to a third of the photo's side, in even ratios.
+      value: this.#adding ?? this.#brush()?.id ?? null,
+      listed: Boolean(this.#listed || this.#adding),
+      // From a thousandth to a third of the image's side, in even ratios.
       width: Math.max(Math.round((this.#side / 1000) * 333 ** ($("size").value / 100)), 1),
       panning: this.#spaceDown || this.#chosen === "hand",
     };
   }
 
-  nameOf(value) {
-    return (
-      (this.#classes.includes(0) ? null : { 1: "Object", 2: "Background" }[value]) ??
-      `Class ${value}`
-    );
+  colourOf({ stroke, listed }) {
+    return (listed && this.#listed?.[stroke.value]?.colour) || this.palette[stroke.value] || "#fff";
+  }
+
+  // Returns the name and key of a class that has no strokes yet.
+  suggestion() {
+    const place = this.#brushes.findIndex(({ id }) => !this.#drawn.includes(id));
+    return `${this.#brushes[place].name} (key ${place + 1})`;
   }
 
   choose(tool) {
-    if (typeof tool === "string" || this.#classes.includes(tool)) this.#chosen = tool;
+    if (typeof tool === "string" || tool <= this.#brushes.length) this.#chosen = tool;
+    this.#adding = null;
     this.#show();
   }
 
@@ -58,33 +84,76 @@ export class Tools {
     $("stage").classList.toggle("panning", this.current().panning);
   }
 
+  #brush() {
+    return this.#brushes[this.#chosen - 1];
+  }
+
+  // The background comes second, so that keys 1 and 2 mean the same with and without a list.
+  #arranged() {
+    if (this.#listed) {
+      const shown = this.#listed.filter(({ id, removed }) => !removed || this.#drawn.includes(id));
+      const [first, ...others] = shown.filter(({ background }) => !background);
+      return [first, ...shown.filter(({ background }) => background), ...others].filter(Boolean);
+    }
+    const names = this.#drawn.includes(0) ? {} : { [OBJECT]: "Object", [BACKGROUND]: "Background" };
+    return [...new Set([OBJECT, BACKGROUND, ...this.#drawn])].map((id) => ({
+      id,
+      name: names[id] ?? `Class ${id}`,
+      colour: this.palette[id],
+    }));
+  }
+
+  async #ask(change) {
+    try {
+      const { classes } = await ask("classes", change);
+      this.setClasses(classes);
+      this.changed();
+      return classes;
+    } catch (error) {
+      this.changed(error);
+      this.#show();
+      return null;
+    }
+  }
+
+  #change(change) {
+    this.#ask({ id: this.#brush().id, listed: Boolean(this.#listed), ...change });
+  }
+
   #addClass() {
-    let value = 1;
-    while (this.#classes.includes(value)) value += 1;
-    if (value < 255) this.#classes.push(value);
-    this.choose(value);
+    const adding = this.#ask({}).then((classes) => {
+      if (this.#adding === adding) this.choose(classes ? this.#brushes.length : this.#chosen);
+      return classes?.at(-1).id;
+    });
+    this.#adding = adding;
   }
 
   #show() {
     const focused = $("brushes").contains(document.activeElement);
-    $("brushes").replaceChildren(...this.#classes.map((value) => this.#button(value)));
+    this.#brushes = this.#arranged();
+    if (this.#chosen > this.#brushes.length) this.#chosen = 1;
+    $("brushes").replaceChildren(...this.#brushes.map((brush, k) => this.#button(brush, k + 1)));
     for (const id of ["eraser", "hand"]) $(id).ariaPressed = this.#chosen === id;
     if (focused) $(`class-${this.#chosen}`)?.focus();
+    const brush = this.#brush();
+    $("class").disabled = !brush;
+    if (document.activeElement !== $("class-name")) $("class-name").value = brush?.name ?? "";
+    $("class-colour").value = brush?.colour ?? "#000000";
     $("pixels").value = `${this.current().width} px`;
     this.holdSpace(this.#spaceDown);
   }
 
-  #button(value) {
-    const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  #button({ id, name, colour }, number) {
     const swatch = make("span", { className: "swatch" });
-    swatch.style.background = this.colourOf(value);
+    swatch.style.background = colour;
     const button = make("button", {
-      id: `class-${value}`,
-      ariaPressed: this.#chosen === value,
-      onclick: () => this.choose(value),
+      id: `class-${number}`,
+      title: this.#listed ? `${name}: id ${id} in the masks` : "",
+      ariaPressed: this.#chosen === number,
+      onclick: () => this.choose(number),
     });
-    button.append(swatch, this.nameOf(value));
-    if (value > 0 && value <= MOST_KEYED) button.append(make("kbd", { textContent: value }));
+    button.append(swatch, make("span", { className: "label", textContent: name }));
+    if (number <= MOST_KEYED) button.append(make("kbd", { textContent: number }));
     return button;
   }
 }

@@ -1,27 +1,71 @@
 """What a strokes file holds, before anyone decides which class is the object."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import TypeAlias
 
 from segtool.core.arrays import Array
-from segtool.core.colours import Colour
+from segtool.core.classes import ClassMap
+from segtool.core.colours import Colour, family, packed, unpacked
+from segtool.core.ids import distinct
 
 Key: TypeAlias = int | Colour | str  # An id, a painted colour or a labelme name.
 
 
+class Numbering(Enum):
+    """What the ids of a label image stand for."""
+
+    PLAIN = auto()  # Whatever its maker meant.
+    BRUSHES = auto()  # The editor's brushes without a class list: object, background, others.
+    LISTED = auto()  # The lines of a class list.
+
+
 @dataclass(frozen=True)
 class Annotation:
-    """Scribbles (0 unmarked, k + 1 for keys[k]) and the keys that the file gives its classes.
+    """An (H, W) array of values, and the key that the file gives each one that is drawn.
 
     Attributes:
-        palette: For an indexed file, the colour of each key.
+        keys: Every key that the file names, also one that was drawn over.
+        indexed: Whether the values are the file's own.
+        palette: For an indexed file, the colour of each drawn value.
         blended: Whether colours were estimated from soft or lossy strokes.
     """
 
-    scribbles: Array
+    values: Array
+    drawn: dict[int, Key]
     keys: tuple[Key, ...]
+    indexed: bool = False
     palette: tuple[Colour, ...] = ()
     blended: bool = False
+    numbering: Numbering = Numbering.PLAIN
+
+    @classmethod
+    def numbered(cls, values: Array, keys: tuple[Key, ...], blended: bool = False) -> "Annotation":
+        """Return the annotation whose values are 0 where unmarked, and k + 1 for keys[k]."""
+        drawn = {value: keys[value - 1] for value in distinct(values, "The strokes") if value}
+        return cls(values, drawn, keys, blended=blended)
+
+    @classmethod
+    def of_ids(
+        cls,
+        ids: Array,
+        drawn: Sequence[int],
+        palette: Array | None = None,
+        numbering: Numbering = Numbering.PLAIN,
+    ) -> "Annotation":
+        """Return a label image's. In an indexed one, a bright green and red pair wins over ids."""
+        colours = (
+            () if palette is None else tuple(unpacked(c) for c in packed(palette[list(drawn)]))
+        )
+        by_colour = len(colours) == 2 and has_green_and_red(colours)
+        keys = colours if by_colour and numbering is not Numbering.LISTED else tuple(drawn)
+        return cls(ids, dict(zip(drawn, keys, strict=True)), keys, True, colours, False, numbering)
+
+
+def has_green_and_red(colours: Iterable[Colour]) -> bool:
+    """Tell whether the colours of an object and its background are among these."""
+    return {"green", "red"} <= {family(colour) for colour in colours if max(colour) > 150}
 
 
 @dataclass(frozen=True)
@@ -34,3 +78,4 @@ class ReadOptions:
     keep_ids: bool = False
     page: str | None = None
     unrotated_strokes: bool = False
+    classes: ClassMap | None = None

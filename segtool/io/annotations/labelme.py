@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from segtool.core.classes import BACKGROUND_NAME, is_background
 from segtool.core.errors import InputError
 from segtool.core.ids import too_many_classes
 from segtool.core.limits import MAX_CLASSES, MAX_JSON_BYTES, check_size
 from segtool.io.annotations.annotation import Annotation
 from segtool.io.reading import reading
 
-BACKGROUND_NAME = "background"
 _LINE_WIDTH, _POINT_RADIUS = 10, 5  # As labelme draws them.
 _FARTHEST = 1e6  # Pillow's time grows with a shape's size, even off the canvas.
 _LEAST_POINTS = {
@@ -52,7 +52,7 @@ def read_labelme(path: Path, image_shape: tuple[int, int] | None) -> Annotation:
     if len(names) > MAX_CLASSES:
         raise too_many_classes(path)
     if image_shape is None:
-        return Annotation(np.zeros((0, 0), np.uint8), tuple(names))
+        return Annotation(np.zeros((0, 0), np.uint8), dict(enumerate(names, 1)), tuple(names))
     height = document.get("imageHeight") or image_shape[0]
     width = document.get("imageWidth") or image_shape[1]
     if not all(isinstance(side, int) and side > 0 for side in (height, width)):
@@ -66,12 +66,12 @@ def read_labelme(path: Path, image_shape: tuple[int, int] | None) -> Annotation:
             raise InputError(
                 f"{path}: shape {number} cannot be drawn ({error}); mend or delete it in labelme."
             ) from error
-    return Annotation(np.asarray(canvas), tuple(names))
+    return Annotation.numbered(np.asarray(canvas), tuple(names))
 
 
 def class_name(label: str) -> str:
     """Return a label, with every spelling of the background made one."""
-    return BACKGROUND_NAME if label.strip("_ ").lower() == BACKGROUND_NAME else label
+    return BACKGROUND_NAME if is_background(label) else label
 
 
 def _label(path: Path, number: int, shape: object) -> str:

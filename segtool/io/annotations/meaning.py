@@ -1,16 +1,17 @@
 """Decide what an annotation's classes mean: their ids, their names, and which is the object."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
+from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap
 from segtool.core.colours import Colour, describe, difference, family, named_by
 from segtool.core.errors import InputError
-from segtool.core.ids import conventional_object, tally
 from segtool.core.prompts import Prompts
-from segtool.io.annotations.annotation import Annotation, Key, ReadOptions
-from segtool.io.annotations.labelme import BACKGROUND_NAME, class_name
+from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
+from segtool.io.annotations.conventions import conventional_place, listed_ids
+from segtool.io.annotations.labelme import class_name
 from segtool.io.annotations.painted import SAME_PAINT
 
 Legend: TypeAlias = dict[Key, int]  # The id of each colour or name.
@@ -41,24 +42,56 @@ def interpret(
     path: Path, annotation: Annotation, options: ReadOptions, legend: Legend | None = None
 ) -> Prompts:
     """Give an annotation's classes their meaning. A batch passes the legend of all its files."""
-    counts = tally(annotation.scribbles, path)
-    counts.pop(0, None)
-    keys = [annotation.keys[mark - 1] for mark in counts]
-    if not keys:
+    if options.classes is None:
+        _check_two(path, _names(list(annotation.drawn.values())))
+        classes = unlisted_classes(path, annotation, options, legend)
+        return Prompts.of(
+            annotation.values, classes, dict(zip(annotation.drawn, classes.ids, strict=True))
+        )
+    ids = listed_ids(path, annotation, options.classes)
+    classes = options.classes.reordered(sorted(set(ids.values())))
+    _check_two(path, classes.names)
+    if (text := options.foreground) is not None:
+        named = options.classes.id_named(text)
+        colours = [classes.palette[own] for own in classes.ids]
+        place = _named(
+            path, text if named is None else str(named), classes.names, classes.ids, colours
+        )
+        classes = replace(classes, foreground=place, keep_ids=options.keep_ids)
+    return Prompts.of(annotation.values, classes, ids)
+
+
+def _check_two(path: Path, names: Sequence[str]) -> None:
+    if not names:
         raise InputError(f"{path} has no strokes; draw on the object and on the background.")
-    names = _names(keys)
-    if len(keys) == 1:
+    if len(names) == 1:
         raise InputError(
             f"{path} has strokes of one class only ({names[0]}); draw on both the object and the "
             "background, or name the unmarked value with --unmarked."
         )
-    legend = legend or legend_of([(annotation.keys, annotation.blended)])
+
+
+def unlisted_classes(
+    path: Path, annotation: Annotation, options: ReadOptions, legend: Legend | None
+) -> ClassMap:
+    """Return a class for each drawn value, by the conventions of the file's form."""
+    keys = list(annotation.drawn.values())
+    names, legend = _names(keys), legend or legend_of([(annotation.keys, annotation.blended)])
     # Where a batch has more classes, black and white would not say which two these are.
     many = len(keys) > 2 or sum(type(key) is type(keys[0]) for key in legend) > 2
+    many = many or annotation.numbering is Numbering.LISTED
+    numbers = [key for key in keys if isinstance(key, int)]
     if options.foreground is not None:
-        foreground: int | None = _named(path, options.foreground, keys, names, annotation)
+        colours = annotation.palette or [
+            (key, key, key) if isinstance(key, int) else key
+            for key in keys
+            if not isinstance(key, str)
+        ]
+        own = list(annotation.drawn) if annotation.indexed else numbers
+        slack = SAME_PAINT if annotation.blended else 0
+        foreground: int | None = _named(path, options.foreground, names, own, colours, slack)
     else:
-        foreground = None if many else _conventional(keys)
+        foreground = None if many else conventional_place(keys)
     if foreground is None and not many and not options.keep_ids:
         raise InputError(
             f"{path} has two classes, {names[0]} and {names[1]}, and no convention says which is "
@@ -68,8 +101,9 @@ def interpret(
     if foreground is not None and not many and isinstance(keys[0], tuple):
         # So that the mask reads back as it was meant.
         ids = [OBJECT if k == foreground else BACKGROUND for k in (0, 1)]
-    classes = ClassMap(tuple(ids), tuple(names), foreground, options.keep_ids or foreground is None)
-    return Prompts.of(annotation.scribbles, list(counts), classes)
+    from_one = numbers and 0 not in numbers and annotation.numbering is not Numbering.LISTED
+    keep_ids = options.keep_ids or foreground is None
+    return ClassMap(tuple(ids), tuple(names), foreground, keep_ids, BACKGROUND if from_one else 0)
 
 
 def summary_of(prompts: Prompts) -> str:
@@ -101,30 +135,20 @@ def _names(keys: list[Key]) -> list[str]:
     ]
 
 
-def _conventional(keys: list[Key]) -> int | None:
-    """Return the object's place among two keys."""
-    first, second = keys
-    if isinstance(first, int) and isinstance(second, int):
-        found = conventional_object([first, second])
-        return None if found is None else keys.index(found)
-    names = [family(key) if isinstance(key, tuple) else key for key in keys]
-    for k in (0, 1):
-        if isinstance(first, str):
-            if names[1 - k] == BACKGROUND_NAME:
-                return k
-        elif names[k] in ("green", "white") and names[1 - k] in ("red", "black"):
-            return k
-    return None
-
-
-def _named(path: Path, text: str, keys: list[Key], names: list[str], annotation: Annotation) -> int:
+def _named(
+    path: Path,
+    text: str,
+    names: Sequence[str],
+    ids: Sequence[int],
+    colours: Sequence[Colour],
+    slack: int = 0,
+) -> int:
+    """Return the place of the class that --foreground names, by id, name or colour."""
+    if text.isdecimal() and int(text) in ids:
+        return ids.index(int(text))
     if class_name(text) in names:
         return names.index(class_name(text))
-    colours = list(annotation.palette) or [
-        (key, key, key) if isinstance(key, int) else key for key in keys if not isinstance(key, str)
-    ]
-    by_id = text.isdecimal() and isinstance(keys[0], int)
-    meant = None if by_id else named_by(text, colours, SAME_PAINT if annotation.blended else 0)
+    meant = None if text.isdecimal() and ids else named_by(text, list(colours), slack)
     if meant is None:
         raise InputError(
             f"{path} has no strokes of {text!r}; give --foreground one of: {', '.join(names)}."

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from segtool.core.arrays import Array, Bools, Floats, Ints
-from segtool.core.colours import Colour, difference, named_by, parse_colour
+from segtool.core.colours import Colour, difference, named_by, packed, parse_colour, unpacked
 from segtool.core.errors import InputError
 from segtool.core.ids import run_starts
 from segtool.core.limits import MAX_CLASSES
@@ -56,18 +56,18 @@ def read_painted(
         canvas = blank if canvas is None else canvas
         painted &= _differs(rgb, blank, noise)
     if not painted.any():
-        return Annotation(np.zeros(rgb.shape[:2], np.uint8), ())
+        return Annotation.numbered(np.zeros(rgb.shape[:2], np.uint8), ())
 
     colours = rgb[painted]
     scribbles = np.zeros(rgb.shape[:2], np.uint8)
-    codes = _packed(colours)
+    codes = packed(colours)
     found = np.unique(codes[run_starts(codes)])
     if not lossy and len(found) <= MAX_CLASSES and not _has_blends(rgb, painted):
         scribbles[painted] = np.searchsorted(found, codes) + 1
-        return Annotation(scribbles, tuple(_unpacked(code) for code in found))
+        return Annotation.numbered(scribbles, tuple(unpacked(code) for code in found))
     under = canvas[painted] if canvas is not None and canvas.ndim > 1 else canvas
     paints, scribbles[painted] = _separate_paints(path, colours, under, painted, lossy)
-    return Annotation(scribbles, tuple(paints), blended=True)
+    return Annotation.numbered(scribbles, tuple(paints), blended=True)
 
 
 def _canvas_of(path: Path, rgb: Array, tolerance: int, image: Array) -> Array:
@@ -95,8 +95,8 @@ def _unmarked_colour(path: Path, text: str, rgb: Array) -> Array:
     if colour is None or max(colour) > 255:
         raise InputError(f"{path} is painted, so --unmarked needs a colour, not {text!r}.")
     if text.isalpha():  # "blue" means the blue that the picture is full of.
-        codes, counts = np.unique(_packed(rgb[::3, ::3].reshape(-1, 3)), return_counts=True)
-        common = [_unpacked(code) for code in codes[np.argsort(-counts)[:8]]]
+        codes, counts = np.unique(packed(rgb[::3, ::3].reshape(-1, 3)), return_counts=True)
+        common = [unpacked(code) for code in codes[np.argsort(-counts)[:8]]]
         colour = named_by(text, common, _NOISE) or colour
     return np.array(colour, np.uint8)
 
@@ -121,7 +121,7 @@ def _has_blends(rgb: Array, painted: Bools) -> bool:
         after = rgb[np.minimum(y + dy, rgb.shape[0] - 1), np.minimum(x + dx, rgb.shape[1] - 1)]
         share, error = _mix(centre, before, after)
         on_ramp |= (share > 0.01) & (share < 0.99) & (error < _ROUNDING)
-    _, which, counts = np.unique(_packed(rgb[y, x]), return_inverse=True, return_counts=True)
+    _, which, counts = np.unique(packed(rgb[y, x]), return_inverse=True, return_counts=True)
     return bool((np.bincount(which, on_ramp) > counts / 2).any())
 
 
@@ -185,12 +185,3 @@ def _is_stroke(solid: Bools, scribbles: Array, pieces: Ints, painted: Bools, los
     area[painted] = solid
     area = area[:-2] & area[1:-1] & area[2:]
     return bool((area[:, :-2] & area[:, 1:-1] & area[:, 2:]).sum() > solid.sum() / 8)
-
-
-def _packed(colours: Array) -> Array:
-    red, green, blue = (colours[:, k].astype(np.int32) for k in range(3))
-    return red << 16 | green << 8 | blue
-
-
-def _unpacked(code: int) -> Colour:
-    return int(code >> 16), int(code >> 8 & 255), int(code & 255)

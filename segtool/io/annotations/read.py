@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from segtool.core.arrays import Array
-from segtool.core.colours import Colour, family, named_by, parse_colour
+from segtool.core.colours import PALETTE, Colour, named_by, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, recode, tally, too_many_classes
 from segtool.core.image import Image
 from segtool.core.limits import MAX_CLASSES
 from segtool.core.threads import strips
-from segtool.io.annotations.annotation import Annotation, ReadOptions
+from segtool.io.annotations.annotation import Annotation, Numbering, ReadOptions, has_green_and_red
 from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.painted import ask_for_unmarked, read_painted
 from segtool.io.images.decoded import Decoded, upright
@@ -29,8 +29,8 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
     turn = image.orientation if options.unrotated_strokes else 1
     if _is_labelme(path):
         annotation = read_labelme(path, upright(image.pixels, turn).shape[:2])
-        annotation = replace(annotation, scribbles=upright(annotation.scribbles, turn))
-        _check_frame(path, annotation.scribbles.shape, image, options)
+        annotation = replace(annotation, values=upright(annotation.values, turn))
+        _check_frame(path, annotation.values.shape, image, options)
         return annotation
     decoded = decode(path).turned(turn)
     if decoded.pixels.shape[:2] != shape:
@@ -99,9 +99,9 @@ def _from_decoded(
     if decoded.alpha is not None or (pixels.dtype == np.uint8 and may_be_painted):
         annotation = painted()
         if not annotation.blended:  # Exact greys are ids.
-            return replace(annotation, keys=tuple(_level(key) for key in annotation.keys))
+            return Annotation.numbered(annotation.values, tuple(map(_level, annotation.keys)))
         return annotation
-    return _from_ids(path, grey, counts, _blank_ids(path, counts, unmarked, {}))
+    return Annotation.of_ids(grey, _drawn(path, counts, _blank_ids(path, counts, unmarked, {})))
 
 
 def _from_indexed(
@@ -118,23 +118,34 @@ def _from_indexed(
     levels = {colour[0] if len(set(colour)) == 1 else -1 for colour in colours.values()}
     if not unmarked and decoded.alpha is None and levels in ({0, 127, 255}, {0, 128, 255}):
         return _from_decoded(path, Decoded(palette[:, :1][indices]), unmarked, lambda: palette)
-    clear: set[int] = set()
-    if decoded.alpha is not None and not unmarked:
-        clear = set(tally(indices[decoded.alpha == 0][None], path)) if 0 in decoded.alpha else clear
+    numbering = numbering_of(decoded)
+    # In the editor's files, strokes may cover every pixel.
+    known = set(counts) if numbering is Numbering.PLAIN else set(decoded.clear)
+    clear = set() if unmarked else known & set(decoded.clear)
     try:
         blank = clear or _blank_ids(path, counts, unmarked, colours)
     except InputError:
         if unmarked:
             raise
         return painted()
-    drawn = tuple(colours[index] for index in counts if index not in blank)
-    if {"green", "red"} <= {family(colour) for colour in drawn if max(colour) > 150}:
-        if len(drawn) == 2:
-            return replace(_from_ids(path, indices, counts, blank), keys=drawn)
+    annotation = Annotation.of_ids(indices, _drawn(path, counts, blank), palette, numbering)
+    if (
+        numbering is Numbering.PLAIN
+        and annotation.palette[2:]
+        and has_green_and_red(annotation.palette)
+    ):
         with suppress(InputError):  # A soft brush, reduced to a palette.
-            if len((annotation := painted()).keys) == 2 and annotation.blended:
-                return annotation
-    return replace(_from_ids(path, indices, counts, blank), palette=drawn)
+            if len((soft := painted()).keys) == 2 and soft.blended:
+                return soft
+    return annotation
+
+
+def numbering_of(decoded: Decoded) -> Numbering:
+    """Tell the editor's files by their stamp or, from before stamps, by their palette."""
+    if decoded.stamp.get("listed"):
+        return Numbering.LISTED
+    ours = len(decoded.clear) == 1 and np.array_equal(np.asarray(decoded.palette), PALETTE)
+    return Numbering.BRUSHES if ours else Numbering.PLAIN
 
 
 def _is_grey(pixels: Array, tolerance: int) -> bool:
@@ -163,7 +174,7 @@ def _trimap(grey: Array, counts: dict[int, int]) -> Annotation | None:
     elif len(counts) < 8 or min(near) == 0 or near[1] <= grey.size - sum(near):
         return None
     table = {value: 1 if value < 40 else 2 if value > 215 else 0 for value in counts}
-    return Annotation(recode(grey, table), (0, 255))
+    return Annotation.numbered(recode(grey, table), (0, 255))
 
 
 def _blank_ids(
@@ -187,9 +198,8 @@ def _blank_ids(
     return blank
 
 
-def _from_ids(path: Path, ids: Array, counts: dict[int, int], blank: set[int]) -> Annotation:
-    keys = [value for value in counts if value not in blank]
-    if len(keys) > MAX_CLASSES:
+def _drawn(path: Path, counts: dict[int, int], blank: set[int]) -> list[int]:
+    drawn = [value for value in counts if value not in blank]
+    if len(drawn) > MAX_CLASSES:
         raise too_many_classes(path)
-    table = dict.fromkeys(counts, 0) | {value: number for number, value in enumerate(keys, 1)}
-    return Annotation(recode(ids, table), tuple(keys))
+    return drawn

@@ -1,10 +1,11 @@
 """What every decoder returns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError
+from segtool.io.stamps import Stamp
 
 ALL_PAGES = "all"
 
@@ -20,6 +21,8 @@ class Decoded:
         lossy: Whether compression has changed the values.
         orientation: The EXIF orientation that was applied.
         profile: The ICC profile of an RGB file.
+        clear: The palette's transparent entries, whether in use or not.
+        stamp: What segtool recorded, if it wrote the file.
     """
 
     pixels: Array
@@ -28,6 +31,8 @@ class Decoded:
     lossy: bool = False
     orientation: int = 1
     profile: bytes | None = None
+    clear: tuple[int, ...] = ()
+    stamp: Stamp = field(default_factory=dict)
 
     def colours(self) -> Array:
         """Return the pixels with any palette applied."""

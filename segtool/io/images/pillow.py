@@ -45,8 +45,9 @@ def _from_pillow(image: Image.Image) -> Decoded:
         entries = np.array(image.getpalette("RGBA"), np.uint8).reshape(-1, 4)
         palette[: len(entries)] = entries
         indices = _pixels(image)
-        clear = entries[:, 3].min() < 255
-        return Decoded(indices, palette[indices[..., 0], 3] if clear else None, palette[:, :3])
+        alpha = palette[indices[..., 0], 3] if entries[:, 3].min() < 255 else None
+        clear = tuple(np.flatnonzero(entries[:, 3] == 0).tolist())
+        return Decoded(indices, alpha, palette[:, :3], clear=clear)
     if image.mode.startswith(("I", "F")):
         return Decoded(_pixels(image))
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"

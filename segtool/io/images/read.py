@@ -9,6 +9,7 @@ from segtool.core.image import Image, checked_pixels
 from segtool.io.images.decoded import Decoded
 from segtool.io.images.pillow import read_with_pillow
 from segtool.io.reading import reading
+from segtool.io.stamps import read_stamp
 
 for _decoder in ("PIL", "imagecodecs", "tifffile"):  # They log chatter; faults reach us as errors.
     logging.getLogger(_decoder).addHandler(logging.NullHandler())
@@ -39,4 +40,4 @@ def decode(path: Path, page: str | None = None, *, pageable: bool = False) -> De
             decoded = read_with_pillow(path, header, page, pageable)
     if decoded.alpha is not None and decoded.alpha.min() == 255:
         decoded = replace(decoded, alpha=None)
-    return decoded
+    return replace(decoded, stamp=read_stamp(path))

@@ -17,11 +17,17 @@ def write_page(path: Path, report: dict[str, Any], images: Sequence[Compared]) -
     for image in report["images"]:
         ious[image["name"]][image["method"]] = image["iou"]
     worst_first = sorted(images, key=lambda image: (fmean(ious[image.name].values()), image.name))
+    best = max(figures["iou"] for figures in report["mean"].values())
+    winners = [
+        name for name, own in report["mean"].items() if round(own["iou"], 4) == round(best, 4)
+    ]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("segtool.workflows.compare", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    page = templates.get_template("page.html").render(report, compared=worst_first, ious=ious)
+    page = templates.get_template("page.html").render(
+        report, compared=worst_first, ious=ious, winners=winners
+    )
     write_text(path, page)

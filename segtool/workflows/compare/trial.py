@@ -51,7 +51,7 @@ def compare_image(job: Job, trial: Trial) -> Compared:
         for settings in trial.variants:
             found, seconds = timed_segment(image, some, replace(settings, seed=seed))
             matched = matched_with(
-                truth, found.mask(), some.classes.object_value(), job, trial.plan
+                truth, found.mask(), some.classes.object_value(), job.truth, trial.plan.options
             )
             runs[settings.method].append(Record(job.name, score_matched(matched), seconds))
             if trial.pictures and not repeat:
@@ -69,7 +69,7 @@ def thinned(prompts: Prompts, fraction: float, seed: int) -> Prompts:
     for k in prompts.classes.by_id():
         pixels = np.flatnonzero(prompts.scribbles == k + 1)
         kept.flat[rng.choice(pixels, max(round(fraction * len(pixels)), 1), replace=False)] = k + 1
-    return Prompts.of(kept, range(1, len(prompts.classes) + 1), prompts.classes)
+    return Prompts.of(kept, prompts.classes, dict(enumerate(prompts.classes.ids, 1)))
 
 
 def comparison_report(

@@ -1,0 +1,136 @@
+"""Changes to a folder's class list. An id never moves: a removed class leaves its line behind."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, ClassMap
+from segtool.core.colours import Colour, describe, parse_colour
+from segtool.core.errors import InputError
+from segtool.core.limits import MAX_CLASSES
+from segtool.editor.album import Entry
+from segtool.editor.folder import Folder
+from segtool.editor.stored import options_for, save
+from segtool.io.annotations.annotation import Annotation, Key
+from segtool.io.annotations.conventions import id_of_brush, is_by_brush, listed_ids
+from segtool.io.annotations.meaning import legend_of
+from segtool.io.annotations.read import survey_annotation
+from segtool.io.images.read import read_image
+
+_REMOVED = re.compile(r"__unused_\d+__")
+_LONGEST_NAME = 100
+
+
+def is_removed(name: str) -> bool:
+    """Tell whether a line only holds its id's place."""
+    return bool(_REMOVED.fullmatch(name))
+
+
+def changed(folder: Folder, listed: ClassMap | None, asked: Mapping[str, Any]) -> ClassMap:
+    """Add a class or, given its `id`, remove it or give it a `name` or a `colour`."""
+    listed = listed or first_list(folder)
+    names, colours = list(listed.names), list[Colour | None](listed.palette)
+    if "id" not in asked:
+        if len(names) == MAX_CLASSES:
+            raise InputError(f"A folder can have at most {MAX_CLASSES} classes.")
+        spare = (f"class {k}" for k in itertools.count(len(names) + 1))
+        return ClassMap.of_list(
+            [*names, next(n for n in spare if n not in names)], [*colours, None]
+        )
+    own = (
+        int(asked["id"])
+        if asked.get("listed")
+        else id_of_brush(int(asked["id"]), listed.background)
+    )
+    if own not in listed.ids:
+        raise InputError("That class is no longer in the list.")
+    if asked.get("remove"):
+        _check_unused(folder, listed, own)
+        names[own] = f"__unused_{own}__"
+    if "name" in asked:
+        names[own] = _checked_name(str(asked["name"]).strip(), listed, own)
+    if "colour" in asked:
+        colours[own] = parse_colour(str(asked["colour"]))
+        if colours.count(colours[own]) > 1:
+            raise InputError("Another class has that colour, and other tools tell them by it.")
+    result = ClassMap.of_list(names, colours)
+    if result.background != listed.background:
+        raise InputError(
+            f"The background is {listed.names[listed.background]!r}, and must stay so."
+        )
+    return result
+
+
+def first_list(folder: Folder) -> ClassMap:
+    """Return a list in which all the scribbles that the folder has keep their meaning."""
+    count, named, painted = 2, set[str](), list[tuple[tuple[Key, ...], bool]]()
+    for entry, annotation in _annotations(folder):
+        keys = list(annotation.drawn.values())
+        if is_by_brush(annotation) or _stored_as_brushes(folder, entry, annotation):
+            count = max([count, *(id_of_brush(value, 0) + 1 for value in annotation.drawn)])
+        elif any(isinstance(key, str) for key in keys):
+            named |= {key for key in keys if isinstance(key, str)}
+        elif len(keys) > 2 and not annotation.indexed:
+            painted.append(
+                (tuple(key for key in keys if isinstance(key, tuple)), annotation.blended)
+            )
+        elif annotation.indexed:
+            count = max([count, *(value + 1 for value in annotation.drawn if value < MAX_CLASSES)])
+    paints = [key for key in legend_of(painted) if isinstance(key, tuple)]
+    names = [BACKGROUND_NAME, "object", *(f"class {k + 1}" for k in range(2, count))]
+    names += sorted(named - set(names))
+    return ClassMap.of_list([*names, *map(describe, paints)], [*[None] * len(names), *paints])
+
+
+def _stored_as_brushes(folder: Folder, entry: Entry, annotation: Annotation) -> bool:
+    """Record that a label image's 2 is the background, as the page has shown it all along."""
+    if not annotation.indexed or BACKGROUND not in annotation.drawn or 0 in annotation.drawn:
+        return False
+    with suppress(InputError):
+        save(folder.sheet(entry, keep=False).stored(None), entry.image.name)
+        return True
+    return False
+
+
+def _annotations(folder: Folder) -> Iterator[tuple[Entry, Annotation]]:
+    """Yield each image's scribbles. Those that cannot be read say so when they are opened."""
+    options = folder.plan.options
+    for entry in folder.album.entries:
+        path = entry.place().source()
+        if path.exists():
+            with suppress(InputError):
+                own = options_for(entry.place(), options)
+                yield (
+                    entry,
+                    survey_annotation(path, partial(read_image, entry.image, options.page), own),
+                )
+
+
+def _check_unused(folder: Folder, listed: ClassMap, own: int) -> None:
+    if own == listed.background or sum(not is_removed(name) for name in listed.names) <= 2:
+        raise InputError("A folder needs its background and one other class.")
+    users = []
+    for entry, annotation in _annotations(folder):
+        with suppress(InputError):
+            if own in listed_ids(entry.image, annotation, listed).values():
+                users.append(entry.name)
+    if users:
+        more = f" and {len(users) - 5} more" * (len(users) > 5)
+        raise InputError(
+            f"{listed.names[own]!r} has strokes on {', '.join(users[:5])}{more}; erase them first."
+        )
+
+
+def _checked_name(name: str, listed: ClassMap, own: int) -> str:
+    plain = name.isprintable() and ":" not in name and not name.startswith(("#", "__"))
+    if not (plain and 0 < len(name) <= _LONGEST_NAME):
+        raise InputError(
+            f"A name has 1 to {_LONGEST_NAME} characters and no colon, "
+            "and starts with neither # nor __."
+        )
+    if listed.id_named(name) not in (None, own):
+        raise InputError(f"There is already a class named {name!r}.")
+    return name

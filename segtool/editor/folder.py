@@ -1,0 +1,97 @@
+"""What an album's images share: a lock, a class list, the progress, and room in memory."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import filelock
+
+from segtool.core.classes import ClassMap
+from segtool.core.errors import InputError
+from segtool.editor.album import Album, Entry
+from segtool.editor.sheet import Sheet
+from segtool.io.atomic import signature
+from segtool.io.class_list import LABELMAP, read_class_list, write_class_list
+from segtool.io.progress import PROGRESS, Progress, read_progress, write_progress
+from segtool.workflows.job import Plan
+
+_LOCK = ".segtool-draw.lock"
+_OPEN_SHEETS = 2  # One a tab, say. A large image takes much memory.
+_PATIENCE = 20  # Seconds.
+
+
+class Folder:
+    """Every change reads its file under the lock, so a second editor's work is built on."""
+
+    def __init__(self, album: Album, plan: Plan) -> None:
+        self.album, self.plan = album, plan
+        self.labelmap, self._progress = album.home / LABELMAP, album.home / PROGRESS
+        self._writing, self._opening = threading.Lock(), threading.Lock()
+        self._sheets: dict[Entry, Sheet] = {}
+
+    def classes(self) -> ClassMap | None:
+        """Return the folder's own class list or, until it has one, that of --classes."""
+        return (
+            read_class_list(self.labelmap) if self.labelmap.exists() else self.plan.options.classes
+        )
+
+    def progress(self) -> Progress:
+        """Return which images are done."""
+        return read_progress(self._progress)
+
+    def sheet(self, entry: Entry, *, keep: bool = True) -> Sheet:
+        """Return an open image. Without `keep`, opening it closes no other."""
+        with self._opening:
+            sheet = self._sheets.get(entry)
+            if sheet is not None and sheet.image_signature != signature(entry.image):
+                sheet = None
+            if keep:
+                others = [item for item in self._sheets.items() if item[0] != entry]
+                self._sheets = dict(others[1 - _OPEN_SHEETS :])
+                sheet = self._sheets[entry] = sheet or Sheet(entry, self.plan)
+        return sheet or Sheet(entry, self.plan)
+
+    def edit(self, entry: Entry, edits: Sequence[Mapping[str, Any]]) -> list[str]:
+        """Store edits to an image's scribbles, and return why any were refused."""
+        sheet = self.sheet(entry)
+        with self._locked():
+            listed = self.classes()
+            if listed and not self.labelmap.exists():  # The ids mean nothing without it.
+                write_class_list(self.labelmap, listed)
+            return sheet.edit(edits, listed)
+
+    def change_classes(self, change: Callable[[ClassMap | None], ClassMap]) -> ClassMap:
+        """Store what a change makes of the class list."""
+        with self._locked():
+            listed = change(self.classes())
+            write_class_list(self.labelmap, listed)
+            return listed
+
+    def mark(self, entry: Entry, done: bool) -> None:
+        """Record whether the user has finished an image."""
+        with self._locked():
+            progress = self.progress()
+            others = progress.done - {entry.file}
+            write_progress(
+                self._progress, replace(progress, done=others | {entry.file} if done else others)
+            )
+
+    def visit(self, entry: Entry) -> None:
+        """Record where the user is. A folder that cannot be written may still be looked at."""
+        if len(self.album.entries) > 1:
+            with suppress(InputError), self._locked():
+                write_progress(self._progress, replace(self.progress(), last=entry.file))
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        path = self.album.home / _LOCK
+        with self._writing, ExitStack() as held:
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                held.enter_context(filelock.FileLock(path, _PATIENCE))
+            except OSError as error:
+                reason = error.strerror or "another segtool draw holds it"
+                raise InputError(f"{path.parent} cannot be written ({reason}).") from error
+            yield

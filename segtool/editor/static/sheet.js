@@ -1,0 +1,144 @@
+// The open image: fetches its stored pixels for the stage, and keeps its undo history.
+
+import { ask, oneAtATime } from "./link.js";
+
+const PAUSE_MS = { moved: 120, edited: 900 }; // The real mask waits, so that previews stay quick.
+const histories = new Map(); // By image, so that undo still works after a look at another.
+
+async function decoded(layer) {
+  if (!layer) return null;
+  const bytes = Uint8Array.from(atob(layer.file), (letter) => letter.charCodeAt(0));
+  return { ...layer, file: null, bitmap: await createImageBitmap(new Blob([bytes])) };
+}
+
+export class Sheet {
+  facts = null; // {drawn, scores, hint} of the pixels on show.
+  error = "";
+  revision = 0; // How many edits this tab has made since it opened the image.
+  #unshown = new Map(); // Edits that the pixels on show may lack.
+  #generation = 0;
+  #timer = 0;
+  #closed = false;
+  #fetching = false;
+  #followed = null;
+
+  // `shown()` is called whenever the stage has new pixels, or `error` has changed.
+  constructor(number, stage, outbox, shown) {
+    Object.assign(this, { number, stage, outbox, shown, base: `images/${number}/` });
+    if (!histories.has(number)) histories.set(number, { done: [], undone: [] });
+    this.history = histories.get(number);
+    this.refresh = oneAtATime(async () => {
+      this.#fetching = true;
+      await this.#guarded(() => this.#overview());
+      this.#fetching = false;
+    });
+    this.sharpen = oneAtATime(() => this.#guarded(() => this.#detail()));
+  }
+
+  close() {
+    this.#closed = true;
+    clearTimeout(this.#timer);
+  }
+
+  draw(stroke, listed) {
+    this.history.undone = [];
+    this.history.done.push(this.#add({ stroke, listed }));
+  }
+
+  undo() {
+    const edit = this.history.done.pop();
+    this.history.undone.push(edit);
+    this.#add({ undo: edit.id });
+  }
+
+  redo() {
+    const { stroke, listed } = this.history.undone.pop();
+    this.history.done.push(this.#add({ stroke, listed }));
+  }
+
+  // Fetches the pixels again if they are of another version, or another tab stored our edits.
+  follow(version) {
+    const relayed = this.#unshown.size > 0 && !this.#waiting().length && !this.error;
+    const known = version === this.facts?.version || version === this.#followed;
+    if (this.#fetching || (known && !relayed)) return;
+    this.#followed = version;
+    this.refresh();
+  }
+
+  moved(pause = PAUSE_MS.moved) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(this.sharpen, pause);
+  }
+
+  // Until the stored pixels arrive, the stage shows the strokes that are on their way.
+  showUnstored() {
+    for (const edit of this.#waiting()) this.#unshown.set(edit.id, edit);
+    const edits = [...this.#unshown.values()];
+    const undone = new Set(edits.map((edit) => edit.undo));
+    if (this.#closed) return;
+    this.stage.unstored = edits.filter((edit) => edit.stroke && !undone.has(edit.id));
+    this.stage.repaint();
+  }
+
+  #waiting() {
+    return this.outbox.waiting().get(this.number) ?? [];
+  }
+
+  #add(content) {
+    const edit = this.outbox.add(this.number, content);
+    this.revision += 1;
+    this.showUnstored();
+    return edit;
+  }
+
+  async #guarded(work) {
+    try {
+      if (!this.#closed) await work();
+    } catch (error) {
+      this.error = error.message;
+      if (!this.#closed) this.shown();
+    }
+  }
+
+  async #overview() {
+    const { stage, base } = this;
+    if (!this.size) {
+      const size = await ask(`${base}open`, {});
+      const image = await decoded(await ask(`${base}image?step=${Math.ceil(size.step / 2)}`));
+      Object.assign(this, { size, image });
+    }
+    const { view } = stage;
+    const waiting = new Set(this.#waiting().map((edit) => edit.id));
+    const stored = [...this.#unshown.keys()].filter((id) => !waiting.has(id));
+    const revision = this.revision - waiting.size;
+    const facts = await ask(`${base}view?view=${view}`);
+    const [scribbles, result] = await Promise.all([facts.scribbles, facts.result].map(decoded));
+    if (this.#closed) return;
+    for (const id of stored) this.#unshown.delete(id);
+    this.#generation += 1;
+    this.showUnstored();
+    stage.show(this.size, { image: this.image, scribbles, result, view });
+    Object.assign(stage.canvas.dataset, { revision, view });
+    this.moved(this.facts && this.revision ? PAUSE_MS.edited : PAUSE_MS.moved);
+    Object.assign(this, { facts, error: "" });
+    this.shown();
+  }
+
+  async #detail() {
+    const { stage, base } = this;
+    const visible = this.facts && stage.visible();
+    if (!visible || visible.step >= this.size.step) return;
+    const [generation, { view }] = [this.#generation, stage];
+    const query = `box=${visible.box}&step=${visible.step}`;
+    if (stage.detail.query !== query) {
+      const image = await decoded(await ask(`${base}image?${query}`));
+      if (this.#closed) return;
+      stage.sharpen({ image, query });
+    }
+    const facts = await ask(`${base}view?view=${view}&${query}`);
+    const [scribbles, result] = await Promise.all([facts.scribbles, facts.result].map(decoded));
+    if (this.#closed || generation !== this.#generation || view !== stage.view) return;
+    stage.sharpen({ scribbles, result: view === "uncertainty" ? null : result });
+    stage.canvas.dataset.step = visible.step;
+  }
+}

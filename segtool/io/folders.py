@@ -1,0 +1,70 @@
+"""Find the images in a folder, and say what was left out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import PIL.Image
+
+from segtool.core.classes import folded
+from segtool.core.errors import InputError
+from segtool.io.images.read import IMAGE_SUFFIXES
+from segtool.io.pairing import beginnings, files_in, has_role
+from segtool.io.stamps import read_stamp
+
+_MOST_LABELS = 16  # A grey or indexed file with no more values than this holds labels.
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A folder's images by name, in natural order, and the reason for each skipped file.
+
+    A name is the path below the folder. It keeps its suffix only where two would be alike.
+    """
+
+    files: dict[str, Path]
+    skipped: dict[Path, str]
+
+
+def images_in(
+    folder: Path,
+    recursive: bool,
+    inputs: Iterable[Path | None] = (),
+    outputs: Iterable[Path | None] = (),
+    *,
+    masks: bool = False,
+) -> Listing:
+    """List the images, or the `masks`, that a run goes through. Its other folders are skipped."""
+    inputs = [path.resolve() for path in inputs if path]
+    found, skipped = files_in(folder, recursive, IMAGE_SUFFIXES, [*inputs, *outputs])
+    stems = Counter(name for name, _ in found)
+    shared = folder.resolve() in inputs  # Strokes of any form may then lie among the images.
+    for name, path in found:
+        kin = stems[name] > 1 or any(start in stems for start in beginnings(name)[1:])
+        if kin and ((shared and has_role(path)) or (not masks and _holds_labels(path))):
+            skipped[path] = "a mask, strokes or other result of another image"
+    found = [(name, path) for name, path in found if path not in skipped]
+    if not found:
+        advice = "check the path" if recursive else "check the path, or add --recursive"
+        raise InputError(f"{folder} holds no images; {advice}.")
+    alike = Counter(name for name, _ in found)
+    files = {name + path.suffix * (alike[name] > 1): path for name, path in found}
+    return Listing({name: files[name] for name in sorted(files, key=natural)}, skipped)
+
+
+def natural(name: str) -> tuple[list[str | int], str]:
+    """Return the key that sorts 2 before 10."""
+    parts = re.split(r"([0-9]+)", folded(name))
+    return [int(part) if k % 2 else part for k, part in enumerate(parts)], name
+
+
+def _holds_labels(path: Path) -> bool:
+    if read_stamp(path):
+        return True
+    try:
+        with PIL.Image.open(path, formats=["PNG"]) as image:
+            return image.mode in ("1", "L", "P") and bool(image.getcolors(_MOST_LABELS))
+    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError):
+        return False

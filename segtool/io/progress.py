@@ -1,0 +1,37 @@
+"""The editor's record of a folder: which images are done, and which was open last."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from segtool.core.errors import InputError
+from segtool.io.atomic import write_text
+from segtool.io.reading import reading
+
+PROGRESS = "segtool-progress.json"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Images go by their path below the folder, suffix included."""
+
+    done: frozenset[str] = frozenset()
+    last: str | None = None
+
+
+def read_progress(path: Path) -> Progress:
+    """Read the record. A folder that has none is untouched."""
+    if not path.exists():
+        return Progress()
+    with reading(path):
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT:
+            raise InputError(f"{path} is from a later segtool; upgrade this one.")
+        return Progress(frozenset(stored["done"]), stored["last"])
+
+
+def write_progress(path: Path, progress: Progress) -> None:
+    """Write the record."""
+    stored = {"format": FORMAT, "last": progress.last, "done": sorted(progress.done)}
+    write_text(path, json.dumps(stored, indent=1) + "\n")

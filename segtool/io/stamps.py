@@ -1,0 +1,55 @@
+"""Stamps: the JSON in which a file that segtool wrote says what made it."""
+
+import hashlib
+import json
+import warnings
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from PIL import Image, PngImagePlugin
+
+from segtool.io.reading import reading
+
+Stamp: TypeAlias = dict[str, Any]
+_KEY = "segtool"
+_DESCRIPTION = 270  # The TIFF tag that holds it.
+_OWN_KEYS = {"run", "editor", "listed"}  # Other programs put JSON into that tag too.
+
+
+def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
+    """Return a file's stamp from its header. It is empty if there is none, or `verify` fails."""
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(path, formats=("PNG", "TIFF")) as image,
+        ):
+            stamp = stamp_of(image)
+            if verify:
+                image.verify()
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        return {}
+    return stamp
+
+
+def stamp_of(image: Image.Image) -> Stamp:
+    """Return the stamp of an open file."""
+    try:
+        stamp = json.loads(image.info.get(_KEY) or getattr(image, "tag_v2", {})[_DESCRIPTION])
+    except (KeyError, TypeError, ValueError):
+        return {}
+    return stamp if isinstance(stamp, dict) and _OWN_KEYS & set(stamp) else {}
+
+
+def png_text(stamp: Stamp | None) -> PngImagePlugin.PngInfo:
+    """Return the chunk that holds a stamp."""
+    chunks = PngImagePlugin.PngInfo()
+    if stamp:
+        text = json.dumps(stamp)
+        chunks.add_text(_KEY, text, zip=len(text) > 1000)
+    return chunks
+
+
+def digest_of(path: Path) -> str:
+    """Return a short digest of a file's content, by which a stamp can name its inputs."""
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
