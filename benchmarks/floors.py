@@ -52,11 +52,12 @@ def figures(data: Path) -> Iterator[tuple[str, float, float]]:
 
 
 def _as_libpng(path: Path) -> bool:
-    ours, theirs = (
-        decode(path).colours(),
-        np.atleast_3d(imagecodecs.png_decode(path.read_bytes())),
+    ours, theirs = decode(path), np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
+    bands = ours.colours().shape[2]
+    clear = (theirs[..., bands:] == 0).any()
+    return np.array_equal(ours.colours(), theirs[..., :bands]) and not (
+        clear and ours.alpha is None
     )
-    return np.array_equal(ours, theirs[..., : ours.shape[2]])
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def _logits(encoding: sam.Encoding, scribbles: Array, mark: int) -> Array:
             (y * down, x * across, inside) for y, x, _ in questions.spread(pixels, count, inside)
         ]
 
-    def disagreement(mask: sam.Mask) -> float:
+    def disagreement(mask: sam.Answer) -> float:
         inside = resize_plane(mask.logits, scribbles.shape) > 0
         return float((~inside[own]).mean() + inside[other].mean())
 

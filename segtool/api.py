@@ -1,6 +1,7 @@
 """The Python interface: arrays in, small frozen results out."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segtool.core.arrays import Array, Bools, Floats
-from segtool.core.classes import ClassMap
+from segtool.core.classes import ClassMap, one_spelling, spelled_alike
 from segtool.core.errors import CallError, InputError
 from segtool.core.ids import as_ids, conventional_object, distinct, too_many_classes
 from segtool.core.image import Image, checked_pixels
@@ -142,7 +143,7 @@ def classify(
         method: The learner; `segtool methods` lists them.
         settings: Values that replace the method's defaults, such as {"graph.neighbors": 5}.
         seed: The same inputs and seed give the same result.
-        unlabelled: The value of `y` that means no label. None, NaN and "" always do.
+        unlabelled: The value of `y` that means no label. None, NaN and "" always do, also as text.
 
     Raises:
         ValueError: An input or an option cannot be used. The message says why.
@@ -155,9 +156,11 @@ def classify(
         )
     if not np.isfinite(samples).all():
         raise InputError("X holds NaN or infinite values; replace them with numbers.")
-    blank = {unlabelled, None, ""}
+    blank = {unlabelled, None, "", str(unlabelled), "nan", "None"}  # NumPy makes text of them all.
     known = np.array([value not in blank and value == value for value in given])
-    classes, indices = np.unique(given[known].tolist(), return_inverse=True)
+    classes, indices = np.unique(one_spelling(given[known].tolist()), return_inverse=True)
+    if warning := spelled_alike(name for name in classes.tolist() if isinstance(name, str)):
+        warnings.warn(warning, stacklevel=2)
     labels = np.full(len(given), UNLABELLED)
     labels[known] = indices
     probabilities = row_probabilities(samples, labels, chosen)

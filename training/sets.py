@@ -9,7 +9,7 @@ from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
 from segtool.core.ids import recode
 from segtool.core.image import Image
-from segtool.core.metrics import match, score
+from segtool.core.metrics import Mask, match, score
 from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.refine.edges import EdgeRules
@@ -66,10 +66,10 @@ def load(data: Path, name: str, half: str = "all") -> list[Case]:
         image, prompts, truth = read_inputs(job, Plan(image_settings(), ReadOptions()))
         assert truth is not None
         classes = prompts.classes
-        matched = match(classes.mask_of(np.maximum(prompts.scribbles, 1) - 1), truth, None)
+        matched = match(Mask(classes.mask_of(np.maximum(prompts.scribbles, 1) - 1)), truth, None)
         if classes.foreground is None:
             numbers = {value: number for number, value in enumerate(sorted(classes.ids), 1)}
-            for value in np.unique(truth).tolist():  # A class with no stroke still counts.
+            for value in np.unique(truth.ids).tolist():  # A class with no stroke still counts.
                 numbers.setdefault(value, len(numbers) + 1)
             numbered, own = recode(matched.truth, numbers), [numbers[k] for k in classes.ids]
         else:

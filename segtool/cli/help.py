@@ -14,7 +14,7 @@ _COMMANDS = {
 _OPTIONS = {
     "The method": "--method --refine --keep-unmarked-regions --pretrained --set --config --seed",
     "Reading files": "--classes --foreground --unmarked --keep-ids --ignore --page "
-    "--unrotated-strokes",
+    "--bands --unrotated-strokes",
     "Folders": "--recursive --jobs --resume --scheduler",
     "Printing": "--report --json --quiet --help",
 }

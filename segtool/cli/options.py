@@ -11,6 +11,8 @@ import click
 
 from segtool.cli.output import Output
 from segtool.core.errors import CallError
+from segtool.core.limits import MAX_BANDS
+from segtool.core.notes import collecting
 
 if TYPE_CHECKING:
     from segtool.core.settings import Settings
@@ -111,18 +113,30 @@ def _read_options(
     page: str | None = None,
     unrotated_strokes: bool = False,
     keep_ids: bool = False,
+    bands: tuple[int, ...] = (),
 ) -> "ReadOptions":
     from segtool.io.annotations.annotation import ReadOptions
     from segtool.io.class_list import read_class_list
 
     listed = read_class_list(classes) if classes else None
-    return ReadOptions(foreground, unmarked, ignore, keep_ids, page, unrotated_strokes, listed)
+    return ReadOptions(
+        foreground, unmarked, ignore, keep_ids, page, unrotated_strokes, listed, bands
+    )
 
 
 def _checked_page(_: click.Context, __: click.Parameter, page: str | None) -> str | None:
     if page not in (None, "all") and not (str(page).isdecimal() and int(str(page))):
         raise CallError(f"--page takes a number from 1, or all, not {page!r}.")
     return page
+
+
+def _checked_bands(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, ...]:
+    parts = [] if text is None else [part.strip() for part in text.split(",")]
+    if not all(part.isdecimal() and int(part) for part in parts) or len(parts) > MAX_BANDS:
+        raise CallError(
+            f"--bands takes up to {MAX_BANDS} numbers from 1, such as 4,3,2; not {text!r}."
+        )
+    return tuple(map(int, parts))
 
 
 def _grouped(name: str, build: Callable[..., object], *options: _Decorator) -> _Decorator:
@@ -221,6 +235,12 @@ reading = _grouped(
     *_TRUTH,
     _PAGE,
     click.option(
+        "--bands",
+        metavar="N,N,...",
+        callback=_checked_bands,
+        help="The bands to use, from 1. Three are taken as red, green and blue.",
+    ),
+    click.option(
         "--unrotated-strokes",
         is_flag=True,
         help="The strokes were drawn on the image as stored, before its EXIF rotation.",
@@ -238,7 +258,8 @@ def reporting(*suffixes: str) -> _Decorator:
                 raise CallError(
                     f"{path} names no report format; end it with {' or '.join(allowed)}."
                 )
-        return Output(report, as_json, quiet)
+        notes = click.get_current_context().with_resource(collecting())
+        return Output(report, as_json, quiet, notes)
 
     return _grouped(
         "output",

@@ -21,7 +21,7 @@ _RUN_KEYS = (
     "seed",
     "settings",
 )
-_MOST_NAMES = 10
+_MOST_NAMES, _MOST_NOTES = 10, 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Output:
     reports: tuple[Path, ...] = ()
     as_json: bool = False
     quiet: bool = False
+    notes: Sequence[str] = ()  # Those that the stages leave while the command runs.
 
     def note(self, *sentences: str) -> None:
         """Say something that is no result."""
@@ -51,6 +52,11 @@ class Output:
         """Print the results, write any report, list any failures, and return the exit status."""
         from segtool.io.reports import as_json, write_report
 
+        notes = list(dict.fromkeys(self.notes))
+        self.note(
+            *notes[:_MOST_NOTES],
+            *[f"And {len(notes) - _MOST_NOTES} more notes."] * (len(notes) > _MOST_NOTES),
+        )
         click.echo(as_json(report) if self.as_json else text)
         if unscored := report.get("unscored"):
             self.note(f"No truth, so not in the mean scores: {listed(unscored)}.")

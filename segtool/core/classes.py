@@ -1,7 +1,7 @@
 """The one place where a user's ids, names and colours meet the class indices 0 to C-1."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -126,9 +126,29 @@ class ClassMap:
 
 def folded(name: str) -> str:
     """Return what is equal for two spellings of a name."""
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    return composed(name.strip().casefold())
 
 
 def is_background(name: str) -> bool:
     """Tell whether a name is one of the spellings that tools give the background."""
     return folded(name).strip("_ ") == BACKGROUND_NAME
+
+
+def spelled_alike(names: Iterable[str]) -> str | None:
+    """Return a warning about two names that differ only in their case, if there are any."""
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(folded(name), name)) != name:
+            return f"{other!r} and {name!r} are two classes; spell them alike if they are one."
+    return None
+
+
+def composed(name: str) -> str:
+    """Return the one Unicode spelling of a name. macOS stores accents as separate characters."""
+    return unicodedata.normalize("NFC", name)
+
+
+def one_spelling(labels: Sequence[_Value]) -> list[_Value]:
+    """Return the labels, with each text in the first of its Unicode spellings that occurs."""
+    first: dict[str, _Value] = {}
+    return [first.setdefault(composed(own), own) if isinstance(own, str) else own for own in labels]

@@ -1,44 +1,60 @@
 """Bring any depth and range of values to one scale."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.threads import in_parallel, strips
 
 TOP_LEVEL = 4095
 _MOST_PROBES = 20_000
 _OUTLIERS = 1000  # One value in this many, at either end, may be a hot or dead pixel.
+_STRAYS = 400  # And one in this many may lie inside a gap, as the soft edges of burnt-in text do.
+_WIDE_GAP = 4  # Times the span of the values that most of the image has.
 
 
-def levels_of(pixels: Array) -> Array:
-    """Return the bands as uint16 (bands, H, W), with the range in use stretched to TOP_LEVEL.
+def levels_of(pixels: Array, valid: Bools | None = None) -> Array:
+    """Return the bands as uint16 (bands, H, W), with the valid range stretched to TOP_LEVEL.
 
     Whole numbers make 8-bit, 16-bit and float copies of an image equal from here on.
     """
-    low, span = _range_of(pixels)
-    bands = [band for band in range(pixels.shape[2]) if span[band] > 0] or [0]
-    if pixels.shape[2] == 3 or (pixels.shape[2], bands) == (4, [0, 1, 2]):
-        # Colours share a unit. Other bands need not, so each has its own scale.
-        bands, span = [0, 1, 2], np.full_like(span, span.max())
+    probes = _probes_of(pixels, valid)
+    bands = [band for band, own in enumerate(probes) if own[0] < own[-1]] or [0]
+    is_colour = pixels.shape[2] == 3 or (pixels.shape[2], bands) == (4, [0, 1, 2])
+    if is_colour:
+        bands = [0, 1, 2]
+    elif len(bands) == 3:  # Three planes would pass for sRGB, so a constant one stays.
+        bands.append(min(set(range(pixels.shape[2])) - set(bands)))
+    # Colours share a unit. Other bands need not, so each has its own scale.
+    curves = (
+        [_gaps_closed(np.sort(probes[:3], axis=None))] * 3
+        if is_colour
+        else [_gaps_closed(probes[band]) for band in bands]
+    )
+    low, span = np.array(
+        [_range_of(curve(probes[band])) for band, curve in zip(bands, curves, strict=True)]
+    ).T
+    span = np.full_like(span, span.max()) if is_colour else span
     precision = np.result_type(pixels.dtype, np.float32)
     levels = np.empty((len(bands), *pixels.shape[:2]), np.uint16)
 
     def stretch(rows: slice) -> None:
-        for plane, band in zip(levels, bands, strict=True):
-            values = pixels[rows, :, band].astype(precision)
-            values -= precision.type(low[band])
-            values /= precision.type(span[band] / TOP_LEVEL or 1)
+        for k, band in enumerate(bands):
+            values = curves[k](pixels[rows, :, band]).astype(precision)
+            values -= precision.type(low[k])
+            values /= precision.type(span[k] / TOP_LEVEL or 1)
             values += 0.501  # Just past a half, so that exact ties round alike in every type.
-            plane[rows] = values.clip(0, TOP_LEVEL, out=values)
+            levels[k, rows] = values.clip(0, TOP_LEVEL, out=values)
 
     in_parallel(stretch, strips(pixels.shape, 1 << 18))
     return levels
 
 
-def displayed(pixels: Array) -> Array:
+def displayed(pixels: Array, valid: Bools | None = None) -> Array:
     """Return (H, W, 3) uint8 to show: 8-bit grey or colour as it is, anything else stretched."""
     if pixels.dtype != np.uint8 or pixels.shape[2] not in (1, 3):
-        pixels = np.moveaxis((levels_of(pixels) >> 4).astype(np.uint8), 0, -1)
+        pixels = np.moveaxis((levels_of(pixels, valid) >> 4).astype(np.uint8), 0, -1)
     if pixels.shape[2] > 3:  # Every band shows in one of the three channels.
         groups = np.array_split(pixels, 3, axis=2)
         return np.dstack(
@@ -47,15 +63,52 @@ def displayed(pixels: Array) -> Array:
     return pixels if pixels.shape[2] == 3 else pixels[..., [0, -1, -1]]
 
 
-def _range_of(pixels: Array) -> tuple[Array, Array]:
-    """Return each band's lowest value and span, leaving out values far from all the rest."""
-    step = int((pixels.shape[0] * pixels.shape[1] / _MOST_PROBES) ** 0.5) + 1
-    probes = np.sort(
-        np.moveaxis(pixels[::step, ::step], -1, 0).reshape(pixels.shape[2], -1), axis=1
-    )
+def _probes_of(pixels: Array, valid: Bools | None) -> Floats:
+    """Return (bands, n) ascending values from all over the valid part."""
+    size = pixels[..., 0].size if valid is None else np.count_nonzero(valid)
+    step = int((size / _MOST_PROBES) ** 0.5) + 1
+    some = pixels[::step, ::step]
+    if valid is not None and valid[::step, ::step].any():
+        some = some[valid[::step, ::step]]
+    probes = np.sort(some.reshape(-1, pixels.shape[2]).T, axis=1).astype(np.float64)
     skip = probes.shape[1] // _OUTLIERS
-    least, low, high, most = probes[:, [0, skip, -1 - skip, -1]].astype(np.float64).T
-    low, high = np.maximum(least, 2 * low - high), np.minimum(most, 2 * high - low)
-    for band in np.flatnonzero(low == high):  # All that such a band shows is small.
-        low[band], high[band] = pixels[..., band].min(), pixels[..., band].max()
+    for band in np.flatnonzero(probes[:, skip] == probes[:, -1 - skip]):  # All it shows is small.
+        half = probes.shape[1] // 2
+        probes[band, :half], probes[band, half:] = pixels[..., band].min(), pixels[..., band].max()
+    return probes
+
+
+def _range_of(probes: Floats) -> tuple[float, float]:
+    """Return the lowest value and the span, leaving out single values far from all the rest."""
+    skip = len(probes) // _OUTLIERS
+    least, low, high, most = probes[[0, skip, -1 - skip, -1]].tolist()
+    low, high = max(least, 2 * low - high), min(most, 2 * high - low)
     return low, high - low
+
+
+def _gaps_closed(probes: Floats) -> Callable[[Array], Array]:
+    """Return a rising curve that brings a hot column or a burnt-in bar next to the other values.
+
+    Such things are few, and a wide gap parts them from the rest. What lies past it keeps its order.
+    """
+    count, strays = len(probes), len(probes) // _STRAYS + 1
+    gaps = probes[strays:] - probes[:-strays]
+    ends, quarter = [0, count - 1], count // 4
+    if quarter <= strays or probes[quarter] == probes[-quarter]:
+        return np.asarray
+    # The innermost gap on each side that is wide beside all that lies inside it.
+    above = np.flatnonzero(gaps > _WIDE_GAP * (probes[:-strays] - probes[quarter]))
+    ends[1] = min(above[above >= count - quarter], default=ends[1])
+    below = np.flatnonzero(gaps > _WIDE_GAP * (probes[ends[1]] - probes[strays:])) + strays
+    ends[0] = max(below[below <= quarter], default=0)
+    low, high = probes[ends]
+    if ends == [0, count - 1]:
+        return np.asarray
+    room = (high - low) / 2
+    below_gap, above_gap = (
+        probes[max(ends[0] - strays, 0)],
+        probes[min(ends[1] + strays, count - 1)],
+    )
+    knots = np.array([probes[0], below_gap, low, high, above_gap, probes[-1]])
+    steps = np.minimum(np.diff(knots), [room, room, np.inf, room, room])
+    return lambda values: np.asarray(np.interp(values, knots, np.cumsum([0, *steps])))

@@ -44,6 +44,21 @@ class NamedScores(Scores):
 
 
 @dataclass(frozen=True)
+class Mask:
+    """(H, W) ids. Where `valid` is false there is no data, and the id is a stand-in."""
+
+    ids: Array
+    valid: Bools | None = None
+
+    def within(self, valid: Bools | None) -> "Mask":
+        """Return it with data only where an image of any size has it too."""
+        if valid is None:
+            return self
+        valid = resize_ids(valid, self.ids.shape)
+        return Mask(self.ids, valid if self.valid is None else valid & self.valid)
+
+
+@dataclass(frozen=True)
 class Matched:
     """Two masks in one encoding: booleans for object and background, or else class ids.
 
@@ -71,13 +86,14 @@ def score(predicted: ArrayLike, truth: ArrayLike, *, ignore: int | None = None) 
     Raises:
         ValueError: The shapes or the encodings cannot be matched.
     """
-    return score_matched(match(as_ids(predicted, "The mask"), as_ids(truth, "The truth"), ignore))
+    return score_matched(
+        match(Mask(as_ids(predicted, "The mask")), Mask(as_ids(truth, "The truth")), ignore)
+    )
 
 
-def match(
-    predicted: Array, truth: Array, ignore: int | None, listed: ClassMap | None = None
-) -> Matched:
+def match(mask: Mask, known: Mask, ignore: int | None, listed: ClassMap | None = None) -> Matched:
     """Bring the truth to the prediction's encoding and size."""
+    predicted, truth = mask.ids, known.ids
     guessed = distinct(predicted, "The mask")
     actual, void = truth_classes(truth, ignore, guessed)
     notes = [f"Truth pixels of value {value} are not scored." for value in void]
@@ -101,6 +117,9 @@ def match(
     if truth.shape != predicted.shape:
         truth, scored = fit_truth(truth, predicted.shape), resize_ids(scored, predicted.shape)
         notes.append("Truth of another size was resized to its mask.")
+    for valid in (own.valid for own in (mask, known) if own.valid is not None):
+        scored = scored & resize_ids(valid, predicted.shape)
+        notes.append("Pixels that hold no data are not scored.")
     if not scored.any():
         raise InputError("The truth has no pixel to score; check --ignore.")
     return Matched(predicted, truth, scored, tuple(notes), names)

@@ -9,7 +9,7 @@ from segtool.io.atomic import check_outputs
 from segtool.io.class_list import LABELMAP
 from segtool.io.folders import images_in
 from segtool.io.masks import MASK_SUFFIXES, check_suffix
-from segtool.io.pairing import Pairing, owner_of, partners
+from segtool.io.pairing import Pairing, edited_copy, owner_of, partners
 from segtool.io.progress import PROGRESS
 from segtool.io.stamps import read_stamp
 
@@ -26,8 +26,8 @@ class Place:
 
     @property
     def edited(self) -> Path:
-        """Return where edits go when the scribbles are of a form that saving would destroy."""
-        return self.scribbles.parent / "edited" / f"{self.scribbles.stem}.png"
+        """Return where edits go if the scribbles are no label PNG."""
+        return edited_copy(self.scribbles)
 
     def source(self) -> Path:
         """Return the file that holds the newest scribbles, if any does."""

@@ -165,7 +165,7 @@ class MaskKeeper:
         if foreign and not (self.replacing or (stored.inherited and place.usual)):
             return State.FOREIGN, started, ""
         try:
-            stored.prompts(self._folder.plan.options)
+            stored.prompts(sheet.image, self._folder.plan.options)
         except InputError as error:
             for path in place.masks:
                 set_aside(path) if path in foreign else path.unlink(missing_ok=True)
@@ -177,7 +177,7 @@ class MaskKeeper:
         for path in place.masks:
             if path in foreign and not _holds(path, _crc(mask)):
                 set_aside(path)
-            write_mask(path, mask, found.classes.mask_palette(), stamp)
+            write_mask(path, mask, found.classes.mask_palette(), stamp, of=sheet.image)
             self._written[path] = signature(path)
         return State.SAVED, started, ""
 

@@ -6,18 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
-from segtool.core.metrics import Scores, score_matched
+from segtool.core.metrics import Mask, Scores, score_matched
 from segtool.core.resample import resize_ids
 from segtool.editor.album import Entry
 from segtool.editor.canvas import Canvas, stroke_from
 from segtool.editor.stored import Stored, load, save
 from segtool.io.annotations.conventions import id_of_brush
+from segtool.io.annotations.masks import read_mask
 from segtool.io.atomic import signature
 from segtool.io.images.read import read_image
-from segtool.io.masks import read_mask
 from segtool.segmenter.prediction import Prediction
 from segtool.segmenter.segment import features_for, segment_image, warm_up
 from segtool.workflows.job import Plan, matched_with
@@ -31,7 +30,7 @@ class Sheet:
     def __init__(self, entry: Entry, plan: Plan) -> None:
         self.entry, self._plan = entry, plan
         self.image_signature = signature(entry.image)
-        self.image = read_image(entry.image, plan.options.page)
+        self.image = read_image(entry.image, plan.options.page, plan.options.bands)
         self._features = features_for(self.image, plan.settings)
         sizes = [levels[0].size for levels in self._features.pyramid[:-1]]
         self.preview_level = sum(size > _PREVIEW_PIXELS for size in sizes)
@@ -79,7 +78,7 @@ class Sheet:
         """Segment at full size or at the preview's level, or say why the scribbles don't do."""
         with self._solving[level]:
             if level not in self._predicted or self._predicted[level][0] is not stored.canvas:
-                prompts = stored.prompts(self._plan.options)
+                prompts = stored.prompts(self.image, self._plan.options)
                 self.warm_up()
                 found = segment_image(self._features, prompts, self._plan.settings, level)
                 self._predicted[level] = stored.canvas, found
@@ -91,9 +90,10 @@ class Sheet:
         if path is None:
             return None
 
-        def small_truth() -> Array:
+        def small_truth() -> Mask:
             truth = read_mask(path, stored.listed)
-            return resize_ids(truth, tuple(-(-side >> level) for side in truth.shape))
+            small = resize_ids(truth.ids, tuple(-(-side >> level) for side in truth.ids.shape))
+            return Mask(small).within(truth.valid).within(self.image.valid)
 
         truth, found = (
             self._features.kept((path, stored.listed), small_truth),

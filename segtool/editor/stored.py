@@ -49,13 +49,14 @@ class Stored:
         """Return the colours of the file."""
         return PALETTE if self.listed is None else np.asarray(self.listed.mask_palette())
 
-    def prompts(self, options: ReadOptions) -> Prompts:
+    def prompts(self, image: Image, options: ReadOptions) -> Prompts:
         """Return what `segment` would make of the file."""
         numbering = Numbering.LISTED if self.listed else Numbering.BRUSHES
         annotation = Annotation.of_ids(
             self.canvas.ids, self.canvas.drawn(), self.palette(), numbering
         )
-        keys = list(annotation.keys)
+        annotation = annotation.within(image.valid)
+        keys = list(annotation.drawn.values())
         unclear = len(keys) == 2 and not self.foreground and conventional_place(keys) is None
         own = ReadOptions(
             self.foreground, keep_ids=options.keep_ids or unclear, classes=self.listed

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from segtool.core.arrays import Floats
 from segtool.core.image import Image
 from segtool.core.levels import levels_of
-from segtool.core.resample import pyramid_of, shape_within, shrink
+from segtool.core.resample import pyramid_of, resize_ids, shape_within, shrink
 from segtool.features.colour import colour_planes
 from segtool.features.pixels import bank_planes
 from segtool.features.superpixels import Superpixels, superpixels_of
@@ -21,7 +21,9 @@ class ImageFeatures:
     def __init__(self, image: Image, superpixels: int) -> None:
         self.image, self._count = image, superpixels
         self.working_shape = shape_within(image.shape, superpixels * _PIXELS_A_SUPERPIXEL)
-        self.pyramid = pyramid_of(levels_of(image.flattened()), superpixels * _PIXELS_A_SUPERPIXEL)
+        self.pyramid = pyramid_of(
+            levels_of(image.flattened(), image.valid), superpixels * _PIXELS_A_SUPERPIXEL
+        )
         self._kept: dict[Hashable, Any] = {}
 
     def kept(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
@@ -43,4 +45,10 @@ class ImageFeatures:
 
     def superpixels(self) -> Superpixels:
         """Return the superpixels that refinement works on."""
-        return self.kept("superpixels", lambda: superpixels_of(self.colours(), self._count))
+
+        def make() -> Superpixels:
+            valid = self.image.valid
+            small = None if valid is None else resize_ids(valid, self.working_shape)
+            return superpixels_of(self.colours(), self._count, small)
+
+        return self.kept("superpixels", make)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segtool.core.arrays import Floats, Ints
+from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.resample import box_blur
 from segtool.features.merging import merge, pixel_pairs
 from segtool.features.region_graph import RegionGraph
@@ -12,6 +12,7 @@ from segtool.features.region_graph import RegionGraph
 _UNITS = 2000  # Areas sum to this, so that weights mean the same for any number of superpixels.
 _MERGING_LIGHTNESS = 0.6  # Shading changes lightness within an object, and leaves its hue.
 _LIGHTNESS, _CONTEXT, _TEXTURE = 0.34, 0.13, 0.075  # Their weights for the learner.
+_LEAST_AREA = 0.01
 _LEAST_CONTRAST = 0.002
 _INSETS = (0.0, 0.025)  # The second lies past the thin dark rim of many scans and prints.
 
@@ -22,6 +23,8 @@ class Superpixels:
 
     Attributes:
         ids: (h, w), each pixel's superpixel.
+        areas: (n,), of the part that holds data.
+        valid: (n,), whether any part does.
         positions: (2, n) centres, in units of the image's mean side.
         frame: (2, n), the length that each held with the frame, and with a line just inside it.
         colours: (bands, n).
@@ -34,6 +37,7 @@ class Superpixels:
     ids: Ints
     graph: RegionGraph
     areas: Floats
+    valid: Bools
     positions: Floats
     frame: Floats
     colours: Floats
@@ -59,7 +63,7 @@ class Superpixels:
         return _means(self.ids.ravel(), planes)
 
 
-def superpixels_of(colours: Floats, count: int) -> Superpixels:
+def superpixels_of(colours: Floats, count: int, valid: Bools | None = None) -> Superpixels:
     """Divide colour planes into about `count` superpixels."""
     if len(colours) != 3:  # Bands other than CIELAB: their mean stands in for lightness.
         mean = colours.mean(axis=0, keepdims=True)
@@ -70,13 +74,15 @@ def superpixels_of(colours: Floats, count: int) -> Superpixels:
     flat = merge(pixels, np.ones(pixels.shape[1], np.float32), first, second, count)
     ids, sizes = flat.reshape(shape), np.bincount(flat).astype(np.float32)
     graph, lengths, steps = _borders(flat, pixels, first, second)
+    held = np.ones_like(sizes) if valid is None else _means(flat, valid[None])[0]
     unit = np.float32((flat.size / _UNITS) ** 0.5)
     side = max(flat.size**0.5, max(shape) / 1.5)  # Or distances in a panorama would be vast.
     contrast = np.sqrt(((colours - box_blur(colours, 1)) ** 2).sum(axis=0, keepdims=True))
     return Superpixels(
         ids=ids,
         graph=graph,
-        areas=sizes / unit**2,
+        areas=sizes / unit**2 * np.maximum(held, _LEAST_AREA),
+        valid=held > 0,
         positions=_means(flat, np.indices(shape, np.float32)) / np.float32(side),
         frame=np.array([_ring(ids, inset, graph.count) for inset in _INSETS]) / unit,
         colours=_means(flat, colours),
@@ -100,7 +106,7 @@ def _ring(ids: Ints, inset: float, count: int) -> Floats:
     return np.bincount(np.concatenate(sides), minlength=count).astype(np.float32)
 
 
-def _means(flat: Ints, planes: Floats) -> Floats:
+def _means(flat: Ints, planes: Array) -> Floats:
     totals = [np.bincount(flat, plane.ravel()) for plane in planes]
     means: Floats = (totals / np.bincount(flat)).astype(np.float32)
     return means

@@ -2,7 +2,11 @@
 
 import itertools
 import os
+import platform
+import re
 import secrets
+import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,12 +15,14 @@ from typing import BinaryIO
 from segtool.core.errors import CallError, InputError
 
 _UNFINISHED = ".segtool-{}.part"  # Hidden, and with no image's suffix.
+_HOST = f"{zlib.crc32(os.fsencode(platform.node())):x}"
+_ABANDONED = 86400  # Seconds after which no other machine can still be writing a file.
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once it is complete."""
-    unfinished = path.with_name(_UNFINISHED.format(secrets.token_hex(8)))
+    unfinished = path.with_name(_UNFINISHED.format(f"{_HOST}-{os.getpid()}-{secrets.token_hex(8)}"))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with unfinished.open("xb") as file:
@@ -41,10 +47,19 @@ def write_text(path: Path, text: str) -> None:
 
 
 def remove_unfinished(folder: Path) -> None:
-    """Delete what a killed run was in the middle of writing."""
+    """Delete what a killed run was in the middle of writing. A living run's files stay."""
+    import psutil
+
     for leftover in folder.glob(_UNFINISHED.format("*")):
         with suppress(OSError):
-            leftover.unlink()
+            gone = time.time() - leftover.stat().st_mtime > _ABANDONED
+            if writer := re.search(rf"-{_HOST}-(\d+)-", leftover.name):
+                try:
+                    gone |= psutil.Process(int(writer[1])).status() == psutil.STATUS_ZOMBIE
+                except psutil.Error as error:
+                    gone |= isinstance(error, psutil.NoSuchProcess)
+            if gone:
+                leftover.unlink()
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -10,6 +10,7 @@ import PIL.Image
 
 from segtool.core.classes import folded
 from segtool.core.errors import InputError
+from segtool.core.notes import note
 from segtool.io.images.read import IMAGE_SUFFIXES
 from segtool.io.pairing import beginnings, files_in, has_role
 from segtool.io.stamps import read_stamp
@@ -26,6 +27,16 @@ class Listing:
 
     files: dict[str, Path]
     skipped: dict[Path, str]
+
+    def note_skipped(self, used: Iterable[Path] = ()) -> None:
+        """Count the skipped files in a note, but for those that the run uses in another role."""
+        known = {path.resolve() for path in used}
+        left = sorted(path for path in self.skipped if path.resolve() not in known)
+        for why in dict.fromkeys(self.skipped[path] for path in left):
+            names = [path.name for path in left if self.skipped[path] == why]
+            note(
+                f"Skipped {len(names)} ({why}): {', '.join(names[:5])}{', ...' * (len(names) > 5)}."
+            )
 
 
 def images_in(

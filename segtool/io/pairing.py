@@ -7,17 +7,17 @@ a_Simple Segmentation goes with a. Numbers are no such words, so a_2 does not.
 import itertools
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from segtool.core.classes import composed
 from segtool.core.errors import InputError
 from segtool.io.images.read import IMAGE_SUFFIXES
 from segtool.io.stamps import read_stamp
 
-SCRIBBLE_SUFFIXES = IMAGE_SUFFIXES | {".json"}
+SCRIBBLE_SUFFIXES = IMAGE_SUFFIXES | {".json", ".roi", ".zip"}
 # These only decide among several files of one image, as when strokes and masks share a folder.
 _SCRIBBLE_ROLE = re.compile(r"[-_. ](anno|annotations?|scribbles?|strokes?|trimap)$", re.I)
 _MASK_ROLE = re.compile(r"[-_. ](masks?|gt|truth|seg|segmentation|pred)$", re.I)
@@ -87,9 +87,14 @@ def partners(
     return pairing
 
 
+def edited_copy(scribbles: Path) -> Path:
+    """Return where the editor saves scribbles whose file is of a form that saving would destroy."""
+    return scribbles.parent / "edited" / f"{scribbles.stem}.png"
+
+
 def beginnings(name: str) -> list[str]:
     """Return a name, and what is left of it as each last word is dropped."""
-    found = [unicodedata.normalize("NFC", name)]  # macOS stores accents as separate characters.
+    found = [composed(name)]
     while (word := _LAST_WORD.search(found[-1])) and any(map(str.isalpha, word[0])):
         found.append(found[-1][: word.start()])
     return found

@@ -13,6 +13,7 @@ from segtool.io.reading import reading
 Stamp: TypeAlias = dict[str, Any]
 _KEY = "segtool"
 _DESCRIPTION = 270  # The TIFF tag that holds it.
+IN_DESCRIPTION = f"\n{_KEY}="  # What comes before it, where ImageJ needs that tag too.
 _OWN_KEYS = {"run", "editor", "listed"}  # Other programs put JSON into that tag too.
 
 
@@ -33,9 +34,14 @@ def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
 
 def stamp_of(image: Image.Image) -> Stamp:
     """Return the stamp of an open file."""
+    return stamp_in(image.info.get(_KEY) or getattr(image, "tag_v2", {}).get(_DESCRIPTION))
+
+
+def stamp_in(text: object) -> Stamp:
+    """Return the stamp that a text is, or ends with."""
     try:
-        stamp = json.loads(image.info.get(_KEY) or getattr(image, "tag_v2", {})[_DESCRIPTION])
-    except (KeyError, TypeError, ValueError):
+        stamp = json.loads(str(text).rpartition(IN_DESCRIPTION)[2])
+    except (ValueError, RecursionError):
         return {}
     return stamp if isinstance(stamp, dict) and _OWN_KEYS & set(stamp) else {}
 

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ import numpy as np
 from segtool.core.arrays import Floats
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
+from segtool.core.notes import note
 from segtool.io.atomic import replacing
 from segtool.io.reading import reading
 
@@ -23,22 +24,23 @@ _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?\d[\d.,'\s]*[%$€£)]?")  # noqa: RUF001 (a minus sign)
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
 class Table:
-    """A file's rows of text, header included, and how they were spelled.
+    """A file's rows of text, header included, and the `texts` that spell them.
 
     `records` are the places of the rows that hold data: those below the header that are not blank.
     """
 
     path: Path
     rows: list[list[str]]
+    texts: list[str]
     names: list[str]
     records: list[int]
     delimiter: str
-    newline: str
     encoding: str
 
     def place_of(self, name: str) -> int:
@@ -55,6 +57,23 @@ class Table:
     def column(self, place: int) -> list[str]:
         """Return a column's cells, without the spaces around them."""
         return ["".join(self.rows[k][place : place + 1]).strip() for k in self.records]
+
+    def without_totals(self, label: int) -> "Table":
+        """Leave out a last row that is called a total, or that sums the rows above it."""
+        last = [cell.strip() for cell in self.rows[self.records[-1]]]
+        above, sums = replace(self, records=self.records[:-1]), []
+        for place, cell in enumerate(last):
+            if place != label and _NUMBER.fullmatch(text := cell.replace(",", ".")):
+                with suppress(InputError):
+                    total = math.fsum(above._numbers_in(place) or [math.nan])
+                    sums.append(math.isclose(float(text), total, rel_tol=1e-3) and total != 0)
+        # In a few rows, one column may add up by chance.
+        adds_up = sum(sums) > len(sums) / 2 and sum(sums) * len(above.records) >= 6
+        own = [(k, cell) for k, cell in enumerate(last) if cell not in above.column(k)]
+        if not (adds_up or any(_TOTAL.fullmatch(cell) for _, cell in own)):
+            return self
+        note(f"Row {self.records[-1] + 1} holds totals, so it was left as it is.")
+        return above
 
     def numbers(self, skipped: Collection[int]) -> tuple[list[str], Floats]:
         """Return the names and (records, columns) values of the named columns of numbers."""
@@ -106,12 +125,15 @@ def read_table(path: Path, known_column: str) -> Table:
         raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'.") from None
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, as UTF-16 does; save it as 'CSV UTF-8'.")
+    csv.field_size_limit(MAX_TABLE_BYTES)
     top, delimiter, names = _header(path, text, known_column)
     rows: list[list[str]] = []
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    lines, ends = io.StringIO(text, newline=""), [0]
+    reader = csv.reader(iter(lines.readline, ""), delimiter=delimiter, strict=True)
     try:
         for row in reader:
             rows.append(row)
+            ends.append(lines.tell())
             if len(rows) > MAX_TABLE_ROWS + 1:
                 raise InputError(f"{path} is past the limit of {MAX_TABLE_ROWS:,} rows; split it.")
             if len(rows) > top and any(cell.strip() for cell in row[len(names) :]):
@@ -124,22 +146,27 @@ def read_table(path: Path, known_column: str) -> Table:
     records = [k for k, row in enumerate(rows) if k > top and "".join(row).strip()]
     if not records:
         raise InputError(f"{path} has no rows below its header; check the file.")
-    newline = re.search(r"\r\n|\r|\n", text)
+    texts = [text[start:end] for start, end in itertools.pairwise(ends)]
     encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
-    return Table(path, rows, names, records, delimiter, newline[0] if newline else "\n", encoding)
+    return Table(path, rows, texts, names, records, delimiter, encoding)
 
 
 def write_table(path: Path, table: Table, place: int, cells: Mapping[int, str]) -> None:
-    """Write the table as it was spelled, with new cells in one column of some rows."""
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=table.delimiter, lineterminator=table.newline)
-    for k, row in enumerate(table.rows):
-        padding = [""] * (place - len(row))
-        writer.writerow(
-            [*row[:place], *padding, cells[k], *row[place + 1 :]] if k in cells else row
+    """Write the table letter for letter, but for new cells in one column of some rows."""
+    delimiter, texts = table.delimiter, table.texts.copy()
+    cell_pattern = re.compile(rf'"(?:[^"]++|"")*+"|[^{delimiter}\r\n]*')
+    for row, cell in cells.items():
+        text, start, end = texts[row], 0, -1
+        for _ in range(min(place + 1, len(table.rows[row]))):
+            start, end = next(cell_pattern.finditer(text, end + 1)).span()
+        missing = place + 1 - len(table.rows[row])
+        if re.search(rf'["\r\n{delimiter}]', cell) or (missing <= 0 and text[start:end] == '""'):
+            cell = '"{}"'.format(cell.replace('"', '""'))
+        texts[row] = (
+            text[: start if missing <= 0 else end] + delimiter * missing + cell + text[end:]
         )
     with replacing(path) as file:
-        file.write(text.getvalue().encode(table.encoding))
+        file.write("".join(texts).encode(table.encoding))
 
 
 def _header(path: Path, text: str, known_column: str) -> tuple[int, str, list[str]]:

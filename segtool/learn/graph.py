@@ -84,3 +84,14 @@ def mean_distance(samples: Floats) -> float:
     some = some - some.mean(axis=0)
     mean = np.sqrt(squared_distances(some, some)).sum() / (len(some) * (len(some) - 1))
     return float(mean) or 1.0  # Identical samples: any bandwidth gives the same graph.
+
+
+def class_gap(samples: Floats, labels: Ints) -> float:
+    """Return how far a typical class reaches from all other classes, by some of its labels."""
+    rows = [np.flatnonzero(labels == k) for k in range(int(labels.max()) + 1)]
+    some = np.concatenate([own[:: len(own) * len(rows) // 1000 + 1] for own in rows])
+    centred, owners = samples[some] - samples[some].mean(axis=0), labels[some]
+    gaps = np.where(owners[:, None] == owners, np.inf, squared_distances(centred, centred)).min(
+        axis=1
+    )
+    return float(np.median([gaps[owners == k].max() for k in range(len(rows))]) ** 0.5)

@@ -15,6 +15,7 @@ from segtool.learn.labels import as_probabilities, one_hot
 
 _DIRECT_SIZE = 6000  # A larger kNN graph can fill its factors in until they are nearly dense.
 _MOST_STEPS = 5000
+_FAINT, _VANISHING = 1e-4, 1e-200  # What the iterative solver, and the direct one, still get right.
 
 
 def gfhf(samples: Floats, labels: Ints, weights: sparse.csr_array) -> Floats:
@@ -37,7 +38,17 @@ def spread(samples: Floats, labels: Ints, step: sparse.csr_array, alpha: float) 
     scores, free = _with_fallback(samples, labels, step)
     reached = free | (labels >= 0)
     system = (sparse.eye_array(len(labels)) - alpha * step).tocsr()
-    scores[reached] = as_probabilities(_solve(system, one_hot(labels)))[reached]
+    # Scores fall off with every hop, until the solver's error swamps them. So the faint rows are
+    # solved again by themselves, from the rows beside them, at a scale of their own.
+    rows = np.flatnonzero(reached)
+    system, right = system[rows][:, rows], one_hot(labels)[rows]
+    while len(rows):
+        solved = _solve(system, right / (right.max() or 1))
+        peaks = solved.max(axis=1)
+        clear = peaks >= peaks.max() * (_FAINT if len(rows) > _DIRECT_SIZE else _VANISHING)
+        scores[rows[clear]] = as_probabilities(solved[clear])
+        right = right[~clear] / (right.max() or 1) - system[~clear][:, clear] @ solved[clear]
+        system, rows = system[~clear][:, ~clear], rows[~clear]
     return scores
 
 

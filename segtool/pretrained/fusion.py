@@ -25,7 +25,8 @@ _TOUCHING = np.ones((3, 3))
 def encoding_of(features: ImageFeatures, name: str) -> sam.Encoding:
     """Encode an image, once."""
     return features.kept(
-        ("encoding", name), lambda: sam.encode(name, displayed(features.image.flattened()))
+        ("encoding", name),
+        lambda: sam.encode(name, displayed(features.image.flattened(), features.image.valid)),
     )
 
 

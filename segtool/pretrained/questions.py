@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.cluster.vq import kmeans2
 
 from segtool.core.arrays import Bools, Floats
-from segtool.pretrained.sam import Encoding, Mask, Point
+from segtool.pretrained.sam import Answer, Encoding, Point
 
 _CORRECTIONS = 5
 _SLIP = 0.01  # So much of the strokes may be contradicted before the model is corrected.
@@ -31,12 +31,12 @@ class Target:
         """Return the share of the other strokes that a mask takes in."""
         return float((logits[self.other] > 0).sum() / max(self.other.sum(), 1))
 
-    def disagreement(self, mask: Mask) -> float:
+    def disagreement(self, mask: Answer) -> float:
         """Return both together."""
         return self.missed(mask.logits) + self.trespassed(mask.logits)
 
 
-def candidates(encoding: Encoding, target: Target) -> list[Mask]:
+def candidates(encoding: Encoding, target: Target) -> list[Answer]:
     """Return three first guesses, corrections of the best, and a last look inside its box."""
     points = spread(target.own, 3, True)  # Given many points at once, the model does far worse.
     found = encoding.masks(points)
@@ -47,9 +47,11 @@ def candidates(encoding: Encoding, target: Target) -> list[Mask]:
     return found + encoding.masks(points, box, best.logits)
 
 
-def _corrected(encoding: Encoding, target: Target, points: list[Point], mask: Mask) -> list[Mask]:
+def _corrected(
+    encoding: Encoding, target: Target, points: list[Point], mask: Answer
+) -> list[Answer]:
     """Add a point on the largest contradicted piece of stroke, again and again."""
-    found: list[Mask] = []
+    found: list[Answer] = []
     while len(found) < _CORRECTIONS and target.disagreement(mask) > _SLIP:
         inside = mask.logits > 0
         pieces = _largest(target.own & ~inside), _largest(target.other & inside)

@@ -22,7 +22,7 @@ Point: TypeAlias = tuple[float, float, bool]  # y and x in cells, and whether it
 
 
 @dataclass(frozen=True)
-class Mask:
+class Answer:
     """(GRID, GRID) logits, and the IoU that the model expects of them."""
 
     logits: Floats
@@ -38,7 +38,7 @@ class Encoding:
 
     def masks(
         self, points: Sequence[Point], box: Floats | None = None, last: Floats | None = None
-    ) -> list[Mask]:
+    ) -> list[Answer]:
         """Return three guesses or, given the `last` logits, one. A box is two (y, x) corners."""
         import torch
 
@@ -56,7 +56,7 @@ class Encoding:
                 multimask_output=last is None,
             )
         logits, scores = answer.pred_masks[0, 0].cpu().numpy(), answer.iou_scores[0, 0].tolist()
-        return [Mask(*pair) for pair in zip(logits, scores, strict=True)]
+        return [Answer(*pair) for pair in zip(logits, scores, strict=True)]
 
 
 @lru_cache(maxsize=1)

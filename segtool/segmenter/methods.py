@@ -13,7 +13,7 @@ from segtool.core.arrays import Floats, Ints
 from segtool.core.errors import CallError
 from segtool.core.settings import AUTO, Settings
 from segtool.learn import fuzzy, propagate
-from segtool.learn.graph import knn_graph, mean_distance
+from segtool.learn.graph import class_gap, knn_graph, mean_distance
 from segtool.learn.labels import UNLABELLED, draw, one_hot, training_rows
 from segtool.learn.laprls import LapRLS
 from segtool.learn.preselect import border_samples, centre_samples
@@ -53,6 +53,8 @@ class ThreeStages:
         classes, pool = int(labels.max()) + 1, np.flatnonzero(labels == UNLABELLED)
         count, neighbors = settings["preselect.samples"], settings["graph.neighbors"]
         sigma = _sigma(samples, settings)
+        if settings["graph.sigma"] == AUTO:  # A kernel wider than its classes cannot part them.
+            sigma = min(sigma, class_gap(samples, labels) / 2) or sigma
         if self.choose is None or not 0 < count < len(pool):
             chosen = draw(pool, count, rng)
         else:

@@ -80,4 +80,4 @@ def predict(
             rows_of = Enlarged(probabilities.T.take(owners, axis=1), levels.shape[1:])
         scribbles = prompts.at_level(level) if prompts else np.zeros(levels.shape[1:], np.uint8)
         labels = likeliest(rows_of, len(model.classes), scribbles)
-    return Prediction(labels, model.classes, scribbles, rows_of)
+    return Prediction(labels, model.classes, scribbles, rows_of).within(features.image.valid, level)

@@ -1,12 +1,12 @@
 """Each pixel's class, and probabilities that are made a few rows at a time, on request."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
-from segtool.core.arrays import Array, Floats
+from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.classes import ClassMap
 from segtool.core.resample import resize_plane
 from segtool.core.scores import first_largest, softmax
@@ -27,6 +27,15 @@ class Prediction:
     classes: ClassMap
     scribbles: Array
     rows_of: ProbabilityRows
+
+    def within(self, valid: Bools | None, level: int) -> "Prediction":
+        """Return it with the pixels that hold no data given to the background, if there is one."""
+        rest = np.flatnonzero(~self.classes.objects()).astype(np.uint8)
+        if valid is None or not len(rest):
+            return self
+        return replace(
+            self, labels=np.where(valid[:: 1 << level, :: 1 << level], self.labels, rest[0])
+        )
 
     def mask(self) -> Array:
         """Return the values of the mask file."""

@@ -20,11 +20,15 @@ def labelled_samples(
     if settings.refine:
         superpixels = features.superpixels()
         scribbled = prompts.counts_in(superpixels.ids, superpixels.count) > 0
-        labels, places = np.nonzero(np.vstack([scribbled, ~scribbled.any(axis=0)]))
+        labels, places = np.nonzero(
+            np.vstack([scribbled, ~scribbled.any(axis=0) & superpixels.valid])
+        )
         labels[labels == len(scribbled)] = UNLABELLED
         rows = training_rows(labels, *most, rng)
         return superpixel_samples(features, settings)[places[rows]], labels[rows]
     pixels = _some_pixels(prompts, *most, rng)
+    if features.image.valid is not None:
+        pixels = pixels[features.image.valid[np.divmod(pixels, features.image.shape[1])]]
     labels = prompts.scribbles[np.divmod(pixels, features.image.shape[1])].astype(np.intp) - 1
     rows = training_rows(labels, *most, rng)
     return samples_at(features, settings, pixels[rows]), labels[rows]

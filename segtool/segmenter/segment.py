@@ -57,4 +57,5 @@ def segment_image(
             planes = with_model(features, prompts, planes, settings)
         scribbles = prompts.at_level(level)
         labels = enlarge(planes, features.pyramid[level:], scribbles, rules)
-    return Prediction(labels, prompts.classes, scribbles, Softened(planes, labels.shape))
+    found = Prediction(labels, prompts.classes, scribbles, Softened(planes, labels.shape))
+    return found.within(features.image.valid, level)

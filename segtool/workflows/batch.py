@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from segtool.core.errors import InputError, sentence_for
+from segtool.core.notes import collecting, note
 from segtool.core.threads import cores
 from segtool.io.annotations.annotation import Key, ReadOptions
 from segtool.io.annotations.meaning import Legend, legend_of
@@ -16,7 +17,7 @@ from segtool.io.atomic import check_outputs, remove_unfinished
 from segtool.io.folders import images_in
 from segtool.io.images.read import read_image
 from segtool.io.masks import needs_tiff
-from segtool.io.pairing import Pairing, partners
+from segtool.io.pairing import Pairing, edited_copy, partners
 from segtool.workflows.job import Job, Plan, Record
 from segtool.workflows.single import run_job
 from segtool.workflows.workers import Workers, results_of, started
@@ -45,7 +46,8 @@ def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with strokes, and a failure for each without."""
     outputs = {"mask": folders.masks, "overlay": folders.overlays, "cutout": folders.cutouts}
     inputs = [folders.scribbles, folders.truth]
-    images = images_in(folders.images, recursive, inputs, outputs.values()).files
+    listing = images_in(folders.images, recursive, inputs, outputs.values())
+    images = listing.files
     strokes = partners(images, folders.scribbles, recursive, scribbles=True)
     truths = partners(images, folders.truth, recursive) if folders.truth else Pairing({}, {})
     if not (strokes.found or strokes.doubts):
@@ -70,6 +72,10 @@ def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
             failures.append(Record(name, error=reason))
     if not jobs:
         raise InputError(next(iter((strokes.doubts | truths.doubts).values())))
+    listing.note_skipped(path for job in jobs for path in job.inputs() + job.outputs())
+    for edited in (edited_copy(job.scribbles) for job in jobs):
+        if edited.exists():
+            note(f"{edited} holds later edits from `segtool draw`, which were not used.")
     return jobs, failures
 
 
@@ -97,8 +103,13 @@ def results_for(
     work: Callable[[Job], _Result], jobs: list[Job], workers: Workers
 ) -> Iterator[_Result | Record]:
     """Yield each job's result, or the record of its failure."""
-    for job, result in results_of(work, jobs, workers):
-        yield failure(job, result) if isinstance(result, BaseException) else result
+    for job, result in results_of(partial(_with_notes, work), jobs, workers):
+        if isinstance(result, BaseException):
+            yield failure(job, result)
+            continue
+        for sentence in result[1]:
+            note(sentence)
+        yield result[0]
 
 
 def surveyed(jobs: list[Job], options: ReadOptions, workers: Workers) -> tuple[list[Job], Legend]:
@@ -145,11 +156,16 @@ def failure(job: Job, error: BaseException) -> Record:
     return Record(job.name, error=reason if named else f"{job.image}: {reason}")
 
 
+def _with_notes(work: Callable[[Job], _Result], job: Job) -> tuple[_Result, list[str]]:
+    with collecting() as notes:
+        return work(job), notes
+
+
 def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, tuple[tuple[Key, ...], bool]]:
     found = {}
     for job in jobs:
         try:
-            image = partial(read_image, job.image, options.page)
+            image = partial(read_image, job.image, options.page, options.bands)
             annotation = survey_annotation(job.scribbles, image, options)
         except (InputError, MemoryError):
             continue  # The job itself will say why.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from segtool.core.classes import composed, one_spelling, spelled_alike
 from segtool.core.errors import InputError, about
 from segtool.core.settings import Settings
 from segtool.io.tables import Table
@@ -29,10 +30,11 @@ def fill(
     table: Table, label: str, skipped: Sequence[str], blanks: Sequence[str], settings: Settings
 ) -> Filled:
     """Classify the rows whose label is empty or one of `blanks`, from all other numeric columns."""
-    given = table.column(table.place_of(label))
+    table = table.without_totals(table.place_of(label))
+    given = one_spelling(table.column(table.place_of(label)))
     classes = sorted(set(given) - {"", *blanks})
     for name in classes if not blanks else ():
-        if name.lower() in _STAND_INS:
+        if name.lower() in _STAND_INS or (name == "-1" and any(map(str.isalpha, "".join(classes)))):
             raise InputError(
                 f"{table.path}: the label {name!r} may be a class or mean none; pass "
                 f"--unlabelled {name!r} to fill it in, or --unlabelled '' to keep it as a class."
@@ -43,7 +45,7 @@ def fill(
     with about(table.path):
         found = row_probabilities(samples, labels, settings).argmax(axis=1)
     cells = {table.records[k]: classes[found[k]] for k in np.flatnonzero(labels == UNLABELLED)}
-    notes, spreads = [], samples.std(axis=0)
+    notes, spreads = list(filter(None, [spelled_alike(classes)])), samples.std(axis=0)
     if settings["features.scale"] == "none" and spreads.max() > _UNEVEN * np.median(spreads):
         notes.append(
             f"Column {columns[spreads.argmax()]!r} varies far more than the others and outweighs "
@@ -55,5 +57,7 @@ def fill(
 def accuracy_of(filled: Filled, table: Table, truth_column: str) -> tuple[float | None, int]:
     """Return the share of filled cells that equal their truth, and how many have one."""
     truth = dict(zip(table.records, table.column(table.place_of(truth_column)), strict=True))
-    hits = [name == truth[row] for row, name in filled.cells.items() if truth[row]]
+    hits = [
+        composed(name) == composed(truth[row]) for row, name in filled.cells.items() if truth[row]
+    ]
     return sum(hits) / len(hits) if hits else None, len(hits)

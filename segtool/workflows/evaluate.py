@@ -5,8 +5,8 @@ from pathlib import Path
 from segtool.core.errors import InputError, about
 from segtool.core.metrics import match, score_matched
 from segtool.io.annotations.annotation import ReadOptions
+from segtool.io.annotations.masks import read_mask
 from segtool.io.folders import images_in
-from segtool.io.masks import read_mask
 from segtool.io.pairing import partners
 from segtool.workflows.job import Record
 
@@ -22,13 +22,15 @@ def evaluate_folders(
     predicted: Path, truth: Path, recursive: bool, options: ReadOptions
 ) -> list[Record]:
     """Score every mask. A truth with no mask fails, and a mask with no truth is left unscored."""
-    masks = images_in(predicted, recursive, [truth], masks=True).files
+    listing = images_in(predicted, recursive, [truth], masks=True)
+    masks = listing.files
     pairing = partners(masks, truth, recursive)
     truths = pairing.found
     if not (truths or pairing.doubts):
         raise InputError(
             f"No file in {truth} is named like a mask in {predicted}; check the paths."
         )
+    listing.note_skipped(truths.values())
     records = []
     for name, path in masks.items():
         try:

@@ -11,14 +11,14 @@ from segtool.core.arrays import Array
 from segtool.core.errors import about
 from segtool.core.ids import distinct
 from segtool.core.image import Image
-from segtool.core.metrics import Matched, Scores, match
+from segtool.core.metrics import Mask, Matched, Scores, match
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.io.annotations.annotation import ReadOptions
+from segtool.io.annotations.masks import read_mask
 from segtool.io.annotations.meaning import Legend, interpret
 from segtool.io.annotations.read import read_annotation
 from segtool.io.images.read import read_image
-from segtool.io.masks import read_mask
 
 
 @dataclass(frozen=True)
@@ -66,26 +66,31 @@ class Record:
     error: str | None = None
 
 
-def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Array | None]:
-    """Read the image, its prompts and any truth."""
-    image = read_image(job.image, plan.options.page)
+def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
+    """Read the image, and its prompts and any truth as far as it has data."""
+    image = read_image(job.image, plan.options.page, plan.options.bands)
     annotation = read_annotation(job.scribbles, image, plan.options)
-    prompts = interpret(job.scribbles, annotation, plan.options, plan.legend)
-    return image, prompts, read_truth(job, plan)
+    prompts = interpret(job.scribbles, annotation.within(image.valid), plan.options, plan.legend)
+    truth = read_truth(job, plan)
+    return image, prompts, truth and truth.within(image.valid)
 
 
-def read_truth(job: Job, plan: Plan) -> Array | None:
+def read_truth(job: Job, plan: Plan) -> Mask | None:
     """Read the truth, if there is one."""
     return read_mask(job.truth, plan.options.classes) if job.truth else None
 
 
 def matched_with(
-    truth: Array, mask: Array, object_value: int | None, path: Path | None, options: ReadOptions
+    truth: Mask, mask: Array, object_value: int | None, path: Path | None, options: ReadOptions
 ) -> Matched:
     """Bring a truth to a mask's encoding. `object_value` overrules what kept ids would suggest."""
+    listed = options.classes if options.foreground is None else None
     with about(path):
-        if options.classes and options.foreground is None:
-            return match(mask, truth, options.ignore, options.classes)
-        if object_value is not None and 0 not in distinct(mask, "The mask") and 0 in truth:
+        if (
+            not listed
+            and object_value is not None
+            and 0 not in distinct(mask, "The mask")
+            and 0 in truth.ids
+        ):
             mask = (mask == object_value).astype(np.uint8)
-        return match(mask, truth, options.ignore)
+        return match(Mask(mask), truth, options.ignore, listed)

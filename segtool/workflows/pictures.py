@@ -37,6 +37,7 @@ def overlay_of(image: Image, found: Prediction) -> Array:
 def cutout_of(image: Image, found: Prediction) -> Array:
     """Return RGBA with an anti-aliased edge, coloured from inside so that no fringe shows."""
     rgb, mask = image.rgb, found.classes.objects()[found.labels]
+    mask = mask if image.valid is None else mask & image.valid
     picture = np.zeros((*mask.shape, 4), np.uint8)
 
     def cut(rows: slice) -> None:

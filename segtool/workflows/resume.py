@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, replace
 
-from segtool.io.stamps import Stamp, read_stamp
+from segtool.io.stamps import Stamp, digest_of, read_stamp
 from segtool.workflows.job import Job, Plan
 
 # A stamp holds the run's fingerprint, the object's value in the mask, and the record's details.
@@ -16,16 +16,23 @@ def fingerprint(plan: Plan) -> str:
     # Two colours or names are object and background, whatever else the batch holds.
     legend = sorted(map(str, plan.legend.items())) if plan.legend and len(plan.legend) > 2 else []
     options = asdict(replace(plan.options, ignore=None))
-    if plan.options.classes is None:  # An option that is not used must not outdate older masks.
-        del options["classes"]
+    # An option that is not used must not outdate the masks from before it.
+    options = {key: v for key, v in options.items() if v or key not in ("classes", "bands")}
     parts = [plan.version, plan.settings.as_report(), options, legend]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def digests_of(job: Job) -> list[str]:
+    """Return what tells a replaced input, whatever its date."""
+    return [digest_of(path) for path in (job.image, job.scribbles)]
+
+
 def stored_stamp(job: Job) -> Stamp | None:
-    """Return the stamp that all outputs share, if they are whole and no older than the inputs."""
+    """Return the stamp that all outputs share, if they are whole and of these very inputs."""
     first, *others = (read_stamp(path, verify=True) for path in job.outputs())
     if not set(first) >= _KEYS or any(stamp != first for stamp in others):
+        return None
+    if first.get("inputs") not in (None, digests_of(job)):  # The first release went by dates alone.
         return None
     newest = max(path.stat().st_mtime_ns for path in (job.image, job.scribbles))
     return first if all(path.stat().st_mtime_ns >= newest for path in job.outputs()) else None

@@ -11,9 +11,10 @@ from segtool.core.ids import distinct, recode
 from segtool.core.metrics import fit_truth, object_id, truth_classes
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
+from segtool.io.annotations.masks import read_mask
 from segtool.io.folders import images_in
 from segtool.io.images.read import read_image
-from segtool.io.masks import read_mask, write_mask
+from segtool.io.masks import write_mask
 from segtool.io.pairing import partners
 from segtool.workflows.job import Job, Record
 from segtool.workflows.strokes import simulated_scribbles
@@ -25,7 +26,8 @@ def simulation_jobs(
     images: Path, truth: Path, output: Path, recursive: bool
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with a truth, and a failure for each without."""
-    found = images_in(images, recursive, [truth], [output]).files
+    listing = images_in(images, recursive, [truth], [output])
+    found = listing.files
     truths = partners(found, truth, recursive)
     if not truths.found:
         advice = f"No file in {truth} is named like an image in {images}; check the paths."
@@ -33,6 +35,7 @@ def simulation_jobs(
     jobs = [
         Job(name, found[name], output / f"{name}.png", path) for name, path in truths.found.items()
     ]
+    listing.note_skipped(truths.found.values())
     lacking = f"has no truth in {truth}; add one, or move it away."
     return jobs, [
         Record(name, error=truths.doubts.get(name, f"{image} {lacking}"))
@@ -44,8 +47,10 @@ def simulation_jobs(
 def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
     """Write the job's strokes file, at the image's size, with `count` strokes a class."""
     assert job.truth is not None
-    shape = read_image(job.image, options.page).shape
-    truth = read_mask(job.truth, options.classes)
+    image = read_image(job.image, options.page)
+    shape = image.shape
+    known = read_mask(job.truth, options.classes).within(image.valid)
+    truth = known.ids
     notes = () if truth.shape == shape else ("Truth of another size was resized to its image.",)
     with about(job.truth):
         ids, void = truth_classes(truth, options.ignore, [])
@@ -58,6 +63,8 @@ def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
         else:
             ids, inside = [OBJECT, BACKGROUND], fit_truth(truth == foreground, shape)
             areas = (np.uint8(BACKGROUND) - inside) * resize_ids(~np.isin(truth, void), shape)
+    if known.valid is not None:
+        areas = areas * resize_ids(known.valid, shape)
     strokes = {number: count for number in distinct(areas, job.truth) if number}
     if len(strokes) < 2:
         raise InputError(f"{job.truth} has one class only, so there is nothing to tell apart.")

@@ -7,16 +7,19 @@ from segtool import __version__
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError
 from segtool.core.image import Image
-from segtool.core.metrics import Scores, score_matched
+from segtool.core.metrics import Mask, Scores, score_matched
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.io import masks
+from segtool.io.annotations.masks import read_mask
 from segtool.io.annotations.meaning import summary_of
+from segtool.io.images.read import read_image
+from segtool.io.stamps import Stamp
 from segtool.segmenter.prediction import Prediction
 from segtool.segmenter.segment import features_for, segment_image
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs, read_truth
 from segtool.workflows.pictures import cutout_of, overlay_of
-from segtool.workflows.resume import fingerprint, stored_stamp
+from segtool.workflows.resume import digests_of, fingerprint, stored_stamp
 
 
 def run_job(job: Job, plan: Plan) -> Record:
@@ -27,10 +30,13 @@ def run_job(job: Job, plan: Plan) -> Record:
     if stored and stored["run"] == fingerprint(plan):
         assert job.mask is not None
         truth = read_truth(job, plan)
+        if truth and stored.get("gaps"):
+            truth = truth.within(read_image(job.image, plan.options.page, plan.options.bands).valid)
         scores = _scores(
-            truth, masks.read_mask(job.mask, plan.options.classes), stored["object"], job, plan
+            truth, read_mask(job.mask, plan.options.classes).ids, stored["object"], job, plan
         )
         return Record(job.name, scores, 0.0, stored["details"] | {"resumed": True})
+    digests = digests_of(job)  # Before they are read, so that a change meanwhile outdates the mask.
     image, prompts, truth = read_inputs(job, plan)
     classes = prompts.classes
     if job.cutout and classes.objects().all():
@@ -46,15 +52,16 @@ def run_job(job: Job, plan: Plan) -> Record:
     scores = _scores(truth, mask, classes.object_value(), job, plan)
     names = {str(classes.ids[k]): classes.names[k] for k in classes.by_id()}
     details = {"strokes": summary_of(prompts), "classes": names}
-    stamp = {"run": fingerprint(plan), "object": classes.object_value(), "details": details}
+    stamp: Stamp = {"run": fingerprint(plan), "object": classes.object_value(), "details": details}
+    stamp |= {"inputs": digests, "gaps": image.valid is not None}
     if job.overlay:
         masks.write_picture(job.overlay, overlay_of(image, found), stamp)
     if job.cutout:
         masks.write_picture(job.cutout, cutout_of(image, found), stamp, image.profile)
     if job.probabilities:
-        masks.write_probabilities(job.probabilities, found.probabilities())
+        masks.write_probabilities(job.probabilities, found.probabilities(), image)
     if job.mask:
-        masks.write_mask(job.mask, mask, classes.mask_palette(), stamp)
+        masks.write_mask(job.mask, mask, classes.mask_palette(), stamp, of=image)
     notes = [str(warning.message) for warning in caught if warning.category is RuntimeWarning]
     if job.cutout and classes.foreground is None:
         notes.append(f"The cut-out leaves out class {classes.background}, as the background.")
@@ -75,7 +82,7 @@ def timed_segment(image: Image, prompts: Prompts, settings: Settings) -> tuple[P
 
 
 def _scores(
-    truth: Array | None, mask: Array, object_value: int | None, job: Job, plan: Plan
+    truth: Mask | None, mask: Array, object_value: int | None, job: Job, plan: Plan
 ) -> Scores | None:
     if truth is None:
         return None

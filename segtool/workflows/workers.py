@@ -1,14 +1,17 @@
 """Map a function over items on local processes or a Dask cluster, outliving any one worker."""
 
+import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from typing import Any, Protocol, TypeVar
 
 import loky
@@ -21,6 +24,10 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _PATIENCE = 30  # Seconds to wait for a cluster, or for a worker to join it.
+_GONE = (
+    "The cluster is gone or has no workers; start `dask scheduler` and `dask worker`, "
+    "and run again with --resume."
+)
 _DIED = "Its worker process died, perhaps for lack of memory; try it alone, or fewer --jobs."
 
 
@@ -54,6 +61,8 @@ def results_of(
             item = queue.popleft()
             running[_submit(workers, work, item)] = item
         done = wait(running, None if alone else 1, FIRST_COMPLETED).done
+        if any(future.cancelled() for future in done):
+            raise InputError(_GONE)
         if any(isinstance(future.exception(), BrokenProcessPool) for future in done):
             done = wait(running).done
             workers.close()
@@ -88,7 +97,8 @@ def started(jobs: int, scheduler: str | None = None) -> Iterator[Workers]:
 
 class _Processes:
     def __init__(self, jobs: int) -> None:
-        self._jobs = jobs
+        # Windows waits on at most 63 things at once, of which the pool needs three itself.
+        self._jobs = min(jobs, 60) if sys.platform == "win32" else jobs
         self._pool: Any = None
 
     def executor(self) -> Executor:
@@ -127,6 +137,8 @@ class _Cluster:
             import distributed
         except ImportError:
             raise missing_extra("--scheduler", "dask") from None
+        for name in ("distributed", "tornado"):  # They log tracebacks of what we say in a sentence.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             distributed.comm.get_address_host_port(distributed.comm.normalize_address(address))
         except (ValueError, NotImplementedError):
@@ -137,23 +149,30 @@ class _Cluster:
             raise InputError(
                 f"No Dask scheduler answers at {address}; start one with `dask scheduler`."
             ) from None
-        self._address = address
+        self._checked: set[str] = set()
         self._executor: Executor = self._client.get_executor(pure=False)
 
     def executor(self) -> Executor:
         return self._executor
 
     def size(self) -> int:
-        for _ in range(_PATIENCE):
-            if self._client.status != "running":
-                break
-            if threads := sum(self._client.nthreads().values()):
-                return int(threads)
-            time.sleep(1)
-        raise InputError(
-            f"The cluster at {self._address} is gone or has no workers; "
-            "start some with `dask worker`, and run again with --resume."
-        )
+        with suppress(OSError, RuntimeError, CancelledError):  # The scheduler may go at any moment.
+            for _ in range(_PATIENCE):
+                if self._client.status != "running":
+                    break
+                if threads := self._client.nthreads():
+                    self._check(set(threads) - self._checked)
+                    return int(sum(threads.values()))
+                time.sleep(1)
+        raise InputError(_GONE)
 
     def close(self) -> None:
         self._client.close()
+
+    def _check(self, workers: set[str]) -> None:
+        """A worker without segtool would die of its first task, as if for lack of memory."""
+        for worker in workers:
+            found = self._client.run(find_spec, "segtool", workers=[worker], on_error="ignore")
+            if found.get(worker, True) is None:
+                raise InputError(f"The worker at {worker} lacks segtool; install it there too.")
+        self._checked |= workers

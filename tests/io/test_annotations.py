@@ -9,9 +9,11 @@ import pytest
 from examples import disc_example, iou, load, save, three_class_example
 from numpy.testing import assert_array_equal
 from PIL import Image
+from roifile import ROI_TYPE, ImagejRoi, roiwrite
 from scipy import ndimage
 
 from segtool.core.errors import InputError
+from segtool.core.notes import collecting
 from segtool.io.annotations import labelme
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.meaning import interpret
@@ -162,6 +164,7 @@ def labelme_file(*shapes, name="a.json", encoding="utf-8"):
         (None, [[10, 10], [50, 10], [10, 40]], 636),
         ("rectangle", [[39.2, 29.2], [10.2, 10.2]], 600),
         ("oriented_rectangle", [[20, 5], [35, 20], [20, 35], [5, 20]], 481),
+        ("rotation", [[20, 5], [35, 20], [20, 35], [5, 20]], 481),
         ("circle", [[20, 20], [20, 30]], 346),
         ("line", [[10, 20], [50, 20]], 410),
         ("linestrip", [[10, 20], [40, 20], [40, 45]], 545),
@@ -183,7 +186,6 @@ def test_every_labelme_shape_becomes_strokes(read, kind, points, area):
     "shape, cause",
     [
         ({"label": "a", "shape_type": "cuboid", "points": []}, "unknown"),
-        ({"label": "a", "points": [[1, 1]]}, "needs 3 points"),
         ({"label": "a", "shape_type": "point", "points": [[1e30, 1]]}, "far outside"),
         ({"points": []}, "no label"),
     ],
@@ -212,3 +214,42 @@ def test_names_keep_their_ids_across_a_batch(run):
         {"0": "background", "1": "cat"},
     ]
     assert (load("out/a.png")[26, 30], load("out/b.png")[26, 30]) == (2, 1)
+
+
+def test_labelmes_oddities_are_read_and_said(read):
+    def square(label, left):
+        return {"label": label, "shape_type": "rectangle", "points": [[left, 9], [left + 9, 18]]}
+
+    shapes = [
+        square("caf\u00e9", 0),
+        square("cafe\u0301", 20),
+        square("Caf\u00e9", 40),
+        square("__ignore__", 45),
+    ]
+    stray = {"label": "other", "points": [[1, 1], [2, 2]]}
+    Path("a.json").write_text(
+        json.dumps({"shapes": [*shapes, stray], "imageHeight": 60.0, "imageWidth": 80.0})
+    )
+    with collecting() as notes:
+        strokes = read("a.json", keep_ids=True)
+    assert dict(zip(strokes.classes.names, strokes.counts(), strict=True)) == {
+        "caf\u00e9": 200,
+        "Caf\u00e9": 50,
+    }
+    causes = ("shape 5 was skipped", "no shape named background", "are two classes")
+    assert all(cause in said for cause, said in zip(causes, notes, strict=True))
+
+
+def test_imagejs_rois_are_classed_by_name(read):
+    box = ImagejRoi(roitype=ROI_TYPE.RECT, name="cell", left=10, top=10, right=20, bottom=15)
+    oval = ImagejRoi(roitype=ROI_TYPE.OVAL, name="cell-1", left=30, top=20, right=50, bottom=40)
+    line = ImagejRoi.frompoints([[5, 55], [44, 55]], name="Background")
+    line.roitype, line.stroke_width = ROI_TYPE.POLYLINE, 3
+    roiwrite("RoiSet.zip", [box, oval, line])
+    drawn = as_drawn(read("RoiSet.zip"))
+    assert (drawn[:18] == 1).sum() == drawn[10:15, 10:20].sum() == 50
+    assert ((drawn[18:] == 1).sum(), (drawn == 2).sum()) == pytest.approx((314, 120), rel=0.06)
+    box.name = "0012-0015"
+    roiwrite("unnamed.zip", [box, line])
+    with pytest.raises(InputError, match="rename each"):
+        read("unnamed.zip")

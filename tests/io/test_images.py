@@ -1,5 +1,7 @@
 """Photos and masks, as cameras, scanners and editors save them."""
 
+import io
+import itertools
 import struct
 import subprocess
 import sys
@@ -9,15 +11,14 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from examples import disc_example, save
+from examples import ROOT, disc_example, load, painted, save
 from numpy.testing import assert_array_equal
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from segtool.core.errors import InputError
 from segtool.io.images.read import read_image
-from segtool.io.masks import read_mask
 
-IMAGE, _, TRUTH = disc_example()
+IMAGE, STROKES, TRUTH = disc_example()
 DEEP = np.random.default_rng(0).integers(65536, size=(20, 30, 7), dtype=np.uint16)
 
 
@@ -134,29 +135,136 @@ def test_a_file_cut_short_is_refused(tmp_path, suffix, share):
         read_image(path)
 
 
+def cmyk_profile():
+    """A press whose only colours are the corners of a table: far from ideal inks."""
+    corners = np.array(list(itertools.product((0, 1), repeat=4)))
+    lab = np.array([255, 128, 128]) + corners @ [
+        [-40, -25, -30],
+        [-50, 45, 0],
+        [-10, 0, 50],
+        [-140, 0, 0],
+    ]
+    ramp, unit = bytes(range(256)), np.eye(3, dtype=">i4") * 65536
+    table = b"mft1" + bytes([0, 0, 0, 0, 4, 3, 2, 0]) + unit.astype(">i4").tobytes()
+    table += ramp * 4 + lab.astype(np.uint8).tobytes() + ramp * 3
+    header = struct.pack(
+        ">I4xI4s4s4s12x4s28x3I48x",
+        144 + len(table),
+        0x02100000,
+        b"prtr",
+        b"CMYK",
+        b"Lab ",
+        b"acsp",
+        63190,
+        65536,
+        54061,
+    )
+    return header + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "tif"])
+def test_profiled_cmyk_looks_as_in_a_viewer_and_takes_a_painted_copy(run, suffix):
+    Image.fromarray(IMAGE).convert("CMYK").save(f"a.{suffix}", icc_profile=cmyk_profile())
+    with Image.open(f"a.{suffix}") as stored:
+        press, screen = io.BytesIO(cmyk_profile()), ImageCms.createProfile("sRGB")
+        shown = np.array(ImageCms.profileToProfile(stored, press, screen, outputMode="RGB"))
+    assert np.abs(shown.astype(int) - IMAGE).mean() > 20
+    paints = np.uint8([(0, 0, 0), (0, 255, 0), (255, 0, 0)])[STROKES]
+    copy = save("s.png", np.where(STROKES[..., None], paints, shown))
+    run("segment", f"a.{suffix}", copy, "-o", "m.png", "--cutout", "c.png")
+    assert np.abs(load("c.png")[20:30, 25:35, :3].astype(int) - shown[20:30, 25:35]).max() <= 2
+
+
+@pytest.mark.parametrize("kind", ["cielab", "cielab16", "icclab", "ycbcr", "ycbcr jpeg"])
+def test_other_colour_spaces_give_their_colours(tmp_path, kind):
+    flat = painted(TRUTH, noise=0)
+    spaces = [ImageCms.createProfile(name) for name in ("sRGB", "LAB")]
+    lab = np.array(ImageCms.profileToProfile(Image.fromarray(flat), *spaces, outputMode="LAB"))
+    stored, options = {
+        "cielab": (lab, {}),
+        "cielab16": (lab * np.uint16([257, 256, 256]), {}),
+        "icclab": (lab + np.uint8([0, 128, 128]), {}),
+        "ycbcr": (np.array(Image.fromarray(flat).convert("YCbCr")), {"subsampling": (1, 1)}),
+        "ycbcr jpeg": (flat, {"compression": "jpeg", "photometric": "rgb"}),
+    }[kind]
+    tifffile.imwrite(tmp_path / "a.tif", stored, **{"photometric": kind.strip("16")} | options)
+    found = read_image(tmp_path / "a.tif").rgb.astype(int)
+    assert np.abs(found - flat)[[26, 55], [30, 70]].max() <= 3
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_cut_out_keeps_a_tiffs_profile_and_colours(run, dtype):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    tifffile.imwrite("a.tif", IMAGE * dtype(np.iinfo(dtype).max // 255), iccprofile=profile)
+    run("segment", "a.tif", save("s.png", STROKES), "-o", "m.png", "--cutout", "c.png")
+    with Image.open("c.png") as cut:
+        assert (cut.info["icc_profile"], cut.getpixel((30, 26))[:3]) == (
+            profile,
+            tuple(IMAGE[26, 30]),
+        )
+
+
 @pytest.mark.parametrize(
-    "name, pixels",
+    "content",
     [
-        ("jpeg.jpg", TRUTH),
-        ("ones.png", TRUTH.astype(np.uint8)),
-        ("deep.png", TRUTH * np.uint16(65535)),
-        ("float.tif", TRUTH.astype(np.float32)),
-        ("rgb.png", TRUTH[..., None] * np.uint8([255, 255, 255])),
-        ("red.png", TRUTH[..., None] * np.uint8([128, 0, 0])),
-        ("alpha.png", TRUTH[..., None] * np.uint8([0, 0, 0, 255])),
+        b"P6 30 20 65535 " + DEEP[..., :3].astype(">u2").tobytes(),
+        b"P3\n# plain\n30 20\n65535\n" + " ".join(map(str, DEEP[..., :3].flat)).encode(),
+        imagecodecs.jpeg2k_encode(DEEP[..., :3].copy(), reversible=True, level=0),
     ],
+    ids=["ppm", "plain ppm", "jp2"],
 )
-def test_two_class_masks_read_alike(tmp_path, name, pixels):
-    assert_array_equal(read_mask(save(tmp_path / name, pixels)) > 0, TRUTH)
+def test_deep_colour_keeps_every_bit(tmp_path, content):
+    (tmp_path / "a").write_bytes(content)
+    assert_array_equal(read_image(tmp_path / "a").pixels, DEEP[..., :3])
 
 
-def test_an_optimised_black_and_white_mask_is_read_by_colour(tmp_path):
-    image = Image.fromarray((~TRUTH).astype(np.uint8))
-    image.putpalette([255, 255, 255, 0, 0, 0])
-    image.save(tmp_path / "a.png")
-    assert_array_equal(read_mask(tmp_path / "a.png") > 0, TRUTH)
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_grey_pngs_transparent_value_is_clear(tmp_path, dtype):
+    path = save(tmp_path / "a.png", np.where(TRUTH, 200, 7).astype(dtype), transparency=7)
+    assert_array_equal(read_image(path).alpha, TRUTH * 255)
 
 
-def test_ids_in_a_jpeg_are_refused(tmp_path):
-    with pytest.raises(InputError, match="lossy"):
-        read_mask(save(tmp_path / "a.jpg", TRUTH.astype(np.uint8) + 1))
+def test_a_long_editing_history_is_no_obstacle(tmp_path):
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", "<li/>" * 900_000, zip=True)
+    assert_array_equal(read_image(save(tmp_path / "a.png", IMAGE, pnginfo=text)).pixels, IMAGE)
+
+
+def test_heic_is_read():
+    # pi-heif cannot write. pillow-heif made this from painted(TRUTH, noise=0), stored on its side.
+    found = read_image(ROOT / "tests/io/disc.heic").pixels
+    assert np.abs(found.astype(int) - painted(TRUTH, noise=0)).mean() < 3
+
+
+@pytest.mark.parametrize("axes", ["CYX", "ZYX", "TYX"])
+def test_a_page_is_picked_from_any_imagej_stack(tmp_path, axes):
+    tifffile.imwrite(
+        tmp_path / "a.tif", DEEP.transpose(2, 0, 1), imagej=True, metadata={"axes": axes}
+    )
+    assert_array_equal(read_image(tmp_path / "a.tif", "3").pixels, DEEP[..., 2:3])
+    with pytest.raises(InputError, match="only 7 pages"):
+        read_image(tmp_path / "a.tif", "8")
+
+
+def test_bands_are_chosen_in_order(run):
+    noise = np.random.default_rng(0).integers(256, size=(60, 80, 2), dtype=np.uint8)
+    tifffile.imwrite(
+        "a.tif",
+        np.dstack([noise, IMAGE[..., ::-1]]),
+        planarconfig="contig",
+        photometric="minisblack",
+    )
+    call = [
+        "segment",
+        "a.tif",
+        save("s.png", STROKES),
+        "-o",
+        "m.png",
+        "--cutout",
+        "c.png",
+        "--bands",
+    ]
+    run(*call, "5,4,3")
+    assert_array_equal(load("c.png")[26, 30, :3], IMAGE[26, 30])
+    assert "no band 6" in run(*call, "6", status=1).err
+    assert "from 1" in run(*call, "0,1", status=2).err

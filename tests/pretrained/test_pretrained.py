@@ -31,7 +31,7 @@ class Stubborn:
     """A model that gives one answer, whatever it is asked."""
 
     def __init__(self, answer, confidence):
-        self.mask = sam.Mask(np.where(answer, 10, -10).astype(np.float32), confidence)
+        self.mask = sam.Answer(np.where(answer, 10, -10).astype(np.float32), confidence)
 
     def masks(self, points, box=None, last=None):
         return [self.mask] * (3 if last is None else 1)

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from examples import SEGTOOL, disc_example, load, make_folders, wait_until
 from numpy.testing import assert_array_equal
 
 import segtool
+from segtool.io.atomic import replacing
 from segtool.workflows.workers import results_of, started
 
 BATCH = ["batch", "photos", "strokes", "-o", "out", "--jobs", "2", "--json"]
@@ -56,7 +58,9 @@ def test_bad_files_fail_alone_and_nothing_is_left_out_silently(run, tmp_path):
     assert names(result.json["images"]) == ["=1+1", "sub/deep", "untrue"]
     assert names(result.json["failed"]) == ["bare", "broken"]
     assert result.json["unscored"] == ["untrue"]
-    assert all(name in result.err for name in ("bare", "broken", "untrue"))
+    assert all(
+        name in result.err for name in ("bare", "broken", "untrue", "Skipped 1", "notes.txt")
+    )
     assert Path("out/sub/deep.png").exists()
     rows = list(csv.DictReader(Path("r.csv").read_text().splitlines()))
     assert names(rows) == ["'=1+1", "sub/deep", "untrue", "bare", "broken"]
@@ -82,8 +86,26 @@ def test_resume_redoes_only_what_is_missing_stale_or_different(run, tmp_path):
     os.utime("out/b.png", (0, 0))
     Path("out/c.png").write_bytes(Path("out/c.png").read_bytes()[:-30])
     assert resumed()[0] == ["d"]
+    dates = Path("photos/a.png").stat()
+    shutil.copy("photos/b.png", "photos/a.png")
+    os.utime("photos/a.png", ns=(dates.st_atime_ns, dates.st_mtime_ns))
+    assert resumed()[0] == ["b", "c", "d"]
     kept, said = resumed("--seed", "1")
     assert (kept, "other settings" in said) == ([], True)
+
+
+def test_a_batch_leaves_another_runs_unfinished_file(run, tmp_path):
+    make_folders(tmp_path, "a")
+    with replacing(Path("out/other.png")) as file:
+        run(*BATCH)
+        file.write(b"whole")
+    assert Path("out/other.png").read_bytes() == b"whole"
+
+
+def test_windows_gets_no_more_workers_than_it_allows(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    with started(128) as workers:
+        assert workers.size() <= 61
 
 
 def square_or_die(number):
@@ -133,8 +155,22 @@ def test_workers_do_not_outlive_a_killed_batch(run, tmp_path):
     wait_until(lambda: all(not each.is_running() or each.status() == "zombie" for each in workers))
 
 
-@posix_only
-def test_a_cluster_outlives_a_killed_worker(run, tmp_path):
+def test_a_missing_extra_is_answered_with_its_command(run, tmp_path, monkeypatch):
+    make_folders(tmp_path, "a")
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert 'pip install ".[dask]"' in run(*BATCH, "--scheduler", "127.0.0.1:1", status=2).err
+
+
+@pytest.mark.parametrize("address", ["tcp://", "127.0.0.1", "ftp://127.0.0.1:1"])
+def test_a_malformed_scheduler_address_is_a_wrong_call(run, tmp_path, address):
+    pytest.importorskip("distributed")
+    make_folders(tmp_path, "a")
+    assert "HOST:PORT" in run(*BATCH, "--scheduler", address, status=2).err
+
+
+@pytest.fixture
+def cluster(run, tmp_path):
+    """Yield a function that starts and returns a scheduler, two workers and its address."""
     pytest.importorskip("distributed")
     make_folders(tmp_path, range(40))
     (tmp_path / "cluster").mkdir()
@@ -149,29 +185,41 @@ def test_a_cluster_outlives_a_killed_worker(run, tmp_path):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", "0")
-        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        for worker in workers:
-            assert any("Registered to" in line for line in worker.stderr)
-        address = json.loads(Path("cluster/s.json").read_text())["address"]
-        call = [*SEGTOOL, *BATCH, "--scheduler", address]
-        with subprocess.Popen(call, stdout=subprocess.PIPE) as batch:
-            wait_until(lambda: len(list(Path("out").glob("*.png"))) > 5)
-            workers[0].kill()
-            assert len(list(Path("out").glob("*.png"))) < 40
-            report = json.load(batch.stdout)
-    assert (batch.returncode, len(report["images"])) == (0, 40)
+        def start_all(*options):
+            scheduler = start("scheduler", "--port", "0")
+            workers = [start("worker", "--nthreads", "1", "--no-nanny", *options) for _ in range(2)]
+            for worker in workers:
+                assert any("Registered to" in line for line in worker.stderr)
+            return scheduler, workers, json.loads(Path("cluster/s.json").read_text())["address"]
+
+        yield start_all
+
+
+def batch_losing(process, address):
+    call = [*SEGTOOL, *BATCH, "--scheduler", address]
+    with subprocess.Popen(call, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as batch:
+        wait_until(lambda: len(list(Path("out").glob("*.png"))) > 5)
+        process.kill()
+        assert len(list(Path("out").glob("*.png"))) < 40
+        return *batch.communicate(timeout=120), batch.returncode
+
+
+@posix_only
+def test_a_cluster_outlives_a_killed_worker(cluster):
+    _, workers, address = cluster()
+    printed, _, status = batch_losing(workers[0], address)
+    assert (status, len(json.loads(printed)["images"])) == (0, 40)
     assert_masks_are_right(40)
 
 
-def test_a_missing_extra_is_answered_with_its_command(run, tmp_path, monkeypatch):
-    make_folders(tmp_path, "a")
-    monkeypatch.setitem(sys.modules, "distributed", None)
-    assert 'pip install ".[dask]"' in run(*BATCH, "--scheduler", "127.0.0.1:1", status=2).err
+@posix_only
+def test_a_lost_scheduler_gets_a_sentence(cluster):
+    scheduler, _, address = cluster()
+    _, said, status = batch_losing(scheduler, address)
+    assert (status, "Traceback" in said, "--resume" in said) == (1, False, True), said
 
 
-@pytest.mark.parametrize("address", ["tcp://", "127.0.0.1", "ftp://127.0.0.1:1"])
-def test_a_malformed_scheduler_address_is_a_wrong_call(run, tmp_path, address):
-    pytest.importorskip("distributed")
-    make_folders(tmp_path, "a")
-    assert "HOST:PORT" in run(*BATCH, "--scheduler", address, status=2).err
+@posix_only
+def test_a_worker_without_segtool_is_named(run, cluster):
+    address = cluster("--preload", "import sys; sys.modules['segtool'] = None")[2]
+    assert "lacks segtool" in run(*BATCH, "--scheduler", address, status=1).err

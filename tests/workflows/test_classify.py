@@ -1,5 +1,6 @@
 """Tables: segtool.classify and the command."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +51,26 @@ def test_the_usual_blanks_mean_no_label(blank, classes):
         lambda text: "\n" + text + ",,,,\n\n",
         lambda text: text.replace("width,height,kind", " width , height , KIND "),
         lambda text: "Survey of 2020\n\n" + text,
+        lambda text: re.sub(r"(?m)^(\w+),([^,]+)", r'"\1","\2"', text).rstrip(),
+        lambda text: text.replace("\nb,", '\n"b""\n,' + "x" * 140_000 + '",'),
+        lambda text: text + "Total,30.75,29.5,,\n",
+        lambda text: text + "Summe,30.75,29.5,alle,\n",
+        lambda text: text + "Total,,29.5,,\n",
     ],
-    ids=["plain", "excel", "european", "tabs", "blank rows", "spaces", "title"],
+    ids=[
+        "plain",
+        "excel",
+        "european",
+        "tabs",
+        "blank rows",
+        "spaces",
+        "title",
+        "quotes",
+        "long cell",
+        "total",
+        "sums",
+        "partial total",
+    ],
 )
 def test_only_the_empty_labels_change(run, respell):
     Path("in.csv").write_bytes(respell(TABLE).encode())
@@ -89,3 +108,53 @@ def test_truth_and_excluded_columns_are_not_learned_from(run):
     options = ["--truth-column", "truth", "--exclude", "id", "--unlabelled", "NA", "--json"]
     report = run(*CLASSIFY, *options).json
     assert (report["columns"], report["accuracy"]) == (["x"], 0)
+
+
+def test_short_rows_and_names_that_need_quotes_are_filled(run):
+    Path("in.csv").write_text('x,note,kind\n0,,"a,b"\n1\n9,,c\n8,,""\n')
+    run(*CLASSIFY)
+    assert Path("out.csv").read_text() == 'x,note,kind\n0,,"a,b"\n1,,"a,b"\n9,,c\n8,,"c"\n'
+
+
+def test_spellings_of_one_name_are_one_class_or_are_pointed_out(run):
+    labels = ["caf\u00e9", "cafe\u0301", "cat", "Cat", ""]
+    Path("in.csv").write_text(
+        "x,kind\n" + "".join(f"{k},{v}\n" for k, v in enumerate(labels)), "utf-8"
+    )
+    result = run(*CLASSIFY, "--json")
+    assert (result.json["classes"], "'Cat' and 'cat'" in result.err) == (
+        ["Cat", "caf\u00e9", "cat"],
+        True,
+    )
+    with pytest.warns(UserWarning, match="two classes"):
+        assert len(segtool.classify(np.arange(5)[:, None], labels).classes) == 3
+
+
+def test_blanks_that_numpy_made_text_are_blanks():
+    found = segtool.classify([[0], [0.1], [5], [5.1]], np.array(["a", np.nan, "b", -1]))
+    assert found.labels.tolist() == ["a", "a", "b", "b"]
+
+
+@pytest.mark.parametrize("count, dimensions", [(30, 2), (100, 2), (30, 6)])
+def test_the_default_parts_many_clusters(count, dimensions):
+    rng, truth = np.random.default_rng(0), np.arange(20 * count) % count
+    centres = 8.0 * np.column_stack([np.arange(count) // 10, np.arange(count) % 10])
+    samples = np.pad(centres, [(0, 0), (0, dimensions - 2)])[truth] + rng.normal(
+        0, 0.5, (len(truth), dimensions)
+    )
+    found = segtool.classify(samples, np.where(np.arange(len(truth)) < count, truth, -1))
+    assert (found.labels == truth).all()
+
+
+@pytest.mark.parametrize("method", ["lgc", "lnp"])
+@pytest.mark.parametrize("rows", [5000, 7000])
+def test_labels_reach_the_far_end_of_a_long_chain(method, rows):
+    labels = np.full(rows, -1)
+    labels[[0, -1]] = 0, 1
+    found = segtool.classify(
+        np.arange(rows)[:, None],
+        labels,
+        method=method,
+        settings={"graph.neighbors": 2, f"{method}.alpha": 0.9},
+    )
+    assert ((found.labels == 1) != (np.arange(rows) >= rows // 2)).sum() <= 2

@@ -1,11 +1,14 @@
 """What a strokes file holds, before anyone decides which class is the object."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import compress, count
 from typing import TypeAlias
 
-from segtool.core.arrays import Array
+import numpy as np
+
+from segtool.core.arrays import Array, Bools
 from segtool.core.classes import ClassMap
 from segtool.core.colours import Colour, family, packed, unpacked
 from segtool.core.ids import distinct
@@ -62,6 +65,16 @@ class Annotation:
         keys = colours if by_colour and numbering is not Numbering.LISTED else tuple(drawn)
         return cls(ids, dict(zip(drawn, keys, strict=True)), keys, True, colours, False, numbering)
 
+    def within(self, valid: Bools | None) -> "Annotation":
+        """Return it without the strokes that lie where there is no data."""
+        if valid is None or not self.drawn:
+            return self
+        blank = next(value for value in count() if value not in self.drawn)
+        values = np.where(valid, self.values, np.array(blank, np.min_scalar_type(blank)))
+        kept = np.isin(list(self.drawn), distinct(values, "The strokes"))
+        drawn, palette = dict(compress(self.drawn.items(), kept)), compress(self.palette, kept)
+        return replace(self, values=values, drawn=drawn, palette=tuple(palette))
+
 
 def has_green_and_red(colours: Iterable[Colour]) -> bool:
     """Tell whether the colours of an object and its background are among these."""
@@ -79,3 +92,4 @@ class ReadOptions:
     page: str | None = None
     unrotated_strokes: bool = False
     classes: ClassMap | None = None
+    bands: tuple[int, ...] = ()

@@ -1,42 +1,39 @@
-"""Draw the shapes of a labelme JSON file as strokes."""
+"""Read the shapes of a labelme JSON file, or of the tools that follow it."""
 
 import base64
 import io
 import json
-import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
-from segtool.core.classes import BACKGROUND_NAME, is_background
 from segtool.core.errors import InputError
-from segtool.core.ids import too_many_classes
-from segtool.core.limits import MAX_CLASSES, MAX_JSON_BYTES, check_size
+from segtool.core.limits import MAX_JSON_BYTES
+from segtool.core.notes import note
 from segtool.io.annotations.annotation import Annotation
+from segtool.io.annotations.shapes import Shape, annotation_of
 from segtool.io.reading import reading
 
-_LINE_WIDTH, _POINT_RADIUS = 10, 5  # As labelme draws them.
-_FARTHEST = 1e6  # Pillow's time grows with a shape's size, even off the canvas.
-_LEAST_POINTS = {
-    "polygon": 3,
-    "oriented_rectangle": 4,
-    "rectangle": 2,
-    "circle": 2,
-    "line": 2,
-    "linestrip": 1,
-    "point": 1,
-    "points": 1,
-    "mask": 2,
+_WIDTH = 10  # Of lines and points, as labelme draws them.
+# What each type is drawn as, and the points that it needs.
+_TYPES = {
+    "polygon": ("polygon", 3),
+    "oriented_rectangle": ("polygon", 4),
+    "rotation": ("polygon", 4),
+    "rectangle": ("polygon", 2),
+    "circle": ("circle", 2),
+    "line": ("line", 2),
+    "linestrip": ("line", 1),
+    "point": ("points", 1),
+    "points": ("points", 1),
+    "mask": ("patch", 2),
 }
 
 
 def read_labelme(path: Path, image_shape: tuple[int, int] | None) -> Annotation:
-    """Draw the shapes in order, at the size that the file states, or else the image's.
-
-    Without an image's shape only the class names are wanted, and nothing is drawn.
-    """
+    """Draw the shapes at the size that the file states, or else at the image's if it is given."""
     with reading(path):
         if path.stat().st_size > MAX_JSON_BYTES:
             raise InputError(
@@ -46,66 +43,46 @@ def read_labelme(path: Path, image_shape: tuple[int, int] | None) -> Annotation:
         document = json.loads(path.read_bytes())
     if not isinstance(document, dict) or not isinstance(document.get("shapes"), list):
         raise InputError(f"{path} has no list of shapes; save the strokes from labelme.")
-    shapes = document["shapes"]
-    labels = [_label(path, number, shape) for number, shape in enumerate(shapes, 1)]
-    names = sorted(set(labels))
-    if len(names) > MAX_CLASSES:
-        raise too_many_classes(path)
-    if image_shape is None:
-        return Annotation(np.zeros((0, 0), np.uint8), dict(enumerate(names, 1)), tuple(names))
-    height = document.get("imageHeight") or image_shape[0]
-    width = document.get("imageWidth") or image_shape[1]
-    if not all(isinstance(side, int) and side > 0 for side in (height, width)):
-        raise InputError(f"{path} states no usable imageHeight and imageWidth; save it again.")
-    check_size(path, height, width, 1)
-    canvas = Image.new("L", (width, height))
-    for number, (shape, label) in enumerate(zip(shapes, labels, strict=True), 1):
+    shapes = []
+    for number, stored in enumerate(document["shapes"], 1):
         try:
-            _draw(canvas, shape, names.index(label) + 1)
-        except (KeyError, TypeError, ValueError, OSError) as error:
+            shapes += _shapes_of(path, number, stored)
+        except (KeyError, TypeError, ValueError, OSError, Image.DecompressionBombError) as error:
             raise InputError(
                 f"{path}: shape {number} cannot be drawn ({error}); mend or delete it in labelme."
             ) from error
-    return Annotation.numbered(np.asarray(canvas), tuple(names))
+    if image_shape is None:
+        return annotation_of(path, shapes, None)
+    height = document.get("imageHeight") or image_shape[0]
+    width = document.get("imageWidth") or image_shape[1]
+    if not all(
+        isinstance(side, int | float) and side > 0 and side % 1 == 0 for side in (height, width)
+    ):
+        raise InputError(f"{path} states no usable imageHeight and imageWidth; save it again.")
+    return annotation_of(path, shapes, (int(height), int(width)))
 
 
-def class_name(label: str) -> str:
-    """Return a label, with every spelling of the background made one."""
-    return BACKGROUND_NAME if is_background(label) else label
-
-
-def _label(path: Path, number: int, shape: object) -> str:
-    label = shape.get("label") if isinstance(shape, dict) else None
+def _shapes_of(path: Path, number: int, stored: Any) -> list[Shape]:
+    """Return the shape, unless it is what a stray click leaves."""
+    label = stored.get("label") if isinstance(stored, dict) else None
     if not isinstance(label, str | int) or label == "":
-        raise InputError(f"{path}: shape {number} has no label; name it in labelme.")
-    return class_name(str(label))
-
-
-def _draw(canvas: Image.Image, shape: dict[str, Any], value: int) -> None:
-    kind = shape.get("shape_type") or "polygon"
-    points = [(float(x), float(y)) for x, y in shape["points"]]
-    if kind not in _LEAST_POINTS:
+        raise ValueError("it has no label")
+    kind = stored.get("shape_type") or "polygon"
+    if kind not in _TYPES:
         raise ValueError(f"the type {kind!r} is unknown")
-    if len(points) < _LEAST_POINTS[kind]:
-        raise ValueError(f"a {kind} needs {_LEAST_POINTS[kind]} points")
-    if not all(abs(value) < _FARTHEST for point in points for value in point):
-        raise ValueError("a point is far outside the image")
-    pen = ImageDraw.Draw(canvas)
-    xs, ys = zip(*points, strict=True)
-    if kind in ("polygon", "oriented_rectangle"):
-        pen.polygon(points, fill=value, outline=value)
-    elif kind == "rectangle":
-        pen.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=value)
-    elif kind == "circle":
-        pen.circle(points[0], math.dist(points[0], points[1]), fill=value)
-    elif kind == "mask":
-        with Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"]) as patch:
-            if patch.width * patch.height > 4 * canvas.width * canvas.height:
-                raise ValueError("its mask is larger than the image")
-            inside = Image.fromarray(np.asarray(patch.convert("L")) > 0)
-        canvas.paste(value, (int(min(xs)), int(min(ys))), inside)
-    elif kind in ("line", "linestrip") and len(set(points)) > 1:
-        pen.line(points, fill=value, width=_LINE_WIDTH)
-    else:
-        for point in points:
-            pen.circle(point, _POINT_RADIUS, fill=value)
+    points, patch = [(float(x), float(y)) for x, y in stored["points"]], None
+    if len(points) < _TYPES[kind][1]:
+        note(f"{path}: shape {number} was skipped, as a {kind} needs {_TYPES[kind][1]} points.")
+        return []
+    if kind in ("rectangle", "mask"):
+        (left, top), (right, bottom) = (
+            np.min(points, axis=0).tolist(),
+            np.max(points, axis=0).tolist(),
+        )
+        points = [(left, top), (right, top), (right, bottom), (left, bottom)]
+    if kind == "mask":
+        with Image.open(io.BytesIO(base64.b64decode(stored["mask"])), formats=["PNG"]) as file:
+            if file.width * file.height > 4 * (right - left + 1) * (bottom - top + 1):
+                raise ValueError("its mask is larger than its box")
+            patch = Image.fromarray(np.asarray(file.convert("L")) > 0)
+    return [Shape(str(label), _TYPES[kind][0], [points], _WIDTH, patch)]

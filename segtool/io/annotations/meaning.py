@@ -5,14 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap
+from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap, spelled_alike
 from segtool.core.colours import Colour, describe, difference, family, named_by
 from segtool.core.errors import InputError
+from segtool.core.notes import note
 from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
 from segtool.io.annotations.conventions import conventional_place, listed_ids
-from segtool.io.annotations.labelme import class_name
 from segtool.io.annotations.painted import SAME_PAINT
+from segtool.io.annotations.shapes import class_name
 
 Legend: TypeAlias = dict[Key, int]  # The id of each colour or name.
 
@@ -32,6 +33,8 @@ def legend_of(annotations: Iterable[tuple[tuple[Key, ...], bool]]) -> Legend:
             if isinstance(key, tuple)
             and not (blended and any(difference(key, known) <= SAME_PAINT for known in colours))
         }
+    if warning := spelled_alike(sorted(names)):
+        note(warning)
     legend: Legend = {BACKGROUND_NAME: 0} if BACKGROUND_NAME in names else {}
     legend.update((name, k) for k, name in enumerate(sorted(names - {BACKGROUND_NAME}), 1))
     legend.update((colour, k) for k, colour in enumerate(sorted(colours), 1))
@@ -93,9 +96,10 @@ def unlisted_classes(
     else:
         foreground = None if many else conventional_place(keys)
     if foreground is None and not many and not options.keep_ids:
+        named = " If both are objects, add a shape named background." * isinstance(keys[0], str)
         raise InputError(
             f"{path} has two classes, {names[0]} and {names[1]}, and no convention says which is "
-            "the object; name it with --foreground."
+            f"the object; name it with --foreground.{named}"
         )
     ids = [_id_of(key, legend) for key in keys]
     if foreground is not None and not many and isinstance(keys[0], tuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import Array, Bools
 from segtool.core.colours import PALETTE, Colour, named_by, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, recode, tally, too_many_classes
@@ -17,7 +17,7 @@ from segtool.core.threads import strips
 from segtool.io.annotations.annotation import Annotation, Numbering, ReadOptions, has_green_and_red
 from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.painted import ask_for_unmarked, read_painted
-from segtool.io.images.decoded import Decoded, upright
+from segtool.io.images.decoded import Decoded, full_scale, upright
 from segtool.io.images.read import decode
 
 _DARKEST_PAINT = 64  # Grey values below this are ids; nobody could see them to paint with.
@@ -27,8 +27,7 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
     """Read strokes, and check them against the image's upright frame."""
     shape = image.shape
     turn = image.orientation if options.unrotated_strokes else 1
-    if _is_labelme(path):
-        annotation = read_labelme(path, upright(image.pixels, turn).shape[:2])
+    if annotation := _from_shapes(path, upright(image.pixels, turn).shape[:2], options):
         annotation = replace(annotation, values=upright(annotation.values, turn))
         _check_frame(path, annotation.values.shape, image, options)
         return annotation
@@ -40,15 +39,21 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
 
 def survey_annotation(path: Path, image: Callable[[], Image], options: ReadOptions) -> Annotation:
     """Read strokes for their keys alone, opening the image only if they may be painted on it."""
-    if _is_labelme(path):
-        return read_labelme(path, None)
+    if annotation := _from_shapes(path, None, options):
+        return annotation
     if options.unrotated_strokes:
         return read_annotation(path, image(), options)
     return _from_decoded(path, decode(path), options.unmarked, lambda: image().rgb)
 
 
-def _is_labelme(path: Path) -> bool:
-    return path.suffix.lower() == ".json"
+def _from_shapes(
+    path: Path, shape: tuple[int, int] | None, options: ReadOptions
+) -> Annotation | None:
+    if path.suffix.lower() in (".roi", ".zip"):
+        from segtool.io.annotations.imagej import read_rois
+
+        return read_rois(path, shape, options.page)
+    return read_labelme(path, shape) if path.suffix.lower() == ".json" else None
 
 
 def _check_frame(path: Path, shape: tuple[int, ...], image: Image, options: ReadOptions) -> None:
@@ -77,9 +82,9 @@ def _from_decoded(
         raise InputError(f"{path} has {pixels.shape[2]} bands; save strokes as grey or RGB.")
 
     def painted() -> Annotation:
-        colours = decoded.colours()
+        colours = pixels if pixels.shape[2] == 1 and decoded.palette is None else decoded.colours()
         if colours.dtype != np.uint8:
-            full = np.iinfo(colours.dtype).max if colours.dtype.kind in "ui" else 1
+            full = full_scale(colours.dtype)
             colours = np.rint(colours * np.float32(255 / full)).clip(0, 255).astype(np.uint8)
         rgb = np.broadcast_to(colours, (*colours.shape[:2], 3))
         return read_painted(path, rgb, decoded.alpha, decoded.lossy, unmarked, image)
@@ -88,6 +93,11 @@ def _from_decoded(
         return _from_indexed(path, decoded, decoded.palette, unmarked, painted)
     if not _is_grey(pixels, 8 if decoded.lossy else 0):
         return painted()
+    valid = decoded.valid
+    if decoded.alpha is not None and pixels.dtype != np.uint8:  # Ids too wide to be paints.
+        valid = decoded.alpha > 127
+    if valid is not None:
+        return _from_gaps(path, pixels[..., 0], valid, unmarked)
     grey = as_ids(pixels[..., 0], path)
     counts = tally(grey, path)
     if decoded.alpha is None and not unmarked and (trimap := _trimap(grey, counts)):
@@ -116,7 +126,12 @@ def _from_indexed(
     counts = tally(indices, path)
     colours: dict[int, Colour] = {index: tuple(palette[index].tolist()) for index in counts}
     levels = {colour[0] if len(set(colour)) == 1 else -1 for colour in colours.values()}
-    if not unmarked and decoded.alpha is None and levels in ({0, 127, 255}, {0, 128, 255}):
+    inverted = decoded.is_white_first() and 2 * counts.get(0, 0) > indices.size
+    if (
+        not (unmarked or inverted)
+        and decoded.alpha is None
+        and levels in ({0, 127, 255}, {0, 128, 255})
+    ):
         return _from_decoded(path, Decoded(palette[:, :1][indices]), unmarked, lambda: palette)
     numbering = numbering_of(decoded)
     # In the editor's files, strokes may cover every pixel.
@@ -138,6 +153,15 @@ def _from_indexed(
             if len((soft := painted()).keys) == 2 and soft.blended:
                 return soft
     return annotation
+
+
+def _from_gaps(path: Path, values: Array, valid: Bools, unmarked: tuple[str, ...]) -> Annotation:
+    """Read ids that have no data where nothing is drawn, besides any usual unmarked value."""
+    ids = as_ids(np.where(valid, values, 0), path)
+    counts, blank = tally(ids[valid][None], path) if valid.any() else {}, set[int]()
+    if unmarked or 2 * max(counts.get(0, 0), counts.get(255, 0)) > valid.size:
+        blank = _blank_ids(path, counts, unmarked, {})
+    return Annotation.of_ids(ids, _drawn(path, counts, blank)).within(valid)
 
 
 def numbering_of(decoded: Decoded) -> Numbering:

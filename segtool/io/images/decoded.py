@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from segtool.core.arrays import Array
+import numpy as np
+
+from segtool.core.arrays import Array, Bools
 from segtool.core.errors import InputError
+from segtool.core.image import Tags
+from segtool.core.notes import note
 from segtool.io.stamps import Stamp
 
 ALL_PAGES = "all"
@@ -15,9 +20,11 @@ class Decoded:
     """A decoded file.
 
     Attributes:
-        pixels: (H, W, bands), without alpha. One band of indices if there is a palette.
+        pixels: (H, W, bands), as stored and without alpha. In a mask these are the ids.
         alpha: (H, W) uint8, or None if the image is opaque.
         palette: (entries, 3) uint8, for an indexed file.
+        shades: The stored values that show as black and as white, unless they are the usual.
+        valid: (H, W), false where the file says that it has no data.
         lossy: Whether compression has changed the values.
         orientation: The EXIF orientation that was applied.
         profile: The ICC profile of an RGB file.
@@ -28,21 +35,54 @@ class Decoded:
     pixels: Array
     alpha: Array | None = None
     palette: Array | None = None
+    shades: tuple[float, float] | None = None
+    valid: Bools | None = None
     lossy: bool = False
     orientation: int = 1
     profile: bytes | None = None
     clear: tuple[int, ...] = ()
     stamp: Stamp = field(default_factory=dict)
+    tags: Tags = field(default_factory=Tags)
 
     def colours(self) -> Array:
-        """Return the pixels with any palette applied."""
-        return self.pixels if self.palette is None else self.palette[self.pixels[..., 0]]
+        """Return the pixels as they look."""
+        if self.palette is not None:
+            shown: Array = self.palette[self.pixels[..., 0]]
+            return shown
+        if self.shades is None:
+            return self.pixels
+        (black, white), full = self.shades, full_scale(self.pixels.dtype)
+        shown = (self.pixels - np.float32(black)) * np.float32(full / (white - black))
+        return shown if full == 1 else np.rint(shown).clip(0, full).astype(self.pixels.dtype)
+
+    def is_white_first(self) -> bool:
+        """Tell whether the palette shows 0 as white, as an inverting lookup table does."""
+        return self.palette is not None and bool(self.palette[0].min() == 255)
 
     def turned(self, orientation: int) -> "Decoded":
-        """Return the decoded as an EXIF orientation says to show it."""
-        alpha = None if self.alpha is None else upright(self.alpha, orientation)
-        pixels = upright(self.pixels, orientation)
-        return replace(self, pixels=pixels, alpha=alpha, orientation=orientation)
+        """Return it as an EXIF orientation says to show it."""
+        alpha, valid = (
+            None if a is None else upright(a, orientation) for a in (self.alpha, self.valid)
+        )
+        pixels, tags = upright(self.pixels, orientation), self.tags
+        if orientation > 1:  # A place on a map is that of the stored frame.
+            tags = Tags(
+                tags.spacing[::-1] if tags.spacing and orientation > 4 else tags.spacing, tags.unit
+            )
+        return replace(
+            self, pixels=pixels, alpha=alpha, valid=valid, orientation=orientation, tags=tags
+        )
+
+
+def full_scale(dtype: np.dtype[Any]) -> float:
+    """Return the value that shows as white."""
+    return np.iinfo(dtype).max if dtype.kind in "ui" else 1
+
+
+def with_alpha(pixels: Array, opaque: float | None = None) -> Decoded:
+    """Return pixels whose last band is their opacity."""
+    alpha = pixels[..., -1] * np.float32(255 / (opaque or full_scale(pixels.dtype)))
+    return Decoded(pixels[..., :-1], np.rint(alpha).clip(0, 255).astype(np.uint8))
 
 
 def upright(stored: Array, orientation: int) -> Array:
@@ -56,6 +96,8 @@ def upright(stored: Array, orientation: int) -> Array:
 
 def chosen_pages(path: Path, count: int, page: str | None, pageable: bool) -> range:
     """Return the pages to read, counted from 0."""
+    if count == 1 and page not in (None, ALL_PAGES, "1"):
+        note("Images of a single page were read whole, whatever --page says.")
     if count == 1 or page == ALL_PAGES:
         return range(count)
     if page is None:

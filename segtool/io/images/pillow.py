@@ -4,19 +4,23 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from segtool.core.arrays import Array
+from segtool.core.image import Tags
 from segtool.core.limits import MAX_PIXELS, check_size
 from segtool.core.threads import strips
-from segtool.io.images.decoded import Decoded, chosen_pages
+from segtool.io.images.decoded import Decoded, chosen_pages, full_scale, with_alpha
+from segtool.io.stamps import stamp_of
 
 # Pillow refuses twice this from the header; its warning below that is ours to replace.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # An editing history can be long.
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000", "TGA")
 
 
 def read_with_pillow(path: Path, header: bytes, page: str | None, pageable: bool) -> Decoded:
+    """Read a file, or one frame of an animation."""
     with Image.open(path, formats=_PILLOW_FORMATS) as image:
         # A phone's JPEG holds previews and gain maps after the image.
         count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
@@ -25,17 +29,23 @@ def read_with_pillow(path: Path, header: bytes, page: str | None, pageable: bool
         frames = []
         for number in pages:
             image.seek(number)
-            deep_colour = image.format == "PNG" and header[24] == 16 and header[25] != 0
-            frames.append(_deep_png(path) if deep_colour and count == 1 else _from_pillow(image))
+            frames.append((count == 1 and _whole_depth(path, header, image)) or _from_pillow(image))
         decoded = (
             frames[0] if len(frames) == 1 else Decoded(np.dstack([f.colours() for f in frames]))
         )
         lossy = image.format in ("JPEG", "MPO", "AVIF") or (
             image.format == "WEBP" and b"VP8L" not in path.read_bytes()[:4096]
         )
-        profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA") else None
+        profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return replace(decoded, lossy=lossy, profile=profile).turned(orientation)
+        across, down = image.info.get("dpi", (0, 0))
+        tags = (
+            Tags((1 / float(down), 1 / float(across)), "inch") if min(across, down) > 0 else Tags()
+        )
+        stamp = stamp_of(image)
+    return replace(decoded, lossy=lossy, profile=profile, stamp=stamp, tags=tags).turned(
+        orientation
+    )
 
 
 def _from_pillow(image: Image.Image) -> Decoded:
@@ -50,6 +60,10 @@ def _from_pillow(image: Image.Image) -> Decoded:
         return Decoded(indices, alpha, palette[:, :3], clear=clear)
     if image.mode.startswith(("I", "F")):
         return Decoded(_pixels(image))
+    if image.mode == "CMYK" and "icc_profile" in image.info:
+        from segtool.io.images.profiles import from_cmyk
+
+        return Decoded(from_cmyk(_pixels(image), image.info["icc_profile"]))
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     if image.has_transparency_data:
         pixels = _pixels(image.convert(mode + "A"))
@@ -68,11 +82,24 @@ def _pixels(image: Image.Image) -> Array:
     return pixels
 
 
-def _deep_png(path: Path) -> Decoded:
-    """Read 16-bit colour, which Pillow would cut to 8 bits."""
+def _whole_depth(path: Path, header: bytes, image: Image.Image) -> Decoded | None:
+    """Read with another library what Pillow would cut to 8 bits, rescale or make opaque."""
+    if header[:2] in (b"P2", b"P3", b"P5", b"P6"):
+        import netpbmfile
+
+        with netpbmfile.NetpbmFile(path) as file:
+            pixels, most = file.asarray(), file.maxval
+        pixels = np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
+        return Decoded(pixels, shades=None if most == full_scale(pixels.dtype) else (0, most))
+    keyed = image.mode != "P" and "transparency" in image.info
+    png = image.format == "PNG" and (keyed or (header[24] == 16 and header[25] != 0))
+    if not (png or (image.format == "JPEG2000" and image.mode not in ("P", "PA", "CMYK"))):
+        return None
     import imagecodecs
 
-    pixels = np.asarray(imagecodecs.png_decode(path.read_bytes()))
-    if pixels.shape[2] in (2, 4):
-        return Decoded(pixels[..., :-1], (pixels[..., -1] >> 8).astype(np.uint8))
-    return Decoded(pixels)
+    decoder = imagecodecs.png_decode if png else imagecodecs.jpeg2k_decode
+    pixels = np.atleast_3d(decoder(path.read_bytes()))
+    if pixels.shape[2] not in (2, 4):
+        return Decoded(pixels)
+    # JPEG 2000 may use fewer bits than its type has.
+    return with_alpha(pixels, None if png else max(2 ** int(pixels.max()).bit_length() - 1, 255))

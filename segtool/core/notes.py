@@ -1,0 +1,28 @@
+"""Notes: what a user should know about an input that was used all the same.
+
+Any stage may leave one. They go to whoever is collecting on that thread, or else nowhere.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+
+
+def note(sentence: str) -> None:
+    """Leave a note, once."""
+    notes = _notes.get()
+    if notes is not None and sentence not in notes[-100:]:
+        notes.append(sentence)
+
+
+@contextmanager
+def collecting() -> Iterator[list[str]]:
+    """Yield the list that the notes go to."""
+    notes: list[str] = []
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)

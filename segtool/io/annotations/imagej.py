@@ -1,0 +1,73 @@
+"""Read ImageJ's RoiSet.zip, or a single .roi file. Each ROI's name is its class."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from roifile import ROI_TYPE, ImagejRoi
+
+from segtool.core.errors import InputError
+from segtool.core.limits import MAX_JSON_BYTES
+from segtool.io.annotations.annotation import Annotation
+from segtool.io.annotations.shapes import Shape, annotation_of
+from segtool.io.reading import reading
+
+_COPY = re.compile(r"(?<=.)-\d+$")  # What the ROI Manager adds to a name that is taken.
+_UNNAMED = re.compile(r"\d{4,}(-\d{4,}){1,2}(-\d+)?")  # Its default: the ROI's place.
+_LINES = (ROI_TYPE.LINE, ROI_TYPE.FREELINE, ROI_TYPE.POLYLINE, ROI_TYPE.ANGLE)
+
+
+def read_rois(path: Path, image_shape: tuple[int, int] | None, page: str | None) -> Annotation:
+    """Draw the ROIs at the image's size. Of a stack, only those on the chosen page count."""
+    with reading(path):
+        rois = [(ImagejRoi.frombytes(content), name) for name, content in _contents(path)]
+    pages = [roi.position or roi.z_position or roi.t_position for roi, _ in rois]
+    if page and page.isdecimal():
+        rois = [each for each, own in zip(rois, pages, strict=True) if own in (0, int(page))]
+    names = [roi.name or name for roi, name in rois]
+    if unnamed := next(filter(_UNNAMED.fullmatch, names), None):
+        raise InputError(
+            f"{path}: the ROI {unnamed} has no name of its own; in the ROI Manager, rename each "
+            "for its class, such as object or background."
+        )
+    plain = [_COPY.sub("", name) for name in names]
+    names = plain if len(set(plain)) > 1 or plain[:1] == names[:1] else names  # class-1, class-2.
+    with reading(path):
+        shapes = [_shape_of(roi, name) for (roi, _), name in zip(rois, names, strict=True)]
+    return annotation_of(path, [shape for shape in shapes if shape.outlines[0]], image_shape)
+
+
+def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
+    if path.suffix.lower() == ".roi":
+        _check_bytes(path, path.stat().st_size)
+        yield path.stem, path.read_bytes()
+        return
+    with zipfile.ZipFile(path) as archive:
+        members = [m for m in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.roi$", m.filename)]
+        _check_bytes(path, sum(member.file_size for member in members))
+        for member in members:
+            yield Path(member.filename).stem, archive.read(member)
+
+
+def _check_bytes(path: Path, size: int) -> None:
+    if size > MAX_JSON_BYTES:
+        raise InputError(f"{path} holds more than the limit of {MAX_JSON_BYTES >> 20} MiB of ROIs.")
+
+
+def _shape_of(roi: ImagejRoi, name: str) -> Shape:
+    outlines = [np.asarray(outline, float) for outline in roi.coordinates(multi=True)]
+    kind = (
+        "line"
+        if roi.roitype in _LINES
+        else "points"
+        if roi.roitype == ROI_TYPE.POINT
+        else "polygon"
+    )
+    if kind == "polygon" and len(outlines[0]):
+        # Areas run along the corners of pixels, and Pillow fills their far side too.
+        corner, size = np.vstack(outlines).min(axis=0), np.ptp(np.vstack(outlines), axis=0)
+        outlines = [np.rint(own - (own - corner) / np.maximum(size, 1)) for own in outlines]
+    points = [[(x, y) for x, y in outline.tolist()] for outline in outlines]
+    return Shape(name, kind, points, max(round(roi.float_stroke_width or roi.stroke_width), 1))

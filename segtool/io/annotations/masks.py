@@ -1,0 +1,140 @@
+"""Read a truth or a predicted mask as ids. Its values count, not the shades that they show as."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from segtool.core.arrays import Array, Bools
+from segtool.core.classes import ClassMap
+from segtool.core.colours import describe, packed, unpacked
+from segtool.core.errors import InputError
+from segtool.core.ids import as_ids, distinct, recode
+from segtool.core.image import filled
+from segtool.core.metrics import Mask
+from segtool.core.notes import note
+from segtool.io.images.decoded import Decoded, full_scale
+from segtool.io.images.read import decode
+
+_VOC_VOID = (224, 224, 192)
+_MOST_FLAT_COLOURS = 16  # Any more under an alpha channel are a photo.
+_MOST_PROBES = 1_000_000
+
+
+def read_mask(path: Path, listed: ClassMap | None = None) -> Mask:
+    """Return a mask's ids. A cut-out, a soft matte and a JPEG become 0 and 255."""
+    decoded = decode(path)
+    pixels, valid = decoded.pixels, decoded.valid
+    if valid is not None:
+        if not valid.any():
+            raise InputError(f"{path} has no data in any pixel; check its no-data value.")
+        if not np.ptp(pixels[valid]) and not pixels[~valid].any() and "run" not in decoded.stamp:
+            valid = None  # An object, with its background of 0 declared as no data.
+        else:
+            decoded = replace(decoded, pixels=filled(pixels, valid))
+    return Mask(_ids_of(path, decoded, listed), valid)
+
+
+def _ids_of(path: Path, decoded: Decoded, listed: ClassMap | None) -> Array:
+    pixels, alpha, palette = decoded.pixels, decoded.alpha, decoded.palette
+    if alpha is not None and _is_cutout(decoded, alpha):
+        return _black_and_white(alpha > alpha.max() / 2)
+    if listed is not None and (ids := _by_colour(path, decoded, listed)) is not None:
+        return ids
+    if palette is not None and not decoded.stamp:
+        used = palette[distinct(pixels[..., 0], path)]
+        greys = (used == used[:, :1]).all()
+        if decoded.is_white_first() and greys and len(used) == 2:
+            note(f"{path} shows its 0 as white. That is read as the background all the same.")
+        # An optimiser indexes a black and white mask, or a soft one, in whatever order it likes.
+        elif greys and 255 in used and not decoded.is_white_first():
+            shades = palette[:, :1][pixels[..., 0]]
+            pixels = (
+                shades if np.isin(used, (0, 128, 255)).all() or _is_soft(shades[..., 0]) else pixels
+            )
+    elif palette is None and alpha is not None:
+        pixels = pixels * (alpha[..., None] > 127)
+    if decoded.lossy:
+        return _thresholded(path, pixels.max(axis=2))
+    if (pixels != pixels[..., :1]).any():
+        shown = np.asarray(pixels.any(axis=2))
+        if np.ptp(pixels[shown], axis=0).any():
+            raise InputError(
+                f"{path} has several colours, which name no class ids; "
+                "save it as a grey or indexed image, or name its colours with --classes."
+            )
+        return _black_and_white(shown)
+    if "run" not in decoded.stamp and _is_soft(pixels[..., 0]):
+        note("Masks with soft edges were cut at half of their range.")
+        return _black_and_white(pixels[..., 0] > pixels.max() / 2)
+    return as_ids(pixels[..., 0], path)
+
+
+def _black_and_white(inside: Bools) -> Array:
+    return np.asarray(inside, np.uint8) * 255
+
+
+def _is_cutout(decoded: Decoded, alpha: Array) -> bool:
+    """Tell whether the opacity is the mask: over one colour, or over a photo."""
+    if not np.ptp(decoded.pixels, axis=(0, 1)).any() or (
+        "run" in decoded.stamp and decoded.palette is None
+    ):
+        return True
+    shown = decoded.colours()[alpha > 127]
+    some = shown[:: len(shown) // 5000 + 1]
+    return decoded.stamp == {} and len(np.unique(some, axis=0)) > _MOST_FLAT_COLOURS
+
+
+def _is_soft(grey: Array) -> bool:
+    """Tell a ramp from nothing to full scale, which has no flat areas between them, from ids."""
+    top, full = (
+        float(grey.max()),
+        255 if grey.dtype.kind == "f" and grey.max() > 1 else full_scale(grey.dtype),
+    )
+    if not (0.9 * full <= top <= full and 0 <= grey.min() <= 0.1 * full):
+        return False
+    between = (grey > grey.min()) & (grey < top)
+    places = np.flatnonzero(between[:-1, :-1])
+    y, x = np.divmod(places[:: len(places) // _MOST_PROBES + 1], max(grey.shape[1] - 1, 1))
+    values = grey[y, x]
+    count = len(np.unique(values))
+    flat = (values == grey[y + 1, x]) & (values == grey[y, x + 1])
+    if count < (1 if full == 1 else 2) or values.max() < full / 4:
+        return False
+    # A wide ramp in 8 bits has flat steps, but it also has nearly every value.
+    return bool(full == 1 or flat.mean() < 0.5 or count > 200)
+
+
+def _by_colour(path: Path, decoded: Decoded, listed: ClassMap) -> Array | None:
+    """Return the ids of a mask in the list's colours, or None if its own values are what counts."""
+    if decoded.stamp or decoded.lossy or decoded.colours().shape[2] != 3:
+        return None
+    shown = (
+        decoded.colours()
+        if decoded.alpha is None
+        else decoded.colours() * (decoded.alpha[..., None] > 127)
+    )
+    codes = packed(shown >> 8 * (shown.itemsize - 1) if shown.dtype.kind == "u" else shown)
+    colours = {code: unpacked(code) for code in distinct(codes, path)}
+    known = {_VOC_VOID: 255} | {colour: k for k, colour in enumerate(listed.palette)}
+    strange = [colour for colour in colours.values() if colour not in known]
+    if strange and (decoded.palette is not None or all(len(set(c)) == 1 for c in colours.values())):
+        return None
+    for colour in strange or colours.values():
+        if colour in strange or listed.palette.count(colour) > 1:
+            raise InputError(
+                f"{path} has the colour {describe(colour)}, which the class list gives to "
+                f"{'no class' if strange else 'several classes'}; mend the list."
+            )
+    return recode(codes, {code: known[colour] for code, colour in colours.items()})
+
+
+def _thresholded(path: Path, grey: Array) -> Array:
+    middling = (grey > 64) & (grey < 192)
+    plateau = middling[2:, 2:] & middling[:-2, :-2] & middling[2:, :-2] & middling[:-2, 2:]
+    if 0 < grey.max() < 128 or plateau.sum() > 0.02 * grey.size:
+        raise InputError(
+            f"{path} is a lossy file that is not black and white, so its classes are lost; "
+            "save the mask as PNG."
+        )
+    return (grey > 127).astype(np.uint8) * 255
