@@ -11,6 +11,7 @@ TOP_LEVEL = 4095
 _MOST_PROBES = 20_000
 _OUTLIERS = 1000  # One value in this many, at either end, may be a hot or dead pixel.
 _STRAYS = 400  # And one in this many may lie inside a gap, as the soft edges of burnt-in text do.
+_FLATTENED = 64
 _WIDE_GAP = 4  # Times the span of the values that most of the image has.
 
 
@@ -102,7 +103,10 @@ def _gaps_closed(probes: Floats) -> Callable[[Array], Array]:
     below = np.flatnonzero(gaps > _WIDE_GAP * (probes[ends[1]] - probes[strays:])) + strays
     ends[0] = max(below[below <= quarter], default=0)
     low, high = probes[ends]
-    if ends == [0, count - 1]:
+    far = np.concatenate([probes[: ends[0]] - low, probes[ends[1] + 1 :] - high])
+    # A full moon also lies past a gap, but it has shades of its own and leaves the sky some range.
+    shaded = len(far) and np.ptp(np.percentile(far, [25, 75])) > np.median(np.abs(far)) / 10
+    if not len(far) or (shaded and _FLATTENED * (high - low) > probes[-1] - probes[0]):
         return np.asarray
     room = (high - low) / 2
     below_gap, above_gap = (

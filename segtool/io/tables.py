@@ -148,7 +148,8 @@ def read_table(path: Path, known_column: str) -> Table:
         raise InputError(f"{path} has no rows below its header; check the file.")
     texts = [text[start:end] for start, end in itertools.pairwise(ends)]
     encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
-    return Table(path, rows, texts, names, records, delimiter, encoding)
+    table = Table(path, rows, texts, names, records, delimiter, encoding)
+    return table.without_totals(table.place_of(known_column))
 
 
 def write_table(path: Path, table: Table, place: int, cells: Mapping[int, str]) -> None:

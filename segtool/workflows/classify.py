@@ -30,7 +30,6 @@ def fill(
     table: Table, label: str, skipped: Sequence[str], blanks: Sequence[str], settings: Settings
 ) -> Filled:
     """Classify the rows whose label is empty or one of `blanks`, from all other numeric columns."""
-    table = table.without_totals(table.place_of(label))
     given = one_spelling(table.column(table.place_of(label)))
     classes = sorted(set(given) - {"", *blanks})
     for name in classes if not blanks else ():

@@ -137,8 +137,8 @@ class _Cluster:
             import distributed
         except ImportError:
             raise missing_extra("--scheduler", "dask") from None
-        for name in ("distributed", "tornado"):  # They log tracebacks of what we say in a sentence.
-            logging.getLogger(name).setLevel(logging.CRITICAL)
+        for name in ("distributed", "tornado", "tornado.application"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)  # We say it in a sentence.
         try:
             distributed.comm.get_address_host_port(distributed.comm.normalize_address(address))
         except (ValueError, NotImplementedError):

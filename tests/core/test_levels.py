@@ -34,3 +34,8 @@ def test_three_of_five_bands_that_vary_are_not_colours(rng):
     bands = np.dstack([rng.random((9, 9, 3)), np.ones((9, 9, 2))])
     planes = colour_planes(levels_of(bands))
     assert np.corrcoef(planes[1].ravel(), bands[..., 1].ravel())[0, 1] > 0.999
+
+
+def test_a_bright_shaded_object_on_black_keeps_its_range(rng):
+    moon = np.where(DISC, rng.integers(100, 256, DISC.shape), rng.integers(8, size=DISC.shape))
+    assert np.abs(levels_of(moon[..., None])[0] - moon / 255 * TOP_LEVEL).max() < 1

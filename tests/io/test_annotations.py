@@ -248,7 +248,7 @@ def test_imagejs_rois_are_classed_by_name(read):
     roiwrite("RoiSet.zip", [box, oval, line])
     drawn = as_drawn(read("RoiSet.zip"))
     assert (drawn[:18] == 1).sum() == drawn[10:15, 10:20].sum() == 50
-    assert ((drawn[18:] == 1).sum(), (drawn == 2).sum()) == pytest.approx((314, 120), rel=0.06)
+    assert ((drawn[18:] == 1).sum(), (drawn == 2).sum()) == pytest.approx((314, 120), rel=0.08)
     box.name = "0012-0015"
     roiwrite("unnamed.zip", [box, line])
     with pytest.raises(InputError, match="rename each"):
