@@ -137,8 +137,6 @@ class _Cluster:
             import distributed
         except ImportError:
             raise missing_extra("--scheduler", "dask") from None
-        for name in ("distributed", "tornado", "tornado.application"):
-            logging.getLogger(name).setLevel(logging.CRITICAL)  # We say it in a sentence.
         try:
             distributed.comm.get_address_host_port(distributed.comm.normalize_address(address))
         except (ValueError, NotImplementedError):
@@ -149,6 +147,7 @@ class _Cluster:
             raise InputError(
                 f"No Dask scheduler answers at {address}; start one with `dask scheduler`."
             ) from None
+        logging.disable(logging.ERROR)  # Dask logs tracebacks of what we say in a sentence.
         self._checked: set[str] = set()
         self._executor: Executor = self._client.get_executor(pure=False)
 
@@ -168,6 +167,7 @@ class _Cluster:
 
     def close(self) -> None:
         self._client.close()
+        logging.disable(logging.NOTSET)
 
     def _check(self, workers: set[str]) -> None:
         """A worker without segtool would die of its first task, as if for lack of memory."""
