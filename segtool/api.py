@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from segtool.core.errors import CallError, InputError
 from segtool.core.ids import as_ids, conventional_object, distinct, too_many_classes
 from segtool.core.image import Image, checked_pixels
 from segtool.core.limits import MAX_CLASSES
+from segtool.core.outlines import outlined
 from segtool.core.prompts import Prompts
 from segtool.learn.labels import UNLABELLED
 from segtool.segmenter.defaults import DEFAULT_METHOD, array_settings, image_settings
@@ -71,8 +72,10 @@ class Classification:
 
 def segment(
     image: ArrayLike,
-    scribbles: ArrayLike,
+    scribbles: ArrayLike | None = None,
     *,
+    box: Sequence[float] | None = None,
+    rough: ArrayLike | None = None,
     method: str = DEFAULT_METHOD,
     refine: bool = True,
     pretrained: str | os.PathLike[str] | None = None,
@@ -86,7 +89,9 @@ def segment(
 
     Args:
         image: (H, W) or (H, W, bands), of any depth. Three bands are taken as RGB.
-        scribbles: (H, W) class ids, with at least two classes.
+        scribbles: (H, W) class ids, of at least two classes if they are the only prompt.
+        box: (x0, y0, x1, y1) that the object lies inside; x1 and y1 are excluded.
+        rough: (H, W) booleans or class ids that are about right.
         method: The learner; `segtool methods` lists them.
         refine: Whether to add the spatial stage. Without it, the method runs as published.
         pretrained: "sam2", another size of it, or a folder of weights. Needs the `deep` extra.
@@ -102,28 +107,52 @@ def segment(
     model = None if pretrained is None else os.fspath(pretrained)
     chosen = image_settings(method, refine, settings, seed, keep_unmarked_regions, model)
     checked = Image(checked_pixels(image, "The image"))
-    drawn = as_ids(scribbles, "The scribbles array")
-    if drawn.shape != checked.shape:
-        raise InputError(
-            f"The scribbles have shape {drawn.shape} but the image has {checked.shape}; "
-            "give both the same height and width."
-        )
-    values = distinct(drawn, "The scribbles array")
+    drawn = (
+        np.zeros(checked.shape, np.uint8)
+        if scribbles is None
+        else _fitting(scribbles, checked, "The scribbles array")
+    )
     blank = set(unmarked) if isinstance(unmarked, Iterable) else {unmarked}
-    ids = tuple(value for value in values if value not in blank)
-    if len(ids) < 2:
-        raise InputError(
-            f"The scribbles hold {'one class only' if ids else 'no strokes'}; draw on both the "
-            "object and the background, or name the unmarked value with unmarked=."
-        )
+    ids = (
+        []
+        if scribbles is None
+        else [own for own in distinct(drawn, "The scribbles array") if own not in blank]
+    )
     if len(ids) > MAX_CLASSES:
         raise too_many_classes("The scribbles array")
-    if foreground is not None and foreground not in ids:
-        raise CallError(f"foreground is {foreground!r}, which is none of the classes {ids}.")
-    classes = ClassMap.of_ids(ids, conventional_object(ids) if foreground is None else foreground)
-    prompts = Prompts.of(drawn, classes)
+    classes = ClassMap.of_ids(ids, foreground if foreground in ids else conventional_object(ids))
+    if box is not None or rough is not None:
+        coarse = None if rough is None else _fitting(rough, checked, "The rough mask")
+        prompts = outlined(drawn, classes, {own: own for own in ids}, box, coarse)
+    elif len(ids) > 1:
+        prompts = Prompts.of(drawn, classes)
+    else:
+        raise InputError(
+            f"The scribbles hold {'one class only' if ids else 'no strokes'}; draw on both the "
+            "object and the background, give box=, or name the unmarked value with unmarked=."
+        )
+    classes, ids = prompts.classes, sorted(prompts.classes.ids)
+    if foreground is not None:
+        if foreground not in ids:
+            raise CallError(f"foreground is {foreground!r}, which is none of the classes {ids}.")
+        prompts = replace(
+            prompts, classes=replace(classes, foreground=classes.ids.index(foreground))
+        )
     found = segment_image(features_for(checked, chosen), prompts, chosen)
-    return Segmentation(found.classes.mask_of(found.labels, drawn.dtype), ids, found)
+    dtype = (
+        np.result_type(drawn, found.classes.mask_values()) if prompts.is_outlined() else drawn.dtype
+    )
+    return Segmentation(found.classes.mask_of(found.labels, dtype), tuple(ids), found)
+
+
+def _fitting(values: ArrayLike, image: Image, name: str) -> Array:
+    ids = as_ids(values, name)
+    if ids.shape != image.shape:
+        raise InputError(
+            f"{name} has shape {ids.shape} but the image has {image.shape}; "
+            "give both the same height and width."
+        )
+    return ids
 
 
 def classify(

@@ -5,9 +5,6 @@ python -m training.fit_weights DATA [--steps 600] [--seed 0] [-o FILE]
 
 import argparse
 import itertools
-import json
-import re
-import subprocess
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -19,13 +16,13 @@ from numpy.random import Generator
 
 from segtool.core.arrays import Array
 from segtool.core.scores import softmax
-from segtool.io.atomic import write_text
 from segtool.refine.cues import Cues
 from segtool.refine.rounds import rounds
 from segtool.refine.weights import FILE, FITTED, Weights
 from training import sets
 from training.examples import Reduced, examples_of
 from training.gradients import DifferentiableSolvers
+from training.storing import origin, update
 
 RATE = 0.02
 # Images of each kind in one step.
@@ -115,12 +112,6 @@ def descend(
     return _mapped(weights_at(point), lambda value, _: float(f"{value:.3g}"))
 
 
-def write_weights(path: Path, weights: Weights, made_by: dict[str, object]) -> None:
-    """Write the weights and their origin, with a line for each weight."""
-    text = json.dumps({"made_by": made_by, "weights": asdict(weights)}, indent=2)
-    write_text(path, re.sub(r"\[[^\]]*\]", lambda row: json.dumps(json.loads(row[0])), text) + "\n")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -128,15 +119,10 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("-o", "--output", type=Path, default=FILE)
     given = parser.parse_args()
-    origin = {
-        "command": f"python -m training.fit_weights DATA --steps {given.steps} --seed {given.seed}",
-        "commit": subprocess.check_output(
-            ["git", "describe", "--always", "--dirty"], text=True
-        ).strip(),
-        "data": f"Every second image of {', '.join(sets.FOLDERS)}, and variations of them",
-        "seed": given.seed,
-        "start": "The weights of that commit",
-    }
+    command = f"python -m training.fit_weights DATA --steps {given.steps} --seed {given.seed}"
+    sources = f"Every second image of {', '.join(sets.FOLDERS)}, and variations of them"
+    made_by = origin(command, sources, given.seed) | {"start": "The weights of that commit"}
     rng = np.random.default_rng(given.seed)
     examples = examples_of(given.data, FITTED, rng)
-    write_weights(given.output, descend(FITTED, examples, given.steps, rng), origin)
+    found = descend(FITTED, examples, given.steps, rng)
+    update(given.output, {"made_by": made_by, "weights": asdict(found)})

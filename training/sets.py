@@ -1,5 +1,6 @@
 """The five sets that the weights are fitted and measured on."""
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from segtool.core.image import Image
 from segtool.core.metrics import Mask, match, score
 from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import ReadOptions
+from segtool.io.annotations.masks import read_mask
+from segtool.io.images.read import read_image
 from segtool.refine.edges import EdgeRules
 from segtool.refine.weights import FITTED, Weights
 from segtool.segmenter.defaults import image_settings
@@ -25,6 +28,10 @@ FOLDERS = {
     "grabcut-2": ("grabcut/images", "grabcut/scribbles-2", "grabcut/truth"),
     "voc": ("voc/images", "voc/scribbles", "voc/truth"),
     "graz": ("graz/images", "graz/scribbles", "graz/truth"),
+}
+MORE_FOLDERS = {
+    "voc-fit": ("voc-fit/images", "voc-fit/scribbles", "voc-fit/truth"),
+    "heart": ("heart/images", "heart/scribbles", "heart/truth"),
 }
 FOUR_HORSES = ("horse074", "horse238", "horse288", "horse322")  # Those of the first paper.
 HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "all": slice(None)}
@@ -60,7 +67,7 @@ class Case:
 
 def load(data: Path, name: str, half: str = "all") -> list[Case]:
     """Read a set. In name order, every second image is tuned on and the rest are held out."""
-    jobs, _ = paired(Folders(*(data / folder for folder in FOLDERS[name])), False)
+    jobs, _ = paired(Folders(*(data / folder for folder in (FOLDERS | MORE_FOLDERS)[name])), False)
     cases = []
     for job in jobs[HALVES[half]]:
         image, prompts, truth = read_inputs(job, Plan(image_settings(), ReadOptions()))
@@ -77,4 +84,24 @@ def load(data: Path, name: str, half: str = "all") -> list[Case]:
             own = [2, 1] if classes.foreground else [1, 2]
         scribbles = np.array([0, *own], np.uint8)[prompts.scribbles]
         cases.append(Case(job.name, image.rgb, scribbles, numbered * matched.scored))
+    return cases
+
+
+def load_more(data: Path, name: str, test: bool) -> list[Case]:
+    """Read voc-fit, heart or objects: the fifth that is kept for a last test, or the rest.
+
+    The objects have no strokes. Those of one photo, and one patient's slices, stay together.
+    """
+
+    def wanted(stem: str) -> bool:
+        group = stem.split("_")[-1] if name == "objects" else stem.split("-")[0]
+        return (zlib.crc32(group.encode()) % 5 == 0) == test
+
+    if name != "objects":
+        return [case for case in load(data, name) if wanted(case.name)]
+    cases = []
+    for path in sorted((data / "objects/images").iterdir()):
+        if wanted(path.stem):
+            truth = np.uint8(2) - (read_mask(data / f"objects/truth/{path.stem}.png").ids > 0)
+            cases.append(Case(path.stem, read_image(path).rgb, np.zeros_like(truth), truth))
     return cases

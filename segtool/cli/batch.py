@@ -9,6 +9,7 @@ from segtool.cli import options as shared
 from segtool.cli.help import command_named
 from segtool.cli.options import PATH, Choices, folder_option
 from segtool.cli.output import Output, listed
+from segtool.core.errors import CallError
 
 if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 
 @command_named("batch", "images scribbles -o masks --truth truth --report scores.csv")
 @click.argument("images", type=PATH)
-@click.argument("scribbles", type=PATH)
+@click.argument("scribbles", type=PATH, required=False)
+@folder_option("--rough", help="Coarse masks to snap to the edges.")
 @folder_option("-o", "--output", "masks", required=True, help="Where the masks go.")
 @folder_option("--truth", help="True masks to score against.")
 @folder_option("--overlays", help="Also write overlays here.")
@@ -30,7 +32,8 @@ if TYPE_CHECKING:
 @shared.reporting()
 def command(
     images: Path,
-    scribbles: Path,
+    scribbles: Path | None,
+    rough: Path | None,
     masks: Path,
     truth: Path | None,
     overlays: Path | None,
@@ -60,8 +63,10 @@ def command(
     from segtool.workflows.job import Plan
     from segtool.workflows.summary import folder_report, notes_of, provenance
 
+    if not (scribbles or rough):
+        raise CallError("Give SCRIBBLES or --rough, to say what to segment.")
     settings = choices.settings()
-    folders = Folders(images, scribbles, truth, masks, overlays, cutouts)
+    folders = Folders(images, scribbles, truth, masks, overlays, cutouts, rough)
     # A cluster's workers have working directories of their own.
     todo, failures = paired(folders.absolute() if scheduler else folders, recursive)
     check_jobs(todo, [*output.reports], [*shared.option_files()])

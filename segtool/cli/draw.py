@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o", "--output", "mask", type=PATH, help="The mask to save. [IMAGE_mask.png, or FOLDER/masks]"
 )
+@click.option("--rough", type=PATH, help="A coarse mask to start from, and correct.")
 @click.option("--truth", type=PATH, help="A true mask, for live scores.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), metavar="N", help="The port. [8631, or any free one]"
@@ -40,6 +41,7 @@ def command(
     image: Path,
     scribbles: Path | None,
     mask: Path | None,
+    rough: Path | None,
     truth: Path | None,
     port: int | None,
     no_browser: bool,
@@ -63,7 +65,7 @@ def command(
     from segtool.editor.server import Server
     from segtool.workflows.job import Plan
 
-    album = album_of(image, scribbles, mask, truth, recursive, shared.option_files())
+    album = album_of(image, scribbles, mask, truth, recursive, shared.option_files(), rough)
     folder, output = Folder(album, Plan(choices.settings(), options)), Output(quiet=quiet)
     if choices.pretrained is not None:
         from segtool.pretrained.sam import load
@@ -75,6 +77,8 @@ def command(
     if not image.is_dir():  # Refuse bad input here. In a folder, the page reports it.
         (entry,) = album.entries
         path = folder.sheet(entry).stored(folder.classes()).path
+        if rough:
+            folder.sheet(entry).prompts(folder.sheet(entry).stored(folder.classes()))
         output.note(f"Strokes go to {path}, and the mask to {entry.place().masks[0]}.")
     notes, keeper = album.notes(), MaskKeeper(folder)
     output.note(*notes[:5], *[f"The page lists {len(notes) - 5} more."] * (len(notes) > 5))

@@ -1,5 +1,6 @@
 """segtool segment"""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from segtool.cli import options as shared
 from segtool.cli.help import command_named
 from segtool.cli.options import PATH, Choices, file_option
 from segtool.cli.output import Output, score_table
+from segtool.core.errors import CallError
 
 if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
@@ -16,8 +18,10 @@ if TYPE_CHECKING:
 
 @command_named("segment", "photo.jpg strokes.png -o mask.png --cutout object.png")
 @click.argument("image", type=PATH)
-@click.argument("scribbles", type=PATH)
-@file_option("-o", "--output", "mask", required=True, help="The mask to write: PNG or TIFF.")
+@click.argument("scribbles", type=PATH, required=False)
+@click.option("--box", metavar="X0,Y0,X1,Y1", help="Pixels that the object lies inside.")
+@file_option("--rough", help="A coarse mask to snap to the edges.")
+@file_option("-o", "--output", "mask", help="The mask to write: PNG or TIFF.")
 @file_option("--truth", help="A true mask to score against.")
 @file_option("--overlay", help="Write the image with the result and the strokes on it.")
 @file_option("--cutout", help="Write the object alone, as a transparent PNG.")
@@ -27,8 +31,10 @@ if TYPE_CHECKING:
 @shared.reporting()
 def command(
     image: Path,
-    scribbles: Path,
-    mask: Path,
+    scribbles: Path | None,
+    box: str | None,
+    rough: Path | None,
+    mask: Path | None,
     truth: Path | None,
     overlay: Path | None,
     cutout: Path | None,
@@ -37,7 +43,7 @@ def command(
     options: "ReadOptions",
     output: Output,
 ) -> int:
-    """Make the mask of one image from its strokes.
+    """Make the mask of one image from its strokes, a box or a rough mask.
 
     SCRIBBLES is a label image (1 object, 2 background, 0 unmarked), a picture painted green on
     the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
@@ -53,9 +59,33 @@ def command(
     masks.check_suffix(overlay, masks.PICTURE_SUFFIXES, "an overlay")
     masks.check_suffix(cutout, (".png",), "a cut-out")
     masks.check_suffix(probabilities, masks.PROBABILITY_SUFFIXES, "probabilities")
-    job = Job(image.stem, image, scribbles, truth, mask, overlay, cutout, probabilities)
+    job = Job(
+        image.stem,
+        image,
+        scribbles,
+        truth,
+        mask,
+        overlay,
+        cutout,
+        probabilities,
+        rough,
+        _corners(box),
+    )
+    if not (scribbles or rough or box):
+        raise CallError("Give SCRIBBLES, --box or --rough, to say what to segment.")
+    if not job.outputs():
+        raise CallError("Name an output: -o, --cutout, --overlay or --probabilities.")
     check_outputs([*job.outputs(), *output.reports], [*job.inputs(), *shared.option_files()])
     record = run_job(job, plan)
     output.note(f"Strokes: {record.details['strokes']}.", *notes_of([record]))
     entry = entry_of(record)
     return output.results(entry | provenance(plan.settings), [entry], score_table([entry]))
+
+
+def _corners(box: str | None) -> tuple[float, ...] | None:
+    if box is None:
+        return None
+    with suppress(ValueError):
+        if len(corners := tuple(map(float, box.split(",")))) == 4:
+            return corners
+    raise CallError(f"--box takes X0,Y0,X1,Y1, such as 40,30,200,150; not {box!r}.")

@@ -4,37 +4,93 @@ Scribbles are handled strip by strip, however much of the image they cover.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
-from segtool.core.arrays import Array, Floats, Ints
+from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.classes import ClassMap
 from segtool.core.ids import recode, run_starts, tally
 from segtool.core.resample import covering
 from segtool.core.threads import strips
 
+Box: TypeAlias = tuple[int, int, int, int]  # Left, top, right and bottom; the last two excluded.
+
 
 @dataclass(frozen=True, eq=False)
 class Prompts:
-    """`scribbles` is (H, W) uint8: 0 where nothing is drawn, and k + 1 for the class of index k."""
+    """Scribbles, a box and a rough mask, in any mix.
+
+    Attributes:
+        scribbles: (H, W) uint8: 0 where nothing is drawn, and k + 1 for the class of index k.
+        box: What all but the background lies in.
+        rough: (H, W) uint8 class indices, about right.
+    """
 
     scribbles: Array
     classes: ClassMap
+    box: Box | None = None
+    rough: Array | None = None
 
     @classmethod
     def of(
-        cls, values: Array, classes: ClassMap, ids: Mapping[int, int] | None = None
+        cls,
+        values: Array,
+        classes: ClassMap,
+        ids: Mapping[int, int] | None = None,
+        box: Box | None = None,
+        rough: Array | None = None,
     ) -> "Prompts":
         """Read an array of the classes' ids, or of values that stand for `ids`. Others are blank.
 
         Classes are indexed in their order of appearance, so that their ids cannot sway a result.
+        Without a box or a `rough` mask of ids, those that do not appear are left out.
         """
-        ids = ids or {own: own for own in classes.ids}
+        ids = {own: own for own in classes.ids} if ids is None else ids
         met = _in_order_of_appearance(values)
-        order = list(dict.fromkeys(ids[value] for value in met if value in ids))
+        order = [ids[value] for value in met if value in ids]
+        if rough is not None:
+            order = _in_order_of_appearance(rough) + order
+        order = list(dict.fromkeys([*order, *(classes.ids if box or rough is not None else ())]))
         table = {value: order.index(ids[value]) + 1 if value in ids else 0 for value in met}
-        return cls(recode(values, table), classes.reordered([*map(classes.ids.index, order)]))
+        rough = None if rough is None else recode(rough, {own: k for k, own in enumerate(order)})
+        return cls(
+            recode(values, table), classes.reordered([*map(classes.ids.index, order)]), box, rough
+        )
+
+    def is_outlined(self) -> bool:
+        """Tell whether there is a box or a rough mask."""
+        return self.box is not None or self.rough is not None
+
+    def part(self, window: Box) -> "Prompts":
+        """Return the prompts in a window that holds the box."""
+        left, top, right, bottom = window
+        own = self.box and (
+            self.box[0] - left,
+            self.box[1] - top,
+            self.box[2] - left,
+            self.box[3] - top,
+        )
+        rough = None if self.rough is None else self.rough[top:bottom, left:right]
+        return Prompts(self.scribbles[top:bottom, left:right], self.classes, own, rough)
+
+    def only(self, kept: Bools, cells: Ints) -> "Prompts":
+        """Return the prompts with only the scribbles that (classes, cells) booleans keep."""
+        scribbles = np.zeros_like(self.scribbles)
+        for pixels, owners in self.scribbled():
+            scribbles.flat[pixels] = (owners + 1) * kept[owners, self.cells_of(pixels, cells)]
+        return replace(self, scribbles=scribbles)
+
+    def scribbles_alone(self) -> "Prompts":
+        """Return the prompts that these scribbles would be by themselves."""
+        plain = replace(self.classes, foreground=None)
+        return Prompts.of(self.scribbles, plain, dict(enumerate(plain.ids, 1)))
+
+    def cells_of(self, pixels: Ints, cells: Ints) -> Ints:
+        """Return the cell of a smaller map that each flat position lies in."""
+        (height, width), (y, x) = self.scribbles.shape, np.divmod(pixels, self.scribbles.shape[1])
+        return cells[covering(y, height, cells.shape[0]), covering(x, width, cells.shape[1])]
 
     def at_level(self, level: int) -> Array:
         """Return the scribbles at the size of a level of the image's pyramid."""
@@ -47,15 +103,19 @@ class Prompts:
 
     def counts_in(self, cells: Ints, count: int) -> Floats:
         """Count them in each numbered cell of a smaller map, as (classes, count)."""
-        (height, width), counts = self.scribbles.shape, np.zeros(len(self.classes) * count)
-        row_of = covering(np.arange(height), height, cells.shape[0])
-        column_of = covering(np.arange(width), width, cells.shape[1])
+        counts = np.zeros(len(self.classes) * count)
         for pixels, owners in self.scribbled():
-            y, x = np.divmod(pixels, width)
-            counts += np.bincount(
-                owners * count + cells[row_of[y], column_of[x]], None, len(counts)
-            )
+            counts += np.bincount(owners * count + self.cells_of(pixels, cells), None, len(counts))
         return counts.reshape(-1, count)
+
+    def some_scribbled(self, most: int) -> tuple[Ints, Ints]:
+        """Return about so many scribbled pixels of each strip and class, and their classes."""
+        found: list[Ints] = [np.empty((2, 0), np.intp)]
+        for pixels, owners in self.scribbled():
+            steps = np.bincount(owners) // most + 1
+            found.append(np.array([pixels, owners])[:, np.arange(len(pixels)) % steps[owners] == 0])
+        pixels, owners = np.hstack(found)
+        return pixels, owners
 
     def scribbled(self) -> Iterator[tuple[Ints, Ints]]:
         """Yield flat positions of scribbled pixels, and their classes."""
@@ -72,3 +132,8 @@ def _in_order_of_appearance(values: Array) -> list[int]:
         found, firsts = np.unique(flat[run_starts(flat)], return_index=True)
         met |= dict.fromkeys(found[np.argsort(firsts)].tolist())
     return list(met)
+
+
+def with_scribbles(labels: Array, scribbles: Array) -> Array:
+    """Return class indices in which the scribbled pixels have their own class."""
+    return np.where(scribbles > 0, scribbles - 1, labels)

@@ -43,6 +43,7 @@ class Entry:
     image: Path
     truth: Path | None
     places: tuple[Place, ...]
+    rough: Path | None = None
 
     def place(self) -> Place:
         """Return the first place that holds scribbles, or else the first."""
@@ -77,28 +78,38 @@ def album_of(
     truth: Path | None,
     recursive: bool,
     inputs: Sequence[Path | None] = (),
+    rough: Path | None = None,
 ) -> Album:
     """Return the album of one image or of a folder. Work on either is found from the other."""
     if source.is_dir():
-        album = _of_folder(source, scribbles, masks, truth, recursive)
+        album = _of_folder(source, scribbles, masks, truth, rough, recursive)
     else:
-        album = _of_image(source, scribbles, masks, truth)
+        album = _of_image(source, scribbles, masks, truth, rough)
     places = [entry.place() for entry in album.entries]
     check_outputs(
         [path for place in places for path in (place.scribbles, place.edited, *place.masks)],
-        [*inputs, *(path for entry in album.entries for path in (entry.image, entry.truth))],
+        [
+            *inputs,
+            *(path for entry in album.entries for path in (entry.image, entry.truth, entry.rough)),
+        ],
     )
     return album
 
 
 def _of_folder(
-    folder: Path, scribbles: Path | None, masks: Path | None, truth: Path | None, recursive: bool
+    folder: Path,
+    scribbles: Path | None,
+    masks: Path | None,
+    truth: Path | None,
+    rough: Path | None,
+    recursive: bool,
 ) -> Album:
     drawn, made = scribbles or folder / _SCRIBBLES, masks or folder / _MASKS
-    listing = images_in(folder, recursive, [drawn, truth], [made])
+    listing = images_in(folder, recursive, [drawn, truth, rough], [made])
     images, nothing = listing.files, Pairing({}, {})
     found = partners(images, drawn, recursive, scribbles=True) if drawn.is_dir() else nothing
     truths = partners(images, truth, recursive) if truth else nothing
+    roughs = partners(images, rough, recursive) if rough else nothing
     usual = drawn.resolve() == (folder / _SCRIBBLES).resolve()
 
     def named(within: Path, name: str, role: str) -> Path:
@@ -116,15 +127,21 @@ def _of_folder(
             also = tuple(dict.fromkeys((mask, *alone.masks))) if masks is None else (mask,)
             places.append(Place(alone.scribbles, also, masks is None))
         file = image.relative_to(folder).as_posix()
-        entries.append(Entry(name, file, image, truths.found.get(name), tuple(places)))
+        entries.append(
+            Entry(name, file, image, truths.found.get(name), tuple(places), roughs.found.get(name))
+        )
     used = {path for entry in entries for path in (entry.place().scribbles, *entry.place().masks)}
     used |= {folder / LABELMAP, folder / PROGRESS, folder / "edited", folder / "replaced"}
     skipped = {path: why for path, why in listing.skipped.items() if path not in used}
-    doubts = {images[name]: why for name, why in (truths.doubts | found.doubts).items()}
+    doubts = {
+        images[name]: why for name, why in (truths.doubts | roughs.doubts | found.doubts).items()
+    }
     return Album(entries, folder if usual else drawn, skipped, doubts)
 
 
-def _of_image(image: Path, scribbles: Path | None, mask: Path | None, truth: Path | None) -> Album:
+def _of_image(
+    image: Path, scribbles: Path | None, mask: Path | None, truth: Path | None, rough: Path | None
+) -> Album:
     check_suffix(mask, MASK_SUFFIXES, "a mask")
     own = _beside(image, image.stem)
     places = [Place(scribbles or own.scribbles, (mask,) if mask else own.masks, mask is None)]
@@ -136,7 +153,7 @@ def _of_image(image: Path, scribbles: Path | None, mask: Path | None, truth: Pat
         raise CallError(f"{scribbles} does not exist; end the name of new strokes with .png.")
     home = places[0].scribbles.parent
     home = image.parent if home.resolve() == (image.parent / _SCRIBBLES).resolve() else home
-    return Album([Entry(image.stem, image.name, image, truth, tuple(places))], home, {}, {})
+    return Album([Entry(image.stem, image.name, image, truth, tuple(places), rough)], home, {}, {})
 
 
 def _beside(image: Path, name: str) -> Place:

@@ -14,7 +14,7 @@ from segtool.core.arrays import Array, Bools
 from segtool.core.errors import InputError
 from segtool.core.ids import recode, run_starts, tally
 
-Box: TypeAlias = tuple[slice, slice]
+Slices: TypeAlias = tuple[slice, slice]
 _MOST_POINTS = 20_000
 _MOST_STEPS, _MOST_NUMBERS = 500, 40_000  # Of the history, which is stored with the pixels.
 _TOUCHING = np.ones((3, 3), bool)
@@ -31,11 +31,15 @@ class Stroke:
 
 @dataclass(frozen=True)
 class Step:
-    """A stroke, or None once it is undone, and what it covered as runs of (value, length)."""
+    """A stroke, or None once it is undone, and what it covered as runs of (value, length).
+
+    Or else a new `box`, which is empty if the step takes the box away.
+    """
 
     id: str
     stroke: Stroke | None
     covered: Sequence[Sequence[int]] = ()
+    box: Sequence[int] | None = None
 
 
 def stroke_from(sent: Any, shape: tuple[int, ...]) -> Stroke:
@@ -57,8 +61,11 @@ def stroke_from(sent: Any, shape: tuple[int, ...]) -> Stroke:
 class Canvas:
     """Other threads may be reading one, so edit a copy."""
 
-    def __init__(self, ids: Array, unmarked: int, history: Sequence[Step] = ()) -> None:
+    def __init__(
+        self, ids: Array, unmarked: int, history: Sequence[Step] = (), first_box: Sequence[int] = ()
+    ) -> None:
         self.ids, self.unmarked, self.history = ids, unmarked, list(history)
+        self.first_box = first_box  # From before the history.
         found = tally(ids, "The strokes")
         self._counts = np.array([found.get(value, 0) for value in range(256)])
 
@@ -72,6 +79,11 @@ class Canvas:
         """Return the ids that have scribbles."""
         return [value for value in np.flatnonzero(self._counts).tolist() if value != self.unmarked]
 
+    def box(self, steps: int | None = None) -> Sequence[int]:
+        """Return the box after the history's first steps, or after all. It may be empty."""
+        boxes = [step.box for step in self.history[:steps] if step.box is not None]
+        return boxes[-1] if boxes else self.first_box
+
     def renumbered(self, table: Mapping[int, int], unmarked: int) -> "Canvas":
         """Return the same scribbles and history, under the ids that a table gives them all."""
         table = {**table, self.unmarked: unmarked}
@@ -84,22 +96,24 @@ class Canvas:
                     value=None if step.stroke.value is None else table[step.stroke.value],
                 ),
                 [(table[value], length) for value, length in step.covered],
+                step.box,
             )
             for step in self.history
         ]
-        return Canvas(recode(self.ids, dict(table)), unmarked, history)
+        return Canvas(recode(self.ids, dict(table)), unmarked, history, self.first_box)
 
-    def draw(self, step_id: str, stroke: Stroke) -> None:
-        """Draw a stroke, unless it has been drawn before."""
+    def draw(self, step_id: str, stroke: Stroke | None, box: Sequence[int] | None = None) -> None:
+        """Draw a stroke or a box, unless it has been drawn before."""
         if any(step.id == step_id for step in self.history):
             return
-        self.history.append(self._drawn(Step(step_id, stroke)))
+        self.history.append(self._drawn(Step(step_id, stroke, box=box)))
         sizes = [
             len(step.covered) + len(step.stroke.points if step.stroke else ())
             for step in self.history
         ]
         fitting = int(np.searchsorted(np.cumsum(sizes[::-1]), _MOST_NUMBERS))
-        del self.history[: -min(max(fitting, 1), _MOST_STEPS)]
+        forgotten = len(self.history) - min(max(fitting, 1), _MOST_STEPS)
+        self.first_box, self.history = self.box(forgotten), self.history[forgotten:]
 
     def undo(self, step_id: str) -> None:
         """Make the pixels what they would be without one stroke. Later ones stay."""
@@ -129,7 +143,7 @@ class Canvas:
         runs = np.column_stack([before[starts], np.diff(starts, append=len(before))])
         return replace(step, covered=runs.tolist())
 
-    def _put(self, box: Box, inside: Bools, values: Array) -> Array:
+    def _put(self, box: Slices, inside: Bools, values: Array) -> Array:
         before: Array = self.ids[box][inside]
         self.ids[box][inside] = values
         self._counts = (
@@ -145,7 +159,7 @@ def _slivers(scribbled: Bools, wiped: Bools, reached: Bools) -> Bools:
     return np.isin(pieces, np.setdiff1d(cut, np.append(pieces[~reached], 0)))
 
 
-def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Box, Bools]:
+def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Slices, Bools]:
     """Return a box around the stroke, and the pixels in it that the stroke may change."""
     if stroke.value is None:
         stroke = replace(stroke, width=stroke.width * 7 // 4 + 4)
@@ -156,7 +170,7 @@ def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Box, Bools]:
     return box, _footprint(stroke, box)
 
 
-def _footprint(stroke: Stroke, box: Box) -> Bools:
+def _footprint(stroke: Stroke, box: Slices) -> Bools:
     rows, columns = box
     patch = Image.new("1", (columns.stop - columns.start, rows.stop - rows.start))
     if not patch.width * patch.height:

@@ -94,7 +94,8 @@ class MaskKeeper:
         place, known = entry.place(), self.statuses.get(entry)
         seen = self._seen(entry, listed)
         if known is None or known.seen != seen:
-            started = place.source().exists() and read_stamp(place.source()).get("drawn") != []
+            stamp = read_stamp(place.source())
+            started = place.source().exists() and bool(stamp.get("drawn", True) or stamp.get("box"))
             known = self.statuses[entry] = Status(seen, self._state_of(entry, listed), started)
         return known
 
@@ -137,7 +138,13 @@ class MaskKeeper:
 
     def _seen(self, entry: Entry, listed: ClassMap | None) -> tuple[object, object]:
         place = entry.place()
-        inputs = signature(place.source()), signature(entry.image), listed, self.replacing
+        inputs = (
+            signature(place.source()),
+            signature(entry.image),
+            entry.rough and signature(entry.rough),
+            listed,
+            self.replacing,
+        )
         return inputs, [signature(path) for path in place.masks]
 
     def _state_of(self, entry: Entry, listed: ClassMap | None) -> State:
@@ -157,7 +164,7 @@ class MaskKeeper:
     def _made(self, entry: Entry, listed: ClassMap | None) -> tuple[State, bool, str]:
         sheet, place = self._folder.sheet(entry, keep=False), entry.place()
         stored = sheet.stored(listed)
-        started = bool(stored.canvas.drawn())
+        started = bool(stored.canvas.drawn() or stored.canvas.box())
         if stored.version is None:
             return self._state_of(entry, listed), False, ""
         foreign = [path for path in place.masks if path.exists() and not self._is_ours(path)]
@@ -165,11 +172,11 @@ class MaskKeeper:
         if foreign and not (self.replacing or (stored.inherited and place.usual)):
             return State.FOREIGN, started, ""
         try:
-            stored.prompts(sheet.image, self._folder.plan.options)
+            sheet.prompts(stored)
         except InputError as error:
             for path in place.masks:
                 set_aside(path) if path in foreign else path.unlink(missing_ok=True)
-            return State.NONE, started, str(error) if len(stored.canvas.drawn()) > 1 else ""
+            return State.NONE, started, str(error) if sheet.is_enough(stored) else ""
         found = sheet.prediction(stored, 0)
         mask, ids = found.mask(), sorted(found.classes.ids)
         basis = _basis(entry, stored.version, listed, ids)
@@ -192,7 +199,12 @@ class MaskKeeper:
 def _basis(entry: Entry, version: str, listed: ClassMap | None, ids: Sequence[int]) -> list[object]:
     """Return what a mask of these classes follows from, besides the settings."""
     colours = listed and [describe(listed.palette[own]) for own in ids]
-    return [version, entry.image.stat().st_size, colours]
+    return [
+        version,
+        entry.image.stat().st_size,
+        colours,
+        *([digest_of(entry.rough)] if entry.rough else []),
+    ]
 
 
 def _crc(mask: Array) -> int:

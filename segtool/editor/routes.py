@@ -97,12 +97,13 @@ class Routes:
         answer: dict[str, Any] = {
             "version": version,
             "drawn": stored.canvas.drawn(),
+            "box": stored.canvas.box(),
             "scribbles": scribbles,
         }
         real = bool(query.box) and query.view != "uncertainty"
         level = 0 if real else sheet.preview_level
         try:
-            if len(answer["drawn"]) > 1:
+            if sheet.is_enough(stored):
                 found = sheet.prediction(stored, level)
                 answer["result"] = views.result_layer(query.view, found, level, window)
                 if not query.box and (scores := sheet.scores(stored)):
@@ -126,12 +127,14 @@ class Routes:
 
     def done(self, entry: Entry) -> dict[str, Any]:
         """Mark an image as done, or as not done."""
+        self._accept_rough(entry)
         self._folder.mark(entry, bool(_body().get("done")))
         return {}
 
     def save(self, entry: Entry) -> dict[str, Any]:
         """Make the mask now. With `replace`, other tools' masks are set aside from here on."""
         self._keeper.replacing |= bool(_body().get("replace"))
+        self._accept_rough(entry)
         return {"mask": self._keeper.make(entry).state}
 
     def cutout(self, entry: Entry) -> bytes:
@@ -142,6 +145,10 @@ class Routes:
         picture.save(file, "png", compress_level=1, icc_profile=sheet.image.profile)
         bottle.response.content_type = "image/png"
         return file.getvalue()
+
+    def _accept_rough(self, entry: Entry) -> None:
+        if entry.rough:
+            self._folder.edit(entry, [])
 
     def _album(self) -> dict[str, Any]:
         album, last = self._folder.album, self._folder.progress().last

@@ -9,12 +9,14 @@ from typing import Any
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
 from segtool.core.metrics import Mask, Scores, score_matched
+from segtool.core.outlines import checked_box
+from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_ids
 from segtool.editor.album import Entry
 from segtool.editor.canvas import Canvas, stroke_from
 from segtool.editor.stored import Stored, load, save
 from segtool.io.annotations.conventions import id_of_brush
-from segtool.io.annotations.masks import read_mask
+from segtool.io.annotations.masks import read_mask, read_rough
 from segtool.io.atomic import signature
 from segtool.io.images.read import read_image
 from segtool.segmenter.prediction import Prediction
@@ -62,12 +64,27 @@ class Sheet:
                     self._apply(edit, new)
                 except InputError as error:
                     refusals.append(str(error))
-            if new.canvas.history != old.canvas.history:
+            # Saving without an edit accepts a rough mask, which the file then stands for.
+            if new.canvas.history != old.canvas.history or not (edits or old.version):
                 # The page asks for this next, and writing a large file takes as long.
                 threading.Thread(target=self._try_preview, args=[new], daemon=True).start()
                 new = save(new, self.entry.image.name)
                 self._loaded = self._key(listed), new
             return refusals
+
+    def prompts(self, stored: Stored) -> Prompts:
+        """Return the scribbles and the box, with any rough mask that the editor was given."""
+        rough = None
+        if path := self.entry.rough:
+            key = path, signature(path), stored.listed
+            rough = self._features.kept(
+                key, lambda: read_rough(path, self.image.shape, stored.listed)
+            )
+        return stored.prompts(self.image, self._plan.options, rough)
+
+    def is_enough(self, stored: Stored) -> bool:
+        """Tell whether there are prompts for a mask."""
+        return bool(stored.canvas.drawn()[1:] or stored.canvas.box() or self.entry.rough)
 
     def warm_up(self) -> None:
         """Do all that does not depend on the scribbles."""
@@ -78,7 +95,7 @@ class Sheet:
         """Segment at full size or at the preview's level, or say why the scribbles don't do."""
         with self._solving[level]:
             if level not in self._predicted or self._predicted[level][0] is not stored.canvas:
-                prompts = stored.prompts(self.image, self._plan.options)
+                prompts = self.prompts(stored)
                 self.warm_up()
                 found = segment_image(self._features, prompts, self._plan.settings, level)
                 self._predicted[level] = stored.canvas, found
@@ -110,6 +127,13 @@ class Sheet:
         canvas, listed = stored.canvas, stored.listed
         if "undo" in edit:
             canvas.undo(str(edit["undo"]))
+            return
+        if "box" in edit:
+            canvas.draw(
+                edit["id"],
+                None,
+                list(checked_box(edit["box"], self.image.shape)) if edit["box"] else [],
+            )
             return
         stroke = stroke_from(edit.get("stroke"), self.image.shape)
         if stroke.value and listed and not edit.get("listed"):  # Drawn before there was a list.

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from segtool.core.arrays import Array
-from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap
-from segtool.core.colours import PALETTE, family
+from segtool.core.classes import OBJECT, ClassMap
+from segtool.core.colours import PALETTE
 from segtool.core.errors import InputError
 from segtool.core.ids import distinct, recode
 from segtool.core.image import Image
 from segtool.core.prompts import Prompts
 from segtool.editor.album import Place
 from segtool.editor.canvas import Canvas, Step, stroke_from
-from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
-from segtool.io.annotations.conventions import conventional_place, id_of_brush, listed_ids
+from segtool.io.annotations.annotation import Annotation, Numbering, ReadOptions
+from segtool.io.annotations.conventions import conventional_place, id_of_brush, listed_ids, lone_id
 from segtool.io.annotations.meaning import interpret, unlisted_classes
 from segtool.io.annotations.read import read_annotation
 from segtool.io.class_list import LABELMAP
@@ -49,19 +49,19 @@ class Stored:
         """Return the colours of the file."""
         return PALETTE if self.listed is None else np.asarray(self.listed.mask_palette())
 
-    def prompts(self, image: Image, options: ReadOptions) -> Prompts:
+    def prompts(self, image: Image, options: ReadOptions, rough: Array | None) -> Prompts:
         """Return what `segment` would make of the file."""
         numbering = Numbering.LISTED if self.listed else Numbering.BRUSHES
         annotation = Annotation.of_ids(
             self.canvas.ids, self.canvas.drawn(), self.palette(), numbering
         )
-        annotation = annotation.within(image.valid)
+        annotation = replace(annotation.within(image.valid), box=self.canvas.box() or None)
         keys = list(annotation.drawn.values())
         unclear = len(keys) == 2 and not self.foreground and conventional_place(keys) is None
         own = ReadOptions(
             self.foreground, keep_ids=options.keep_ids or unclear, classes=self.listed
         )
-        return interpret(self.path, annotation, own)
+        return interpret(self.path, annotation, own, rough=rough)
 
 
 def load(place: Place, image: Image, options: ReadOptions) -> Stored:
@@ -85,11 +85,16 @@ def load(place: Place, image: Image, options: ReadOptions) -> Stored:
     if "history" in stamp and listed and annotation.numbering is Numbering.BRUSHES:
         blank = stamp["unmarked"]
         every = {k: k if blank else id_of_brush(k, listed.background) for k in range(256)}
-        canvas = Canvas(annotation.values, blank, _history(stamp, image)).renumbered(
-            every, unmarked
-        )
+        canvas = Canvas(
+            annotation.values, blank, _history(stamp, image), stamp.get("first_box", ())
+        ).renumbered(every, unmarked)
     else:
-        canvas = Canvas(recode(annotation.values, table), unmarked, _history(stamp, image))
+        canvas = Canvas(
+            recode(annotation.values, table),
+            unmarked,
+            _history(stamp, image),
+            stamp.get("first_box", ()),
+        )
     unchanged = annotation.indexed and all(old == new for old, new in table.items())
     if not (
         own or ((unchanged or (listed and annotation.indexed)) and _is_upright_png(path, options))
@@ -117,8 +122,11 @@ def save(stored: Stored, image_name: str) -> Stored:
         "inherited": stored.inherited,
         "unmarked": canvas.unmarked,
         "drawn": canvas.drawn(),
+        "box": canvas.box() or None,
+        "first_box": canvas.first_box,
         "history": [
-            [step.id, step.stroke and vars(step.stroke), step.covered] for step in canvas.history
+            [step.id, step.stroke and vars(step.stroke), step.covered, step.box]
+            for step in canvas.history
         ],
     }
     write_mask(stored.path, canvas.ids, stored.palette(), stamp, clear=canvas.unmarked)
@@ -127,8 +135,8 @@ def save(stored: Stored, image_name: str) -> Stored:
 
 def _history(stamp: Stamp, image: Image) -> list[Step]:
     return [
-        Step(step_id, stroke and stroke_from(stroke, image.shape), covered)
-        for step_id, stroke, covered in stamp.get("history", ())
+        Step(step_id, stroke and stroke_from(stroke, image.shape), *rest)
+        for step_id, stroke, *rest in stamp.get("history", ())
     ]
 
 
@@ -140,7 +148,7 @@ def _brushes(path: Path, annotation: Annotation, options: ReadOptions) -> dict[i
     if annotation.numbering is Numbering.BRUSHES:
         return {value: value for value in drawn}
     if len(drawn) < 2:
-        return {value: _lone_id(key) for value, key in drawn.items()}
+        return {value: lone_id(key) for value, key in drawn.items()}
     classes = unlisted_classes(path, annotation, replace(options, keep_ids=True), None)
     ids = dict(zip(drawn, classes.ids, strict=True))
     if classes.foreground is None:
@@ -158,11 +166,3 @@ def _brushes(path: Path, annotation: Annotation, options: ReadOptions) -> dict[i
 
 def _is_upright_png(path: Path, options: ReadOptions) -> bool:
     return path.suffix.lower() == ".png" and not options.unrotated_strokes
-
-
-def _lone_id(key: Key) -> int:
-    """Place the only class of unfinished strokes."""
-    if isinstance(key, int):
-        return {0: BACKGROUND, 255: OBJECT}.get(key, key)
-    name = family(key) if isinstance(key, tuple) else key
-    return BACKGROUND if name in ("red", "black", BACKGROUND_NAME) else OBJECT

@@ -37,12 +37,23 @@ class RegionGraph:
         sums = [np.bincount(side, values, self.count) for side in (self.first, self.second)]
         return np.asarray(sums[0] + sums[1], np.float64)
 
-    def attached(self, labels: Ints, anchors: Bools) -> Bools:
+    def grown(self, members: Bools) -> Bools:
+        """Return the members and their neighbours."""
+        return members | (self.around((members[self.first] | members[self.second]) * 1.0) > 0)
+
+    def attached(self, labels: Array, anchors: Bools) -> Bools:
         """Tell which superpixels are joined to an anchor through others of their own label."""
+        parts = self.parts(labels)
+        return np.isin(parts, parts[anchors])
+
+    def parts(self, labels: Array) -> Ints:
+        """Number the connected parts of one label."""
         joined = labels[self.first] == labels[self.second]
         links = np.ones(int(joined.sum())), (self.first[joined], self.second[joined])
-        parts = csgraph.connected_components(sparse.csr_array(links, (self.count,) * 2), False)[1]
-        return np.isin(parts, parts[anchors])
+        parts: Ints = csgraph.connected_components(
+            sparse.csr_array(links, (self.count,) * 2), False
+        )[1]
+        return parts
 
     @cached_property
     def _layout(self) -> tuple[Ints, Ints, Ints]:

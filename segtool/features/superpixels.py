@@ -58,7 +58,7 @@ class Superpixels:
         rows[[0, len(self.colours)]] *= _LIGHTNESS
         return rows
 
-    def means(self, planes: Floats) -> Floats:
+    def means(self, planes: Array) -> Floats:
         """Average (channels, h, w) over each superpixel."""
         return _means(self.ids.ravel(), planes)
 

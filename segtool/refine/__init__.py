@@ -11,6 +11,12 @@ unary terms again from each result. Read it in this order:
     solvers.py      the relaxed minimum cut, geodesic distances and the random walker
     edges.py        from superpixels to pixels
 
+The other prompts have fitted networks as their unary terms, on the distances of affinities.py:
+
+    outlines.py     a box or a rough mask
+    corrections.py  dabs, as strokes.py tells them, which change the first answer around themselves
+    thin.py         what a stroke lies on and the superpixels cannot show
+
 Values on superpixels are (classes, n), and values on the borders between them are (m,).
-training/ differentiates all but the last two modules, so those others change no array in place.
+training/ differentiates the first five modules, so they change no array in place.
 """

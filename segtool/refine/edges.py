@@ -153,3 +153,20 @@ def _changes(
 
     lost = claim(rival) > claim(own)
     return pixels[lost], rival[lost]
+
+
+def edge_fit(labels: Array, levels: Array) -> float:
+    """Return the image's contrast across the labels' borders, over that a little way beside them.
+
+    It is about 1 for a coarse mask, and well above for one that follows the edges.
+    """
+    shift, on, off = max(round(labels.size**0.5 / 120), 3), 1e-9, 1e-9
+    for own, planes in ((labels, levels), (labels.T, levels.swapaxes(1, 2))):
+        y, x = np.nonzero(own[:, 1:] != own[:, :-1])
+        ends = (x + np.array([[0], [-shift], [shift]]) + np.array([-1, 2])[:, None, None]).clip(
+            0, own.shape[1] - 1
+        )
+        before, after = planes[:, y, ends].swapaxes(0, 1).astype(np.float32)
+        steps = np.sqrt(np.abs(after - before).sum(axis=0)).sum(axis=1)
+        on, off = on + steps[0], off + steps[1:].mean()
+    return float(on / off)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from segtool.core.arrays import Floats
+from segtool.core.arrays import Bools, Floats
+from segtool.core.notes import note
 from segtool.core.scores import softmax
 from segtool.core.settings import Settings
 from segtool.features.superpixels import Superpixels
@@ -33,6 +34,8 @@ def refined_scores(
     if settings.keep_unmarked_regions:
         unclaimed = scores.argmax(axis=0) == surrounding.argmax()
         scores = np.where(unclaimed, _cut(cues, unary_by_looks(cues), 2 * smoothness), scores)
+    else:
+        _note_look_alikes(cues, scores.argmax(axis=0) == surrounding.argmax(), surrounding.argmax())
     return scores / np.float32(_OVERCONFIDENCE)
 
 
@@ -47,6 +50,18 @@ def rounds(cues: Cues, smoothness: float) -> Iterator[tuple[Floats, Floats]]:
         scores = _cut(cues, unary, smoothness * factor)
         surrounding = softmax(later_surrounding_odds(cues, first_odds, np.argmax(scores, axis=0)))
         yield scores, surrounding
+
+
+def _note_look_alikes(cues: Cues, unclaimed: Bools, surrounding: np.intp) -> None:
+    """Say so if much that looks like an object is dropped, and not only in specks."""
+    areas, graph = cues.superpixels.areas, cues.superpixels.graph
+    alike = (cues.fixed["learner"][surrounding] < 0.2) & (
+        margins_of(cues.fixed["likeness"])[surrounding] < -0.5
+    )
+    if areas @ (alike & unclaimed) > areas @ ~unclaimed / 2:
+        parts = graph.parts(alike & unclaimed)[alike & unclaimed]
+        if np.bincount(parts, areas[alike & unclaimed]).max() > areas @ ~unclaimed / 20:
+            note("Much that looks like the object has no stroke; --keep-unmarked-regions keeps it.")
 
 
 def _cut(cues: Cues, unary: Floats, smoothness: float) -> Floats:

@@ -3,7 +3,12 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+
+import numpy as np
+
+from segtool.core.arrays import Floats
 
 FILE = Path(__file__).with_name("weights.json")
 
@@ -86,3 +91,24 @@ def read_weights(path: Path) -> Weights:
 
 
 FITTED = read_weights(FILE)
+
+
+@dataclass(frozen=True)
+class Network:
+    """A perceptron with rectified hidden layers. The last row of each layer is its bias."""
+
+    layers: Sequence[Floats]
+
+    def __call__(self, cues: Floats) -> Floats:
+        """Return (n,) log-odds from (cues, n)."""
+        values = cues.T
+        for number, layer in enumerate(self.layers):
+            values = (np.maximum(values, 0) if number else values) @ layer[:-1] + layer[-1]
+        return values[:, 0]
+
+
+@cache
+def networks_for(task: str) -> list[Network]:
+    """Return a network for each round of "correction", "box" or "rough"."""
+    rounds = json.loads(FILE.read_bytes())["networks"][task]["rounds"]
+    return [Network([np.array(layer, np.float32) for layer in layers]) for layers in rounds]

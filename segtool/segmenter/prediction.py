@@ -8,6 +8,7 @@ import numpy as np
 
 from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.classes import ClassMap
+from segtool.core.prompts import Box, with_scribbles
 from segtool.core.resample import resize_plane
 from segtool.core.scores import first_largest, softmax
 from segtool.core.threads import in_parallel, serial_blas, strips
@@ -36,6 +37,31 @@ class Prediction:
         return replace(
             self, labels=np.where(valid[:: 1 << level, :: 1 << level], self.labels, rest[0])
         )
+
+    def boxed(self, box: Box | None, level: int) -> "Prediction":
+        """Return it with the background everywhere outside a box, but on scribbles."""
+        if box is None:
+            return self
+        inside = self.scribbles > 0
+        inside[box[1] >> level : -(-box[3] >> level), box[0] >> level : -(-box[2] >> level)] = True
+        return self.within(inside | ~self.classes.objects()[self.labels], 0)
+
+    def pasted(self, top: int, left: int, scribbles: Array) -> "Prediction":
+        """Return it as a window of a whole image with these scribbles, amid the background."""
+        rest, (height, width) = self.classes.objects().argmin(), self.labels.shape
+        labels = with_scribbles(np.array(rest, np.uint8), scribbles)
+        labels[top : top + height, left : left + width] = self.labels
+
+        def rows_of(rows: slice) -> Floats:
+            block = np.zeros((len(self.classes), *labels[rows].shape), np.float32)
+            block[rest] = 1
+            start, stop = max(rows.start, top), min(rows.stop, top + height)
+            if start < stop:
+                own = self.rows_of(slice(start - top, stop - top))
+                block[:, start - rows.start : stop - rows.start, left : left + width] = own
+            return block
+
+        return Prediction(labels, self.classes, scribbles, rows_of)
 
     def mask(self) -> Array:
         """Return the values of the mask file."""
@@ -105,8 +131,7 @@ def likeliest(rows_of: ProbabilityRows, classes: int, scribbles: Array) -> Array
     labels = np.empty(scribbles.shape, np.uint8)
 
     def decide(rows: slice) -> None:
-        drawn = scribbles[rows]
-        labels[rows] = np.where(drawn > 0, drawn - 1, first_largest(rows_of(rows)))
+        labels[rows] = with_scribbles(first_largest(rows_of(rows)), scribbles[rows])
 
     in_parallel(decide, strips(labels.shape, _VALUES_AT_ONCE // classes))
     return labels

@@ -1,17 +1,26 @@
 """Segment one image from its own prompts: fit, predict, refine."""
 
+import numpy as np
+
+from segtool.core.errors import InputError
 from segtool.core.image import Image
-from segtool.core.prompts import Prompts
+from segtool.core.prompts import Prompts, with_scribbles
+from segtool.core.resample import pooled
 from segtool.core.settings import Settings
 from segtool.core.threads import serial_blas
 from segtool.features.cache import ImageFeatures
-from segtool.refine.edges import EdgeRules, enlarge
-from segtool.refine.rounds import refined_scores
+from segtool.refine.corrections import contradicting
+from segtool.refine.edges import EdgeRules, edge_fit, enlarge
+from segtool.refine.thin import followed, thin_strokes
 from segtool.refine.weights import FITTED, Weights
+from segtool.segmenter.correcting import correct
 from segtool.segmenter.defaults import REFINEMENT
 from segtool.segmenter.model import fit, predict
 from segtool.segmenter.prediction import Prediction, Softened
-from segtool.segmenter.samples import superpixel_samples
+from segtool.segmenter.scores import first_answer, kept_rough
+from segtool.segmenter.windows import window_for
+
+_ALREADY_RIGHT = 1.25  # The edge_fit above which a rough mask is not snapped.
 
 
 def features_for(image: Image, settings: Settings) -> ImageFeatures:
@@ -38,24 +47,58 @@ def segment_image(
     weights: Weights = FITTED,
     rules: EdgeRules = EdgeRules(),
 ) -> Prediction:
-    """Segment an image whose prompts show each of their classes.
+    """Segment an image from its prompts. Without an outline, its scribbles show every class.
 
     Above level 0 of the pyramid, the result is a preview. Benchmarks vary `weights` and `rules`.
     """
+    if prompts.is_outlined() and (settings.pretrained is not None or not settings.refine):
+        option = "--pretrained" if settings.refine else "--no-refine"
+        raise InputError(f"With {option}, only strokes count; leave out the box or the rough mask.")
     with serial_blas():
-        model = fit([(features, prompts)], settings)
         if not settings.refine:
-            return predict(model, features, prompts, level)
-        superpixels = features.superpixels()
-        counts = prompts.counts_in(superpixels.ids, superpixels.count)
-        learned = model.scorer(superpixel_samples(features, settings)).T
-        scores = refined_scores(superpixels, counts, learned, settings, weights)
-        planes = scores.take(superpixels.ids, axis=1)
-        if settings.pretrained is not None:
-            from segtool.pretrained.fusion import with_model  # The default imports none of it.
+            return predict(fit([(features, prompts)], settings), features, prompts, level)
+        if window := window_for(features, prompts):
+            part = _refined(
+                features.part(window), prompts.part(window), settings, level, weights, rules
+            )
+            found = part.pasted(window[1] >> level, window[0] >> level, prompts.at_level(level))
+        else:
+            found = _refined(features, prompts, settings, level, weights, rules)
+    return found.boxed(prompts.box, level).within(features.image.valid, level)
 
-            planes = with_model(features, prompts, planes, settings)
-        scribbles = prompts.at_level(level)
-        labels = enlarge(planes, features.pyramid[level:], scribbles, rules)
-    found = Prediction(labels, prompts.classes, scribbles, Softened(planes, labels.shape))
-    return found.within(features.image.valid, level)
+
+def _refined(
+    features: ImageFeatures,
+    prompts: Prompts,
+    settings: Settings,
+    level: int,
+    weights: Weights,
+    rules: EdgeRules,
+) -> Prediction:
+    """Find a first answer, correct it, and bring it to pixels."""
+    superpixels, thick = features.superpixels(), prompts
+    if thin := thin_strokes(features, prompts):
+        thick = prompts.only(~thin.under, superpixels.ids)
+    counts, labels = thick.counts_in(superpixels.ids, superpixels.count), None
+    if prompts.rough is not None and edge_fit(prompts.rough, features.pyramid[0]) > _ALREADY_RIGHT:
+        scores, first = (
+            kept_rough(features, prompts.rough, len(counts)),
+            np.zeros(counts.shape, bool),
+        )
+        labels = with_scribbles(prompts.rough[:: 1 << level, :: 1 << level], thick.at_level(level))
+    else:
+        scores, first = first_answer(features, thick, counts, settings, weights)
+    planes = scores.take(superpixels.ids, axis=1)
+    if settings.pretrained is not None:
+        from segtool.pretrained.fusion import with_model  # The default imports none of it.
+
+        planes = with_model(features, prompts, planes, settings)
+    if labels is None:
+        labels = enlarge(planes, features.pyramid[level:], thick.at_level(level), rules)
+    if contradicting(scores, counts, first).any():
+        correct(labels, planes, features, thick, scores, first, level, rules)
+    if thin:
+        labels = with_scribbles(labels, pooled(followed(features, prompts, thin), 1 << level))
+    return Prediction(
+        labels, prompts.classes, prompts.at_level(level), Softened(planes, labels.shape)
+    )

@@ -31,49 +31,61 @@ class Folders:
     """Where a run's files are, and where its results go."""
 
     images: Path
-    scribbles: Path
+    scribbles: Path | None
     truth: Path | None = None
     masks: Path | None = None
     overlays: Path | None = None
     cutouts: Path | None = None
+    rough: Path | None = None
 
     def absolute(self) -> "Folders":
         """Return the same folders, named so that they do not depend on the working directory."""
-        return Folders(**{key: path.absolute() for key, path in vars(self).items() if path})
+        return replace(self, **{key: path.absolute() for key, path in vars(self).items() if path})
 
 
 def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
-    """Return a job for each image with strokes, and a failure for each without."""
-    outputs = {"mask": folders.masks, "overlay": folders.overlays, "cutout": folders.cutouts}
-    inputs = [folders.scribbles, folders.truth]
-    listing = images_in(folders.images, recursive, inputs, outputs.values())
-    images = listing.files
-    strokes = partners(images, folders.scribbles, recursive, scribbles=True)
-    truths = partners(images, folders.truth, recursive) if folders.truth else Pairing({}, {})
-    if not (strokes.found or strokes.doubts):
-        raise InputError(
-            f"No file in {folders.scribbles} is named like an image in {folders.images}; "
-            "make strokes with `segtool draw` or `segtool simulate`."
+    """Return a job for each image with strokes or a rough mask, and a failure for each without."""
+    outputs = [folders.masks, folders.overlays, folders.cutouts]
+    inputs = {"scribbles": folders.scribbles, "rough": folders.rough, "truth": folders.truth}
+    listing = images_in(folders.images, recursive, inputs.values(), outputs)
+    found, doubts = dict[str, dict[str, Path]](), dict[str, str]()
+    for role, folder in inputs.items():
+        pairing = (
+            partners(listing.files, folder, recursive, scribbles=role == "scribbles")
+            if folder
+            else Pairing({}, {})
         )
-    if folders.truth and not (truths.found or truths.doubts):
-        raise InputError(
-            f"No file in {folders.truth} is named like an image in {folders.images}; "
-            "check the path."
-        )
+        found[role], doubts = pairing.found, pairing.doubts | doubts
+        if folder and not (
+            pairing.found or pairing.doubts or (role == "scribbles" and folders.rough)
+        ):
+            advice = (
+                "make strokes with `segtool draw` or `segtool simulate`"
+                if role == "scribbles"
+                else "check the path"
+            )
+            raise InputError(
+                f"No file in {folder} is named like an image in {folders.images}; {advice}."
+            )
     jobs, failures = [], []
-    for name, image in sorted(images.items()):
-        if doubt := strokes.doubts.get(name) or truths.doubts.get(name):
-            failures.append(Record(name, error=doubt))
-        elif name in strokes.found:
-            files = {key: folder / f"{name}.png" for key, folder in outputs.items() if folder}
-            jobs.append(Job(name, image, strokes.found[name], truths.found.get(name), **files))
+    for name, image in sorted(listing.files.items()):
+        scribbles, rough, truth = (found[role].get(name) for role in inputs)
+        if name not in doubts and (scribbles or rough):
+            mask, overlay, cutout = (folder and folder / f"{name}.png" for folder in outputs)
+            jobs.append(Job(name, image, scribbles, truth, mask, overlay, cutout, rough=rough))
         else:
-            reason = f"{image} has no strokes in {folders.scribbles}; draw some, or move it away."
-            failures.append(Record(name, error=reason))
+            lacking = (
+                f"rough mask in {folders.rough}; add one"
+                if folders.rough
+                else f"strokes in {folders.scribbles}; draw some"
+            )
+            failures.append(
+                Record(name, error=doubts.get(name, f"{image} has no {lacking}, or move it away."))
+            )
     if not jobs:
-        raise InputError(next(iter((strokes.doubts | truths.doubts).values())))
+        raise InputError(next(iter(doubts.values())))
     listing.note_skipped(path for job in jobs for path in job.inputs() + job.outputs())
-    for edited in (edited_copy(job.scribbles) for job in jobs):
+    for edited in (edited_copy(job.scribbles) for job in jobs if job.scribbles):
         if edited.exists():
             note(f"{edited} holds later edits from `segtool draw`, which were not used.")
     return jobs, failures
@@ -164,6 +176,8 @@ def _with_notes(work: Callable[[Job], _Result], job: Job) -> tuple[_Result, list
 def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, tuple[tuple[Key, ...], bool]]:
     found = {}
     for job in jobs:
+        if job.scribbles is None:
+            continue
         try:
             image = partial(read_image, job.image, options.page, options.bands)
             annotation = survey_annotation(job.scribbles, image, options)

@@ -1,6 +1,7 @@
 """What a run is made of: a job for each image, one plan, and a record of each result."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from segtool.core.image import Image
 from segtool.core.metrics import Mask, Matched, Scores, match
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
-from segtool.io.annotations.annotation import ReadOptions
-from segtool.io.annotations.masks import read_mask
+from segtool.io.annotations.annotation import Annotation, ReadOptions
+from segtool.io.annotations.masks import read_mask, read_rough
 from segtool.io.annotations.meaning import Legend, interpret
 from segtool.io.annotations.read import read_annotation
 from segtool.io.images.read import read_image
@@ -27,16 +28,22 @@ class Job:
 
     name: str
     image: Path
-    scribbles: Path
+    scribbles: Path | None
     truth: Path | None = None
     mask: Path | None = None
     overlay: Path | None = None
     cutout: Path | None = None
     probabilities: Path | None = None
+    rough: Path | None = None
+    box: Sequence[float] | None = None
+
+    def sources(self) -> list[Path]:
+        """Return the files that decide the mask."""
+        return [path for path in (self.image, self.scribbles, self.rough) if path]
 
     def inputs(self) -> list[Path]:
         """Return the files that are read."""
-        return [path for path in (self.image, self.scribbles, self.truth) if path]
+        return [*self.sources(), *filter(None, [self.truth])]
 
     def outputs(self) -> list[Path]:
         """Return the files that are written."""
@@ -69,8 +76,13 @@ class Record:
 def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
     """Read the image, and its prompts and any truth as far as it has data."""
     image = read_image(job.image, plan.options.page, plan.options.bands)
-    annotation = read_annotation(job.scribbles, image, plan.options)
-    prompts = interpret(job.scribbles, annotation.within(image.valid), plan.options, plan.legend)
+    if job.scribbles is None:
+        annotation = Annotation.of_ids(np.zeros(image.shape, np.uint8), [])
+    else:
+        annotation = read_annotation(job.scribbles, image, plan.options).within(image.valid)
+    annotation = replace(annotation, box=job.box or annotation.box)
+    rough = read_rough(job.rough, image.shape, plan.options.classes) if job.rough else None
+    prompts = interpret(job.scribbles or job.image, annotation, plan.options, plan.legend, rough)
     truth = read_truth(job, plan)
     return image, prompts, truth and truth.within(image.valid)
 

@@ -24,7 +24,7 @@ def fingerprint(plan: Plan) -> str:
 
 def digests_of(job: Job) -> list[str]:
     """Return what tells a replaced input, whatever its date."""
-    return [digest_of(path) for path in (job.image, job.scribbles)]
+    return [digest_of(path) for path in job.sources()]
 
 
 def stored_stamp(job: Job) -> Stamp | None:
@@ -34,5 +34,5 @@ def stored_stamp(job: Job) -> Stamp | None:
         return None
     if first.get("inputs") not in (None, digests_of(job)):  # The first release went by dates alone.
         return None
-    newest = max(path.stat().st_mtime_ns for path in (job.image, job.scribbles))
+    newest = max(path.stat().st_mtime_ns for path in job.sources())
     return first if all(path.stat().st_mtime_ns >= newest for path in job.outputs()) else None

@@ -46,7 +46,7 @@ def simulation_jobs(
 
 def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
     """Write the job's strokes file, at the image's size, with `count` strokes a class."""
-    assert job.truth is not None
+    assert job.truth is not None and job.scribbles is not None
     image = read_image(job.image, options.page)
     shape = image.shape
     known = read_mask(job.truth, options.classes).within(image.valid)

@@ -41,7 +41,7 @@ def run_job(job: Job, plan: Plan) -> Record:
     classes = prompts.classes
     if job.cutout and classes.objects().all():
         raise InputError(
-            f"{job.scribbles} has several classes and none is the background; "
+            f"{job.sources()[-1]} has several classes and none is the background; "
             "name the one to cut out with --foreground."
         )
     if job.mask and classes.keep_ids:

@@ -1,7 +1,7 @@
 """The fitter differentiates the very refinement that the product runs."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from segtool.refine.cues import Cues
 from segtool.refine.rounds import rounds
 from segtool.refine.solvers import Solvers
 from segtool.refine.weights import FILE, FITTED, read_weights
+from training.storing import update
 
 autograd = pytest.importorskip("autograd")
 
@@ -49,7 +50,7 @@ def test_the_gradient_matches_finite_differences():
 def test_a_fit_lowers_the_loss_and_is_read_back(tmp_path):
     example = example_of("coffee")
     found = fit_weights.descend(FITTED, {"voc": [example]}, 4, np.random.default_rng(0))
-    fit_weights.write_weights(tmp_path / "w.json", found, {"seed": 0})
+    update(tmp_path / "w.json", {"weights": asdict(found)})
     assert read_weights(tmp_path / "w.json") == found
     assert fit_weights.loss_of(found, example) < fit_weights.loss_of(FITTED, example)
 
@@ -57,5 +58,5 @@ def test_a_fit_lowers_the_loss_and_is_read_back(tmp_path):
 def test_the_shipped_file_is_as_the_fitter_writes_it(tmp_path):
     made_by = json.loads(FILE.read_bytes())["made_by"]
     assert {"command", "data", "seed"} <= set(made_by)
-    fit_weights.write_weights(tmp_path / "w.json", FITTED, made_by)
+    update(tmp_path / "w.json", {"weights": asdict(FITTED)})
     assert (tmp_path / "w.json").read_text() == FILE.read_text()

@@ -18,6 +18,7 @@ const BUTTONS = {
   c: "cutout",
   u: "uncertainty",
   a: "add",
+  b: "box",
   e: "eraser",
   h: "hand",
 };

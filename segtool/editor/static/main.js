@@ -49,13 +49,13 @@ function render() {
 
 // Other tabs, other editors and other programs change the files too, so keep asking.
 const poll = oneAtATime(async () => {
-  const [asked, at] = [sheet, outbox.waiting().size ? -1 : happenings];
+  const [asked, at, quiet] = [sheet, happenings, !outbox.waiting().size];
   try {
     const answer = await ask(`${asked.base}status`);
     if (asked !== sheet) return;
     asked.follow(answer.version);
-    [status, statusAt, gone] = [answer, at, ""];
-    tools.setClasses(answer.classes);
+    [status, statusAt, gone] = [answer, quiet ? at : -1, ""];
+    if (at === happenings) tools.setClasses(answer.classes);
   } catch (error) {
     if (error instanceof Gone) gone = error.message;
     else [complaint, status] = [error.message, null];
@@ -119,11 +119,11 @@ function choose(view) {
 const lift = listen(
   stage,
   () => tools.current(),
-  async ({ stroke, listed }) => {
+  async ({ stroke, listed, box }) => {
     const own = sheet; // A stroke belongs to the image that it began on.
-    const value = stroke.value instanceof Promise ? await stroke.value : stroke.value;
-    if (value === undefined) return; // Its class could not be added, as the page says.
-    own.draw({ ...stroke, value }, listed);
+    const value = stroke?.value instanceof Promise ? await stroke.value : stroke?.value;
+    if (stroke && value === undefined) return; // Its class could not be added, as the page says.
+    own.draw(box ? { box } : { stroke: { ...stroke, value }, listed });
     edited();
   },
 );

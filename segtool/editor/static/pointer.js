@@ -3,7 +3,14 @@
 const PEN_ERASER = 32; // The bit of `buttons` for a pen's other end.
 const MOST_POINTS = 20000;
 
-// `tool()` gives {value, listed, width, panning}, and `finished(edit)` is called at pen-up.
+// A click, or a drag with no area, takes the box away.
+function boxOf(points, scale) {
+  const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
+  const box = [Math.min(...xs), Math.min(...ys), Math.max(...xs) + 1, Math.max(...ys) + 1];
+  return Math.min(box[2] - box[0] - 1, box[3] - box[1] - 1) * scale < 3 ? [] : box;
+}
+
+// `tool()` gives {value, listed, width, boxing, panning}, and `finished(edit)` is called at pen-up.
 // Returns a function that ends any stroke where it is now, as if the pen were lifted.
 export function listen(stage, tool, finished) {
   const { canvas } = stage;
@@ -18,7 +25,8 @@ export function listen(stage, tool, finished) {
     const { stroke } = stage.wet;
     const last = stroke.points.at(-1);
     const moved = !last || Math.hypot(point[0] - last[0], point[1] - last[1]) * stage.scale >= 1.5;
-    if (moved) stroke.points.push(point);
+    if (stage.wet.boxing) stroke.points.splice(1);
+    if (moved || stage.wet.boxing) stroke.points.push(point);
     if (stroke.points.length < MOST_POINTS) return;
     const full = stage.wet;
     stage.wet = { ...full, stroke: { ...stroke, points: [point] } };
@@ -30,7 +38,7 @@ export function listen(stage, tool, finished) {
     down.delete(drawer?.pointerId);
     drawer = null;
     stage.wet = null;
-    if (edit) finished(edit);
+    if (edit) finished(edit.boxing ? { box: boxOf(edit.stroke.points, stage.scale) } : edit);
   }
 
   canvas.addEventListener("pointerdown", (event) => {
@@ -39,11 +47,11 @@ export function listen(stage, tool, finished) {
     document.activeElement?.blur(); // A name that is being typed is finished.
     canvas.setPointerCapture(event.pointerId);
     down.set(event.pointerId, event);
-    const { value, listed, width, panning } = tool();
+    const { value, listed, width, boxing, panning } = tool();
     const draws = down.size === 1 && !panning && event.button !== 1 && event.button !== 2;
     const stroke = { value: event.buttons & PEN_ERASER ? null : value, width, points: [] };
     drawer = draws ? event : null; // A second finger makes it a pinch.
-    stage.wet = draws ? { stroke, listed } : null;
+    stage.wet = draws ? { stroke, listed, boxing } : null;
     if (draws) extend(event);
     stage.repaint();
   });

@@ -40,9 +40,10 @@ export class Sheet {
     clearTimeout(this.#timer);
   }
 
-  draw(stroke, listed) {
+  // Takes {stroke, listed} or {box}.
+  draw(content) {
     this.history.undone = [];
-    this.history.done.push(this.#add({ stroke, listed }));
+    this.history.done.push(this.#add(content));
   }
 
   undo() {
@@ -52,8 +53,8 @@ export class Sheet {
   }
 
   redo() {
-    const { stroke, listed } = this.history.undone.pop();
-    this.history.done.push(this.#add({ stroke, listed }));
+    const { stroke, listed, box } = this.history.undone.pop();
+    this.history.done.push(this.#add({ stroke, listed, box }));
   }
 
   // Fetches the pixels again if they are of another version, or another tab stored our edits.
@@ -76,7 +77,7 @@ export class Sheet {
     const edits = [...this.#unshown.values()];
     const undone = new Set(edits.map((edit) => edit.undo));
     if (this.#closed) return;
-    this.stage.unstored = edits.filter((edit) => edit.stroke && !undone.has(edit.id));
+    this.stage.unstored = edits.filter((edit) => !edit.undo && !undone.has(edit.id));
     this.stage.repaint();
   }
 
@@ -117,7 +118,7 @@ export class Sheet {
     for (const id of stored) this.#unshown.delete(id);
     this.#generation += 1;
     this.showUnstored();
-    stage.show(this.size, { image: this.image, scribbles, result, view });
+    stage.show(this.size, { image: this.image, scribbles, result, view, box: facts.box });
     Object.assign(stage.canvas.dataset, { revision, view });
     this.moved(this.facts && this.revision ? PAUSE_MS.edited : PAUSE_MS.moved);
     Object.assign(this, { facts, error: "" });

@@ -129,7 +129,10 @@ export class Stage {
     if (view !== "cutout" || this.wet) {
       this.#blend(pen, "source-over", (own) => {
         this.#cover(own, "scribbles");
-        for (const edit of [...this.unstored, this.wet]) if (edit) this.#trace(own, edit);
+        for (const edit of [...this.unstored, this.wet]) {
+          if (edit?.stroke && !edit.boxing) this.#trace(own, edit);
+        }
+        this.#outline(own);
       });
     }
     if (this.brush) {
@@ -203,6 +206,21 @@ export class Stage {
     pen.moveTo(points[0][0] + 0.51, points[0][1] + 0.5); // A tap still leaves a dot.
     for (const [x, y] of points) pen.lineTo(x + 0.5, y + 0.5);
     pen.stroke();
+  }
+
+  #outline(pen) {
+    const dragged = this.wet?.boxing && [
+      ...this.wet.stroke.points[0],
+      ...this.wet.stroke.points.at(-1),
+    ];
+    const [left, top, right, bottom] =
+      dragged || this.unstored.findLast(({ box }) => box)?.box || this.overview.box;
+    Object.assign(pen, {
+      globalCompositeOperation: "source-over",
+      strokeStyle: "#ffd24a",
+      lineWidth: 2 / this.scale,
+    });
+    if (left !== undefined) pen.strokeRect(left, top, right - left, bottom - top);
   }
 
   #chequers(pen) {

@@ -104,10 +104,11 @@ function problemOf(state) {
 
 function hintOf({ sheet: { facts }, status, number, tools, view }) {
   if (!facts) return "Opening the image…";
-  if (facts.drawn.length === 0) return "Draw a stroke on the object, then one on the background.";
-  if (facts.drawn.length === 1)
-    return `One more class is needed for a mask: choose ${tools.suggestion()} and draw on it.`;
   if (facts.hint) return facts.hint;
+  if (!facts.result && facts.drawn.length === 0)
+    return "Draw a stroke on the object, then one on the background. Or drag a box (B) around it.";
+  if (!facts.result)
+    return `One more class is needed for a mask: choose ${tools.suggestion()} and draw on it.`;
   if (status?.masks[number] === "earlier")
     return "The saved mask was made with other settings than this one. Save replaces it.";
   if (view === "uncertainty") return "The brighter an area, the more a stroke there helps.";

@@ -3,6 +3,7 @@
 import { $, make } from "./dom.js";
 import { ask } from "./link.js";
 
+const OTHERS = ["box", "eraser", "hand"];
 const MOST_KEYED = 9;
 const [OBJECT, BACKGROUND] = [1, 2];
 
@@ -11,7 +12,7 @@ export class Tools {
   #drawn = [];
   #brushes = [];
   #side = 500;
-  #chosen = 1; // A brush's number from 1, "eraser" or "hand".
+  #chosen = 1; // A brush's number from 1, or one of OTHERS.
   #adding = null; // The id that a new class is about to get.
   #spaceDown = false;
 
@@ -19,8 +20,7 @@ export class Tools {
   constructor(palette, changed) {
     Object.assign(this, { palette, changed });
     $("add").onclick = () => this.#addClass();
-    $("eraser").onclick = () => this.choose("eraser");
-    $("hand").onclick = () => this.choose("hand");
+    for (const id of OTHERS) $(id).onclick = () => this.choose(id);
     $("size").oninput = () => this.#show();
     $("class-name").onchange = () => this.#change({ name: $("class-name").value });
     $("class-name").onkeydown = ({ key, target }) => {
@@ -54,6 +54,7 @@ export class Tools {
       listed: Boolean(this.#listed || this.#adding),
       // From a thousandth to a third of the image's side, in even ratios.
       width: Math.max(Math.round((this.#side / 1000) * 333 ** ($("size").value / 100)), 1),
+      boxing: this.#chosen === "box",
       panning: this.#spaceDown || this.#chosen === "hand",
     };
   }
@@ -133,7 +134,7 @@ export class Tools {
     this.#brushes = this.#arranged();
     if (this.#chosen > this.#brushes.length) this.#chosen = 1;
     $("brushes").replaceChildren(...this.#brushes.map((brush, k) => this.#button(brush, k + 1)));
-    for (const id of ["eraser", "hand"]) $(id).ariaPressed = this.#chosen === id;
+    for (const id of OTHERS) $(id).ariaPressed = this.#chosen === id;
     if (focused) $(`class-${this.#chosen}`)?.focus();
     const brush = this.#brush();
     $("class").disabled = !brush;

@@ -33,6 +33,7 @@ class Annotation:
         indexed: Whether the values are the file's own.
         palette: For an indexed file, the colour of each drawn value.
         blended: Whether colours were estimated from soft or lossy strokes.
+        box: Where the object lies, as the editor stores it with the strokes.
     """
 
     values: Array
@@ -42,6 +43,7 @@ class Annotation:
     palette: tuple[Colour, ...] = ()
     blended: bool = False
     numbering: Numbering = Numbering.PLAIN
+    box: Sequence[float] | None = None
 
     @classmethod
     def numbered(cls, values: Array, keys: tuple[Key, ...], blended: bool = False) -> "Annotation":

@@ -88,3 +88,11 @@ def _id_of(key: Key, listed: ClassMap, slack: int) -> int | None:
         return key if isinstance(key, int) else listed.id_named(key)
     gaps = [difference(key, colour) for colour in listed.palette]
     return gaps.index(min(gaps)) if min(gaps) <= slack and gaps.count(min(gaps)) == 1 else None
+
+
+def lone_id(key: Key) -> int:
+    """Place the only class of unfinished strokes."""
+    if isinstance(key, int):
+        return {0: BACKGROUND, 255: OBJECT}.get(key, key)
+    name = family(key) if isinstance(key, tuple) else key
+    return BACKGROUND if name in ("red", "black", BACKGROUND_NAME) else OBJECT

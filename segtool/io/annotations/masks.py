@@ -8,10 +8,10 @@ import numpy as np
 from segtool.core.arrays import Array, Bools
 from segtool.core.classes import ClassMap
 from segtool.core.colours import describe, packed, unpacked
-from segtool.core.errors import InputError
+from segtool.core.errors import InputError, about
 from segtool.core.ids import as_ids, distinct, recode
 from segtool.core.image import filled
-from segtool.core.metrics import Mask
+from segtool.core.metrics import Mask, fit_truth, truth_classes
 from segtool.core.notes import note
 from segtool.io.images.decoded import Decoded, full_scale
 from segtool.io.images.read import decode
@@ -138,3 +138,17 @@ def _thresholded(path: Path, grey: Array) -> Array:
             "save the mask as PNG."
         )
     return (grey > 127).astype(np.uint8) * 255
+
+
+def read_rough(path: Path, shape: tuple[int, int], listed: ClassMap | None) -> Array:
+    """Return a rough mask's ids at its image's size. What a truth would not score is background."""
+    ids = read_mask(path, listed).ids
+    with about(path):
+        classes, void = truth_classes(ids, None, [])
+        if void:
+            ids = recode(
+                ids, {own: own for own in classes} | dict.fromkeys(void, classes[0]), ids.dtype
+            )
+        if len(classes) < 2:
+            raise InputError("The rough mask is empty or all one value; it must show an object.")
+        return ids if ids.shape == shape else fit_truth(ids, shape)

@@ -5,13 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+from segtool.core.arrays import Array
 from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap, spelled_alike
 from segtool.core.colours import Colour, describe, difference, family, named_by
 from segtool.core.errors import InputError
+from segtool.core.ids import conventional_object, distinct
 from segtool.core.notes import note
+from segtool.core.outlines import outlined
 from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
-from segtool.io.annotations.conventions import conventional_place, listed_ids
+from segtool.io.annotations.conventions import conventional_place, id_of_brush, listed_ids, lone_id
 from segtool.io.annotations.painted import SAME_PAINT
 from segtool.io.annotations.shapes import class_name
 
@@ -42,9 +45,23 @@ def legend_of(annotations: Iterable[tuple[tuple[Key, ...], bool]]) -> Legend:
 
 
 def interpret(
-    path: Path, annotation: Annotation, options: ReadOptions, legend: Legend | None = None
+    path: Path,
+    annotation: Annotation,
+    options: ReadOptions,
+    legend: Legend | None = None,
+    rough: Array | None = None,
 ) -> Prompts:
     """Give an annotation's classes their meaning. A batch passes the legend of all its files."""
+    if annotation.box is not None or rough is not None:
+        classes, ids = _beside_outlines(path, annotation, options, legend, rough)
+        prompts = outlined(annotation.values, classes, ids, annotation.box, rough)
+        if options.foreground is not None and prompts.classes.foreground is None:
+            own = prompts.classes
+            place = _named(path, options.foreground, own.names, own.ids, ())
+            return replace(
+                prompts, classes=replace(own, foreground=place, keep_ids=options.keep_ids)
+            )
+        return prompts
     if options.classes is None:
         _check_two(path, _names(list(annotation.drawn.values())))
         classes = unlisted_classes(path, annotation, options, legend)
@@ -64,13 +81,40 @@ def interpret(
     return Prompts.of(annotation.values, classes, ids)
 
 
+def _beside_outlines(
+    path: Path,
+    annotation: Annotation,
+    options: ReadOptions,
+    legend: Legend | None,
+    rough: Array | None,
+) -> tuple[ClassMap, dict[int, int]]:
+    """Return the classes of scribbles that may be unfinished, and each drawn value's id."""
+    listed, drawn = options.classes, annotation.drawn
+    if listed is not None:
+        ids = listed_ids(path, annotation, listed)
+        shown = set() if rough is None else set(distinct(rough, "The rough mask"))
+        if shown - set(listed.ids) and conventional_object(sorted(shown)) is None:
+            raise InputError("The rough mask has an id that is not in the class list; add it.")
+        known = {listed.background, *ids.values(), *(shown if shown <= set(listed.ids) else ())}
+        first = [id_of_brush(OBJECT, listed.background)] * (len(known) == 1)
+        return listed.reordered(sorted([*known, *first])), ids
+    if len(drawn) > 1:
+        classes = unlisted_classes(path, annotation, options, legend)
+        return classes, dict(zip(drawn, classes.ids, strict=True))
+    by_id = rough is not None and len(distinct(rough, "The rough mask")) > 2
+    ids = {v: key if by_id and isinstance(key, int) else lone_id(key) for v, key in drawn.items()}
+    return replace(ClassMap.of_ids(list(ids.values())), keep_ids=options.keep_ids), ids
+
+
 def _check_two(path: Path, names: Sequence[str]) -> None:
     if not names:
-        raise InputError(f"{path} has no strokes; draw on the object and on the background.")
+        raise InputError(
+            f"{path} has no strokes; draw on the object and the background, or give --box."
+        )
     if len(names) == 1:
         raise InputError(
             f"{path} has strokes of one class only ({names[0]}); draw on both the object and the "
-            "background, or name the unmarked value with --unmarked."
+            "background, give --box, or name the unmarked value with --unmarked."
         )
 
 
@@ -119,7 +163,10 @@ def summary_of(prompts: Prompts) -> str:
             role = f"class {classes.ids[k]}"
         named = role if role == f"class {classes.names[k]}" else f"{role} = {classes.names[k]}"
         parts.append(f"{named}, {counts[k]:,} px")
-    return "; ".join(parts)
+    outlines = ["a box"] * (prompts.box is not None) + ["a rough mask"] * (
+        prompts.rough is not None
+    )
+    return "; ".join(outlines + (parts if counts.any() else []))
 
 
 def _id_of(key: Key, legend: Legend) -> int:

@@ -34,7 +34,8 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
     decoded = decode(path).turned(turn)
     if decoded.pixels.shape[:2] != shape:
         _check_frame(path, decoded.pixels.shape, image, options)
-    return _from_decoded(path, decoded, options.unmarked, lambda: image.rgb)
+    annotation = _from_decoded(path, decoded, options.unmarked, lambda: image.rgb)
+    return replace(annotation, box=decoded.stamp.get("box"))
 
 
 def survey_annotation(path: Path, image: Callable[[], Image], options: ReadOptions) -> Annotation:

@@ -1,0 +1,57 @@
+"""Tell the strokes that lead to a first answer from the dabs that correct it."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from segtool.core.arrays import Array, Ints
+from segtool.core.prompts import Prompts
+from segtool.core.resample import pooled
+
+_SHORT = 0.5  # Of the class's longest stroke.
+_DAB = 0.06  # Of the image's side.
+_MOST_CELLS = 300_000
+
+
+def without_dabs(prompts: Prompts) -> Prompts:
+    """Drop the strokes that are both small in the image and short for their class."""
+    step = int((prompts.scribbles.size / _MOST_CELLS) ** 0.5) + 1
+    grid = pooled(prompts.scribbles, step)
+    cells = np.flatnonzero(grid)
+    owners = grid.flat[cells]
+    strokes = connected(cells, grid.shape[1], owners)
+    sizes, variances = np.bincount(strokes), np.zeros(len(cells))
+    for places in np.divmod(cells, grid.shape[1]):
+        offsets = places - (np.bincount(strokes, places) / sizes)[strokes]
+        variances += (np.bincount(strokes, offsets**2) / sizes)[strokes]
+    # A straight stroke's variance is a twelfth of its length squared.
+    lengths, longest = np.sqrt((12 * variances + 1) / grid.size), np.zeros(256)
+    np.maximum.at(longest, owners, lengths)
+    dabs = lengths < np.minimum(_SHORT * longest[owners], _DAB)
+    if not dabs.any():
+        return prompts
+    dropped, scribbles = np.zeros(grid.shape, np.uint8), prompts.scribbles.copy()
+    dropped.flat[cells[dabs]] = owners[dabs]
+    for pixels, classes in prompts.scribbled():
+        y, x = np.divmod(pixels, scribbles.shape[1])
+        scribbles.flat[pixels[dropped[y // step, x // step] == classes + 1]] = 0
+    return replace(prompts, scribbles=scribbles)
+
+
+def connected(pixels: Ints, width: int, values: Array | None = None) -> Ints:
+    """Number the 8-connected parts, each of one value, among ascending flat positions.
+
+    ndimage.label would need an array of the whole image, and is slow to import.
+    """
+    links = []
+    for down, across in ((0, 1), (1, -1), (1, 0), (1, 1)):
+        wanted, column = pixels + down * width + across, pixels % width + across
+        found = np.minimum(np.searchsorted(pixels, wanted), len(pixels) - 1)
+        same = values is None or values[found] == values
+        joined = np.flatnonzero((pixels[found] == wanted) & (column >= 0) & (column < width) & same)
+        links.append((joined, found[joined]))
+    first, second = np.hstack(links)
+    graph = sparse.csr_array((np.ones(len(first), bool), (first, second)), (len(pixels),) * 2)
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1])
