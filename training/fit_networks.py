@@ -41,7 +41,7 @@ Rows: TypeAlias = tuple[Array, Array, Array]  # Cues (n, cues), the true share, 
 HIDDEN = {"box": (16, 8), "rough": (16, 8), "correction": (32, 16)}
 OUTLINE_ROUNDS = {"box": 3, "rough": 2}
 HARM_PENALTY = 3.0  # How much more a wrongly gained pixel counts when its dab was harmful.
-ROWS_A_CASE = 250
+ROWS_A_CASE, ROWS_A_FIT = 250, 500_000
 SOURCES = (
     "objects, voc-fit and heart without their test fifth; the tuning half of weizmann, grabcut and "
     "graz; made-up shapes"
@@ -78,7 +78,7 @@ def sampled(cues: Array, target: Array, weight: Array, interest: Array, rng: Gen
 def fitted(rows: Sequence[Rows], hidden: tuple[int, ...], rng: Generator) -> Network:
     """Minimise weighted cross-entropy, and fold the cues' scaling into the first layer."""
     cues, target, weight = map(np.concatenate, zip(*rows, strict=True))
-    chosen = rng.choice(len(cues), 500_000, p=weight**0.75 / (weight**0.75).sum())
+    chosen = rng.choice(len(cues), ROWS_A_FIT, p=weight**0.75 / (weight**0.75).sum())
     mean, spread = cues[chosen].mean(axis=0), cues[chosen].std(axis=0) + 1e-3
     learner = MLPClassifier(
         hidden, alpha=0.01, batch_size=1024, random_state=int(rng.integers(1 << 31))
@@ -139,7 +139,7 @@ def shares_of(superpixels: Superpixels, truth: Array, classes: ClassMap) -> Arra
     return Prompts(truth, classes).counts_in(superpixels.ids, superpixels.count) / truth.size
 
 
-def _outline_example(case: Case, rng: Generator, task: str) -> tuple[Any, ...]:
+def outline_example(case: Case, rng: Generator, task: str) -> tuple[Any, ...]:
     features, prompts, truth = framed(case, outlined(case, task, rng))
     k, superpixels = prompts.classes.ids.index(1), features.superpixels()
     shares = shares_of(superpixels, truth, prompts.classes)
@@ -152,7 +152,7 @@ def _outline_example(case: Case, rng: Generator, task: str) -> tuple[Any, ...]:
     )
 
 
-def _outline_rows(example: tuple[Any, ...], rng: Generator, networks: Sequence[Network]) -> Rows:
+def outline_rows(example: tuple[Any, ...], rng: Generator, networks: Sequence[Network]) -> Rows:
     superpixels, inside, target, weight = example
     affinities = Affinities(superpixels, FITTED)
     outline = Outline(affinities, inside, palettes_of(affinities))
@@ -166,14 +166,14 @@ def _outline_rows(example: tuple[Any, ...], rng: Generator, networks: Sequence[N
 def fit_outlines(cases: list[Case], task: str, rng: Generator) -> list[Network]:
     """Fit each round on what the rounds before it give."""
     pairs = [case for case in cases if case.truth.max() == 2]
-    examples, networks = mapped(partial(_outline_example, task=task), pairs, rng), list[Network]()
+    examples, networks = mapped(partial(outline_example, task=task), pairs, rng), list[Network]()
     for _ in range(OUTLINE_ROUNDS[task]):
-        rows = mapped(partial(_outline_rows, networks=networks), examples, rng)
+        rows = mapped(partial(outline_rows, networks=networks), examples, rng)
         networks.append(fitted(rows, HIDDEN[task], rng))
     return networks
 
 
-def _correction_example(case: Case, rng: Generator) -> tuple[Any, ...]:
+def correction_example(case: Case, rng: Generator) -> tuple[Any, ...]:
     """Return a first answer from strokes or, now and then, from an outline."""
     if case.truth.max() == 2 and rng.random() < 0.15:
         prompts = outlined(case, "box" if rng.random() < 0.7 else "rough", rng)
@@ -208,7 +208,7 @@ def _correction_example(case: Case, rng: Generator) -> tuple[Any, ...]:
     )
 
 
-def _correction_rows(example: tuple[Any, ...], rng: Generator, network: Network) -> list[Rows]:
+def correction_rows(example: tuple[Any, ...], rng: Generator, network: Network) -> list[Rows]:
     """Play a user: a sequence of corrections, and dabs near edges that are each made alone."""
     superpixels, scores, first, start, truth, shares, objects = example
     affinities, rows = Affinities(superpixels, FITTED), []
@@ -243,9 +243,7 @@ def _correction_rows(example: tuple[Any, ...], rng: Generator, network: Network)
                 shares.sum(axis=0) * (labels != k) / max(shares[objects].sum(axis=1).mean(), 0.004)
             )
             target = shares[k] / np.maximum(shares.sum(axis=0), 1e-12)
-            weight = weight / (
-                1.15 - iou(before)
-            )  # The last corrections count as well as the first.
+            weight = weight / (1.15 - iou(before))  # Late corrections count as much.
             if iou(after) < iou(before) - protocols.HARM / 2:
                 weight = weight * np.where((after == k) & (target < 0.5), HARM_PENALTY, 1)
             near = 0.05 + target + (after == k) + np.exp(-np.exp(affinities.gap(dabs)) / 0.1)
@@ -292,14 +290,14 @@ def _correction_rows(example: tuple[Any, ...], rng: Generator, network: Network)
 
 
 def fit_corrections(cases: list[Case], rng: Generator) -> list[Network]:
-    """Fit on the whole sequences that today's network, and then the new one, bring about (DAgger)."""
+    """Fit on the sequences that today's network, and then the new one, bring about (DAgger)."""
     examples, rows, network = (
-        mapped(_correction_example, cases, rng),
+        mapped(correction_example, cases, rng),
         [],
         networks_for("correction")[0],
     )
     for _ in range(2):
-        played = mapped(partial(_correction_rows, network=network), examples, rng)
+        played = mapped(partial(correction_rows, network=network), examples, rng)
         rows += [own for each in played for own in each]
         network = fitted(rows, HIDDEN["correction"], rng)
     return [network]

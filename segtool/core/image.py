@@ -65,6 +65,13 @@ class Image:
             return (self.pixels >> 8).astype(np.uint8)
         return displayed(self.pixels, self.valid)
 
+    def turned(self, turns: int) -> "Image":
+        """Return a view, turned anticlockwise by so many quarters."""
+        alpha, valid = (
+            None if own is None else np.rot90(own, turns) for own in (self.alpha, self.valid)
+        )
+        return Image(np.rot90(self.pixels, turns), self.name, alpha, valid=valid)
+
     def flattened(self) -> Array:
         """Return the pixels over mid grey, since what lies under clear ones is arbitrary."""
         if self.alpha is None:

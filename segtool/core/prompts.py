@@ -63,6 +63,26 @@ class Prompts:
         """Tell whether there is a box or a rough mask."""
         return self.box is not None or self.rough is not None
 
+    def turned(self, turns: int) -> "Prompts":
+        """Return the prompts that would be given on the image turned anticlockwise."""
+        if not turns:
+            return self
+        scribbles, (height, width), box = (
+            np.zeros(np.rot90(self.scribbles, turns).shape, np.uint8),
+            self.scribbles.shape,
+            self.box,
+        )
+        for pixels, owners in self.scribbled():  # Far quicker than turning all the pixels.
+            np.rot90(scribbles, -turns)[np.divmod(pixels, width)] = owners + 1
+        for side in (width, height, width)[:turns]:
+            box = box and (box[1], side - box[2], box[3], side - box[0])
+        rough = (
+            None
+            if self.rough is None
+            else np.rot90(recode(self.rough, dict(enumerate(self.classes.ids)), np.int32), turns)
+        )
+        return Prompts.of(scribbles, self.classes, dict(enumerate(self.classes.ids, 1)), box, rough)
+
     def part(self, window: Box) -> "Prompts":
         """Return the prompts in a window that holds the box."""
         left, top, right, bottom = window

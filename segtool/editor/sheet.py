@@ -20,7 +20,7 @@ from segtool.io.annotations.masks import read_mask, read_rough
 from segtool.io.atomic import signature
 from segtool.io.images.read import read_image
 from segtool.segmenter.prediction import Prediction
-from segtool.segmenter.segment import features_for, segment_image, warm_up
+from segtool.segmenter.segment import features_for, oriented, segment_image, warm_up
 from segtool.workflows.job import Plan, matched_with
 
 _PREVIEW_PIXELS = 1_000_000
@@ -34,7 +34,9 @@ class Sheet:
         self.image_signature = signature(entry.image)
         self.image = read_image(entry.image, plan.options.page, plan.options.bands)
         self._features = features_for(self.image, plan.settings)
-        sizes = [levels[0].size for levels in self._features.pyramid[:-1]]
+        sizes = [
+            levels[0].size for levels in oriented(self._features, plan.settings)[1].pyramid[:-1]
+        ]
         self.preview_level = sum(size > _PREVIEW_PIXELS for size in sizes)
         self._loading, self._warming = threading.RLock(), threading.Lock()
         self._loaded: tuple[object, Stored] | None = None

@@ -3,11 +3,12 @@
 import copy
 import math
 from collections.abc import Callable, Hashable
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from segtool.core.arrays import Floats
+from segtool.core.arrays import Array, Floats
 from segtool.core.image import Image
 from segtool.core.levels import levels_of
 from segtool.core.prompts import Box
@@ -21,15 +22,44 @@ _PIXELS_A_SUPERPIXEL = 17
 
 
 class ImageFeatures:
-    """Each is made on first use. `pyramid` holds the levels and their halvings, finest first."""
+    """Each is made on first use."""
 
     def __init__(self, image: Image, superpixels: int) -> None:
         self.image, self._count = image, superpixels
-        self.pyramid = pyramid_of(
-            levels_of(image.flattened(), image.valid), superpixels * _PIXELS_A_SUPERPIXEL
-        )
         self._kept: dict[Hashable, Any] = {}
         self._part: tuple[Box, ImageFeatures] | None = None
+
+    @cached_property
+    def pyramid(self) -> list[Array]:
+        """Return the levels and their halvings, finest first."""
+        levels = levels_of(self.image.flattened(), self.image.valid)
+        return pyramid_of(levels, self._count * _PIXELS_A_SUPERPIXEL)
+
+    def brightest_up(self) -> tuple[int, "ImageFeatures"]:
+        """Return the quarter turns that bring the brightest half to the top, and those features.
+
+        Superpixels differ with the scan's direction, so this makes a turned image give one mask.
+        """
+
+        def make() -> tuple[int, ImageFeatures | None]:
+            image = self.image
+            some = (np.arange(0, side, side // 200 + 1) for side in image.shape)
+            probes = np.ix_(
+                *(
+                    np.union1d(own, side - 1 - own)
+                    for own, side in zip(some, image.shape, strict=True)
+                )
+            )
+            alpha = None if image.alpha is None else image.alpha[probes]
+            grey = (
+                Image(image.pixels[probes], alpha=alpha).flattened().sum(axis=2, dtype=np.float64)
+            )
+            sides = [np.rot90(grey, k) for k in range(4)]
+            turns = int(np.argmax([side[: (len(side) + 1) // 2].mean() for side in sides]))
+            return turns, ImageFeatures(image.turned(turns), self._count) if turns else None
+
+        turns, turned = self.kept("turned", make)
+        return turns, turned or self
 
     def part(self, window: Box) -> "ImageFeatures":
         """Return those of a window, whose left and top lie on whole pixels of every level.

@@ -52,9 +52,15 @@ def corrected(
 def second_opinion(affinities: Affinities, scores: Floats, counts: Floats) -> Floats:
     """Return each class's margin if all strokes led. That is often right, and at times far off."""
     counts, margins = 100 * counts, margins_of(scores)
-    for k in np.flatnonzero(~counts.any(axis=1)):  # After an outline, its surest part stands in.
-        held = margins[k][margins[k] >= min(margins[k].max(), 0)]
-        counts[k] = margins[k] >= np.percentile(held, 70)
+    scribbled = counts.any(axis=0)
+    for k in np.flatnonzero(~counts.any(axis=1)):
+        # After an outline, its surest part stands in, where that is far from the other strokes.
+        held, (far,) = (
+            margins[k] >= min(margins[k].max(), 0),
+            affinities.paths(np.asarray(scribbled)),
+        )
+        held &= far >= np.percentile(far[held], 60)
+        counts[k] = held & (margins[k] >= np.median(margins[k][held]))
     cues = Cues(affinities.superpixels, counts, softmax(scores), FITTED, affinities.solvers)
     *_, (found, _) = rounds(cues, 1.0)
     return margins_of(found)

@@ -12,6 +12,7 @@ from segtool.core.resample import pooled
 
 _SHORT = 0.5  # Of the class's longest stroke.
 _DAB = 0.06  # Of the image's side.
+_DOTTED = 12  # Specks of one class.
 _MOST_CELLS = 300_000
 
 
@@ -30,6 +31,10 @@ def without_dabs(prompts: Prompts) -> Prompts:
     lengths, longest = np.sqrt((12 * variances + 1) / grid.size), np.zeros(256)
     np.maximum.at(longest, owners, lengths)
     dabs = lengths < np.minimum(_SHORT * longest[owners], _DAB)
+    # A tool that records only where the mouse was seen leaves its strokes as rows of specks.
+    specks = sizes[strokes] < 2 * lengths * grid.size**0.5
+    dotted = np.bincount(owners, specks / sizes[strokes], 256) >= _DOTTED
+    dabs = np.where(dotted[owners], ~specks & (lengths < _DAB), dabs)
     if not dabs.any():
         return prompts
     dropped, scribbles = np.zeros(grid.shape, np.uint8), prompts.scribbles.copy()

@@ -26,12 +26,10 @@ class Thin:
     Attributes:
         under: (classes, n), the superpixels that such strokes cross.
         colours: For each such stroke, its class, its levels and its contrast.
-        surround: (bands, n), the mean levels of each superpixel.
     """
 
     under: Bools
     colours: list[tuple[int, Floats, float]]
-    surround: Floats
 
 
 def thin_strokes(features: ImageFeatures, prompts: Prompts) -> Thin | None:
@@ -66,28 +64,37 @@ def thin_strokes(features: ImageFeatures, prompts: Prompts) -> Thin | None:
                 under[k] |= (same & (counts > 0) & (contrast > least / 3)).reshape(under.shape)[k]
                 runs.append((len(own), (k, colour, least)))
     longest = [colour for _, colour in sorted(runs, key=lambda run: -run[0])[:_MOST_COLOURS]]
-    return Thin(under, longest, surround) if runs else None
+    return Thin(under, longest) if runs else None
 
 
 def followed(features: ImageFeatures, prompts: Prompts, thin: Thin) -> Array:
-    """Return the scribbles, grown along pixels that look like them and unlike their surround."""
-    levels, ids, (_, width) = features.pyramid[0], features.superpixels().ids, features.image.shape
-    grown = prompts.scribbles.copy()
+    """Return the scribbles, grown along the pixels that look like them on something narrow."""
+    levels, ids, (height, width) = (
+        features.pyramid[0],
+        features.superpixels().ids,
+        features.image.shape,
+    )
+    grown, reach = (
+        prompts.scribbles.copy(),
+        round((levels[0].size / features.superpixels().count) ** 0.5 / 2) + 1,
+    )
 
-    def alike(k: int, colour: Floats, contrast: float, rows: slice) -> Ints:
-        flat = levels[:, rows].reshape(len(levels), -1)
-        gaps = sum((band - np.float32(own)) ** 2 for band, own in zip(flat, colour, strict=True))
-        near = np.flatnonzero(
-            (gaps < len(levels) * (contrast / 2) ** 2)
-            & np.isin(prompts.scribbles[rows], (0, k + 1)).ravel()
-        )
-        pixels = near + rows.start * width
-        apart = ((thin.surround - colour[:, None]) ** 2).mean(axis=0) > (contrast / 2) ** 2
-        return np.asarray(pixels[apart[prompts.cells_of(pixels, ids)]])
+    def narrow(k: int, colour: Floats, contrast: float, rows: slice) -> Ints:
+        def alike(values: Array) -> Bools:
+            gaps = sum(
+                (band - np.float32(own)) ** 2 for band, own in zip(values, colour, strict=True)
+            )
+            return np.asarray(gaps < len(levels) * (contrast / 2) ** 2)
+
+        y, x = np.nonzero(alike(levels[:, rows]) & np.isin(prompts.scribbles[rows], (0, k + 1)))
+        y, ways = y + rows.start, np.array([[-reach], [reach]])
+        upright = alike(levels[:, (y + ways).clip(0, height - 1), x]).any(axis=0)
+        level = alike(levels[:, y, (x + ways).clip(0, width - 1)]).any(axis=0)
+        return np.asarray((y * width + x)[~(upright & level)])
 
     for k, colour, contrast in thin.colours:
         pixels = np.concatenate(
-            in_parallel(partial(alike, k, colour, contrast), strips(grown.shape))
+            in_parallel(partial(narrow, k, colour, contrast), strips(grown.shape))
         )
         parts = connected(pixels, width)
         drawn = (prompts.scribbles.flat[pixels] == k + 1) & thin.under[

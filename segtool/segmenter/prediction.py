@@ -1,7 +1,9 @@
 """Each pixel's class, and probabilities that are made a few rows at a time, on request."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -62,6 +64,20 @@ class Prediction:
             return block
 
         return Prediction(labels, self.classes, scribbles, rows_of)
+
+    def turned(self, turns: int) -> "Prediction":
+        """Return it turned anticlockwise by so many quarters."""
+        if not turns:
+            return self
+        lock = threading.Lock()
+        whole = cache(lambda: np.rot90(self.rows_of(slice(0, len(self.labels))), turns, (1, 2)))
+
+        def rows_of(rows: slice) -> Floats:
+            with lock:
+                return whole()[:, rows]
+
+        labels = np.ascontiguousarray(np.rot90(self.labels, turns))
+        return Prediction(labels, self.classes, np.rot90(self.scribbles, turns), rows_of)
 
     def mask(self) -> Array:
         """Return the values of the mask file."""

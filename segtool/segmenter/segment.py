@@ -1,5 +1,7 @@
 """Segment one image from its own prompts: fit, predict, refine."""
 
+import zlib
+
 import numpy as np
 
 from segtool.core.errors import InputError
@@ -20,7 +22,7 @@ from segtool.segmenter.prediction import Prediction, Softened
 from segtool.segmenter.scores import first_answer, kept_rough
 from segtool.segmenter.windows import window_for
 
-_ALREADY_RIGHT = 1.25  # The edge_fit above which a rough mask is not snapped.
+_ON_EDGES, _NEARLY = 1.25, 0.7
 
 
 def features_for(image: Image, settings: Settings) -> ImageFeatures:
@@ -28,11 +30,20 @@ def features_for(image: Image, settings: Settings) -> ImageFeatures:
     return ImageFeatures(image, settings.values.get("refine.regions", REFINEMENT["refine.regions"]))
 
 
+def oriented(features: ImageFeatures, settings: Settings) -> tuple[int, ImageFeatures]:
+    """Return the turns and the features to segment. A pretrained model needs them upright."""
+    return (
+        features.brightest_up()
+        if settings.refine and settings.pretrained is None
+        else (0, features)
+    )
+
+
 def warm_up(features: ImageFeatures, settings: Settings) -> None:
     """Do now what depends on the image alone, so that the first strokes are answered quickly."""
     if settings.refine:
         with serial_blas():
-            features.superpixels()
+            oriented(features, settings)[1].superpixels()
     if settings.pretrained is not None:
         from segtool.pretrained.fusion import encoding_of
 
@@ -57,6 +68,8 @@ def segment_image(
     with serial_blas():
         if not settings.refine:
             return predict(fit([(features, prompts)], settings), features, prompts, level)
+        turns, features = oriented(features, settings)
+        prompts = prompts.turned(turns)
         if window := window_for(features, prompts):
             part = _refined(
                 features.part(window), prompts.part(window), settings, level, weights, rules
@@ -64,7 +77,7 @@ def segment_image(
             found = part.pasted(window[1] >> level, window[0] >> level, prompts.at_level(level))
         else:
             found = _refined(features, prompts, settings, level, weights, rules)
-    return found.boxed(prompts.box, level).within(features.image.valid, level)
+    return found.boxed(prompts.box, level).within(features.image.valid, level).turned(-turns)
 
 
 def _refined(
@@ -80,7 +93,7 @@ def _refined(
     if thin := thin_strokes(features, prompts):
         thick = prompts.only(~thin.under, superpixels.ids)
     counts, labels = thick.counts_in(superpixels.ids, superpixels.count), None
-    if prompts.rough is not None and edge_fit(prompts.rough, features.pyramid[0]) > _ALREADY_RIGHT:
+    if prompts.rough is not None and _is_right(features, prompts, settings, weights, rules):
         scores, first = (
             kept_rough(features, prompts.rough, len(counts)),
             np.zeros(counts.shape, bool),
@@ -102,3 +115,30 @@ def _refined(
     return Prediction(
         labels, prompts.classes, prompts.at_level(level), Softened(planes, labels.shape)
     )
+
+
+def _is_right(
+    features: ImageFeatures,
+    prompts: Prompts,
+    settings: Settings,
+    weights: Weights,
+    rules: EdgeRules,
+) -> bool:
+    """Tell whether the rough mask lies on edges: plainly, or nearly as well as it would snapped."""
+    rough, levels, superpixels = (
+        np.ascontiguousarray(prompts.rough),
+        features.pyramid[0],
+        features.superpixels(),
+    )
+
+    def decide() -> bool:
+        if (own := edge_fit(rough, levels)) > _ON_EDGES:
+            return True
+        counts = np.zeros((len(prompts.classes), superpixels.count))
+        planes = first_answer(features, prompts, counts, settings, weights)[0].take(
+            superpixels.ids, axis=1
+        )
+        snapped = enlarge(planes, features.pyramid, np.zeros_like(rough), rules)
+        return own - 1 > _NEARLY * max(edge_fit(snapped, levels) - 1, 0.1)
+
+    return features.kept((zlib.crc32(rough.data), prompts.box), decide)

@@ -361,3 +361,13 @@ def test_zoomed_in_a_large_image_shows_its_real_mask_and_its_transparency(page):
         assert iou(saved(page)[1][300:], truth[300:]) > 0.999
     edge = (screen[..., 2] < 130).sum(axis=1)
     assert 12 < np.ptp(np.percentile(edge, [10, 90])) < 22  # 3 px, at a zoom of 5.4.
+
+
+def test_a_box_alone_gives_a_mask_and_a_click_takes_it_away(page):
+    with editing("photo.png") as editor:
+        drag(opened(page, editor), "b", (186, 226), (34, 74))
+        assert iou(saved(page)[1], LEFT) > 0.98
+        page.mouse.click(*on_screen(page, 300, 250))
+        wait_until(lambda: page.wait_for_timeout(20) or not Path("photo_mask.png").exists())
+        page.keyboard.press("z")
+        assert iou(saved(page)[1], LEFT) > 0.98

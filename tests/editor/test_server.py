@@ -277,3 +277,31 @@ def test_the_browser_is_opened_on_the_printed_address(run, files, tmp_path):
             assert Path("opened").read_text() == server.stdout.readline()
         finally:
             server.kill()
+
+
+def test_a_box_is_stored_with_the_strokes_and_can_be_undone(run, files):
+    box = {"id": "box", "box": [12, 8, 49, 45]}
+    with editing("photo.png") as editor:
+        editor.send(box, {"id": "gone", "box": []})
+        assert editor.save() == "none"
+    with editing("photo.png") as editor:
+        assert (
+            "no area" in editor.send({"id": "flat", "box": [5, 5, 5, 9]}, undo({"id": "gone"}))[0]
+        )
+        assert (editor.save(), editor.ask("view")["box"]) == ("saved", box["box"])
+    assert iou(load("photo_mask.png") > 0, files.truth) > 0.95
+    assert_segment_gives_the_same(run, "photo.png", "photo_scribbles.png", "photo_mask.png")
+
+
+def test_a_rough_mask_is_a_start_that_is_saved_once_it_is_accepted(run, files):
+    save("rough.png", np.roll(files.truth, 3, axis=0))
+    with editing("photo.png", "--rough", "rough.png") as editor:
+        assert "result" in editor.ask("view")
+        assert editor.ask("status")["masks"] == ["none"]
+        assert editor.save() == "saved"
+        editor.send(line(1, (70, 50)))
+        editor.save()
+    assert load("photo_mask.png")[[50, 26, 5], [70, 30, 5]].tolist() == [255, 255, 0]
+    assert_segment_gives_the_same(
+        run, "photo.png", "photo_scribbles.png", "photo_mask.png", "--rough", "rough.png"
+    )

@@ -1,0 +1,86 @@
+"""Every correct stroke helps, and what a stroke lies on survives."""
+
+import numpy as np
+import pytest
+from examples import disc, iou, painted, sample
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+
+import segtool
+from segtool.core.classes import ClassMap
+from segtool.core.notes import collecting
+from segtool.core.prompts import Prompts
+from segtool.refine.strokes import without_dabs
+
+
+def test_a_dab_that_agrees_changes_nothing(rng):
+    image, strokes, _ = sample("coffee")
+    before = segtool.segment(image, strokes).labels
+    for own in (1, 2):
+        free = ndimage.distance_transform_edt((before == own) & (strokes == 0)) > 25
+        dab = disc(strokes.shape, *rng.choice(np.argwhere(free)), 5)
+        assert_array_equal(segtool.segment(image, np.where(dab, own, strokes)).labels, before)
+
+
+def test_a_dab_that_contradicts_gives_its_class_only_what_it_touches(rng):
+    image, strokes, _ = sample("coffee")
+    before = segtool.segment(image, strokes).labels
+    for own in (1, 2):
+        free = ndimage.distance_transform_edt((before != own) & (strokes == 0)) > 12
+        dab = disc(strokes.shape, *rng.choice(np.argwhere(free)), 5)
+        found = segtool.segment(image, np.where(dab, own, strokes))
+        gained = ndimage.binary_opening((found.labels == own) & (before != own), iterations=2)
+        parts = ndimage.label(ndimage.binary_dilation(gained, iterations=6))[0]
+        assert np.isin(parts[gained], parts[dab]).mean() > 0.98
+        assert ((found.labels != own) & (before == own)).sum() < 0.1 * gained.sum()
+        assert_array_equal(found.probabilities.argmax(axis=2) + 1, found.labels)
+
+
+@pytest.mark.parametrize("shape", [(300, 400), (1200, 1600)])
+def test_a_dab_finds_a_missed_part_whole_and_not_its_twin(shape):
+    body, part, twin = (
+        disc(shape, *place) for place in [(150, 110, 70), (120, 230, 25), (250, 340, 25)]
+    )
+    image = painted(np.where(body, 1, 2 * (part | twin)))
+    strokes = np.zeros(shape, np.uint8)
+    strokes[148:152, 60:160], strokes[280:284, 20:290] = 1, 2
+    assert iou(segtool.segment(image, strokes).mask, body) > 0.98
+    assert iou(segtool.segment(image, strokes + disc(shape, 120, 230, 4)).mask, body | part) > 0.98
+
+
+def test_the_specks_of_a_dotted_stroke_all_lead():
+    strokes = np.zeros((300, 400), np.uint8)
+    strokes[50, 10:390:9], strokes[50, 10:40], strokes[200:204, 50:300] = 1, 1, 2
+    dabbed = strokes + disc(strokes.shape, 120, 90, 5) + 2 * disc(strokes.shape, 250, 90, 5)
+    assert_array_equal(without_dabs(Prompts.of(dabbed, ClassMap.of_ids([1, 2]))).scribbles, strokes)
+
+
+@pytest.mark.parametrize("name", ["coffee", "camera"])
+def test_a_turned_image_gives_the_turned_mask(name):
+    image, strokes, _ = sample(name)
+    upright = segtool.segment(image, strokes)
+    for k in (1, 2, 3):
+        turned = segtool.segment(np.rot90(image, k), np.rot90(strokes, k))
+        assert_array_equal(turned.labels, np.rot90(upright.labels, k))
+        assert_allclose(turned.probabilities, np.rot90(upright.probabilities, k), atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(1500, 2000), (30, 20000)])
+@pytest.mark.parametrize("with_pole", [False, True])
+def test_a_wire_is_followed_past_its_stroke(shape, with_pole):
+    y, x = np.indices(shape)
+    off = np.abs(y - np.rint(shape[0] * (0.4 + 0.2 * np.sin(3 * x / shape[1]))))
+    pole = with_pole & (x > 0.9 * shape[1])
+    strokes = np.where((off == 0) & (np.abs(x / shape[1] - 0.4) < 0.15), 1, 0)
+    strokes[pole & (np.abs(x / shape[1] - 0.95) < 0.002)], strokes[-3, 100 : shape[1] // 2] = 1, 2
+    mask = segtool.segment(painted((off <= 1) | pole), strokes).mask
+    left = x < 0.85 * shape[1]
+    assert iou(mask & left, (off <= 1) & left) > 0.95
+    assert not with_pole or mask[pole].mean() > 0.98
+
+
+def test_dropped_look_alikes_are_pointed_out():
+    for name, keep, expected in (("coins", False, 1), ("coins", True, 0), ("coffee", False, 0)):
+        with collecting() as notes:
+            segtool.segment(*sample(name)[:2], keep_unmarked_regions=keep)
+        assert sum("--keep-unmarked-regions" in each for each in notes) == expected
