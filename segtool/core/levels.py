@@ -29,7 +29,7 @@ def levels_of(pixels: Array, valid: Bools | None = None) -> Array:
         bands.append(min(set(range(pixels.shape[2])) - set(bands)))
     # Colours share a unit. Other bands need not, so each has its own scale.
     curves = (
-        [_gaps_closed(np.sort(probes[:3], axis=None))] * 3
+        [_gaps_closed(np.sort(probes[:3], axis=None, kind="stable"))] * 3
         if is_colour
         else [_gaps_closed(probes[band]) for band in bands]
     )

@@ -83,7 +83,7 @@ def _halved(levels: Array) -> Array:
 
 def pooled(values: Array, step: int) -> Array:
     """Return the largest value in each square of a side `step`, and in what is left at the ends."""
-    for _ in range(2):
+    for _ in range(2 * (step > 1)):
         largest = values[::step].copy()
         for offset in range(1, min(step, len(values))):
             rows = values[offset::step]

@@ -44,16 +44,13 @@ class ImageFeatures:
         def make() -> tuple[int, ImageFeatures | None]:
             image = self.image
             some = (np.arange(0, side, side // 200 + 1) for side in image.shape)
-            probes = np.ix_(
-                *(
-                    np.union1d(own, side - 1 - own)
-                    for own, side in zip(some, image.shape, strict=True)
-                )
+            rows, columns = (
+                np.union1d(own, side - 1 - own) for own, side in zip(some, image.shape, strict=True)
             )
-            alpha = None if image.alpha is None else image.alpha[probes]
-            grey = (
-                Image(image.pixels[probes], alpha=alpha).flattened().sum(axis=2, dtype=np.float64)
-            )
+            pixels, alpha = image.pixels[rows].take(columns, axis=1), None
+            if image.alpha is not None:
+                alpha = image.alpha[rows].take(columns, axis=1)
+            grey = np.einsum("ijk->ij", Image(pixels, alpha=alpha).flattened(), dtype=np.float64)
             sides = [np.rot90(grey, k) for k in range(4)]
             turns = int(np.argmax([side[: (len(side) + 1) // 2].mean() for side in sides]))
             return turns, ImageFeatures(image.turned(turns), self._count) if turns else None

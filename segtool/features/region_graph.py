@@ -48,11 +48,9 @@ class RegionGraph:
 
     def parts(self, labels: Array) -> Ints:
         """Number the connected parts of one label."""
-        joined = labels[self.first] == labels[self.second]
-        links = np.ones(int(joined.sum())), (self.first[joined], self.second[joined])
-        parts: Ints = csgraph.connected_components(
-            sparse.csr_array(links, (self.count,) * 2), False
-        )[1]
+        links = self.matrix(labels[self.first] == labels[self.second], np.zeros(self.count)).copy()
+        links.eliminate_zeros()
+        parts: Ints = csgraph.connected_components(links, connection="strong")[1]  # The quickest.
         return parts
 
     @cached_property

@@ -12,15 +12,16 @@ from segtool.core.resample import pooled
 
 _SHORT = 0.5  # Of the class's longest stroke.
 _DAB = 0.06  # Of the image's side.
+_STUBBY = 4  # Length over width.
 _DOTTED = 12  # Specks of one class.
 _MOST_CELLS = 300_000
 
 
 def without_dabs(prompts: Prompts) -> Prompts:
-    """Drop the strokes that are both small in the image and short for their class."""
+    """Drop the strokes that are short for their class, and also small in the image or stubby."""
     step = int((prompts.scribbles.size / _MOST_CELLS) ** 0.5) + 1
     grid = pooled(prompts.scribbles, step)
-    cells = np.flatnonzero(grid)
+    cells = np.flatnonzero(grid > 0)
     owners = grid.flat[cells]
     strokes = connected(cells, grid.shape[1], owners)
     sizes, variances = np.bincount(strokes), np.zeros(len(cells))
@@ -30,7 +31,8 @@ def without_dabs(prompts: Prompts) -> Prompts:
     # A straight stroke's variance is a twelfth of its length squared.
     lengths, longest = np.sqrt((12 * variances + 1) / grid.size), np.zeros(256)
     np.maximum.at(longest, owners, lengths)
-    dabs = lengths < np.minimum(_SHORT * longest[owners], _DAB)
+    stubby = lengths**2 * grid.size < _STUBBY * sizes[strokes]  # As two or three dabs that touch.
+    dabs = (lengths < _SHORT * longest[owners]) & ((lengths < _DAB) | stubby)
     # A tool that records only where the mouse was seen leaves its strokes as rows of specks.
     specks = sizes[strokes] < 2 * lengths * grid.size**0.5
     dotted = np.bincount(owners, specks / sizes[strokes], 256) >= _DOTTED
