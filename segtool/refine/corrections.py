@@ -5,6 +5,8 @@ A stroke that agrees with that answer changes nothing. From one that contradicts
 as far as a small network finds that the same error reaches. No order of strokes comes into it.
 """
 
+import math
+
 import numpy as np
 
 from segtool.core.arrays import Bools, Floats
@@ -18,6 +20,7 @@ from segtool.refine.weights import FITTED, Network
 
 _SMOOTHNESS = 0.5
 _CAUTION = 0.3  # Log-odds. A correction that stops short is better than one that spills.
+_PLAIN, _APART = math.log(0.06), math.log(3)  # Distances in appearance: to the dab, and a ratio.
 _LEAD = 1.5  # The least lead of a corrected class, so that the edges follow.
 
 
@@ -38,6 +41,12 @@ def corrected(
         if dabs.any():
             odds = network(correction_cues(affinities, scores, again, counts, first, k))
             odds += np.tanh(again[k] / 8) - _CAUTION
+            # Photos seldom have one plain colour that no other class has, so the network doubts it.
+            own = affinities.unlikeness(dabs)
+            plain = (own < _PLAIN) & (
+                affinities.unlikeness(counts.sum(axis=0) > counts[k]) > own + _APART
+            )
+            odds = np.where(plain & (again[k] > 0), np.maximum(odds, _LEAD), odds)
             # What is already the class's own draws the cut towards it, as a neighbour would.
             odds = np.where(labels == k, 1, odds.clip(-5, 5)).astype(np.float32)
             odds = affinities.cut(odds[None], _SMOOTHNESS)[0]

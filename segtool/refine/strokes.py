@@ -37,7 +37,7 @@ def without_dabs(prompts: Prompts) -> Prompts:
     specks = sizes[strokes] < 2 * lengths * grid.size**0.5
     dotted = np.bincount(owners, specks / sizes[strokes], 256) >= _DOTTED
     dabs = np.where(dotted[owners], ~specks & (lengths < _DAB), dabs)
-    if not dabs.any():
+    if not dabs.any() or (longest.max() < 2 * _DAB and not dotted.any()):  # Clicks alone all lead.
         return prompts
     dropped, scribbles = np.zeros(grid.shape, np.uint8), prompts.scribbles.copy()
     dropped.flat[cells[dabs]] = owners[dabs]

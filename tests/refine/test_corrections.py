@@ -72,7 +72,7 @@ def test_a_wire_is_followed_past_its_stroke(shape, with_pole):
     off = np.abs(y - np.rint(shape[0] * (0.4 + 0.2 * np.sin(3 * x / shape[1]))))
     pole = with_pole & (x > 0.9 * shape[1])
     strokes = np.where((off == 0) & (np.abs(x / shape[1] - 0.4) < 0.15), 1, 0)
-    strokes[pole & (np.abs(x / shape[1] - 0.95) < 0.002)], strokes[-3, 100 : shape[1] // 2] = 1, 2
+    strokes[pole & (np.abs(x / shape[1] - 0.95) < 0.02)], strokes[-3, 100 : shape[1] // 2] = 1, 2
     mask = segtool.segment(painted((off <= 1) | pole), strokes).mask
     left = x < 0.85 * shape[1]
     assert iou(mask & left, (off <= 1) & left) > 0.95

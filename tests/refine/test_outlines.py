@@ -52,8 +52,7 @@ def test_strokes_win_over_an_outline(outline):
         "rough": {"rough": coarsened(both)},
         "right": {"rough": both},
     }
-    strokes = np.zeros(both.shape, np.uint8)
-    strokes[23:26, 47:70] = strokes[13:36, 57:60] = 2
+    strokes = 2 * disc(both.shape, 24, 58, 4)
     mask = segtool.segment(image, strokes, **given[outline]).mask
     assert mask[areas == 2].mean() > 0.9
     assert mask[areas == 3].mean() < 0.1
