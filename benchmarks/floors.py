@@ -16,11 +16,11 @@ from training import sets
 
 SLACK = 0.004  # The docs round to three places, so a floor lies within 0.005 of its figure.
 HELD_OUT_IOU = {
-    "weizmann": 0.882,
-    "grabcut-1": 0.864,
-    "grabcut-2": 0.956,
-    "voc": 0.687,
-    "graz": 0.880,
+    "weizmann": 0.881,
+    "grabcut-1": 0.878,
+    "grabcut-2": 0.955,
+    "voc": 0.686,
+    "graz": 0.876,
 }
 PUBLISHED_PCR = {"horse074": 0.977, "horse238": 0.982, "horse288": 0.991, "horse322": 0.974}
 

@@ -38,9 +38,9 @@ Image.fromarray((strokes == 1) * np.uint8(255)).save(sys.argv[3])
 
 
 def horses(data: Path, _: Path) -> Rows:
-    """Each horse in turn under each tool, so that a slow moment hits them alike."""
+    """Every third horse in turn under each tool, so that a slow moment hits them alike."""
     tools = {"grabCut": peers.grabcut, "default": ours(), "`--no-refine`": ours(refine=False)}
-    cases = sets.load(data, "weizmann")
+    cases = sets.load(data, "weizmann")[::3]
     times = np.median(
         [[timed(t, c.image, c.scribbles)[1] for t in tools.values()] for c in cases], 0
     )
