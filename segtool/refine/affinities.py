@@ -4,7 +4,7 @@ import numpy as np
 
 from segtool.core.arrays import Array, Bools, Floats
 from segtool.features.superpixels import Superpixels
-from segtool.refine.appearance import TINY, appearance, evenly, squares
+from segtool.refine.appearance import TINY, appearance, evenly, nearest_squares
 from segtool.refine.pairwise import across, border_contrast, pairwise_weights
 from segtool.refine.solvers import Solvers
 from segtool.refine.weights import Weights
@@ -66,5 +66,5 @@ def log_odds(chances: Floats) -> Floats:
 def _nearest(rows: Floats, members: Bools, floor: float) -> Floats:
     if not members.any():
         return np.zeros(len(members), np.float32)
-    least = squares(rows, evenly(np.flatnonzero(members), _MOST_EXAMPLES)).min(axis=0)
-    return np.asarray(np.log(np.maximum(least, 0) + floor**2) / 2)
+    least = nearest_squares(rows, [evenly(np.flatnonzero(members), _MOST_EXAMPLES)])[0]
+    return np.asarray(np.log(least + floor**2) / 2)

@@ -60,3 +60,11 @@ def toned(colours: Floats, lightness: float, weights: Weights) -> Floats:
     chroma = np.sqrt(np.sum(colours[1:] ** 2, axis=0))
     hues = colours[1:] / (1 + weights.saturation * chroma) / shade**weights.shade_chroma
     return np.concatenate([lightness * shade**weights.shade_power, hues])
+
+
+def nearest_squares(rows: Floats, examples: list[Ints]) -> Floats:
+    """Return each superpixel's squared distance to the nearest of each class's examples."""
+    least: Floats = np.maximum(
+        np.stack([np.min(squares(rows, some), axis=0) for some in examples]), 0
+    )
+    return least

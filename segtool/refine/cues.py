@@ -16,9 +16,9 @@ guess         its probability in the round before
 
 import numpy as np
 
-from segtool.core.arrays import Floats, Ints
+from segtool.core.arrays import Floats
 from segtool.features.superpixels import Superpixels
-from segtool.refine.appearance import TINY, Palette, appearance, evenly, squares
+from segtool.refine.appearance import TINY, Palette, appearance, evenly, nearest_squares, squares
 from segtool.refine.pairwise import across, border_contrast, pairwise_weights
 from segtool.refine.solvers import Solvers
 from segtool.refine.weights import Weights
@@ -58,14 +58,15 @@ class Cues:
             contrast**weights.path_power + weights.path_span * spans + weights.path_learned * change
         )
         examples = [evenly(np.flatnonzero(row), _MOST_EXAMPLES) for row in counts]
-        gaps = np.sqrt(_nearest(positions, examples))
+        gaps = np.sqrt(nearest_squares(positions, examples))
         self.extents = np.array(
             [[positions[:, some].var(axis=1).sum() ** 0.5] for some in examples]
         )
         everywhere = np.ones_like(learned)
         self.fixed = {
             "learner": learned,
-            "likeness": -np.log(_nearest(features, examples) + weights.likeness_floor**2) / 2,
+            "likeness": -np.log(nearest_squares(features, examples) + weights.likeness_floor**2)
+            / 2,
             "path": -np.log(solvers.geodesic_distances(costs, self._starts) + weights.path_floor),
             "gap": gaps,
             "reach": gaps / (self.extents + weights.extent_floor),
@@ -120,11 +121,3 @@ class Cues:
             "rim": surrounding * np.maximum(rim - self.fixed["likeness"], 0),
             "guess": guess,
         }
-
-
-def _nearest(rows: Floats, examples: list[Ints]) -> Floats:
-    """Return each superpixel's squared distance to the nearest of each class's examples."""
-    least: Floats = np.maximum(
-        np.stack([np.min(squares(rows, some), axis=0) for some in examples]), 0
-    )
-    return least

@@ -19,13 +19,13 @@ def correct(
     features: ImageFeatures,
     prompts: Prompts,
     scores: Floats,
+    counts: Floats,
     first: Bools,
     level: int,
     rules: EdgeRules,
 ) -> None:
     """Mend the first answer's labels and planes in place, and only where a correction reaches."""
-    (height, width), superpixels = features.image.shape, features.superpixels()
-    counts, part = prompts.counts_in(superpixels.ids, superpixels.count), features
+    (height, width), superpixels, part = features.image.shape, features.superpixels(), features
     if window := window_on(features, scores.argmax(axis=0), counts):
         part, prompts = features.part(window), prompts.part(window)
         scores, first = carried(scores, features, window), carried(first, features, window) > 0

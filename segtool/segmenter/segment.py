@@ -109,7 +109,7 @@ def _refined(
     if labels is None:
         labels = enlarge(planes, features.pyramid[level:], thick.at_level(level), rules)
     if contradicting(scores, counts, first).any():
-        correct(labels, planes, features, thick, scores, first, level, rules)
+        correct(labels, planes, features, thick, scores, counts, first, level, rules)
     if thin:
         labels = with_scribbles(labels, pooled(followed(features, prompts, thin), 1 << level))
     return Prediction(
