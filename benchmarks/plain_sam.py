@@ -1,9 +1,5 @@
 """SAM 2.1 by itself, prompted as well as we know how: the peer of --pretrained."""
 
-import hashlib
-from collections.abc import Callable
-from pathlib import Path
-
 import numpy as np
 from scipy import ndimage
 
@@ -11,8 +7,6 @@ from segtool.core.arrays import Array
 from segtool.core.levels import displayed
 from segtool.core.resample import resize_plane
 from segtool.pretrained import questions, sam
-
-_ENCODE = sam.encode
 
 
 def plain_sam(image: Array, scribbles: Array) -> Array:
@@ -49,17 +43,3 @@ def _logits(encoding: sam.Encoding, scribbles: Array, mark: int) -> Array:
         points += points_on(piece, 1, bool(own[piece].mean() > 0.5))
         (mask,) = encoding.masks(points, last=mask.logits)
     return resize_plane(mask.logits, scribbles.shape)
-
-
-def cached_encoder(folder: Path) -> Callable[[str, Array], sam.Encoding]:
-    """Return a stand-in for sam.encode that keeps its results, 16 MB an image, in a folder."""
-    import torch
-
-    def encode(name: str, rgb: Array) -> sam.Encoding:
-        file = folder / f"{name}-{hashlib.sha256(rgb.tobytes()).hexdigest()[:16]}.pt"
-        if not file.exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            torch.save(_ENCODE(name, rgb).embeddings, file)
-        return sam.Encoding(sam.load(name), torch.load(file))
-
-    return encode

@@ -4,6 +4,7 @@ python -m benchmarks.prompts DATA [--only corrections|outlines|box-peer|rotation
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -18,32 +19,34 @@ from training.fit_networks import mapped
 from training.sets import Case
 
 
-def labels_of(case: Case) -> Array:
+def labels_of(case: Case, pretrained: str | None = None) -> Array:
     """Segment from the case's scribbles."""
-    return segtool.segment(case.image, case.scribbles).labels
+    return segtool.segment(case.image, case.scribbles, pretrained=pretrained).labels
 
 
-def dabbed(case: Case, rng: Generator) -> list[float]:
+def dabbed(case: Case, rng: Generator, pretrained: str | None) -> list[float]:
     """Return IoU after 0 to 5 corrections, the harmful dabs, and all dabs."""
-    labels = labels_of(case)
+    labels = labels_of(case, pretrained)
     ious = [case.iou(labels)]
     alone = [
-        case.iou(labels_of(protocols.with_dab(case, at)))
+        case.iou(labels_of(protocols.with_dab(case, at), pretrained))
         for at in protocols.near_edges(case.truth, rng)
     ]
     for _ in range(5):
         if place := protocols.deepest_in_largest_error(labels, case.truth):
             case = protocols.with_dab(case, place)
-            labels = labels_of(case)
+            labels = labels_of(case, pretrained)
         ious.append(case.iou(labels))
     changes = np.append(np.diff(ious), np.subtract(alone, ious[0]))
     return [*ious, (changes < -protocols.HARM).sum(), len(changes)]
 
 
-def print_corrections(groups: dict[str, list[Case]]) -> None:
+def print_corrections(groups: dict[str, list[Case]], pretrained: str | None = None) -> None:
     """Print a row for each group."""
     totals = {
-        name: np.mean(mapped(dabbed, cases, np.random.default_rng(0)), axis=0)
+        name: np.mean(
+            mapped(partial(dabbed, pretrained=pretrained), cases, np.random.default_rng(0)), axis=0
+        )
         for name, cases in groups.items()
     }
     rows = ([name, *own[[0, 1, 2, 3, 5]], f"{own[6] / own[7]:.1%}"] for name, own in totals.items())

@@ -94,7 +94,7 @@ def segment(
         rough: (H, W) booleans or class ids that are about right.
         method: The learner; `segtool methods` lists them.
         refine: Whether to add the spatial stage. Without it, the method runs as published.
-        pretrained: "sam2", another size of it, or a folder of weights. Needs the `deep` extra.
+        pretrained: "sam2", another size of it, or a folder. It needs the `deep` or `onnx` extra.
         settings: Values that replace the method's defaults, such as {"graph.sigma": 0.1}.
         seed: The same inputs and seed give the same result.
         unmarked: The value, or values, of `scribbles` where nothing is drawn.

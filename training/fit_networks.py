@@ -6,6 +6,7 @@ python -m training.fit_networks DATA [--only box|rough|correction] [--seed 0]
 import argparse
 import json
 import multiprocessing
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -25,14 +26,16 @@ from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_ids
 from segtool.features.cache import ImageFeatures
 from segtool.features.superpixels import Superpixels
+from segtool.learn.network import Network
 from segtool.refine.affinities import Affinities
 from segtool.refine.corrections import contradicting, corrected, correction_cues, second_opinion
 from segtool.refine.outlines import Outline, palettes_of
-from segtool.refine.weights import FILE, FITTED, Network, networks_for
+from segtool.refine.weights import FILE, FITTED, networks_for
+from segtool.segmenter.correcting import close_up
 from segtool.segmenter.defaults import image_settings
 from segtool.segmenter.scores import first_answer, outline_of
 from segtool.segmenter.segment import features_for
-from segtool.segmenter.windows import carried, window_for, window_on
+from segtool.segmenter.windows import window_for, window_on
 from training import protocols, sets, variations
 from training.sets import Case
 from training.storing import origin, update
@@ -64,8 +67,13 @@ def cases_of(data: Path, rng: Generator) -> list[Case]:
 
 def mapped(work: Callable[..., Any], items: Sequence[Any], rng: Generator) -> list[Any]:
     """Return work(item, generator) for each item, on all cores."""
-    with multiprocessing.Pool(initializer=threadpool_limits, initargs=(1,)) as pool:
+    with multiprocessing.Pool(initializer=_one_thread) as pool:
         return pool.starmap(work, zip(items, rng.spawn(len(items)), strict=True), chunksize=8)
+
+
+def _one_thread() -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"
+    threadpool_limits(1)
 
 
 def sampled(cues: Array, target: Array, weight: Array, interest: Array, rng: Generator) -> Rows:
@@ -188,24 +196,13 @@ def correction_example(case: Case, rng: Generator) -> tuple[Any, ...]:
     scores, first = first_answer(features, prompts, counts, SETTINGS, FITTED)
     # The product's window also holds the dabs, which will lie in the true objects.
     true_objects = shares_of(superpixels, truth, prompts.classes) > 0
-    if window := window_on(features, scores.argmax(axis=0), counts + true_objects):
-        scores, first = carried(scores, features, window), carried(first, features, window) > 0
-        superpixels, truth = (
-            features.part(window).superpixels(),
-            truth[window[1] : window[3], window[0] : window[2]],
-        )
-        counts = prompts.part(window).counts_in(superpixels.ids, superpixels.count)
+    window = window_on(features, scores.argmax(axis=0), counts + true_objects)
+    features, prompts, scores, areas, first = close_up(features, prompts, scores, first, window)
+    superpixels = features.superpixels()
+    truth = truth[window[1] : window[3], window[0] : window[2]] if window else truth
     shares = shares_of(superpixels, truth, prompts.classes)
     objects = [prompts.classes.ids.index(1)] if len(shares) == 2 else list(range(len(shares)))
-    return (
-        superpixels,
-        scores,
-        first,
-        counts * superpixels.areas.sum() / truth.size,
-        truth,
-        shares,
-        objects,
-    )
+    return superpixels, scores, first, areas, truth, shares, objects
 
 
 def correction_rows(example: tuple[Any, ...], rng: Generator, network: Network) -> list[Rows]:
@@ -247,22 +244,8 @@ def correction_rows(example: tuple[Any, ...], rng: Generator, network: Network) 
             if iou(after) < iou(before) - protocols.HARM / 2:
                 weight = weight * np.where((after == k) & (target < 0.5), HARM_PENALTY, 1)
             near = 0.05 + target + (after == k) + np.exp(-np.exp(affinities.gap(dabs)) / 0.1)
-            rows.append(
-                sampled(
-                    correction_cues(
-                        affinities,
-                        scores,
-                        second_opinion(affinities, scores, areas),
-                        areas,
-                        first,
-                        k,
-                    ),
-                    target,
-                    weight,
-                    near,
-                    rng,
-                )
-            )
+            cues = correction_cues(affinities, scores, again, areas, first, k)
+            rows.append(sampled(cues, target, weight, near, rng))
         return areas, after
 
     for place in protocols.near_edges(truth, rng) if truth.all() or len(objects) == 1 else ():

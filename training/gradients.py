@@ -58,11 +58,11 @@ def _geodesic_distances(solvers: Solvers, costs: Array, starts: Array) -> tuple[
 
 
 def _random_walk(solvers: Solvers, conductances: Array, sources: Array) -> tuple[Array, Pullback]:
-    graph, factors = solvers.graph, solvers.factored(conductances, sources.sum(axis=0))
-    walk = factors.solve(sources.T.astype(float))
+    graph, solve = solvers.graph, solvers.factored(conductances, sources.sum(axis=0))
+    walk = solve(sources.T.astype(float))
 
     def pullback(g: Array) -> dict[int, Array]:
-        back = factors.solve(g.T.astype(float))
+        back = solve(g.T.astype(float))
         by_conductance = -((graph.incidence @ back) * (graph.incidence @ walk)).sum(axis=1)
         return {1: by_conductance, 2: back.T - (back * walk).sum(axis=1)}
 
@@ -72,7 +72,7 @@ def _random_walk(solvers: Solvers, conductances: Array, sources: Array) -> tuple
 def _relaxed_cut(
     solvers: Solvers, areas: Array, pairwise: Array, margins: Array
 ) -> tuple[Array, Pullback]:
-    differences, sums = solvers.graph.incidence, solvers.graph.incidence.T.tocsr()
+    differences, sums = solvers.graph.incidence, solvers.graph.sums
     sizes, areas, pairwise = solvers.step_sizes(areas)[:, None], areas[:, None], pairwise[:, None]
     signs = (
         np.array([[1], [-1]], np.float32)

@@ -1,4 +1,4 @@
-"""Write what was fitted into the package's one file of weights, with what made it."""
+"""Write what was fitted into the package's files of weights, with what made it."""
 
 import json
 import re
@@ -17,7 +17,12 @@ def origin(command: str, data: str, seed: int) -> dict[str, object]:
 
 
 def update(path: Path, parts: Mapping[str, object]) -> None:
-    """Write today's file with some parts replaced, and a line for each row of numbers."""
-    text = json.dumps(json.loads(FILE.read_bytes()) | dict(parts), indent=2)
+    """Write today's weights of the refinement, with some parts replaced."""
+    write(path, json.loads(FILE.read_bytes()) | dict(parts))
+
+
+def write(path: Path, content: Mapping[str, object]) -> None:
+    """Write JSON with a line for each row of numbers."""
+    text = json.dumps(content, indent=2)
     rows = re.sub(r"\[[^\[\]]*\]", lambda row: json.dumps(json.loads(row[0])), text)
     write_text(path, rows + "\n")

@@ -86,15 +86,18 @@ def phantom(rng: Generator) -> Case:
 
 def clicked(case: Case, rng: Generator) -> Case:
     """Keep only a short dab of each stroke."""
+    return shortened(case, rng, 0, 0.01, 0.04)
+
+
+def shortened(case: Case, rng: Generator, *reaches: float) -> Case:
+    """Keep of each stroke what lies within a reach, of the image's side, of one of its points."""
     scribbles = np.zeros_like(case.scribbles)
     for value in range(1, int(case.scribbles.max()) + 1):
         strokes, count = ndimage.label(case.scribbles == value, np.ones((3, 3)))
         for number in range(1, count + 1):
             places = np.argwhere(strokes == number)
             gaps = np.hypot(*(places - places[rng.integers(len(places))]).T)
-            scribbles[
-                tuple(places[gaps <= rng.choice([0, 0.01, 0.04]) * scribbles.size**0.5].T)
-            ] = value
+            scribbles[tuple(places[gaps <= rng.choice(reaches) * scribbles.size**0.5].T)] = value
     return replace(case, scribbles=scribbles)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -139,6 +140,14 @@ def _checked_bands(_: click.Context, __: click.Parameter, text: str | None) -> t
     return tuple(map(int, parts))
 
 
+def _announcing(context: click.Context, _: click.Parameter, quiet: bool) -> bool:
+    logger, handler = logging.getLogger("segtool"), logging.StreamHandler()
+    logger.setLevel(logging.WARNING if quiet else logging.INFO)
+    logger.addHandler(handler)
+    context.call_on_close(lambda: logger.removeHandler(handler))
+    return quiet
+
+
 def _grouped(name: str, build: Callable[..., object], *options: _Decorator) -> _Decorator:
     """Add options to a command, which receives what `build` makes of them as `name`."""
 
@@ -203,7 +212,9 @@ _PAGE = click.option(
     callback=_checked_page,
     help="The page of a stack to read, or all of them as bands.",
 )
-quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress and no notes.")
+quiet = click.option(
+    "-q", "--quiet", is_flag=True, callback=_announcing, help="Show no progress and no notes."
+)
 recursive = click.option("--recursive", is_flag=True, help="Go into subfolders too.")
 jobs = click.option(
     "--jobs",

@@ -3,6 +3,7 @@
 Any stage may leave one. They go to whoever is collecting on that thread, or else nowhere.
 """
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,6 +16,11 @@ def note(sentence: str) -> None:
     notes = _notes.get()
     if notes is not None and sentence not in notes[-100:]:
         notes.append(sentence)
+
+
+def announce(sentence: str) -> None:
+    """Say at once why the work will take a while. In Python, the logger "segtool" has it."""
+    logging.getLogger("segtool").info(sentence)
 
 
 @contextmanager

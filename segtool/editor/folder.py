@@ -18,7 +18,7 @@ from segtool.io.progress import PROGRESS, Progress, read_progress, write_progres
 from segtool.workflows.job import Plan
 
 _LOCK = ".segtool-draw.lock"
-_OPEN_SHEETS = 2  # One a tab, say. A large image takes much memory.
+_OPEN_SHEETS = 2  # One a tab, say, and with a model the next. A large image takes much memory.
 _PATIENCE = 20  # Seconds.
 
 
@@ -30,6 +30,7 @@ class Folder:
         self.labelmap, self._progress = album.home / LABELMAP, album.home / PROGRESS
         self._writing, self._opening = threading.Lock(), threading.Lock()
         self._sheets: dict[Entry, Sheet] = {}
+        self._ahead, self._opened = threading.Lock(), album.entries[0]
 
     def classes(self) -> ClassMap | None:
         """Return the folder's own class list or, until it has one, that of --classes."""
@@ -49,9 +50,29 @@ class Folder:
                 sheet = None
             if keep:
                 others = [item for item in self._sheets.items() if item[0] != entry]
-                self._sheets = dict(others[1 - _OPEN_SHEETS :])
+                room = _OPEN_SHEETS + (self.plan.settings.pretrained is not None)
+                self._sheets = dict(others[1 - room :])
                 sheet = self._sheets[entry] = sheet or Sheet(entry, self.plan)
         return sheet or Sheet(entry, self.plan)
+
+    def is_encoded(self, entry: Entry) -> bool:
+        """Tell whether an image's previews are past waiting for a model."""
+        sheet = self._sheets.get(entry)
+        return sheet.is_encoded if sheet else self.plan.settings.pretrained is None
+
+    def encode_ahead(self, entry: Entry) -> None:
+        """Start encoding an image and then the next, until the user opens another."""
+
+        def encode() -> None:
+            start = self.album.entries.index(entry)
+            for each in self.album.entries[start : start + 2]:
+                with self._ahead, suppress(Exception):  # Opening it will say what is wrong.
+                    if self._opened == entry:
+                        self.sheet(each).encode()
+
+        self._opened = entry
+        if self.plan.settings.pretrained is not None:
+            threading.Thread(target=encode, daemon=True).start()
 
     def edit(self, entry: Entry, edits: Sequence[Mapping[str, Any]]) -> list[str]:
         """Store edits to an image's scribbles, and return why any were refused."""

@@ -177,7 +177,7 @@ class MaskKeeper:
             for path in place.masks:
                 set_aside(path) if path in foreign else path.unlink(missing_ok=True)
             return State.NONE, started, str(error) if sheet.is_enough(stored) else ""
-        found = sheet.prediction(stored, 0)
+        found = sheet.result(stored)
         mask, ids = found.mask(), sorted(found.classes.ids)
         basis = _basis(entry, stored.version, listed, ids)
         stamp = {"editor": FORMAT, "run": self._run, "from": basis, "ids": ids, "crc": _crc(mask)}

@@ -66,7 +66,7 @@ class Routes:
             ],
             "masks": [statuses[each].state for each in self._entries],
             "message": own.message,
-            "version": _version_of(entry, listed),
+            "version": self._version_of(entry, listed),
             "classes": _described(listed),
             "scribblesFile": str(place.source()),
             "maskFile": str(place.masks[0]),
@@ -77,6 +77,7 @@ class Routes:
         self._folder.visit(entry)
         sheet = self._folder.sheet(entry)
         sheet.warm_up()
+        self._folder.encode_ahead(entry)
         height, width = sheet.image.shape
         return {"height": height, "width": width, "step": 1 << sheet.preview_level}
 
@@ -89,7 +90,11 @@ class Routes:
         """Return the stored scribbles and their result: a preview or, in a box, the real mask."""
         sheet, query = self._folder.sheet(entry), bottle.request.query
         listed = self._folder.classes()
-        version, stored, window = _version_of(entry, listed), sheet.stored(listed), _window(sheet)
+        version, stored, window = (
+            self._version_of(entry, listed),
+            sheet.stored(listed),
+            _window(sheet),
+        )
         colours = PALETTE.copy()
         if stored.listed:
             colours[: len(stored.listed)] = stored.listed.colours()
@@ -104,6 +109,9 @@ class Routes:
         level = 0 if real else sheet.preview_level
         try:
             if sheet.is_enough(stored):
+                if not sheet.is_encoded:  # Another tab may have opened an image since.
+                    self._folder.encode_ahead(entry)
+                    answer["hint"] = "This is a first look. The model's mask follows in a moment."
                 found = sheet.prediction(stored, level)
                 answer["result"] = views.result_layer(query.view, found, level, window)
                 if not query.box and (scores := sheet.scores(stored)):
@@ -140,11 +148,15 @@ class Routes:
     def cutout(self, entry: Entry) -> bytes:
         """Return the cut-out at full size, as a PNG."""
         sheet = self._folder.sheet(entry)
-        found, file = sheet.prediction(sheet.stored(self._folder.classes()), 0), io.BytesIO()
+        found, file = sheet.result(sheet.stored(self._folder.classes())), io.BytesIO()
         picture = PIL.Image.fromarray(cutout_of(sheet.image, found))
         picture.save(file, "png", compress_level=1, icc_profile=sheet.image.profile)
         bottle.response.content_type = "image/png"
         return file.getvalue()
+
+    def _version_of(self, entry: Entry, listed: ClassMap | None) -> str:
+        scribbles = signature(entry.place().source())
+        return str(hash((scribbles, listed, self._folder.is_encoded(entry))))
 
     def _accept_rough(self, entry: Entry) -> None:
         if entry.rough:
@@ -208,10 +220,6 @@ def _key_of(entry: Entry, home: Path) -> str:
     return hashlib.sha256(b"\0".join(os.fsencode(path.resolve()) for path in paths)).hexdigest()[
         :20
     ]
-
-
-def _version_of(entry: Entry, listed: ClassMap | None) -> str:
-    return str(hash((signature(entry.place().source()), listed)))
 
 
 def _described(listed: ClassMap | None) -> list[dict[str, Any]] | None:

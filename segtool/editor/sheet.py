@@ -12,6 +12,7 @@ from segtool.core.metrics import Mask, Scores, score_matched
 from segtool.core.outlines import checked_box
 from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_ids
+from segtool.core.settings import Settings
 from segtool.editor.album import Entry
 from segtool.editor.canvas import Canvas, stroke_from
 from segtool.editor.stored import Stored, load, save
@@ -42,7 +43,8 @@ class Sheet:
         self._loaded: tuple[object, Stored] | None = None
         # A preview never waits for a mask at full size.
         self._solving = {level: threading.Lock() for level in (0, self.preview_level)}
-        self._predicted: dict[int, tuple[Canvas, Prediction]] = {}
+        self._predicted: dict[int, tuple[Canvas, Settings, Prediction]] = {}
+        self._encoding, self.is_encoded = threading.Lock(), plan.settings.pretrained is None
 
     def stored(self, listed: ClassMap | None) -> Stored:
         """Return the scribbles, reading them again if anything has changed their file."""
@@ -89,19 +91,34 @@ class Sheet:
         return bool(stored.canvas.drawn()[1:] or stored.canvas.box() or self.entry.rough)
 
     def warm_up(self) -> None:
-        """Do all that does not depend on the scribbles."""
+        """Do all that the next preview needs, and that does not depend on the scribbles."""
         with self._warming:
-            warm_up(self._features, self._plan.settings)
+            warm_up(self._features, self._settings())
+
+    def encode(self) -> None:
+        """Show the image to the pretrained model, if there is one. That takes seconds."""
+        with self._encoding:
+            try:
+                if not self.is_encoded:
+                    warm_up(self._features, self._plan.settings)
+            finally:  # After a failure, the next preview tries again and says what is wrong.
+                self.is_encoded = True
 
     def prediction(self, stored: Stored, level: int) -> Prediction:
         """Segment at full size or at the preview's level, or say why the scribbles don't do."""
         with self._solving[level]:
-            if level not in self._predicted or self._predicted[level][0] is not stored.canvas:
+            settings, known = self._settings(), self._predicted.get(level)
+            if known is None or known[0] is not stored.canvas or known[1] != settings:
                 prompts = self.prompts(stored)
                 self.warm_up()
-                found = segment_image(self._features, prompts, self._plan.settings, level)
-                self._predicted[level] = stored.canvas, found
-            return self._predicted[level][1]
+                found = segment_image(self._features, prompts, settings, level)
+                known = self._predicted[level] = stored.canvas, settings, found
+            return known[2]
+
+    def result(self, stored: Stored) -> Prediction:
+        """Return what is saved: at full size, and never without a model that was asked for."""
+        self.encode()
+        return self.prediction(stored, 0)
 
     def scores(self, stored: Stored) -> Scores | None:
         """Score the preview, if there is a truth."""
@@ -121,6 +138,11 @@ class Sheet:
         options = replace(self._plan.options, classes=stored.listed)
         value = found.classes.object_value()
         return score_matched(matched_with(truth, found.mask(), value, path, options))
+
+    def _settings(self) -> Settings:
+        """Until the image is encoded, previews do without the model."""
+        settings = self._plan.settings
+        return settings if self.is_encoded else replace(settings, pretrained=None)
 
     def _key(self, listed: ClassMap | None) -> object:
         return signature(self.entry.place().source()), listed

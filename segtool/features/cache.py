@@ -83,6 +83,11 @@ class ImageFeatures:
         """Return the size at which superpixels are found."""
         return shape_within(self.image.shape, self._count * _PIXELS_A_SUPERPIXEL)
 
+    @property
+    def working_scale(self) -> Floats:
+        """Return what brings a box from the image's pixels to those of the working size."""
+        return np.tile(np.divide(self.working_shape, self.image.shape)[::-1], 2)
+
     def working_levels(self) -> Floats:
         """Return the levels at the working size, from the coarsest that is large enough."""
         wanted = math.prod(self.working_shape)

@@ -26,6 +26,11 @@ class RegionGraph:
         columns = np.column_stack([self.first, self.second]).ravel()
         return sparse.csr_array((signs, columns, 2 * np.arange(borders + 1)), (borders, self.count))
 
+    @cached_property
+    def sums(self) -> sparse.csr_array:
+        """Return its transpose, which sums what flows out of each superpixel."""
+        return self.incidence.T.tocsr()
+
     def matrix(self, between: Array, diagonal: Array) -> sparse.csr_array:
         """Return the symmetric (n, n) matrix with these entries."""
         order, columns, starts = self._layout

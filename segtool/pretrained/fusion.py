@@ -1,4 +1,4 @@
-"""Add the model's masks to the graph learner's scores, each as far as it can be trusted."""
+"""Add the model's masks to the first answer's scores, each as far as it can be trusted."""
 
 import numpy as np
 from scipy import ndimage
@@ -7,19 +7,18 @@ from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.levels import displayed
 from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_plane, shape_within
-from segtool.core.scores import first_largest, softmax
+from segtool.core.scores import first_largest
 from segtool.core.settings import Settings
 from segtool.features.cache import ImageFeatures
 from segtool.pretrained import sam
-from segtool.pretrained.questions import Target, candidates
+from segtool.pretrained.choice import chosen
+from segtool.pretrained.questions import TOUCHING, Target, box_of, candidates
+from segtool.pretrained.revising import revise
 
-_SQUARE = (sam.GRID, sam.GRID)
-_SURE = 12.0  # Logits past this say no more.
-_GRAPH_SCALE = 5.5  # Likewise for the graph's log-odds, gradually.
-_GRAPH_WEIGHT = 1.15
+SQUARE = (sam.GRID, sam.GRID)
+_GRAPH_SCALE = 5.5  # The graph's log-odds say ever less past this. The choice is fitted to it.
 _SURROUNDING_FRAME = 0.92  # Of two classes, one that holds this much of the frame is no thing.
 _MOST_PIXELS, _MOST_VALUES = 1 << 20, 1 << 24
-_TOUCHING = np.ones((3, 3))
 
 
 def encoding_of(features: ImageFeatures, name: str) -> sam.Encoding:
@@ -31,32 +30,64 @@ def encoding_of(features: ImageFeatures, name: str) -> sam.Encoding:
 
 
 def with_model(
-    features: ImageFeatures, prompts: Prompts, planes: Floats, settings: Settings
+    features: ImageFeatures, prompts: Prompts, leading: Prompts, planes: Floats, settings: Settings
 ) -> Floats:
-    """Return new planes of log-odds, given the graph learner's."""
+    """Return new planes of log-odds, given the first answer's and the strokes that led to it."""
     assert settings.pretrained is not None
-    encoding, cells = (
-        encoding_of(features, settings.pretrained),
-        np.arange(sam.GRID**2).reshape(_SQUARE),
+    encoding, graph = encoding_of(features, settings.pretrained), on_grid(planes)
+    targets, model = targets_of(leading, graph), np.full(graph.shape, -np.inf, np.float32)
+    for k, target in targets.items():
+        opinion = chosen(candidates(encoding, target), target)
+        model[k] = opinion.trust * opinion.logits
+    if len(targets) == len(planes) == 2:
+        model = (model - model[::-1]) / 2
+    # What the model was not asked about is whatever the others are not.
+    model = np.where(np.isfinite(model), model, -model.max(axis=0) if targets else 0)
+    fused, stroked = model + graph_term(graph), cells_of(leading) > 0
+    overruled = _left_to_graph(
+        first_largest(fused), first_largest(graph), stroked, settings.keep_unmarked_regions
     )
-    stroked = prompts.counts_in(cells, cells.size).reshape(-1, *_SQUARE) > 0
-    graph = np.stack([resize_plane(plane, _SQUARE) for plane in planes])
-    guess, anywhere = first_largest(graph), stroked.any(axis=0)
-
-    def opinion(k: int) -> Floats:
-        return _opinion(encoding, Target(stroked[k], anywhere & ~stroked[k], guess == k))
-
-    if len(planes) > 2:
-        model = np.stack([opinion(k) for k in range(len(planes))])
-    else:  # The model knows things, so it is asked about the object and not about the rest.
-        asked = _objects(guess, [k for k in (0, 1) if prompts.classes.foreground in (None, k)])
-        lead = np.mean([opinion(k) * (-1) ** k for k in asked], axis=0)
-        model = np.stack([lead, -lead])
-    fused = model + _GRAPH_WEIGHT * np.tanh(graph / _GRAPH_SCALE)
-    overruled = _left_to_graph(first_largest(fused), guess, stroked, settings.keep_unmarked_regions)
     fused = np.where(overruled, graph, fused).astype(np.float32)
+    revise(fused, encoding, targets, cells_of(prompts) * ~stroked)
     shape = shape_within(features.image.shape, min(_MOST_PIXELS, _MOST_VALUES // len(planes)))
     return np.stack([resize_plane(plane, shape) for plane in fused])
+
+
+def on_grid(planes: Array) -> Floats:
+    """Bring (classes, H, W) to the model's grid."""
+    return np.stack([resize_plane(plane.astype(np.float32), SQUARE) for plane in planes])
+
+
+def cells_of(prompts: Prompts) -> Floats:
+    """Count each class's scribbled pixels in the cells of the model's grid."""
+    cells = np.arange(sam.GRID**2).reshape(SQUARE)
+    return prompts.counts_in(cells, cells.size).reshape(-1, *SQUARE)
+
+
+def graph_term(graph: Floats) -> Floats:
+    """Return what the first answer's log-odds add to the model's logits."""
+    return np.asarray(np.tanh(graph / _GRAPH_SCALE))
+
+
+def targets_of(leading: Prompts, graph: Floats) -> dict[int, Target]:
+    """Return what is known of each class that the model is to be asked about."""
+    stroked, guess, classes = cells_of(leading) > 0, first_largest(graph), leading.classes
+    asked = list(range(len(graph)))
+    if leading.is_outlined():
+        asked = np.flatnonzero(classes.objects()).tolist()
+    elif len(graph) == 2:  # The model knows things, so it is asked about the object alone.
+        asked = _objects(guess, [k for k in asked if classes.foreground in (None, k)])
+    targets = {}
+    for k in asked:
+        box, rough, other = None, None, stroked.any(axis=0) & ~stroked[k]
+        if leading.rough is not None:
+            rough = resize_plane(np.uint8(255) * (leading.rough == k), SQUARE) > 127
+            box = box_of(rough) if rough.any() else None
+        elif leading.box is not None and not stroked.any():
+            box = np.reshape(leading.box, (2, 2))[:, ::-1] / leading.scribbles.shape * sam.GRID
+        if box is not None or stroked[k].any():
+            targets[k] = Target(stroked[k], other, guess == k, box, rough)
+    return targets
 
 
 def _objects(guess: Array, otherwise: list[int]) -> list[int]:
@@ -67,36 +98,20 @@ def _objects(guess: Array, otherwise: list[int]) -> list[int]:
     ] or otherwise
 
 
-def _opinion(encoding: sam.Encoding, target: Target) -> Floats:
-    """Return the candidates' logits, averaged by merit and faded where the model is unsure."""
-    masks = candidates(encoding, target)
-    logits = np.array([mask.logits for mask in masks]).clip(-_SURE, _SURE)
-    inside = logits > 0
-    # Under the root, a first contradiction counts for much.
-    missed = np.sqrt([target.missed(plane) for plane in logits])
-    trespassed = np.sqrt([target.trespassed(plane) for plane in logits])
-    crisp = (logits > 1).sum(axis=(1, 2)) / ((logits > -1).sum(axis=(1, 2)) + 1)
-    backed = (inside & target.guess).sum(axis=(1, 2)) / (inside.sum(axis=(1, 2)) + 1)
-    revised = np.arange(len(masks)) >= 3
-    confidence = np.array([mask.confidence for mask in masks])
-    # These weights, like those above, were fitted on the benchmark sets.
-    merits = softmax(12 * crisp + 8 * backed + 2 * revised - 3.3 * missed - 16 * trespassed)
-    odds = merits @ (18 * confidence - 11.3 - 4.4 * missed - 7.2 * trespassed)
-    return np.asarray((np.tensordot(merits, logits, 1) + 0.4) / (1 + np.exp(-odds)))
-
-
 def _left_to_graph(labels: Array, guess: Array, stroked: Bools, keep_unmarked: bool) -> Bools:
     """Find where the graph gives a class more than the model does, with the strokes on its side."""
-    overruled = np.zeros(_SQUARE, bool)
+    overruled = np.zeros(SQUARE, bool)
     for k, own in enumerate(stroked):
         # A stroke that the model mostly leaves out, unlike one that strays over an edge.
-        strokes = ndimage.label(own, _TOUCHING)[0]
-        missed = np.bincount(strokes[own], labels[own] != k) > np.bincount(strokes[own]) / 2
+        strokes = ndimage.label(own, TOUCHING)[0]
+        missed = (
+            np.bincount(strokes[own], labels[own] != k, 1) > np.bincount(strokes[own], None, 1) / 2
+        )
         # Slivers along the model's outline would join all disputed areas into one.
         disputed = ndimage.binary_opening((guess == k) & (labels != k), border_value=1)
         areas = ndimage.label(disputed | missed[strokes])[0]
         overruled |= np.isin(areas, areas[missed[strokes]])
         if keep_unmarked:
-            parts = ndimage.label(guess == k, _TOUCHING)[0]
+            parts = ndimage.label(guess == k, TOUCHING)[0]
             overruled |= (parts > 0) & ~np.isin(parts, parts[own])
     return overruled

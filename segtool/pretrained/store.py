@@ -1,46 +1,62 @@
-"""Find a model's weights: in a folder, in the hub's cache, or by download."""
+"""Find a model's converted folder: as given, in the cache, or by download and conversion."""
 
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zlib
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-import psutil
+import filelock
+import platformdirs
 
 from segtool.core.errors import CallError, InputError, missing_extra
-from segtool.core.threads import cores
+from segtool.core.notes import announce
+from segtool.pretrained.catalogue import KINDS, MODELS
 
-_SIZES = ("tiny", "small", "base-plus", "large")
-_NAMES = {"sam2": "tiny"} | {f"sam2-{size}": size for size in _SIZES}
-REPOSITORIES = {name: f"facebook/sam2.1-hiera-{size}" for name, size in _NAMES.items()}
+MANIFEST, FORMAT = "segtool-model.json", 1
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
-_WORKER_BYTES = 2 << 30  # Beside four times the weights: PyTorch and one image's activations.
+_CONVERTERS = ("torch", "transformers", "onnx", "onnxscript")
 
 
-def folder_of(name: str) -> Path:
-    """Return a folder with the model's files. The network is used only if they are not cached."""
-    if not all(find_spec(module) for module in ("torch", "transformers")):
-        raise missing_extra("--pretrained", "deep")
-    if name in REPOSITORIES or name in REPOSITORIES.values():
-        return _from_hub(REPOSITORIES.get(name, name))
-    if not Path(name).is_dir():
-        raise CallError(f"There is no model {name!r}; name a folder, or {', '.join(REPOSITORIES)}.")
-    for file in (_CONFIG, _WEIGHTS):
-        if not Path(name, file).is_file():
-            raise InputError(f"{name} has no {file}; name a folder with SAM 2.1 as safetensors.")
-    return Path(name)
+def converted(name: str, kind: str) -> Path:
+    """Return the folder of a model's ONNX files. They are made the first time."""
+    rows = MODELS | {row[1]: row for row in MODELS.values()}
+    if not find_spec("onnxruntime"):
+        raise missing_extra("--pretrained", "onnx" if Path(name, MANIFEST).exists() else "deep")
+    if name in rows:
+        _check_kind(name, rows[name][0], kind)
+        key = rows[name][1].replace("/", "--")
+    elif Path(name, MANIFEST).exists():
+        _check_kind(name, _checked_manifest(Path(name))["kind"], kind)
+        return Path(name)
+    else:
+        key = f"{kind}-{_digest_of(_own_weights(name, kind))}"
+    home = Path(os.environ.get("SEGTOOL_CACHE") or platformdirs.user_cache_dir("segtool"))
+    folder = home / f"models-{FORMAT}" / key
+    if _is_whole(folder):
+        return folder
+    if not all(map(find_spec, _CONVERTERS)):
+        raise missing_extra(f"Converting {name}", "deep")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder.with_name(f"{key}.lock")):
+            if not _is_whole(folder):  # Another process may have been quicker.
+                _convert(kind, weights_of(rows[name][1]) if name in rows else Path(name), folder)
+    except OSError as error:
+        raise InputError(
+            f"{folder} could not be written ({error.strerror or error}); "
+            "free some space, or name another folder in SEGTOOL_CACHE."
+        ) from error
+    return folder
 
 
-def affordable_workers(folder: Path) -> int:
-    """Return how many workers, each with its own model, fit in half of the memory."""
-    memory: int = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):  # A container may have less than its machine.
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    each = _WORKER_BYTES + 4 * (folder / _WEIGHTS).stat().st_size
-    # A worker's threads share one model, so a few workers already fill every core.
-    return max(min(memory // 2 // each, cores(), 4), 1)
-
-
-def _from_hub(repository: str) -> Path:
+def weights_of(repository: str) -> Path:
+    """Return a folder with a repository's safetensors. The network is used only if it must be."""
     from huggingface_hub import snapshot_download
 
     def fetch(cached: bool) -> Path:
@@ -60,3 +76,76 @@ def _from_hub(repository: str) -> Path:
             f"HF_HUB_OFFLINE and disk space, or give --pretrained a folder with its {_CONFIG} and "
             f"{_WEIGHTS}."
         ) from error
+
+
+def _check_kind(name: str, own: str, wanted: str) -> None:
+    if own != wanted:
+        raise CallError(f"{name} is a model for {KINDS[own].use}; here, name {wanted}.")
+
+
+def _own_weights(name: str, kind: str) -> list[Path]:
+    if not Path(name).is_dir():
+        names = ", ".join(own for own, row in MODELS.items() if row[0] == kind)
+        raise CallError(f"There is no model {name!r}; name a folder, or {names}.")
+    for file in (_CONFIG, _WEIGHTS):
+        if not Path(name, file).is_file():
+            raise InputError(
+                f"{name} has no {file}; name a folder of safetensors, or a converted one."
+            )
+    return [Path(name, _CONFIG), Path(name, _WEIGHTS)]
+
+
+def _convert(kind: str, source: Path, folder: Path) -> None:
+    """Convert in another process, which gives its memory back. The caller holds the lock."""
+    announce(f"Converting the model, once, into {folder}. That takes about a minute.")
+    unfinished = folder.with_name(f"{folder.name}.part")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished.mkdir()
+    try:
+        call = [sys.executable, "-P", "-m", "segtool.pretrained.convert", kind, source, unfinished]
+        done = subprocess.run([*map(str, call)], capture_output=True, errors="replace")
+        if done.returncode:
+            said = done.stderr.strip().rpartition("\n")[2] if done.returncode > 0 else ""
+            raise InputError(
+                f"The model could not be converted into {folder}. "
+                + (said or "The converter was killed, perhaps for lack of memory.")
+            )
+        files = {path.name: _crc_of(path) for path in unfinished.iterdir()}
+        manifest = {"format": FORMAT, "kind": kind, "files": files}
+        (unfinished / MANIFEST).write_text(json.dumps(manifest, indent=2), "utf-8")
+        shutil.rmtree(folder, ignore_errors=True)
+        unfinished.rename(folder)
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def _is_whole(folder: Path) -> bool:
+    with suppress(InputError):
+        return bool(_checked_manifest(folder))
+    return False
+
+
+def _checked_manifest(folder: Path) -> dict[str, Any]:
+    """Check every byte, since damaged weights would load and give wrong masks."""
+    fault = "holds a damaged model; copy or convert it again"
+    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            fault = "was converted by a later segtool; upgrade this one"
+        elif manifest["kind"] in KINDS and all(
+            _crc_of(folder / name) == crc for name, crc in manifest["files"].items()
+        ):
+            return manifest
+    raise InputError(f"{folder} {fault}.")
+
+
+def _crc_of(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return crc
+
+
+def _digest_of(paths: list[Path]) -> str:
+    return "".join(f"{_crc_of(path):08x}" for path in paths)

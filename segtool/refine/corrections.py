@@ -11,12 +11,13 @@ import numpy as np
 
 from segtool.core.arrays import Bools, Floats
 from segtool.core.scores import softmax
+from segtool.learn.network import Network
 from segtool.refine.affinities import Affinities
 from segtool.refine.appearance import evenly, squares
 from segtool.refine.cues import Cues
 from segtool.refine.rounds import rounds
 from segtool.refine.unary import margins_of
-from segtool.refine.weights import FITTED, Network
+from segtool.refine.weights import FITTED
 
 _SMOOTHNESS = 0.5
 _CAUTION = 0.3  # Log-odds. A correction that stops short is better than one that spills.
@@ -109,7 +110,11 @@ def correction_cues(
     frame = superpixels.frame[0]
     offered, areas = (again[k] > 0) & ~held, superpixels.areas
     offered &= superpixels.graph.attached(offered | dabs, dabs)
-    everywhere = np.ones(superpixels.count)
+    everywhere, thickness = np.ones(superpixels.count), affinities.gap(affinities.rim(~offered))
+    # The more corrections there are, the smaller each error tends to be.
+    each_class = [
+        len(np.unique(superpixels.graph.parts(own)[own])) for own in (counts > 0) & ~first
+    ]
     cues = [
         lead,
         at_stroke(lead),
@@ -140,5 +145,9 @@ def correction_cues(
         np.tanh(again[k] / 4),
         offered,
         np.log((areas @ offered + 1) / (min(areas @ held, areas @ ~held) + 5)) * everywhere,
+        thickness * offered,
+        at_stroke(thickness),
+        np.log(each_class[k]) * everywhere,
+        np.log(sum(each_class) - each_class[k] + 1) * everywhere,
     ]
     return np.array(cues, np.float32)

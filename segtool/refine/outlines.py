@@ -10,9 +10,9 @@ import numpy as np
 from scipy import ndimage
 
 from segtool.core.arrays import Bools, Floats
+from segtool.learn.network import Network
 from segtool.refine.affinities import Affinities, log_odds
 from segtool.refine.appearance import TINY, Palette
-from segtool.refine.weights import Network
 
 _SMOOTHNESS = 2.0
 _SURE = 8.0

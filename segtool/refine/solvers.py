@@ -1,12 +1,14 @@
 """Three ways to carry evidence across the region graph."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from segtool.core.arrays import Floats
+from segtool.core.arrays import Array, Floats, Ints
 from segtool.features.region_graph import RegionGraph
 
 CUT_STEPS = 40
@@ -17,6 +19,7 @@ class Solvers:
     """The solvers on one graph. training/ has a subclass that gives their gradients too."""
 
     graph: RegionGraph
+    _places: list[Ints] = field(default_factory=list, compare=False)
 
     def relaxed_cut(
         self, areas: Floats, pairwise: Floats, margins: Floats, steps: int = CUT_STEPS
@@ -25,13 +28,14 @@ class Solvers:
 
         At the minimum, u > 0 is the minimum cut (Chambolle 2005), and |u| says how sure it is.
         """
-        differences, sizes = self.graph.incidence, self.step_sizes(areas)
-        sums, least = differences.T.tocsr(), -pairwise
+        first, second, sizes = self.graph.first, self.graph.second, self.step_sizes(areas)
+        sums, least = self.graph.sums, -pairwise
 
         def cut(margin: Floats) -> Floats:
             flow = ahead = np.zeros_like(sizes)
             for k in range(steps):
-                moved = ahead + sizes * (differences @ (margin - sums @ ahead / areas))
+                odds = margin - sums @ ahead / areas
+                moved = ahead + sizes * (odds.take(first) - odds.take(second))
                 moved = np.minimum(np.maximum(moved, least, out=moved), pairwise, out=moved)
                 flow, ahead = moved, moved + k / (k + 3) * (moved - flow)
             return np.asarray(margin - sums @ flow / areas)
@@ -48,8 +52,8 @@ class Solvers:
 
     def random_walk(self, conductances: Floats, sources: Floats) -> Floats:
         """Return the chance that a random walk ends in each class's sources."""
-        factors = self.factored(conductances, sources.sum(axis=0))
-        return np.asarray(factors.solve(sources.T.astype(np.float64)).T, np.float32)
+        solve = self.factored(conductances, sources.sum(axis=0))
+        return np.asarray(solve(sources.T.astype(np.float64)).T, np.float32)
 
     def step_sizes(self, areas: Floats) -> Floats:
         """Return, for each border, the longest step at which the cut is sure to converge."""
@@ -67,9 +71,16 @@ class Solvers:
         )
         return sparse.csr_array((entries, columns, ends), (len(ends) - 1,) * 2)
 
-    def factored(self, conductances: Floats, leaks: Floats) -> linalg.SuperLU:
-        """Factor the Laplacian plus a diagonal."""
-        system = self.graph.matrix(-conductances, self.graph.around(conductances) + leaks).T
-        return linalg.splu(
-            system, "MMD_AT_PLUS_A", 0, relax=1, panel_size=1, options={"SymmetricMode": True}
+    def factored(self, conductances: Floats, leaks: Floats) -> Callable[[Array], Array]:
+        """Factor the Laplacian plus a diagonal, and return what solves it for (n, columns)."""
+        system = self.graph.matrix(-conductances, self.graph.around(conductances) + leaks)
+        factor = partial(
+            linalg.splu, diag_pivot_thresh=0, relax=1, panel_size=1, options={"SymmetricMode": True}
         )
+        if not self._places:  # Finding the order of elimination takes a third of the time.
+            factors = factor(system.T, "MMD_AT_PLUS_A")
+            self._places.append(factors.perm_c)
+            return lambda sides: np.asarray(factors.solve(sides))
+        places, order = self._places[0], np.argsort(self._places[0])
+        factors = factor(system[order].T.tocsr()[order].tocsc(), "NATURAL")
+        return lambda sides: np.asarray(factors.solve(sides[order])[places])

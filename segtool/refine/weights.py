@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segtool.core.arrays import Floats
+from segtool.learn.network import Network
 
 FILE = Path(__file__).with_name("weights.json")
 
@@ -91,20 +91,6 @@ def read_weights(path: Path) -> Weights:
 
 
 FITTED = read_weights(FILE)
-
-
-@dataclass(frozen=True)
-class Network:
-    """A perceptron with rectified hidden layers. The last row of each layer is its bias."""
-
-    layers: Sequence[Floats]
-
-    def __call__(self, cues: Floats) -> Floats:
-        """Return (n,) log-odds from (cues, n)."""
-        values = cues.T
-        for number, layer in enumerate(self.layers):
-            values = (np.maximum(values, 0) if number else values) @ layer[:-1] + layer[-1]
-        return values[:, 0]
 
 
 @cache

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segtool.core.arrays import Array, Bools, Floats
-from segtool.core.prompts import Prompts
+from segtool.core.prompts import Box, Prompts
 from segtool.core.resample import covering, resize_ids
 from segtool.features.cache import ImageFeatures
 from segtool.refine.corrections import corrected, second_opinion
@@ -25,24 +25,12 @@ def correct(
     rules: EdgeRules,
 ) -> None:
     """Mend the first answer's labels and planes in place, and only where a correction reaches."""
-    (height, width), superpixels, part = features.image.shape, features.superpixels(), features
-    if window := window_on(features, scores.argmax(axis=0), counts):
-        part, prompts = features.part(window), prompts.part(window)
-        scores, first = carried(scores, features, window), carried(first, features, window) > 0
-        superpixels = part.superpixels()
-        counts = prompts.counts_in(superpixels.ids, superpixels.count)
-    areas, (network,) = (
-        counts * superpixels.areas.sum() / prompts.scribbles.size,
-        networks_for("correction"),
-    )
-    after = corrected(
-        affinities_of(part),
-        scores,
-        second_opinion(affinities_of(part), scores, areas),
-        areas,
-        first,
-        network,
-    )
+    (height, width), (network,) = features.image.shape, networks_for("correction")
+    window = window_on(features, scores.argmax(axis=0), counts)
+    part, prompts, scores, areas, first = close_up(features, prompts, scores, first, window)
+    superpixels, affinities = part.superpixels(), affinities_of(part)
+    again = second_opinion(affinities, scores, areas)
+    after = corrected(affinities, scores, again, areas, first, network)
     reached = superpixels.graph.grown(after.argmax(axis=0) != scores.argmax(axis=0))[
         superpixels.ids
     ]
@@ -59,3 +47,16 @@ def correct(
         planes[:, rows[0] : rows[1] + 1, columns[0] : columns[1] + 1], after, strict=True
     ):
         np.copyto(plane, resize_ids(new, plane.shape), where=resize_ids(reached, plane.shape))
+
+
+def close_up(
+    features: ImageFeatures, prompts: Prompts, scores: Floats, first: Bools, window: Box | None
+) -> tuple[ImageFeatures, Prompts, Floats, Floats, Bools]:
+    """Return a window's features, prompts, scores, scribbled areas and leading scribbles."""
+    if window:
+        scores, first = carried(scores, features, window), carried(first, features, window) > 0
+        features, prompts = features.part(window), prompts.part(window)
+    superpixels = features.superpixels()
+    counts = prompts.counts_in(superpixels.ids, superpixels.count)
+    areas = counts * superpixels.areas.sum() / prompts.scribbles.size
+    return features, prompts, scores, areas, first

@@ -36,9 +36,8 @@ def first_answer(
         scores[~counts.any(axis=1)] = -_OUT  # Such a class lies wholly on something thin.
         if counts.any(axis=1).sum() < 2:
             return scores, np.zeros(counts.shape, bool)
-    # A dab teaches what to look for everywhere if look-alikes are wanted, or a model is asked.
-    everywhere = settings.keep_unmarked_regions or settings.pretrained is not None
-    own = leading = leading if everywhere else without_dabs(leading)
+    # A dab teaches what to look for everywhere if look-alikes are wanted.
+    own = leading = leading if settings.keep_unmarked_regions else without_dabs(leading)
     if leading is not prompts or not counts.any(axis=1).all():
         own, counts = (
             leading.scribbles_alone(),
@@ -95,6 +94,6 @@ def _from_outlines(features: ImageFeatures, prompts: Prompts) -> Floats:
 
 def _covered(box: Box, features: ImageFeatures) -> Bools:
     inside = np.zeros(features.working_shape, bool)
-    corners = np.array(box) * np.tile(np.divide(inside.shape, features.image.shape)[::-1], 2)
+    corners = features.working_scale * box
     inside[int(corners[1]) : math.ceil(corners[3]), int(corners[0]) : math.ceil(corners[2])] = True
     return inside

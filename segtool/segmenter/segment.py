@@ -20,9 +20,10 @@ from segtool.segmenter.defaults import REFINEMENT
 from segtool.segmenter.model import fit, predict
 from segtool.segmenter.prediction import Prediction, Softened
 from segtool.segmenter.scores import first_answer, kept_rough
-from segtool.segmenter.windows import window_for
+from segtool.segmenter.windows import MOST_OF_IT, window_for
 
 _ON_EDGES, _NEARLY = 1.25, 0.7
+_MODEL_ZOOM = 0.02  # Of the image. Only so small a window is worth encoding by itself.
 
 
 def features_for(image: Image, settings: Settings) -> ImageFeatures:
@@ -62,15 +63,18 @@ def segment_image(
 
     Above level 0 of the pyramid, the result is a preview. Benchmarks vary `weights` and `rules`.
     """
-    if prompts.is_outlined() and (settings.pretrained is not None or not settings.refine):
-        option = "--pretrained" if settings.refine else "--no-refine"
-        raise InputError(f"With {option}, only strokes count; leave out the box or the rough mask.")
+    if prompts.is_outlined() and not settings.refine:
+        raise InputError(
+            "With --no-refine, only strokes count; leave out the box or the rough mask."
+        )
     with serial_blas():
         if not settings.refine:
             return predict(fit([(features, prompts)], settings), features, prompts, level)
         turns, features = oriented(features, settings)
         prompts = prompts.turned(turns)
-        if window := window_for(features, prompts):
+        if window := window_for(
+            features, prompts, _MODEL_ZOOM if settings.pretrained else MOST_OF_IT
+        ):
             part = _refined(
                 features.part(window), prompts.part(window), settings, level, weights, rules
             )
@@ -102,13 +106,13 @@ def _refined(
     else:
         scores, first = first_answer(features, thick, counts, settings, weights)
     planes = scores.take(superpixels.ids, axis=1)
-    if settings.pretrained is not None:
+    if asked := settings.pretrained is not None and labels is None:
         from segtool.pretrained.fusion import with_model  # The default imports none of it.
 
-        planes = with_model(features, prompts, planes, settings)
+        planes = with_model(features, thick, thick.only(first, superpixels.ids), planes, settings)
     if labels is None:
         labels = enlarge(planes, features.pyramid[level:], thick.at_level(level), rules)
-    if contradicting(scores, counts, first).any():
+    if not asked and contradicting(scores, counts, first).any():
         correct(labels, planes, features, thick, scores, counts, first, level, rules)
     if thin:
         labels = with_scribbles(labels, pooled(followed(features, prompts, thin), 1 << level))

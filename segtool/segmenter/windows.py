@@ -8,11 +8,12 @@ from segtool.core.prompts import Box, Prompts
 from segtool.core.resample import pooled
 from segtool.features.cache import ImageFeatures
 
+MOST_OF_IT = 0.8  # Of the image: too large a window to gain from.
 _MARGIN = 0.25  # Of the size of what matters, on each side of it.
 _LEAST_WINDOW = 64  # Pixels.
 
 
-def window_for(features: ImageFeatures, prompts: Prompts) -> Box | None:
+def window_for(features: ImageFeatures, prompts: Prompts, most: float = MOST_OF_IT) -> Box | None:
     """Return the part of the image around a small outline, which deserves all the superpixels."""
     (height, width), objects = features.image.shape, prompts.classes.objects()
     if not prompts.is_outlined() or objects.all():
@@ -24,11 +25,11 @@ def window_for(features: ImageFeatures, prompts: Prompts) -> Box | None:
         shown = objects[prompts.rough] | np.append(False, objects)[prompts.scribbles]
         y, x = np.nonzero(pooled(shown, step))
         box = step * np.array([x.min(), y.min(), x.max() + 1, y.max() + 1])
-    return window_around(box, features)
+    return window_around(box, features, most)
 
 
-def window_around(box: Array, features: ImageFeatures) -> Box | None:
-    """Return a box with a margin, unless that is most of the image."""
+def window_around(box: Array, features: ImageFeatures, most: float = MOST_OF_IT) -> Box | None:
+    """Return a box with a margin, unless that is more than a share of the image."""
     height, width = features.image.shape
     size, unit = box[2:] - box[:2], 1 << len(features.pyramid) - 1
     margin = np.maximum(_MARGIN * np.sqrt(size.prod()), (_LEAST_WINDOW - size) / 2)
@@ -38,7 +39,7 @@ def window_around(box: Array, features: ImageFeatures) -> Box | None:
     )
     return (
         (left, top, right, bottom)
-        if (right - left) * (bottom - top) < 0.8 * height * width
+        if (right - left) * (bottom - top) < most * height * width
         else None
     )
 
@@ -49,18 +50,16 @@ def window_on(features: ImageFeatures, labels: Ints, counts: Floats) -> Box | No
     surrounding = np.bincount(labels, superpixels.frame[0]).argmax()
     inside = (labels != surrounding) | (counts.sum(axis=0) > counts[surrounding])
     y, x = np.nonzero(inside[superpixels.ids])
-    scale = np.tile(np.divide(features.image.shape, features.working_shape)[::-1], 2)
-    return (
-        window_around(scale * [x.min(), y.min(), x.max() + 1, y.max() + 1], features)
-        if len(y)
-        else None
-    )
+    if not len(y):
+        return None
+    box = np.array([x.min(), y.min(), x.max() + 1, y.max() + 1])
+    return window_around(box / features.working_scale, features)
 
 
 def carried(values: Array, features: ImageFeatures, window: Box) -> Floats:
     """Return (rows, n) values of the image's superpixels, for those of a window."""
     part, ids = features.part(window).superpixels(), features.superpixels().ids
-    box = tuple(np.tile(np.divide(ids.shape, features.image.shape)[::-1], 2) * window)
+    box = features.working_scale * window
     planes = (PIL.Image.fromarray(row.astype(np.float32)[ids]) for row in values)
     size, how = part.ids.shape[::-1], PIL.Image.Resampling.BILINEAR
     return part.means(

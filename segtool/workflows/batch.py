@@ -104,10 +104,11 @@ def workers_for(
 ) -> AbstractContextManager[Workers]:
     """Start `count` workers: by default one a core, or as many as memory holds models."""
     if pretrained is not None and scheduler is None:
-        from segtool.pretrained.store import affordable_workers, folder_of
+        from segtool.pretrained.runtime import affordable_workers
+        from segtool.pretrained.sam import load
 
-        folder = folder_of(pretrained)  # One download, and one message if it fails.
-        count = count or affordable_workers(folder)
+        networks = load(pretrained)  # One conversion, and one message if it fails.
+        count = count or affordable_workers(networks)
     return started(min(count or cores(), len(jobs)), scheduler)
 
 

@@ -75,7 +75,7 @@ def timed_segment(image: Image, prompts: Prompts, settings: Settings) -> tuple[P
     if settings.pretrained is not None:
         from segtool.pretrained.sam import load
 
-        load(settings.pretrained)
+        load(settings.pretrained).encoder()
     start = time.perf_counter()
     found = segment_image(features_for(image, settings), prompts, settings)
     return found, time.perf_counter() - start

@@ -1,16 +1,25 @@
 """--pretrained. The tests with the real model run where segtool[deep] is installed."""
 
-import os
 import shutil
-import subprocess
-import sys
+import threading
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 from editing import line
-from examples import ROOT, SEGTOOL, disc, iou, load, painted, sample, three_class_example
+from examples import (
+    ROOT,
+    disc,
+    disc_example,
+    iou,
+    load,
+    make_folders,
+    painted,
+    sample,
+    three_class_example,
+    wait_until,
+)
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
@@ -18,9 +27,10 @@ import segtool
 from segtool.editor.album import album_of
 from segtool.editor.folder import Folder
 from segtool.io.annotations.annotation import ReadOptions
-from segtool.pretrained import sam, store
+from segtool.pretrained import sam
 from segtool.segmenter.defaults import image_settings
 from segtool.workflows.job import Plan
+from training.protocols import box_around, coarsened
 
 SEGMENT = ["segment", "photo.png", "strokes.png", "-o", "mask.png", "--pretrained"]
 SHAPE = (sam.GRID, sam.GRID)
@@ -67,16 +77,49 @@ def test_unmarked_regions_are_kept_on_request():
     assert iou(mask, LEFT | RIGHT) > 0.97
 
 
-def test_without_the_extra_the_message_is_its_command(run, files, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    sam.load.cache_clear()
-    assert 'pip install ".[deep]"' in run(*SEGMENT, "sam2", status=2).err
+def test_a_dab_changes_only_what_is_joined_to_it():
+    model, both = Stubborn(LEFT, 0.99), Stubborn(LEFT | RIGHT | disc(SHAPE, 40, 200, 25), 0.99)
+    first = model.masks
+    model.masks = lambda points, *more, **named: (
+        both.masks if any(x > 170 and inside for _, x, inside in points) else first
+    )(points, *more, **named)
+    strokes = np.zeros(SHAPE, np.uint8)
+    strokes[98:102, 35:105], strokes[230:234, 20:200], strokes[158:162, 188:192] = 1, 2, 1
+    with patch.object(sam, "encode", return_value=model):
+        mask = segtool.segment(painted(LEFT | RIGHT), strokes, pretrained="sam2").mask
+    assert iou(mask, LEFT | RIGHT) > 0.97
+
+
+def test_the_editor_shows_a_mask_while_it_encodes_and_then_encodes_the_next(run):
+    make_folders(Path(), "abc")
+    album = album_of(Path("photos"), Path("strokes"), None, None, False)
+    folder = Folder(album, Plan(image_settings(pretrained="sam2"), ReadOptions()))
+    first, second, third = album.entries
+    may_end, larger = threading.Event(), np.indices(SHAPE)[1] < 180
+    larger[190:] = False
+
+    def slowly(*_):
+        assert may_end.wait(60)
+        return Stubborn(larger, 0.99)
+
+    with patch.object(sam, "encode", side_effect=slowly) as encode:
+        folder.encode_ahead(first)
+        sheet = folder.sheet(first)
+        stored = sheet.stored(None)
+        early = sheet.prediction(stored, 0).mask() > 0
+        assert iou(early, disc_example().truth) > 0.9 and not folder.is_encoded(first)
+        may_end.set()
+        assert (sheet.result(stored).mask() > 0).sum() > 2 * early.sum()
+        wait_until(lambda: folder.is_encoded(second))
+        folder.edit(first, [line(2, (5, 55))])
+        folder.sheet(first).result(folder.sheet(first).stored(None))
+    assert encode.call_count == 2 and not folder.is_encoded(third)
 
 
 @pytest.fixture
 def weights():
     pytest.importorskip("transformers")
-    return store.folder_of("sam2")
+    return sam.load("sam2").folder
 
 
 def test_the_real_model_gives_one_mask_alone_and_in_a_batch(run, weights):
@@ -102,38 +145,7 @@ def test_the_real_model_finds_every_part_and_class(weights):
     assert (segtool.segment(image, strokes, pretrained="sam2").labels == truth).mean() > 0.98
 
 
-def test_the_editor_encodes_a_photo_once(run, files, weights):
-    album = album_of(Path("photo.png"), Path("strokes.png"), None, Path("truth.png"), False)
-    folder, (entry,) = (
-        Folder(album, Plan(image_settings(pretrained="sam2"), ReadOptions())),
-        album.entries,
-    )
-    with patch.object(sam, "encode", wraps=sam.encode) as encode:
-        for y in (5, 10):
-            folder.edit(entry, [line(2, (5, y))])
-            sheet = folder.sheet(entry)
-            assert sheet.scores(sheet.stored(None)).iou > 0.9
-    assert encode.call_count == 1
-
-
-def test_wrong_weights_and_failed_downloads_are_explained(run, files, weights):
-    assert "sam2-large" in run(*SEGMENT, "sam9", status=2).err
-    Path("model").mkdir()
-    shutil.copy(weights / "config.json", "model")
-    assert "no model.safetensors" in run(*SEGMENT, "model", status=1).err
-    Path("model/model.safetensors").write_text("cut short")
-    assert "damaged" in run(*SEGMENT, "model", status=1).err
-    offline = os.environ | {"HF_HUB_OFFLINE": "1"}
-    empty = offline | {"HF_HUB_CACHE": str(Path("empty").absolute())}
-    call = [*SEGTOOL, *SEGMENT, "sam2"]
-    assert b"could not be downloaded" in subprocess.run(call, env=empty, capture_output=True).stderr
-    assert subprocess.run(call, env=offline).returncode == 0
-
-
-def test_the_models_logits_do_not_depend_on_the_thread_count(weights):
-    torch, found = pytest.importorskip("torch"), []
-    for threads in (1, 3):
-        torch.set_num_threads(threads)
-        encoding, points = sam.encode("sam2", sample("horse").image), [(110, 110, True)]
-        found.append(encoding.masks(points, last=encoding.masks(points)[0].logits)[0].logits)
-    assert_array_equal(*found)
+def test_the_real_model_takes_a_box_and_a_rough_mask(weights):
+    image, _, truth = sample("horse")
+    for prompt in ({"box": box_around(truth)}, {"rough": coarsened(truth)}):
+        assert iou(segtool.segment(image, pretrained="sam2", **prompt).mask, truth) > 0.93

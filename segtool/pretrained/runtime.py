@@ -1,0 +1,86 @@
+"""Run converted networks on ONNX Runtime, with NumPy arrays on the outside."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from segtool.core.arrays import Array, Floats
+from segtool.core.threads import cores, thread_count
+from segtool.pretrained.catalogue import ENCODER, KINDS, QUANTISED
+from segtool.pretrained.store import converted
+
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)  # ImageNet's, as both kinds were trained.
+_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
+_CPU, _GPUS = "CPUExecutionProvider", ("CUDAExecutionProvider", "DmlExecutionProvider")
+_WORKER_BYTES = 1 << 30  # Beside twice the encoder's weights.
+
+
+class Networks:
+    """A converted model. Each of its networks is loaded on first use."""
+
+    def __init__(self, name: str, kind: str) -> None:
+        self.folder, self._side = converted(name, kind), KINDS[kind].side
+        import onnxruntime
+
+        offered = onnxruntime.get_available_providers()
+        self._providers = [*(gpu for gpu in _GPUS if gpu in offered), _CPU]
+        self._sessions: dict[str, Any] = {}
+        self._loading, self._encoding = threading.Lock(), threading.Lock()
+
+    def encoder(self) -> str:
+        """Load the encoder, and return its file. Only a processor gains from 8-bit weights."""
+        on_gpu = self._providers != [_CPU] and self._session(ENCODER).get_providers() != [_CPU]
+        file = ENCODER if on_gpu else QUANTISED
+        self._session(file)
+        return file
+
+    def encode(self, rgb: Array) -> list[Floats]:
+        """Run the encoder on (H, W, 3) uint8, which is squeezed into a square."""
+        size, how = (self._side, self._side), PIL.Image.Resampling.BILINEAR
+        square = np.asarray(PIL.Image.fromarray(rgb).resize(size, how), np.float32)
+        pixels = ((square / 255 - _MEAN) / _SPREAD).transpose(2, 0, 1)[None]
+        with self._encoding:  # Two at once would take twice the memory, and no less time.
+            return self.run(self.encoder(), {"pixels": np.ascontiguousarray(pixels)})
+
+    def run(self, file: str, inputs: Mapping[str, Array]) -> list[Floats]:
+        """Return a network's outputs."""
+        return list(self._session(file).run(None, inputs))
+
+    def _session(self, file: str) -> Any:
+        import onnxruntime
+
+        with self._loading:
+            if file not in self._sessions:
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads, options.log_severity_level = thread_count(), 3
+                options.enable_mem_pattern = False  # It would reserve all the memory a second time.
+                # Idle threads would otherwise spin, and take the cores from the other stages.
+                options.add_session_config_entry("session.force_spinning_stop", "1")
+                self._sessions[file] = onnxruntime.InferenceSession(
+                    self.folder / file, options, self._providers
+                )
+            return self._sessions[file]
+
+
+@lru_cache(maxsize=2)
+def networks_of(name: str, kind: str) -> Networks:
+    """Return a model by its name or folder. A process finds and checks it once."""
+    return Networks(name, kind)
+
+
+def affordable_workers(networks: Networks) -> int:
+    """Return how many workers, each with its own model, fit in half of the memory."""
+    import psutil
+
+    memory: int = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # A container may have less than its machine.
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    each = _WORKER_BYTES + 2 * (networks.folder / ENCODER).stat().st_size
+    # A worker's threads share one model, so a few workers already fill every core.
+    return max(min(memory // 2 // each, cores(), 4), 1)

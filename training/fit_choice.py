@@ -1,0 +1,148 @@
+"""Fit how --pretrained weighs SAM's candidates, and write segtool/pretrained/choice.json.
+
+python -m training.fit_choice DATA --cache FOLDER [--seed 0]
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import autograd.numpy as anp
+import numpy as np
+from autograd import grad
+from autograd.misc.optimizers import adam
+from numpy.random import Generator
+
+from segtool.core.arrays import Array
+from segtool.core.image import Image
+from segtool.core.prompts import Prompts
+from segtool.pretrained import choice, fusion, sam
+from segtool.pretrained.questions import candidates
+from segtool.refine.unary import margins_of
+from segtool.refine.weights import FITTED
+from segtool.segmenter.scores import first_answer
+from segtool.segmenter.segment import features_for
+from training import sets, variations
+from training.encodings import cached_encoder
+from training.fit_networks import SETTINGS, mapped, outlined
+from training.sets import Case
+from training.storing import origin, write
+
+SOURCES = (
+    "voc-fit, heart and every fourth of objects, without their test fifth; the tuning half of "
+    "grabcut and graz, and every fourth of weizmann"
+)
+CELLS, CANDIDATES, HIDDEN = 400, 12, 10
+STEPS, BATCH, DECAY = 1500, 64, 2e-4
+
+
+def cases_of(data: Path) -> list[Case]:
+    """Return all that is fitted on. voc is left out, to check on."""
+    cases = sets.load_more(data, "voc-fit", False) + sets.load_more(data, "objects", False)[::4]
+    cases += sets.load_more(data, "heart", False) + sets.load(data, "weizmann")[::4]
+    for name in ("grabcut-1", "grabcut-2", "graz"):
+        cases += sets.load(data, name, "tuning")
+    return [case for case in cases if (case.truth == 1).sum() > 50]
+
+
+def prompts_for(case: Case, rng: Generator) -> list[Prompts]:
+    """Return the case's strokes whole and, for one object, shortened and an outline."""
+    case = case if case.scribbles.any() else variations.redrawn(case, rng)
+    if case.truth.max() > 2:
+        return [case.prompts()]
+    short = variations.shortened(case, rng, rng.choice([0.01, 0.04, 0.08]))
+    return [case.prompts(), short.prompts(), outlined(case, rng.choice(["box", "rough"]), rng)]
+
+
+def examples_of(case: Case, rng: Generator) -> list[dict[str, Array]]:
+    """Return an example for each class that the model is asked about, under each prompt."""
+    features, examples = features_for(Image(case.image), SETTINGS), []
+    superpixels, encoding = features.superpixels(), fusion.encoding_of(features, "sam2")
+    for prompts in prompts_for(case, rng):
+        counts = prompts.counts_in(superpixels.ids, superpixels.count)
+        scores, first = first_answer(features, prompts, counts, SETTINGS, FITTED)
+        graph = fusion.on_grid(scores.take(superpixels.ids, axis=1))
+        targets = fusion.targets_of(prompts.only(first, superpixels.ids), graph)
+        for k, target in list(targets.items())[:4]:
+            found = candidates(encoding, target)
+            truth = fusion.on_grid(np.array([case.truth == prompts.classes.ids[k], case.truth > 0]))
+            logits = np.clip([mask.logits for _, mask in found], -choice.SURE, choice.SURE)
+            term = margins_of(fusion.graph_term(graph).reshape(len(graph), -1))[k] / 2
+            example = sampled(logits.reshape(len(found), -1), term, truth, rng)
+            example |= {"cues": choice.cues_of(found, target), "offered": np.ones(len(found))}
+            for key in ("logits", "cues", "offered"):
+                rows = example[key]
+                example[key] = np.concatenate([rows, 0 * rows[[0] * (CANDIDATES - len(rows))]])
+            examples.append(example)
+    return examples
+
+
+def sampled(logits: Array, term: Array, truth: Array, rng: Generator) -> dict[str, Array]:
+    """Keep some of the cells that are in dispute, and sum up the others."""
+    (inside, scored), votes = truth.reshape(2, -1), np.vstack([logits, term]) > 0
+    agreed, disputed = votes.all(axis=0), np.flatnonzero(votes.any(axis=0) & ~votes.all(axis=0))
+    cells, share = rng.choice(disputed if len(disputed) else 1, CELLS), len(disputed) / CELLS
+    sums = inside @ agreed, inside.sum() + (scored - inside) @ agreed + 1
+    return {
+        "logits": logits[:, cells],
+        "term": term[cells],
+        "right": share * inside[cells],
+        "wrong": share * (scored - inside)[cells],
+        "sums": np.array(sums),
+    }
+
+
+def soft_iou(layers: list[Array], examples: dict[str, Array], sharpness: float = 4) -> Any:
+    """Return each example's IoU as choice.chosen and the fusion would give it, but smooth."""
+    hidden = anp.maximum(examples["cues"] @ layers[0][:-1] + layers[0][-1], 0)
+    outputs = hidden @ layers[1][:-1] + layers[1][-1]
+    merits = outputs[..., 0] - 100 * (1 - examples["offered"])
+    merits = anp.exp(merits - anp.max(merits, axis=1, keepdims=True))
+    merits = (merits / anp.sum(merits, axis=1, keepdims=True))[:, None]
+    means = (merits @ outputs)[:, 0]
+    model = (merits @ examples["logits"])[:, 0] + means[:, 2:]
+    fused = (1 + anp.tanh(means[:, 1:2] / 2)) / 2 * model + examples["term"]
+    chance = (1 + anp.tanh(sharpness * fused / 2)) / 2
+    hits = examples["sums"][:, 0] + anp.sum(chance * examples["right"], axis=1)
+    return hits / (examples["sums"][:, 1] + anp.sum(chance * examples["wrong"], axis=1))
+
+
+def fitted(examples: list[dict[str, Array]], rng: Generator) -> list[Array]:
+    """Maximise the mean soft IoU, and fold the cues' scaling into the first layer."""
+    stacked = {key: np.array([each[key] for each in examples], float) for key in examples[0]}
+    offered = stacked["cues"][stacked["offered"] > 0]
+    mean, spread = offered.mean(axis=0), offered.std(axis=0) + 0.05
+    stacked["cues"] = (stacked["cues"] - mean) / spread
+
+    def loss(layers: list[Array], _: int) -> Any:
+        some = rng.integers(len(examples), size=BATCH)
+        ious = soft_iou(layers, {key: values[some] for key, values in stacked.items()})
+        return DECAY * sum(anp.sum(layer[:-1] ** 2) for layer in layers) - anp.mean(ious)
+
+    layers = [rng.normal(0, 0.1, shape) for shape in ((len(mean) + 1, HIDDEN), (HIDDEN + 1, 3))]
+    for rate in (0.02, 0.005, 0.001):
+        layers = adam(grad(loss), layers, num_iters=STEPS // 3, step_size=rate)
+    layers[0][:-1] /= spread[:, None]
+    layers[0][-1] -= mean @ layers[0][:-1]
+    return layers
+
+
+def store(layers: list[Array], seed: int) -> None:
+    """Write the network, with what made it."""
+    made_by = origin(
+        f"python -m training.fit_choice DATA --cache FOLDER --seed {seed}", SOURCES, seed
+    )
+    write(choice.FILE, {"made_by": made_by, "layers": [own.round(3).tolist() for own in layers]})
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    with patch.object(sam, "encode", cached_encoder(given.cache)):
+        made = mapped(examples_of, cases_of(given.data), np.random.default_rng(given.seed))
+    examples = [example for each in made for example in each]
+    store(fitted(examples, np.random.default_rng(given.seed)), given.seed)
