@@ -7,11 +7,29 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
-    from segtool.api import Classification, Segmentation, classify, segment
+    from segtool.api import (
+        Classification,
+        Model,
+        Segmentation,
+        classify,
+        load_model,
+        segment,
+        train,
+    )
     from segtool.core.metrics import Scores, score
 
 __version__ = "1.0.0"
-__all__ = ["Classification", "Scores", "Segmentation", "classify", "score", "segment"]
+__all__ = [
+    "Classification",
+    "Model",
+    "Scores",
+    "Segmentation",
+    "classify",
+    "load_model",
+    "score",
+    "segment",
+    "train",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -4,24 +4,34 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from segtool.core.arrays import Array, Bools, Floats
-from segtool.core.classes import ClassMap, one_spelling, spelled_alike
+from segtool.core.classes import BACKGROUND, OBJECT, ClassMap, one_spelling, spelled_alike
 from segtool.core.errors import CallError, InputError
-from segtool.core.ids import as_ids, conventional_object, distinct, too_many_classes
+from segtool.core.ids import as_ids, conventional_object, distinct, recode, too_many_classes
 from segtool.core.image import Image, checked_pixels
 from segtool.core.limits import MAX_CLASSES
 from segtool.core.outlines import outlined
 from segtool.core.prompts import Prompts
+from segtool.io.annotations.annotation import ReadOptions
 from segtool.learn.labels import UNLABELLED
-from segtool.segmenter.defaults import DEFAULT_METHOD, array_settings, image_settings
+from segtool.segmenter.defaults import (
+    DEFAULT_METHOD,
+    array_settings,
+    image_settings,
+    series_settings,
+)
+from segtool.segmenter.model import Model as Fitted
+from segtool.segmenter.model import predict
 from segtool.segmenter.prediction import Prediction
+from segtool.segmenter.refining import features_for
 from segtool.segmenter.rows import row_probabilities
-from segtool.segmenter.segment import features_for, segment_image
+from segtool.segmenter.segment import segment_image
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +78,32 @@ class Classification:
     labels: Array
     classes: tuple[object, ...]
     probabilities: Floats = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What `train` and `load_model` return."""
+
+    _model: Fitted = field(repr=False)
+    _read: ReadOptions = field(default_factory=ReadOptions, repr=False)
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        """The ids, ascending."""
+        return tuple(sorted(self._model.classes.ids))
+
+    def predict(self, image: ArrayLike) -> Segmentation:
+        """Segment an image with the same bands, and the same range of values, as in training."""
+        features = features_for(Image(checked_pixels(image, "The image")), self._model.settings)
+        found = predict(self._model, features)
+        ids = replace(found.classes, keep_ids=True).mask_of(found.labels)
+        return Segmentation(ids, self.classes, found)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the file that `load_model` and `segtool predict` read."""
+        from segtool.workflows.train import save_model
+
+        save_model(Path(path), self._model, self._read)
 
 
 def segment(
@@ -143,6 +179,85 @@ def segment(
         np.result_type(drawn, found.classes.mask_values()) if prompts.is_outlined() else drawn.dtype
     )
     return Segmentation(found.classes.mask_of(found.labels, dtype), tuple(ids), found)
+
+
+def train(
+    images: Sequence[ArrayLike],
+    scribbles: Sequence[ArrayLike | None],
+    *,
+    method: str = DEFAULT_METHOD,
+    pretrained: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    unmarked: int | Iterable[int] = 0,
+    foreground: int | None = None,
+) -> Model:
+    """Learn from scribbles on a few images, and from unlabelled samples of all.
+
+    Args:
+        images: Each (H, W) or (H, W, bands), of any size but with the same bands.
+        scribbles: For each image, (H, W) class ids or None. Booleans are a full mask.
+        method: The learner; `segtool methods` lists them.
+        pretrained: "dinov2" or a folder. It needs the `deep` or `onnx` extra.
+        settings: Values that replace the method's defaults, such as {"laprls.landmarks": 600}.
+        seed: The same inputs and seed give the same model.
+        unmarked: The value, or values, where nothing is drawn. For full masks of ids, pass ().
+        foreground: The id that a result's `.mask` shows.
+
+    Raises:
+        ValueError: An input or an option cannot be used. The message says why.
+    """
+    from segtool.segmenter import series
+
+    chosen = series_settings(
+        method, settings, seed, None if pretrained is None else os.fspath(pretrained)
+    )
+    if len(images) != len(scribbles):
+        raise InputError(
+            f"There are {len(images)} images and {len(scribbles)} scribbles; give a list of each, "
+            "with None for an image without strokes."
+        )
+    blank = set(unmarked) if isinstance(unmarked, Iterable) else {unmarked}
+
+    def image(k: int) -> Image:
+        return Image(checked_pixels(images[k], f"Image {k}"), f"Image {k}")
+
+    def values(k: int) -> Array:
+        own = np.asarray(scribbles[k])
+        if own.dtype == bool:  # In the ids of an object and its background.
+            own = np.where(own, OBJECT, BACKGROUND if 0 in blank else 0)
+        return _fitting(own, image(k), f"Scribbles {k}")
+
+    shown = {
+        k: distinct(values(k), f"Scribbles {k}")
+        for k, own in enumerate(scribbles)
+        if own is not None
+    }
+    ids = sorted(set[int]().union(*shown.values()) - blank)
+    if len(ids) > MAX_CLASSES:
+        raise too_many_classes("The scribbles")
+    if len(ids) < 2:
+        raise InputError("The scribbles hold fewer than two classes; draw on the background too.")
+    if foreground not in (None, *ids):
+        raise CallError(f"foreground is {foreground!r}, which is none of the classes {ids}.")
+    object_id = conventional_object(ids) if foreground is None else foreground
+    classes = ClassMap.of_ids(ids, object_id)
+    classes = replace(classes, keep_ids=object_id is None, background=0 if 0 in ids else BACKGROUND)
+
+    def drawn(k: int) -> tuple[Image, Prompts]:
+        table = {own: ids.index(own) + 1 if own in ids else 0 for own in shown[k]}
+        return image(k), Prompts(recode(values(k), table), classes)
+
+    having = [k for k in shown if set(shown[k]) - blank]
+    others = [partial(image, k) for k in range(len(images)) if k not in having]
+    return Model(series.train([partial(drawn, k) for k in having], others, chosen).model)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model file. One that cannot be used raises ValueError, with the reason."""
+    from segtool.workflows import train as files
+
+    return Model(*files.load_model(Path(path)))
 
 
 def _fitting(values: ArrayLike, image: Image, name: str) -> Array:

@@ -13,8 +13,8 @@ from segtool.features.superpixels import Superpixels
 from segtool.refine.weights import Weights
 from segtool.segmenter.defaults import image_settings
 from segtool.segmenter.model import fit
+from segtool.segmenter.refining import features_for
 from segtool.segmenter.samples import superpixel_samples
-from segtool.segmenter.segment import features_for
 from training import sets, variations
 
 

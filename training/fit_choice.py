@@ -21,8 +21,8 @@ from segtool.pretrained import choice, fusion, sam
 from segtool.pretrained.questions import candidates
 from segtool.refine.unary import margins_of
 from segtool.refine.weights import FITTED
+from segtool.segmenter.refining import features_for
 from segtool.segmenter.scores import first_answer
-from segtool.segmenter.segment import features_for
 from training import sets, variations
 from training.encodings import cached_encoder
 from training.fit_networks import SETTINGS, mapped, outlined

@@ -33,8 +33,8 @@ from segtool.refine.outlines import Outline, palettes_of
 from segtool.refine.weights import FILE, FITTED, networks_for
 from segtool.segmenter.correcting import close_up
 from segtool.segmenter.defaults import image_settings
+from segtool.segmenter.refining import features_for
 from segtool.segmenter.scores import first_answer, outline_of
-from segtool.segmenter.segment import features_for
 from segtool.segmenter.windows import window_for, window_on
 from training import protocols, sets, variations
 from training.sets import Case

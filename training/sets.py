@@ -18,7 +18,8 @@ from segtool.io.images.read import read_image
 from segtool.refine.edges import EdgeRules
 from segtool.refine.weights import FITTED, Weights
 from segtool.segmenter.defaults import image_settings
-from segtool.segmenter.segment import features_for, segment_image
+from segtool.segmenter.refining import features_for
+from segtool.segmenter.segment import segment_image
 from segtool.workflows.batch import Folders, paired
 from segtool.workflows.job import Plan, read_inputs
 

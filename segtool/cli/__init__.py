@@ -7,7 +7,19 @@ import sys
 import click
 
 from segtool import __version__
-from segtool.cli import batch, classify, compare, draw, evaluate, methods, segment, simulate, tune
+from segtool.cli import (
+    batch,
+    classify,
+    compare,
+    draw,
+    evaluate,
+    methods,
+    predict,
+    segment,
+    simulate,
+    train,
+    tune,
+)
 from segtool.cli.help import Commands
 from segtool.cli.output import complain
 from segtool.core.errors import CallError, sentence_for
@@ -24,7 +36,19 @@ def commands() -> None:
     """
 
 
-for _module in (segment, batch, draw, evaluate, simulate, compare, tune, classify, methods):
+for _module in (
+    segment,
+    batch,
+    draw,
+    train,
+    predict,
+    evaluate,
+    simulate,
+    compare,
+    tune,
+    classify,
+    methods,
+):
     commands.add_command(_module.command)
 
 

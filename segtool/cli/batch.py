@@ -1,5 +1,6 @@
 """segtool batch"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,20 @@ from segtool.core.errors import CallError
 
 if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
+    from segtool.workflows.batch import Folders
+    from segtool.workflows.job import Plan
+
+folder_options = shared.together(
+    folder_option("--truth", help="True masks to score against."),
+    folder_option("--overlays", help="Also write overlays here."),
+    folder_option("--cutouts", help="Also write transparent cut-outs here."),
+    shared.recursive,
+    shared.jobs,
+    click.option(
+        "--resume", is_flag=True, help="Keep masks that are up to date, and make the rest."
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, not locally."),
+)
 
 
 @command_named("batch", "images scribbles -o masks --truth truth --report scores.csv")
@@ -20,13 +35,7 @@ if TYPE_CHECKING:
 @click.argument("scribbles", type=PATH, required=False)
 @folder_option("--rough", help="Coarse masks to snap to the edges.")
 @folder_option("-o", "--output", "masks", required=True, help="Where the masks go.")
-@folder_option("--truth", help="True masks to score against.")
-@folder_option("--overlays", help="Also write overlays here.")
-@folder_option("--cutouts", help="Also write transparent cut-outs here.")
-@shared.recursive
-@shared.jobs
-@click.option("--resume", is_flag=True, help="Keep masks that are up to date, and make the rest.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, not locally.")
+@folder_options
 @shared.segmenting
 @shared.reading
 @shared.reporting()
@@ -51,34 +60,40 @@ def command(
     Files pair by name: horse1.jpg goes with horse1.png, horse1-anno.png or horse1.json. An image
     that fails is reported, and the others go on.
     """
-    from segtool.core.colours import describe
-    from segtool.workflows.batch import (
-        Folders,
-        check_jobs,
-        paired,
-        run_batch,
-        surveyed,
-        workers_for,
-    )
+    from segtool.workflows.batch import Folders
     from segtool.workflows.job import Plan
-    from segtool.workflows.summary import folder_report, notes_of, provenance
 
     if not (scribbles or rough):
         raise CallError("Give SCRIBBLES or --rough, to say what to segment.")
-    settings = choices.settings()
     folders = Folders(images, scribbles, truth, masks, overlays, cutouts, rough)
+    plan = Plan(choices.settings(), options, None, resume)
+    return run_folder(folders, plan, recursive, jobs, scheduler, output)
+
+
+def run_folder(
+    folders: "Folders",
+    plan: "Plan",
+    recursive: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    output: Output,
+) -> int:
+    """Run every image of a folder, and report."""
+    from segtool.core.colours import describe
+    from segtool.workflows.batch import check_jobs, paired, run_batch, surveyed, workers_for
+    from segtool.workflows.summary import folder_report, notes_of, provenance
+
     # A cluster's workers have working directories of their own.
-    todo, failures = paired(folders.absolute() if scheduler else folders, recursive)
-    check_jobs(todo, [*output.reports], [*shared.option_files()])
-    with workers_for(todo, settings.pretrained, jobs, scheduler) as workers:
-        todo, legend = surveyed(todo, options, workers)
-        check_jobs(
-            todo, [*output.reports], [*shared.option_files()]
-        )  # Wide ids turn a mask into a TIFF.
-        running = run_batch(todo, Plan(settings, options, legend, resume), workers)
+    folders = folders.absolute() if scheduler else folders
+    todo, failures = paired(folders, recursive, all_images=plan.model is not None)
+    check_jobs(todo, [*output.reports], shared.option_files())
+    with workers_for(todo, plan.settings, jobs, scheduler) as workers:
+        todo, legend = surveyed(todo, plan, workers)
+        check_jobs(todo, [*output.reports], shared.option_files())  # Wide ids need a TIFF.
+        running = run_batch(todo, replace(plan, legend=legend), workers)
         records = [*output.progress(running, len(todo)), *failures]
-    report = provenance(settings) | folder_report(records, truth is not None)
-    for first in report["images"][:1]:
+    report = provenance(plan.settings) | folder_report(records, folders.truth is not None)
+    for first in [own for own in report["images"] if own["strokes"]][:1]:
         output.note(f"Strokes of {first['name']}: {first['strokes']}.")
     if len(legend) > 2:
         names = [f"{k} = {describe(v) if isinstance(v, tuple) else v}" for v, k in legend.items()]

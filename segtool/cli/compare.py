@@ -72,8 +72,8 @@ def command(
     found, failures = paired(Folders(images, scribbles, truth), recursive)
     check_jobs(found, [*output.reports], [*shared.option_files()])
     todo = [job for job in found if job.truth]
-    with workers_for(found, choices.pretrained, jobs) as workers:
-        plan = Plan(variants[0], options, surveyed(found, options, workers)[1])
+    with workers_for(found, variants[0], jobs) as workers:
+        plan = Plan(variants[0], options, surveyed(found, Plan(variants[0], options), workers)[1])
         trial = Trial(plan, variants, repeats, fraction, bool(pages))
         running = results_for(partial(compare_image, trial=trial), todo, workers)
         results = list(output.progress(running, len(todo)))

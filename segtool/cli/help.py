@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 _COMMANDS = {
-    "Make masks": ("draw", "segment", "batch"),
+    "Make masks": ("draw", "segment", "batch", "train", "predict"),
     "Measure and improve": ("evaluate", "simulate", "compare", "tune", "methods"),
     "Tables": ("classify",),
 }

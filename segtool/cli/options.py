@@ -95,7 +95,7 @@ def _choices(
 def option_files() -> list[Path | None]:
     """Return the inputs that the running command's options name, which no output may replace."""
     given = click.get_current_context().params
-    return [given.get("config"), given.get("classes")]
+    return [given.get("config"), given.get("classes"), given.get("trained")]
 
 
 def split_assignment(option: str, text: str) -> tuple[str, str]:
@@ -148,6 +148,11 @@ def _announcing(context: click.Context, _: click.Parameter, quiet: bool) -> bool
     return quiet
 
 
+def together(*options: _Decorator) -> _Decorator:
+    """Return one decorator that adds several options, in this order."""
+    return lambda command: functools.reduce(lambda own, add: add(own), reversed(options), command)
+
+
 def _grouped(name: str, build: Callable[..., object], *options: _Decorator) -> _Decorator:
     """Add options to a command, which receives what `build` makes of them as `name`."""
 
@@ -157,10 +162,7 @@ def _grouped(name: str, build: Callable[..., object], *options: _Decorator) -> _
             own = {k: values.pop(k) for k in inspect.signature(build).parameters if k in values}
             return command(**values, **{name: build(**own)})
 
-        decorated: _Command = run
-        for option in reversed(options):
-            decorated = option(decorated)
-        return decorated
+        return together(*options)(run)
 
     return decorate
 
@@ -225,25 +227,25 @@ jobs = click.option(
 segmenting = _grouped("choices", _choices, _METHOD, *_REFINEMENT, _PRETRAINED, *_SETTINGS)
 comparing = _grouped("choices", _choices, _METHODS, *_REFINEMENT, _PRETRAINED, *_SETTINGS)
 tuning = _grouped("choices", _choices, _METHOD, *_REFINEMENT, *_SETTINGS)
+training = _grouped(
+    "choices",
+    _choices,
+    _METHOD,
+    click.option(
+        "--pretrained", metavar="NAME|FOLDER", help="Add a model's features: dinov2 or a folder."
+    ),
+    *_SETTINGS,
+)
 classifying = _grouped("choices", _choices, _METHOD, *_SETTINGS)
 reading_masks = _grouped("options", _read_options, *_TRUTH)
 reading_truth = _grouped("options", _read_options, *_TRUTH, _PAGE)
-reading = _grouped(
-    "options",
-    _read_options,
-    click.option(
-        "--foreground", metavar="VALUE|COLOUR|NAME", help="The strokes that mark the object."
-    ),
-    click.option(
-        "--unmarked",
-        metavar="VALUE",
-        multiple=True,
-        help="A value or colour of the strokes that means nothing is drawn; repeatable.",
-    ),
-    click.option(
-        "--keep-ids", is_flag=True, help="Keep the strokes' ids in a two-class mask, not 255 and 0."
-    ),
-    *_TRUTH,
+_UNMARKED = click.option(
+    "--unmarked",
+    metavar="VALUE",
+    multiple=True,
+    help="A value or colour of the strokes that means nothing is drawn; repeatable.",
+)
+_IMAGES = (
     _PAGE,
     click.option(
         "--bands",
@@ -256,6 +258,20 @@ reading = _grouped(
         is_flag=True,
         help="The strokes were drawn on the image as stored, before its EXIF rotation.",
     ),
+)
+reading_corrections = _grouped("options", _read_options, _UNMARKED, *_TRUTH, *_IMAGES)
+reading = _grouped(
+    "options",
+    _read_options,
+    click.option(
+        "--foreground", metavar="VALUE|COLOUR|NAME", help="The strokes that mark the object."
+    ),
+    _UNMARKED,
+    click.option(
+        "--keep-ids", is_flag=True, help="Keep the strokes' ids in a two-class mask, not 255 and 0."
+    ),
+    *_TRUTH,
+    *_IMAGES,
 )
 
 

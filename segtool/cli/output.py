@@ -9,7 +9,14 @@ from typing import Any, TypeVar
 import click
 
 _Item = TypeVar("_Item")
-HEADINGS = {"pcr": "PCR", "apcr": "APCR", "iou": "IoU", "dice": "Dice", "seconds": "seconds"}
+HEADINGS = {
+    "pcr": "PCR",
+    "apcr": "APCR",
+    "iou": "IoU",
+    "dice": "Dice",
+    "confidence": "confidence",
+    "seconds": "seconds",
+}
 # What each row of a CSV report repeats, so that it can be read alone.
 _RUN_KEYS = (
     "format",
@@ -102,7 +109,11 @@ def score_table(entries: Sequence[Mapping[str, Any]]) -> str:
     def cell(entry: Mapping[str, Any], key: str) -> str:
         if key == "seconds" and "resumed" in entry:
             return "resumed"
-        return f"{entry[key]:.{3 if key == 'seconds' else 4}f}" if key in entry else "-"
+        return (
+            f"{entry[key]:.{3 if key in ('seconds', 'confidence') else 4}f}"
+            if key in entry
+            else "-"
+        )
 
     rows = [[entry["name"], *(cell(entry, key) for key in keys)] for entry in entries]
     text = table([["name", *(HEADINGS[key] for key in keys)], *rows])

@@ -14,6 +14,7 @@ from segtool.core.errors import CallError
 
 if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
+    from segtool.workflows.job import Job, Plan
 
 
 @command_named("segment", "photo.jpg strokes.png -o mask.png --cutout object.png")
@@ -48,36 +49,32 @@ def command(
     SCRIBBLES is a label image (1 object, 2 background, 0 unmarked), a picture painted green on
     the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
     """
+    from segtool.workflows.job import Job, Plan
+
+    plan, outputs = Plan(choices.settings(), options), (mask, overlay, cutout, probabilities)
+    job = Job(image.stem, image, scribbles, truth, *outputs, rough, _corners(box))
+    if not (scribbles or rough or box):
+        raise CallError("Give SCRIBBLES, --box or --rough, to say what to segment.")
+    return run_image(job, plan, output)
+
+
+def run_image(job: "Job", plan: "Plan", output: Output) -> int:
+    """Check one image's outputs, run it, and report."""
     from segtool.io import masks
     from segtool.io.atomic import check_outputs
-    from segtool.workflows.job import Job, Plan
     from segtool.workflows.single import run_job
     from segtool.workflows.summary import entry_of, notes_of, provenance
 
-    plan = Plan(choices.settings(), options)
-    masks.check_suffix(mask, masks.MASK_SUFFIXES, "a mask")
-    masks.check_suffix(overlay, masks.PICTURE_SUFFIXES, "an overlay")
-    masks.check_suffix(cutout, (".png",), "a cut-out")
-    masks.check_suffix(probabilities, masks.PROBABILITY_SUFFIXES, "probabilities")
-    job = Job(
-        image.stem,
-        image,
-        scribbles,
-        truth,
-        mask,
-        overlay,
-        cutout,
-        probabilities,
-        rough,
-        _corners(box),
-    )
-    if not (scribbles or rough or box):
-        raise CallError("Give SCRIBBLES, --box or --rough, to say what to segment.")
+    masks.check_suffix(job.mask, masks.MASK_SUFFIXES, "a mask")
+    masks.check_suffix(job.overlay, masks.PICTURE_SUFFIXES, "an overlay")
+    masks.check_suffix(job.cutout, (".png",), "a cut-out")
+    masks.check_suffix(job.probabilities, masks.PROBABILITY_SUFFIXES, "probabilities")
     if not job.outputs():
         raise CallError("Name an output: -o, --cutout, --overlay or --probabilities.")
     check_outputs([*job.outputs(), *output.reports], [*job.inputs(), *shared.option_files()])
     record = run_job(job, plan)
-    output.note(f"Strokes: {record.details['strokes']}.", *notes_of([record]))
+    strokes = record.details["strokes"]
+    output.note(*[f"Strokes: {strokes}."] * bool(strokes), *notes_of([record]))
     entry = entry_of(record)
     return output.results(entry | provenance(plan.settings), [entry], score_table([entry]))
 

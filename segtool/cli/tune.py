@@ -60,7 +60,7 @@ def command(
     found, failures = paired(Folders(images, scribbles, truth), recursive)
     check_jobs(found, [target, *output.reports], [*shared.option_files()])
     with workers_for(found, None, jobs) as workers:
-        plan = Plan(settings, options, surveyed(found, options, workers)[1])
+        plan = Plan(settings, options, surveyed(found, Plan(settings, options), workers)[1])
         search = Search(plan, workers, output.progress, failures)
         result = search.run([job for job in found if job.truth], values)
     settings = settings.updated(result["best"])

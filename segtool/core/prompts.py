@@ -26,12 +26,14 @@ class Prompts:
         scribbles: (H, W) uint8: 0 where nothing is drawn, and k + 1 for the class of index k.
         box: What all but the background lies in.
         rough: (H, W) uint8 class indices, about right.
+        is_exact: Whether the rough mask is a trained model's answer, to correct but not to snap.
     """
 
     scribbles: Array
     classes: ClassMap
     box: Box | None = None
     rough: Array | None = None
+    is_exact: bool = False
 
     @classmethod
     def of(

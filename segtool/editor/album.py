@@ -45,6 +45,16 @@ class Entry:
     places: tuple[Place, ...]
     rough: Path | None = None
 
+    def suggestion(self) -> Path:
+        """Return where a suggestion is kept, once the user has accepted or corrected it."""
+        scribbles = self.place().scribbles
+        return scribbles.parent / "suggested" / f"{scribbles.stem}.png"
+
+    def outline(self) -> Path | None:
+        """Return the file of the mask that the scribbles correct, if there is one."""
+        kept = self.place().source().exists() and self.suggestion().exists()
+        return self.rough or (self.suggestion() if kept else None)
+
     def place(self) -> Place:
         """Return the first place that holds scribbles, or else the first."""
         return next((place for place in self.places if place.source().exists()), self.places[0])
@@ -131,7 +141,13 @@ def _of_folder(
             Entry(name, file, image, truths.found.get(name), tuple(places), roughs.found.get(name))
         )
     used = {path for entry in entries for path in (entry.place().scribbles, *entry.place().masks)}
-    used |= {folder / LABELMAP, folder / PROGRESS, folder / "edited", folder / "replaced"}
+    used |= {
+        folder / LABELMAP,
+        folder / PROGRESS,
+        folder / "edited",
+        folder / "replaced",
+        folder / "suggested",
+    }
     skipped = {path: why for path, why in listing.skipped.items() if path not in used}
     doubts = {
         images[name]: why for name, why in (truths.doubts | roughs.doubts | found.doubts).items()

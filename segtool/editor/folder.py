@@ -55,10 +55,9 @@ class Folder:
                 sheet = self._sheets[entry] = sheet or Sheet(entry, self.plan)
         return sheet or Sheet(entry, self.plan)
 
-    def is_encoded(self, entry: Entry) -> bool:
-        """Tell whether an image's previews are past waiting for a model."""
-        sheet = self._sheets.get(entry)
-        return sheet.is_encoded if sheet else self.plan.settings.pretrained is None
+    def open_sheet(self, entry: Entry) -> Sheet | None:
+        """Return an image if it is open, without opening it."""
+        return self._sheets.get(entry)
 
     def encode_ahead(self, entry: Entry) -> None:
         """Start encoding an image and then the next, until the user opens another."""

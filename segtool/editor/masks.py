@@ -141,7 +141,7 @@ class MaskKeeper:
         inputs = (
             signature(place.source()),
             signature(entry.image),
-            entry.rough and signature(entry.rough),
+            (outline := entry.outline()) and signature(outline),
             listed,
             self.replacing,
         )
@@ -203,7 +203,7 @@ def _basis(entry: Entry, version: str, listed: ClassMap | None, ids: Sequence[in
         version,
         entry.image.stat().st_size,
         colours,
-        *([digest_of(entry.rough)] if entry.rough else []),
+        *([digest_of(outline)] if (outline := entry.outline()) else []),
     ]
 
 

@@ -21,6 +21,7 @@ from segtool.editor.classes import changed, is_removed
 from segtool.editor.folder import Folder
 from segtool.editor.masks import MaskKeeper
 from segtool.editor.sheet import Sheet
+from segtool.editor.suggestions import Suggester
 from segtool.io.atomic import signature
 from segtool.workflows.pictures import cutout_of
 from segtool.workflows.summary import SCORES
@@ -35,6 +36,7 @@ class Routes:
 
     def __init__(self, folder: Folder, keeper: MaskKeeper) -> None:
         self._folder, self._keeper, self._entries = folder, keeper, folder.album.entries
+        self._suggester = Suggester(folder)
 
     def application(self) -> Any:
         """Return the WSGI application."""
@@ -47,13 +49,14 @@ class Routes:
         app.post("/classes", callback=self._change_classes)
         for read in (self.status, self.image, self.view, self.cutout):
             app.get(f"/images/<number:int>/{read.__name__}", callback=read)
-        for change in (self.open, self.edits, self.done, self.save):
+        for change in (self.open, self.edits, self.done, self.save, self.decline):
             app.post(f"/images/<number:int>/{change.__name__}", callback=change)
         return app
 
     def status(self, entry: Entry) -> dict[str, Any]:
         """Return what is on disk, for this image and in brief for all."""
         listed, done, place = self._folder.classes(), self._folder.progress().done, entry.place()
+        self._suggester.consider(entry)
         own, statuses = self._keeper.status(entry, listed), self._keeper.statuses
         return {
             "progress": [
@@ -104,6 +107,7 @@ class Routes:
             "drawn": stored.canvas.drawn(),
             "box": stored.canvas.box(),
             "scribbles": scribbles,
+            "suggested": sheet.has_suggestion(),
         }
         real = bool(query.box) and query.view != "uncertainty"
         level = 0 if real else sheet.preview_level
@@ -145,6 +149,11 @@ class Routes:
         self._accept_rough(entry)
         return {"mask": self._keeper.make(entry).state}
 
+    def decline(self, entry: Entry) -> dict[str, Any]:
+        """Take the suggestion away."""
+        self._suggester.decline(entry)
+        return {}
+
     def cutout(self, entry: Entry) -> bytes:
         """Return the cut-out at full size, as a PNG."""
         sheet = self._folder.sheet(entry)
@@ -155,11 +164,12 @@ class Routes:
         return file.getvalue()
 
     def _version_of(self, entry: Entry, listed: ClassMap | None) -> str:
-        scribbles = signature(entry.place().source())
-        return str(hash((scribbles, listed, self._folder.is_encoded(entry))))
+        sheet = self._folder.open_sheet(entry)
+        return str(hash((signature(entry.place().source()), listed, sheet and sheet.basis())))
 
     def _accept_rough(self, entry: Entry) -> None:
-        if entry.rough:
+        sheet = self._folder.open_sheet(entry)
+        if entry.rough or (sheet and sheet.has_suggestion()):
             self._folder.edit(entry, [])
 
     def _album(self) -> dict[str, Any]:

@@ -6,7 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
+from segtool.core.colours import PALETTE
 from segtool.core.errors import InputError
 from segtool.core.metrics import Mask, Scores, score_matched
 from segtool.core.outlines import checked_box
@@ -15,13 +19,17 @@ from segtool.core.resample import resize_ids
 from segtool.core.settings import Settings
 from segtool.editor.album import Entry
 from segtool.editor.canvas import Canvas, stroke_from
-from segtool.editor.stored import Stored, load, save
+from segtool.editor.stored import FORMAT, Stored, load, save
 from segtool.io.annotations.conventions import id_of_brush
 from segtool.io.annotations.masks import read_mask, read_rough
-from segtool.io.atomic import signature
+from segtool.io.atomic import set_aside, signature
 from segtool.io.images.read import read_image
+from segtool.io.masks import write_mask
+from segtool.io.stamps import read_stamp
+from segtool.segmenter.model import Model, predict
 from segtool.segmenter.prediction import Prediction
-from segtool.segmenter.segment import features_for, oriented, segment_image, warm_up
+from segtool.segmenter.refining import features_for, oriented
+from segtool.segmenter.segment import segment_image, warm_up
 from segtool.workflows.job import Plan, matched_with
 
 _PREVIEW_PIXELS = 1_000_000
@@ -43,7 +51,8 @@ class Sheet:
         self._loaded: tuple[object, Stored] | None = None
         # A preview never waits for a mask at full size.
         self._solving = {level: threading.Lock() for level in (0, self.preview_level)}
-        self._predicted: dict[int, tuple[Canvas, Settings, Prediction]] = {}
+        self._predicted: dict[int, tuple[Canvas, object, Prediction]] = {}
+        self.suggested: Array | None = None  # The ids of a suggestion that is only on show.
         self._encoding, self.is_encoded = threading.Lock(), plan.settings.pretrained is None
 
     def stored(self, listed: ClassMap | None) -> Stored:
@@ -70,25 +79,60 @@ class Sheet:
                     refusals.append(str(error))
             # Saving without an edit accepts a rough mask, which the file then stands for.
             if new.canvas.history != old.canvas.history or not (edits or old.version):
+                if not old.version:
+                    self._keep_suggestion()
                 # The page asks for this next, and writing a large file takes as long.
                 threading.Thread(target=self._try_preview, args=[new], daemon=True).start()
                 new = save(new, self.entry.image.name)
-                self._loaded = self._key(listed), new
+                self._loaded, self.suggested = (self._key(listed), new), None
             return refusals
 
     def prompts(self, stored: Stored) -> Prompts:
-        """Return the scribbles and the box, with any rough mask that the editor was given."""
-        rough = None
-        if path := self.entry.rough:
+        """Return the scribbles and the box, with any rough mask or suggestion."""
+        rough = suggested = self.suggested
+        if path := self.entry.outline():
             key = path, signature(path), stored.listed
             rough = self._features.kept(
                 key, lambda: read_rough(path, self.image.shape, stored.listed)
             )
-        return stored.prompts(self.image, self._plan.options, rough)
+        is_exact = "suggested" in read_stamp(path) if path else suggested is not None
+        return replace(stored.prompts(self.image, self._plan.options, rough), is_exact=is_exact)
+
+    def suggest(self, model: Model) -> None:
+        """Show a model's answer, if it finds anything and the image is still untouched."""
+        mask = predict(model, self._features).mask()
+        with self._loading:
+            if np.ptp(mask) and mask.dtype == np.uint8 and not self.entry.place().source().exists():
+                self.suggested = mask
+
+    def decline(self) -> None:
+        """Drop the suggestion. One that was kept moves to replaced/."""
+        with self._loading:
+            self.suggested = None
+            if self.entry.suggestion().exists():
+                set_aside(self.entry.suggestion())
+
+    def basis(self) -> object:
+        """Return what a preview follows from, besides the scribbles."""
+        outline, suggested = self.entry.outline(), self.suggested
+        return (
+            self.is_encoded,
+            outline and signature(outline),
+            suggested is not None and id(suggested),
+        )
+
+    def has_suggestion(self) -> bool:
+        """Tell whether the scribbles correct a suggestion."""
+        return self.suggested is not None or self.entry.outline() not in (None, self.entry.rough)
 
     def is_enough(self, stored: Stored) -> bool:
         """Tell whether there are prompts for a mask."""
-        return bool(stored.canvas.drawn()[1:] or stored.canvas.box() or self.entry.rough)
+        return bool(
+            stored.canvas.drawn()[1:]
+            or stored.canvas.box()
+            or self.entry.rough
+            or self.has_suggestion()
+        )
 
     def warm_up(self) -> None:
         """Do all that the next preview needs, and that does not depend on the scribbles."""
@@ -107,12 +151,12 @@ class Sheet:
     def prediction(self, stored: Stored, level: int) -> Prediction:
         """Segment at full size or at the preview's level, or say why the scribbles don't do."""
         with self._solving[level]:
-            settings, known = self._settings(), self._predicted.get(level)
-            if known is None or known[0] is not stored.canvas or known[1] != settings:
+            basis, settings, known = self.basis(), self._settings(), self._predicted.get(level)
+            if known is None or known[0] is not stored.canvas or known[1] != basis:
                 prompts = self.prompts(stored)
                 self.warm_up()
                 found = segment_image(self._features, prompts, settings, level)
-                known = self._predicted[level] = stored.canvas, settings, found
+                known = self._predicted[level] = stored.canvas, basis, found
             return known[2]
 
     def result(self, stored: Stored) -> Prediction:
@@ -138,6 +182,14 @@ class Sheet:
         options = replace(self._plan.options, classes=stored.listed)
         value = found.classes.object_value()
         return score_matched(matched_with(truth, found.mask(), value, path, options))
+
+    def _keep_suggestion(self) -> None:
+        """Store what is on show, since a later model would suggest something else."""
+        if self.suggested is None:
+            self.decline()  # One may be left from strokes that were deleted.
+        else:
+            stamp = {"editor": FORMAT, "suggested": True}
+            write_mask(self.entry.suggestion(), self.suggested, PALETTE, stamp)
 
     def _settings(self) -> Settings:
         """Until the image is encoded, previews do without the model."""

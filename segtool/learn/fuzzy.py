@@ -31,6 +31,16 @@ def memberships_of(samples: Floats, centres: Floats) -> Floats:
     return memberships.T
 
 
+@dataclass(frozen=True)
+class Memberships:
+    """A clustering as a scorer."""
+
+    centres: Floats
+
+    def __call__(self, queries: Floats) -> Floats:
+        return memberships_of(queries, self.centres)
+
+
 def fcm(
     samples: Floats,
     clusters: int,

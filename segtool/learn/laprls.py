@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from segtool.core.arrays import Floats
+from segtool.core.arrays import Floats, Ints
 from segtool.learn.graph import BLOCK_ENTRIES, squared_distances
 
 # exp() of less than this is a denormal number in float32, which processors handle slowly.
 _LEAST_EXPONENT = -60.0
+_JITTER = 1e-6  # Equal landmarks would make the system singular.
 
 
 @dataclass(frozen=True)
@@ -69,3 +70,33 @@ class LapRLS:
         system += self._fit
         system.flat[:: size + 1] += gamma1 * count
         return KernelMachine(self._samples, np.linalg.solve(system, self._targets), self._sigma)
+
+
+class ReducedLapRLS:
+    """LapRLS whose expansion has only some landmarks (Nystrom), so that it can learn from many
+    samples and still be quick to evaluate. With all samples as landmarks, it is LapRLS.
+    """
+
+    def __init__(
+        self,
+        samples: Floats,
+        targets: Floats,
+        weights: sparse.csr_array | None,
+        sigma: float,
+        landmarks: Ints,
+    ) -> None:
+        self._support, self._sigma = samples[landmarks], sigma
+        scaled = (samples - samples.mean(axis=0)) / sigma
+        kernel = np.exp(np.maximum(-squared_distances(scaled, scaled[landmarks]), _LEAST_EXPONENT))
+        labelled = kernel[targets.any(axis=1)]
+        self._fit = labelled.T @ labelled / len(labelled)
+        self._targets = kernel.T @ targets / len(labelled)
+        self._norm = kernel[landmarks] + _JITTER * np.eye(len(landmarks))
+        self._smoothness = np.zeros_like(self._fit)
+        if weights is not None:
+            self._smoothness = kernel.T @ (csgraph.laplacian(weights) @ kernel) / len(samples) ** 2
+
+    def solve(self, gamma1: float, gamma2: float) -> KernelMachine:
+        """Solve the normal equations of the same objective."""
+        system = self._fit + gamma1 * self._norm + gamma2 * self._smoothness
+        return KernelMachine(self._support, np.linalg.solve(system, self._targets), self._sigma)

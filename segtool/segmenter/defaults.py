@@ -7,7 +7,7 @@ from typing import Any
 
 from segtool.core.errors import CallError
 from segtool.core.settings import SETTINGS, Settings
-from segtool.segmenter.methods import ARRAYS, METHODS, REFINED
+from segtool.segmenter.methods import ARRAYS, METHODS, REFINED, SERIES
 
 DEFAULT_METHOD = "gt-border"
 REFINEMENT = {"refine.regions": 2600, "refine.smoothness": 1.0}
@@ -34,6 +34,20 @@ def array_settings(method: str, values: Mapping[str, Any] | None, seed: int) -> 
     """Check a user's choices for classifying plain arrays, and fill in the defaults."""
     chosen = overridden(array_defaults(method), values, f"{method} on a table")
     return Settings(method, False, chosen, _checked_seed(seed))
+
+
+def series_settings(
+    method: str = DEFAULT_METHOD,
+    values: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    pretrained: str | None = None,
+) -> Settings:
+    """Check a user's choices for training on a series, and fill in the defaults."""
+    published = image_defaults(method, False).items()
+    own = {key: SERIES.get(key, value) for key, value in published if "features." not in key}
+    own |= {"laprls.landmarks": SERIES["laprls.landmarks"]} if "laprls.gamma1" in own else {}
+    chosen = overridden(own, values, f"{method} in training")
+    return Settings(method, False, chosen, _checked_seed(seed), pretrained=pretrained)
 
 
 def image_defaults(method: str, refine: bool) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +14,7 @@ from segtool.core.settings import AUTO, Settings
 from segtool.learn import fuzzy, propagate
 from segtool.learn.graph import class_gap, knn_graph, mean_distance
 from segtool.learn.labels import UNLABELLED, draw, one_hot, training_rows
-from segtool.learn.laprls import LapRLS
+from segtool.learn.laprls import LapRLS, ReducedLapRLS
 from segtool.learn.preselect import border_samples, centre_samples
 from segtool.learn.scorers import Scorer, Transductive
 from segtool.learn.subspace import random_subspaces, sda, vote
@@ -48,7 +47,9 @@ class ThreeStages:
         system = self.prepare(samples, labels, settings, rng)
         return system.solve(settings["laprls.gamma1"], settings["laprls.gamma2"])
 
-    def prepare(self, samples: Floats, labels: Ints, settings: Settings, rng: Generator) -> LapRLS:
+    def prepare(
+        self, samples: Floats, labels: Ints, settings: Settings, rng: Generator
+    ) -> LapRLS | ReducedLapRLS:
         """Do all that does not depend on the gammas."""
         classes, pool = int(labels.max()) + 1, np.flatnonzero(labels == UNLABELLED)
         count, neighbors = settings["preselect.samples"], settings["graph.neighbors"]
@@ -60,7 +61,10 @@ class ThreeStages:
         else:
             centres = _centres(samples, labels, settings, rng)
             chosen = pool[self.choose(samples[pool], centres, count)]
-        labelled = training_rows(labels, _MOST_KERNEL_LABELS // classes, 0, rng)
+        landmarks = settings.values.get("laprls.landmarks")
+        labelled = training_rows(
+            labels, (2 if landmarks else 1) * _MOST_KERNEL_LABELS // classes, 0, rng
+        )
         rows = np.concatenate([labelled, chosen])
         graph = knn_graph(samples[rows], neighbors, sigma)
         targets = propagate.gfhf(samples[rows], labels[rows], graph)
@@ -70,7 +74,11 @@ class ThreeStages:
         training = samples[np.concatenate([rows, others])]
         if len(others):
             graph = knn_graph(training, neighbors, sigma)
-        return LapRLS(training, np.pad(targets, [(0, len(others)), (0, 0)]), graph, sigma)
+        targets = np.pad(targets, [(0, len(others)), (0, 0)])
+        if landmarks:
+            some = draw(np.arange(len(training)), landmarks, rng)
+            return ReducedLapRLS(training, targets, graph, sigma, some)
+        return LapRLS(training, targets, graph, sigma)
 
 
 def cluster(kind: str, samples: Floats, labels: Ints, settings: Settings) -> fuzzy.Clustering:
@@ -160,8 +168,8 @@ def _voting(member: _Transduce) -> Fit:
 
 
 def _fuzzy(kind: str) -> Fit:
-    return lambda samples, labels, settings, _: partial(
-        fuzzy.memberships_of, centres=cluster(kind, samples, labels, settings).centres
+    return lambda samples, labels, settings, _: fuzzy.Memberships(
+        cluster(kind, samples, labels, settings).centres
     )
 
 
@@ -192,7 +200,7 @@ _BANK = _GRAPH | {"features.set": "bank", "sample.unlabelled": 1500, "graph.sigm
 _SDA = {"sda.alpha": 0.1, "sda.beta": 0.1}
 _ENSEMBLE = {"ensemble.members": 20, "ensemble.features": 8}
 
-# What changes before refinement and on arrays, for each method that has the key.
+# What changes before refinement, in a series and on arrays, for each method that has the key.
 REFINED: Mapping[str, Any] = {
     "features.position": 0.03,
     "graph.sigma": 0.08,
@@ -203,6 +211,17 @@ REFINED: Mapping[str, Any] = {
     "propagate.labels": "soft",
     "laprls.gamma1": 7e-4,
     "laprls.unlabelled": 40,
+}
+SERIES: Mapping[str, Any] = {
+    "sample.per_class": 2000,
+    "sample.unlabelled": 5000,
+    "graph.sigma": AUTO,
+    "preselect.samples": 200,
+    "fcm.restarts": 1,
+    "propagate.labels": "soft",
+    "laprls.gamma1": 1e-3,
+    "laprls.unlabelled": 1000,
+    "laprls.landmarks": 300,
 }
 ARRAYS: Mapping[str, Any] = {
     "sample.per_class": 5000,

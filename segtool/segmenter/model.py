@@ -17,18 +17,24 @@ from segtool.learn.labels import as_probabilities, training_rows
 from segtool.learn.scorers import Scorer
 from segtool.segmenter.methods import METHODS
 from segtool.segmenter.prediction import Enlarged, PerPixel, Prediction, ProbabilityRows, likeliest
+from segtool.segmenter.recipe import Recipe, check_bands, described, patches_of
 from segtool.segmenter.samples import at_full_size, labelled_samples, working_samples
+from segtool.segmenter.tiles import Tiled
 
 Example: TypeAlias = tuple[ImageFeatures, Prompts]
 
 
 @dataclass(frozen=True)
 class Model:
-    """A fitted learner, the settings that say what it sees, and its classes. It holds no image."""
+    """A fitted learner, what it sees, and its classes. It holds no image.
+
+    One that was trained on a series has a recipe. Otherwise the settings say what it sees.
+    """
 
     scorer: Scorer
     settings: Settings
     classes: ClassMap
+    recipe: Recipe | None = None
 
 
 @dataclass(frozen=True)
@@ -44,20 +50,30 @@ class Problem:
 def fit(examples: Sequence[Example], settings: Settings) -> Model:
     """Learn from images whose prompts share one ClassMap, and between them show all of it."""
     with serial_blas():
-        problem = problem_of(examples, settings)
-        learner = METHODS[settings.method].fit
-        scorer = learner(problem.samples, problem.labels, problem.settings, problem.rng)
-    return Model(scorer, settings, examples[0][1].classes)
+        return Model(learned(problem_of(examples, settings)), settings, examples[0][1].classes)
+
+
+def learned(problem: Problem) -> Scorer:
+    """Run the method that the problem's settings name."""
+    learner = METHODS[problem.settings.method].fit
+    return learner(problem.samples, problem.labels, problem.settings, problem.rng)
 
 
 def problem_of(examples: Sequence[Example], settings: Settings) -> Problem:
-    """Draw samples from each image, and of those as many as the settings allow in all."""
+    """Draw samples from each image."""
     (classes,), rng = (
         {prompts.classes for _, prompts in examples},
         np.random.default_rng(settings.seed),
     )
     drawn = [labelled_samples(*example, settings, rng) for example in examples]
     samples, labels = map(np.concatenate, zip(*drawn, strict=True))
+    return problem_from(samples, labels, classes, settings, rng)
+
+
+def problem_from(
+    samples: Floats, labels: Ints, classes: ClassMap, settings: Settings, rng: Generator
+) -> Problem:
+    """Keep as many samples as the settings allow."""
     rows = training_rows(labels, settings["sample.per_class"], settings["sample.unlabelled"], rng)
     priors = settings.values.get("rmgt.priors")
     if isinstance(priors, tuple) and len(priors) == len(classes):
@@ -68,7 +84,16 @@ def problem_of(examples: Sequence[Example], settings: Settings) -> Problem:
 def predict(
     model: Model, features: ImageFeatures, prompts: Prompts | None = None, level: int = 0
 ) -> Prediction:
-    """Return the model's own answer, at a level of the image's pyramid. Scribbles overrule it."""
+    """Return the model's own answer, at a level of the image's pyramid. Scribbles overrule it.
+
+    A trained model takes neither: segment.apply_model corrects it.
+    """
+    if model.recipe is not None:
+        image, recipe = features.image, model.recipe
+        check_bands(image, recipe.bands)
+        with serial_blas():
+            own = described(image, patches_of(image, model.settings.pretrained), recipe.projection)
+        return Tiled(model.scorer, recipe, own).prediction(model.classes).within(image.valid, 0)
     levels, settings = features.pyramid[level], model.settings
     rows_of: ProbabilityRows
     with serial_blas():

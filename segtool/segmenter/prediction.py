@@ -30,6 +30,7 @@ class Prediction:
     classes: ClassMap
     scribbles: Array
     rows_of: ProbabilityRows
+    confidence: float | None = None  # A trained model's, from 0 to 1.
 
     def within(self, valid: Bools | None, level: int) -> "Prediction":
         """Return it with the pixels that hold no data given to the background, if there is one."""

@@ -26,7 +26,7 @@ def labelled_samples(
         labels[labels == len(scribbled)] = UNLABELLED
         rows = training_rows(labels, *most, rng)
         return superpixel_samples(features, settings)[places[rows]], labels[rows]
-    pixels = _some_pixels(prompts, *most, rng)
+    pixels = some_pixels(prompts, *most, rng)
     if features.image.valid is not None:
         pixels = pixels[features.image.valid[np.divmod(pixels, features.image.shape[1])]]
     labels = prompts.scribbles[np.divmod(pixels, features.image.shape[1])].astype(np.intp) - 1
@@ -65,7 +65,7 @@ def samples_at(features: ImageFeatures, settings: Settings, pixels: Ints) -> Flo
     return chosen
 
 
-def _some_pixels(prompts: Prompts, per_class: int, unmarked: int, rng: Generator) -> Ints:
+def some_pixels(prompts: Prompts, per_class: int, unmarked: int, rng: Generator) -> Ints:
     """Return flat positions of random pixels, with at least about so many of each kind."""
     scribbles, counts = prompts.scribbles, prompts.counts()
     size, chance = scribbles.size, (2 * per_class + 30) / np.maximum(counts, 1)

@@ -1,43 +1,29 @@
 """Segment one image from its own prompts: fit, predict, refine."""
 
-import zlib
-
-import numpy as np
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from segtool.core.errors import InputError
-from segtool.core.image import Image
-from segtool.core.prompts import Prompts, with_scribbles
-from segtool.core.resample import pooled
+from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.core.threads import serial_blas
 from segtool.features.cache import ImageFeatures
-from segtool.refine.corrections import contradicting
-from segtool.refine.edges import EdgeRules, edge_fit, enlarge
-from segtool.refine.thin import followed, thin_strokes
+from segtool.refine.edges import EdgeRules
 from segtool.refine.weights import FITTED, Weights
-from segtool.segmenter.correcting import correct
-from segtool.segmenter.defaults import REFINEMENT
-from segtool.segmenter.model import fit, predict
-from segtool.segmenter.prediction import Prediction, Softened
-from segtool.segmenter.scores import first_answer, kept_rough
-from segtool.segmenter.windows import MOST_OF_IT, window_for
+from segtool.segmenter.mending import mend
+from segtool.segmenter.model import Model, fit, predict
+from segtool.segmenter.prediction import Prediction
+from segtool.segmenter.refining import oriented, refine
 
-_ON_EDGES, _NEARLY = 1.25, 0.7
-_MODEL_ZOOM = 0.02  # Of the image. Only so small a window is worth encoding by itself.
+if TYPE_CHECKING:
+    from segtool.pretrained.runtime import Networks
 
 
-def features_for(image: Image, settings: Settings) -> ImageFeatures:
-    """Prepare an image for some settings."""
-    return ImageFeatures(image, settings.values.get("refine.regions", REFINEMENT["refine.regions"]))
+def pretrained_networks(settings: Settings) -> "Networks":
+    """Return the pretrained model: SAM in refinement, and DINOv2 for a trained model."""
+    from segtool.pretrained.runtime import networks_of
 
-
-def oriented(features: ImageFeatures, settings: Settings) -> tuple[int, ImageFeatures]:
-    """Return the turns and the features to segment. A pretrained model needs them upright."""
-    return (
-        features.brightest_up()
-        if settings.refine and settings.pretrained is None
-        else (0, features)
-    )
+    return networks_of(settings.pretrained, "sam2" if settings.refine else "dinov2")
 
 
 def warm_up(features: ImageFeatures, settings: Settings) -> None:
@@ -63,6 +49,9 @@ def segment_image(
 
     Above level 0 of the pyramid, the result is a preview. Benchmarks vary `weights` and `rules`.
     """
+    if prompts.is_exact:
+        with serial_blas():
+            return mend(features, prompts, level)
     if prompts.is_outlined() and not settings.refine:
         raise InputError(
             "With --no-refine, only strokes count; leave out the box or the rough mask."
@@ -70,79 +59,18 @@ def segment_image(
     with serial_blas():
         if not settings.refine:
             return predict(fit([(features, prompts)], settings), features, prompts, level)
-        turns, features = oriented(features, settings)
-        prompts = prompts.turned(turns)
-        if window := window_for(
-            features, prompts, _MODEL_ZOOM if settings.pretrained else MOST_OF_IT
-        ):
-            part = _refined(
-                features.part(window), prompts.part(window), settings, level, weights, rules
-            )
-            found = part.pasted(window[1] >> level, window[0] >> level, prompts.at_level(level))
-        else:
-            found = _refined(features, prompts, settings, level, weights, rules)
-    return found.boxed(prompts.box, level).within(features.image.valid, level).turned(-turns)
+        if settings.keep_unmarked_regions and not (settings.pretrained or prompts.is_outlined()):
+            from segtool.segmenter.look_alikes import with_look_alikes  # It needs ndimage.
+
+            return with_look_alikes(features, prompts, settings, level)
+        return refine(features, prompts, settings, level, weights, rules)
 
 
-def _refined(
-    features: ImageFeatures,
-    prompts: Prompts,
-    settings: Settings,
-    level: int,
-    weights: Weights,
-    rules: EdgeRules,
-) -> Prediction:
-    """Find a first answer, correct it, and bring it to pixels."""
-    superpixels, thick = features.superpixels(), prompts
-    if thin := thin_strokes(features, prompts):
-        thick = prompts.only(~thin.under, superpixels.ids)
-    counts, labels = thick.counts_in(superpixels.ids, superpixels.count), None
-    if prompts.rough is not None and _is_right(features, prompts, settings, weights, rules):
-        scores, first = (
-            kept_rough(features, prompts.rough, len(counts)),
-            np.zeros(counts.shape, bool),
-        )
-        labels = with_scribbles(prompts.rough[:: 1 << level, :: 1 << level], thick.at_level(level))
-    else:
-        scores, first = first_answer(features, thick, counts, settings, weights)
-    planes = scores.take(superpixels.ids, axis=1)
-    if asked := settings.pretrained is not None and labels is None:
-        from segtool.pretrained.fusion import with_model  # The default imports none of it.
-
-        planes = with_model(features, thick, thick.only(first, superpixels.ids), planes, settings)
-    if labels is None:
-        labels = enlarge(planes, features.pyramid[level:], thick.at_level(level), rules)
-    if not asked and contradicting(scores, counts, first).any():
-        correct(labels, planes, features, thick, scores, counts, first, level, rules)
-    if thin:
-        labels = with_scribbles(labels, pooled(followed(features, prompts, thin), 1 << level))
-    return Prediction(
-        labels, prompts.classes, prompts.at_level(level), Softened(planes, labels.shape)
-    )
-
-
-def _is_right(
-    features: ImageFeatures,
-    prompts: Prompts,
-    settings: Settings,
-    weights: Weights,
-    rules: EdgeRules,
-) -> bool:
-    """Tell whether the rough mask lies on edges: plainly, or nearly as well as it would snapped."""
-    rough, levels, superpixels = (
-        np.ascontiguousarray(prompts.rough),
-        features.pyramid[0],
-        features.superpixels(),
-    )
-
-    def decide() -> bool:
-        if (own := edge_fit(rough, levels)) > _ON_EDGES:
-            return True
-        counts = np.zeros((len(prompts.classes), superpixels.count))
-        planes = first_answer(features, prompts, counts, settings, weights)[0].take(
-            superpixels.ids, axis=1
-        )
-        snapped = enlarge(planes, features.pyramid, np.zeros_like(rough), rules)
-        return own - 1 > _NEARLY * max(edge_fit(snapped, levels) - 1, 0.1)
-
-    return features.kept((zlib.crc32(rough.data), prompts.box), decide)
+def apply_model(model: Model, features: ImageFeatures, prompts: Prompts) -> Prediction:
+    """Return a trained model's answer, corrected by any scribbles of its own classes."""
+    found = predict(model, features)
+    if not prompts.scribbles.any():
+        return found
+    with serial_blas():
+        mended = mend(features, replace(prompts, rough=found.labels), 0)
+    return replace(found, labels=mended.labels, scribbles=prompts.scribbles)

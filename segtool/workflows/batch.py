@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from segtool.core.errors import InputError, sentence_for
 from segtool.core.notes import collecting, note
+from segtool.core.settings import Settings
 from segtool.core.threads import cores
 from segtool.io.annotations.annotation import Key, ReadOptions
 from segtool.io.annotations.meaning import Legend, legend_of
@@ -18,6 +19,7 @@ from segtool.io.folders import images_in
 from segtool.io.images.read import read_image
 from segtool.io.masks import needs_tiff
 from segtool.io.pairing import Pairing, edited_copy, partners
+from segtool.segmenter.segment import pretrained_networks
 from segtool.workflows.job import Job, Plan, Record
 from segtool.workflows.single import run_job
 from segtool.workflows.workers import Workers, results_of, started
@@ -43,8 +45,10 @@ class Folders:
         return replace(self, **{key: path.absolute() for key, path in vars(self).items() if path})
 
 
-def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
-    """Return a job for each image with strokes or a rough mask, and a failure for each without."""
+def paired(
+    folders: Folders, recursive: bool, *, all_images: bool = False
+) -> tuple[list[Job], list[Record]]:
+    """Return a job for each image with prompts, or for `all_images`, and a failure for the rest."""
     outputs = [folders.masks, folders.overlays, folders.cutouts]
     inputs = {"scribbles": folders.scribbles, "rough": folders.rough, "truth": folders.truth}
     listing = images_in(folders.images, recursive, inputs.values(), outputs)
@@ -70,7 +74,7 @@ def paired(folders: Folders, recursive: bool) -> tuple[list[Job], list[Record]]:
     jobs, failures = [], []
     for name, image in sorted(listing.files.items()):
         scribbles, rough, truth = (found[role].get(name) for role in inputs)
-        if name not in doubts and (scribbles or rough):
+        if name not in doubts and (scribbles or rough or all_images):
             mask, overlay, cutout = (folder and folder / f"{name}.png" for folder in outputs)
             jobs.append(Job(name, image, scribbles, truth, mask, overlay, cutout, rough=rough))
         else:
@@ -100,14 +104,13 @@ def check_jobs(jobs: list[Job], outputs: list[Path | None], inputs: list[Path | 
 
 
 def workers_for(
-    jobs: list[Job], pretrained: str | None, count: int | None, scheduler: str | None = None
+    jobs: list[Job], settings: Settings | None, count: int | None, scheduler: str | None = None
 ) -> AbstractContextManager[Workers]:
     """Start `count` workers: by default one a core, or as many as memory holds models."""
-    if pretrained is not None and scheduler is None:
+    if settings and settings.pretrained is not None and scheduler is None:
         from segtool.pretrained.runtime import affordable_workers
-        from segtool.pretrained.sam import load
 
-        networks = load(pretrained)  # One conversion, and one message if it fails.
+        networks = pretrained_networks(settings)  # One conversion, and one message if it fails.
         count = count or affordable_workers(networks)
     return started(min(count or cores(), len(jobs)), scheduler)
 
@@ -125,8 +128,14 @@ def results_for(
         yield result[0]
 
 
-def surveyed(jobs: list[Job], options: ReadOptions, workers: Workers) -> tuple[list[Job], Legend]:
+def surveyed(jobs: list[Job], plan: Plan, workers: Workers) -> tuple[list[Job], Legend]:
     """Number the colours and names of all strokes alike, and give wide ids a TIFF."""
+    options = plan.options
+    if plan.model is not None:
+        classes = plan.model.classes
+        return [
+            _as_tiff(job) if classes.keep_ids and needs_tiff(classes.ids) else job for job in jobs
+        ], {}
     if options.classes is not None:  # The list has done both.
         return jobs, {}
     chunks = [jobs[start : start + _SURVEY_CHUNK] for start in range(0, len(jobs), _SURVEY_CHUNK)]
@@ -144,10 +153,7 @@ def surveyed(jobs: list[Job], options: ReadOptions, workers: Workers) -> tuple[l
                 and (options.keep_ids or (ids[2:] and not options.foreground))
             ):
                 wide.add(name)
-    jobs = [
-        replace(job, mask=job.mask.with_suffix(".tif")) if job.mask and job.name in wide else job
-        for job in jobs
-    ]
+    jobs = [_as_tiff(job) if job.name in wide else job for job in jobs]
     return jobs, legend_of(sorted(annotations, key=str))
 
 
@@ -167,6 +173,10 @@ def failure(job: Job, error: BaseException) -> Record:
     reason = sentence_for(error)
     named = any(str(path) in reason for path in job.inputs() + job.outputs())
     return Record(job.name, error=reason if named else f"{job.image}: {reason}")
+
+
+def _as_tiff(job: Job) -> Job:
+    return replace(job, mask=job.mask and job.mask.with_suffix(".tif"))
 
 
 def _with_notes(work: Callable[[Job], _Result], job: Job) -> tuple[_Result, list[str]]:

@@ -13,8 +13,8 @@ from segtool.core.threads import serial_blas
 from segtool.learn.laprls import KernelMachine
 from segtool.segmenter.methods import METHODS, ThreeStages
 from segtool.segmenter.model import Example, fit, problem_of
+from segtool.segmenter.refining import features_for
 from segtool.segmenter.samples import samples_at
-from segtool.segmenter.segment import features_for
 from segtool.workflows.job import Job, Plan, matched_with, read_inputs
 
 Point: TypeAlias = Mapping[str, Any]

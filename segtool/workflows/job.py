@@ -19,7 +19,10 @@ from segtool.io.annotations.annotation import Annotation, ReadOptions
 from segtool.io.annotations.masks import read_mask, read_rough
 from segtool.io.annotations.meaning import Legend, interpret
 from segtool.io.annotations.read import read_annotation
+from segtool.io.annotations.series import prompts_among, read_example
 from segtool.io.images.read import read_image
+from segtool.io.stamps import read_stamp
+from segtool.segmenter.model import Model
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,15 @@ class Job:
 
 @dataclass(frozen=True)
 class Plan:
-    """What all images of a run share."""
+    """What all images of a run share. A trained `model` comes with the `digest` of its file."""
 
     settings: Settings
     options: ReadOptions
     legend: Legend | None = None
     resume: bool = False
     version: str = __version__
+    model: Model | None = None
+    digest: str = ""
 
 
 @dataclass(frozen=True)
@@ -79,10 +84,20 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
     if job.scribbles is None:
         annotation = Annotation.of_ids(np.zeros(image.shape, np.uint8), [])
     else:
-        annotation = read_annotation(job.scribbles, image, plan.options).within(image.valid)
-    annotation = replace(annotation, box=job.box or annotation.box)
-    rough = read_rough(job.rough, image.shape, plan.options.classes) if job.rough else None
-    prompts = interpret(job.scribbles or job.image, annotation, plan.options, plan.legend, rough)
+        read = read_example if plan.model else read_annotation
+        annotation = read(job.scribbles, image, plan.options).within(image.valid)
+    annotation, path = (
+        replace(annotation, box=job.box or annotation.box),
+        job.scribbles or job.image,
+    )
+    if plan.model is not None:
+        prompts = prompts_among(plan.model.classes, path, annotation, plan.options.classes)
+    else:
+        rough = read_rough(job.rough, image.shape, plan.options.classes) if job.rough else None
+        prompts = interpret(path, annotation, plan.options, plan.legend, rough)
+        prompts = replace(
+            prompts, is_exact=bool(job.rough and "suggested" in read_stamp(job.rough))
+        )
     truth = read_truth(job, plan)
     return image, prompts, truth and truth.within(image.valid)
 

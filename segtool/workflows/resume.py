@@ -18,7 +18,7 @@ def fingerprint(plan: Plan) -> str:
     options = asdict(replace(plan.options, ignore=None))
     # An option that is not used must not outdate the masks from before it.
     options = {key: v for key, v in options.items() if v or key not in ("classes", "bands")}
-    parts = [plan.version, plan.settings.as_report(), options, legend]
+    parts = [plan.version, plan.settings.as_report(), options, legend, *filter(None, [plan.digest])]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 

@@ -15,8 +15,10 @@ from segtool.io.annotations.masks import read_mask
 from segtool.io.annotations.meaning import summary_of
 from segtool.io.images.read import read_image
 from segtool.io.stamps import Stamp
+from segtool.segmenter.model import Model
 from segtool.segmenter.prediction import Prediction
-from segtool.segmenter.segment import features_for, segment_image
+from segtool.segmenter.refining import features_for
+from segtool.segmenter.segment import apply_model, pretrained_networks, segment_image
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs, read_truth
 from segtool.workflows.pictures import cutout_of, overlay_of
 from segtool.workflows.resume import digests_of, fingerprint, stored_stamp
@@ -47,11 +49,12 @@ def run_job(job: Job, plan: Plan) -> Record:
     if job.mask and classes.keep_ids:
         masks.check_holds(job.mask, classes.ids)
     with warnings.catch_warnings(record=True) as caught:
-        found, seconds = timed_segment(image, prompts, plan.settings)
+        found, seconds = timed_segment(image, prompts, plan.settings, plan.model)
     mask = found.mask()
     scores = _scores(truth, mask, classes.object_value(), job, plan)
     names = {str(classes.ids[k]): classes.names[k] for k in classes.by_id()}
-    details = {"strokes": summary_of(prompts), "classes": names}
+    details: dict[str, object] = {"strokes": summary_of(prompts), "classes": names}
+    details |= {} if found.confidence is None else {"confidence": found.confidence}
     stamp: Stamp = {"run": fingerprint(plan), "object": classes.object_value(), "details": details}
     stamp |= {"inputs": digests, "gaps": image.valid is not None}
     if job.overlay:
@@ -70,14 +73,18 @@ def run_job(job: Job, plan: Plan) -> Record:
     return Record(job.name, scores, seconds, details, tuple(notes))
 
 
-def timed_segment(image: Image, prompts: Prompts, settings: Settings) -> tuple[Prediction, float]:
+def timed_segment(
+    image: Image, prompts: Prompts, settings: Settings, model: Model | None = None
+) -> tuple[Prediction, float]:
     """Segment, and return the seconds that it took, leaving out the loading of any model."""
     if settings.pretrained is not None:
-        from segtool.pretrained.sam import load
-
-        load(settings.pretrained).encoder()
-    start = time.perf_counter()
-    found = segment_image(features_for(image, settings), prompts, settings)
+        pretrained_networks(settings).encoder()
+    start, features = time.perf_counter(), features_for(image, settings)
+    found = (
+        apply_model(model, features, prompts)
+        if model
+        else segment_image(features, prompts, settings)
+    )
     return found, time.perf_counter() - start
 
 

@@ -107,13 +107,13 @@ def test_the_editor_shows_a_mask_while_it_encodes_and_then_encodes_the_next(run)
         sheet = folder.sheet(first)
         stored = sheet.stored(None)
         early = sheet.prediction(stored, 0).mask() > 0
-        assert iou(early, disc_example().truth) > 0.9 and not folder.is_encoded(first)
+        assert iou(early, disc_example().truth) > 0.9 and not sheet.is_encoded
         may_end.set()
         assert (sheet.result(stored).mask() > 0).sum() > 2 * early.sum()
-        wait_until(lambda: folder.is_encoded(second))
+        wait_until(lambda: getattr(folder.open_sheet(second), "is_encoded", False))
         folder.edit(first, [line(2, (5, 55))])
         folder.sheet(first).result(folder.sheet(first).stored(None))
-    assert encode.call_count == 2 and not folder.is_encoded(third)
+    assert encode.call_count == 2 and not folder.open_sheet(third)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from segtool.core.image import Image
 from segtool.core.prompts import Prompts
 from segtool.segmenter.defaults import image_settings
 from segtool.segmenter.model import fit, predict
-from segtool.segmenter.segment import features_for
+from segtool.segmenter.refining import features_for
 
 KINDS = [(False, {}), (False, {"features.set": "bank"}), (True, {})]
 CLASSES = ClassMap.of_ids([1, 2, 3])

@@ -21,6 +21,7 @@ const BUTTONS = {
   b: "box",
   e: "eraser",
   h: "hand",
+  x: "decline",
 };
 
 export function listenToKeys(tools, lift) {

@@ -139,6 +139,7 @@ const clicks = {
   },
   save: () => act((base) => ask(`${base}save`, {})),
   replace: () => act((base) => ask(`${base}save`, { replace: true })),
+  decline: () => sheet.facts?.suggested && act((base) => ask(`${base}decline`, {})),
   download: () => {
     const { name } = images[sheet.number];
     act((base) => download(base, name));

@@ -18,6 +18,7 @@ export function show(state) {
   $("hint").classList.toggle("error", Boolean(problem));
   const { status, number, sheet } = state;
   $("replace").hidden = status?.masks[number] !== "foreign";
+  $("decline").hidden = !sheet.facts?.suggested;
   const files = status ? `Strokes: ${status.scribblesFile} · Mask: ${status.maskFile}` : "";
   setText($("files"), files);
   $("files").title = files;
@@ -105,6 +106,8 @@ function problemOf(state) {
 function hintOf({ sheet: { facts }, status, number, tools, view }) {
   if (!facts) return "Opening the image…";
   if (facts.hint) return facts.hint;
+  if (facts.suggested && status?.progress[number] === "untouched")
+    return "This is a suggestion from the images that are done. Accept it with D, or correct it.";
   if (!facts.result && facts.drawn.length === 0)
     return "Draw a stroke on the object, then one on the background. Or drag a box (B) around it.";
   if (!facts.result)

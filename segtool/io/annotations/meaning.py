@@ -69,7 +69,13 @@ def interpret(
             annotation.values, classes, dict(zip(annotation.drawn, classes.ids, strict=True))
         )
     ids = listed_ids(path, annotation, options.classes)
-    classes = options.classes.reordered(sorted(set(ids.values())))
+    return Prompts.of(annotation.values, listed_classes(path, ids.values(), options), ids)
+
+
+def listed_classes(path: Path, ids: Iterable[int], options: ReadOptions) -> ClassMap:
+    """Return those of the class list that are drawn, with any --foreground among them."""
+    assert options.classes is not None
+    classes = options.classes.reordered(sorted(set(ids)))
     _check_two(path, classes.names)
     if (text := options.foreground) is not None:
         named = options.classes.id_named(text)
@@ -78,7 +84,7 @@ def interpret(
             path, text if named is None else str(named), classes.names, classes.ids, colours
         )
         classes = replace(classes, foreground=place, keep_ids=options.keep_ids)
-    return Prompts.of(annotation.values, classes, ids)
+    return classes
 
 
 def _beside_outlines(

@@ -1,0 +1,65 @@
+"""segtool predict"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from segtool.cli import options as shared
+from segtool.cli.batch import folder_options, run_folder
+from segtool.cli.help import command_named
+from segtool.cli.options import PATH
+from segtool.cli.output import Output
+from segtool.cli.segment import run_image
+
+if TYPE_CHECKING:
+    from segtool.io.annotations.annotation import ReadOptions
+
+
+@command_named("predict", "model.npz images -o masks --overlays overlays --report report.csv")
+@click.argument("trained", metavar="MODEL", type=PATH)
+@click.argument("images", type=PATH)
+@click.option("-o", "--output", "masks", type=PATH, required=True, help="Where the masks go.")
+@click.option("--scribbles", type=PATH, help="Strokes that correct the images that have them.")
+@click.option(
+    "--pretrained", metavar="FOLDER", help="Where the model's DINOv2 is, if it has moved."
+)
+@folder_options
+@shared.reading_corrections
+@shared.reporting()
+def command(
+    trained: Path,
+    images: Path,
+    masks: Path,
+    scribbles: Path | None,
+    pretrained: str | None,
+    truth: Path | None,
+    overlays: Path | None,
+    cutouts: Path | None,
+    recursive: bool,
+    jobs: int | None,
+    resume: bool,
+    scheduler: str | None,
+    options: "ReadOptions",
+    output: Output,
+) -> int:
+    """Make masks with a model from `train`.
+
+    IMAGES is a folder or, with files in place of the other folders, one image. Check those with the
+    least confidence first.
+    """
+    from segtool.workflows.batch import Folders
+    from segtool.workflows.job import Job
+    from segtool.workflows.train import plan_for
+
+    plan = plan_for(trained, pretrained, options, resume)
+    if images.is_dir():
+        folders = Folders(images, scribbles, truth, masks, overlays, cutouts)
+        return run_folder(folders, plan, recursive, jobs, scheduler, output)
+    mask, overlay, cutout = (
+        path / f"{images.stem}.png" if path and (path.is_dir() or not path.suffix) else path
+        for path in (masks, overlays, cutouts)
+    )
+    return run_image(
+        Job(images.stem, images, scribbles, truth, mask, overlay, cutout), plan, output
+    )

@@ -1,0 +1,71 @@
+"""segtool train"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from segtool.cli import options as shared
+from segtool.cli.help import command_named
+from segtool.cli.options import PATH, Choices, file_option
+from segtool.cli.output import Output, listed, printable
+
+if TYPE_CHECKING:
+    from segtool.io.annotations.annotation import ReadOptions
+
+
+@command_named("train", "images scribbles -o model.npz")
+@click.argument("images", type=PATH)
+@click.argument("scribbles", type=PATH)
+@file_option("-o", "--output", "model", required=True, help="The model to write, as .npz.")
+@shared.recursive
+@shared.training
+@shared.reading
+@shared.reporting()
+def command(
+    images: Path,
+    scribbles: Path,
+    model: Path,
+    recursive: bool,
+    choices: Choices,
+    options: "ReadOptions",
+    output: Output,
+) -> int:
+    """Learn from strokes on a few images, so that `predict` can do the rest.
+
+    IMAGES and SCRIBBLES are two folders or two files. Full masks count as strokes, and an image may
+    show only some classes. Images without strokes supply unlabelled samples.
+    """
+    from tqdm import tqdm
+
+    from segtool.io.masks import check_suffix
+    from segtool.segmenter.defaults import DEFAULT_METHOD, series_settings
+    from segtool.workflows.batch import Folders, check_jobs, paired
+    from segtool.workflows.job import Job
+    from segtool.workflows.train import save_model, trained_on
+
+    method = (*choices.methods, DEFAULT_METHOD)[0]
+    settings = series_settings(method, choices.values, choices.seed, choices.pretrained)
+    check_suffix(model, (".npz",), "a model")
+    jobs = [Job(images.stem, images, scribbles)]
+    if images.is_dir():
+        jobs, doubts = paired(Folders(images, scribbles), recursive, all_images=True)
+        output.note(*(f"Left out: {doubt.error}" for doubt in doubts))
+    check_jobs(jobs, [model, *output.reports], [*shared.option_files()])
+    with tqdm(unit=" images sampled", leave=False, disable=output.quiet or None) as bar:
+        trained, report = trained_on(jobs, settings, options, bar.update)
+    save_model(model, trained.model, options)
+    return output.results(report, [report], _text_of(report))
+
+
+def _text_of(report: dict[str, Any]) -> str:
+    classes = [own if own == name else f"{own} = {name}" for own, name in report["classes"].items()]
+    source = "strokes and their masks" if report["chosen"]["from_masks"] else "strokes"
+    lines = [
+        f"Classes: {listed(classes)}.",
+        f"Images: {report['drawn']} with {source}, and {report['undrawn']} unlabelled.",
+        f"Accuracy on strokes left out in turn: {report['accuracy']:.0%}. Edges are harder.",
+    ]
+    if names := [f"{own['name']} ({own['confidence']:.2f})" for own in report["draw_next"]]:
+        lines.append(f"Draw next on those with the least confidence: {listed(names)}.")
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,76 @@
+"""Suggest a mask for an untouched image, learned from the masks of those that are done."""
+
+import threading
+from contextlib import suppress
+
+from segtool.editor.album import Entry
+from segtool.editor.folder import Folder
+from segtool.io.annotations.annotation import ReadOptions
+from segtool.io.atomic import signature
+from segtool.segmenter.defaults import series_settings
+from segtool.segmenter.model import Model
+from segtool.workflows.job import Job
+from segtool.workflows.train import trained_on
+
+_MOST_DONE = 8  # Training must take seconds, so it learns from those nearest in the album.
+
+
+class Suggester:
+    """Works on a thread of its own. Nothing is written until the user accepts or corrects it."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder, self._working = folder, threading.Lock()
+        self._trained: tuple[object, Model | None] = None, None
+        self._tried: tuple[object, ...] = ()
+        self._declined: set[Entry] = set()
+
+    def consider(self, entry: Entry) -> None:
+        """Start on a suggestion for the open image, if it may have one and there is a new basis."""
+        place = entry.place()
+        touched = entry.rough or place.source().exists() or place.masks[0].exists()
+        if touched or entry in self._declined or not (done := self._done_near(entry)):
+            return
+        sheet, listed = self._folder.open_sheet(entry), self._folder.classes()
+        basis = [(each, signature(each.place().masks[0])) for each in done], listed
+        if sheet is None or self._tried == (id(sheet), basis) or not self._working.acquire(False):
+            return
+
+        def work() -> None:
+            try:
+                with suppress(Exception):  # It is only an offer, and drawing works without it.
+                    if self._trained[0] != basis:
+                        self._trained = basis, None
+                        self._trained = basis, self._model_of(done)
+                    if self._trained[1] is not None and entry not in self._declined:
+                        sheet.suggest(self._trained[1])
+            finally:
+                self._tried = id(sheet), basis
+                self._working.release()
+
+        threading.Thread(target=work, daemon=True).start()
+
+    def decline(self, entry: Entry) -> None:
+        """Take an image's suggestion away, so that its strokes alone count."""
+        self._declined.add(entry)
+        self._folder.sheet(entry).decline()
+
+    def _done_near(self, entry: Entry) -> list[Entry]:
+        entries, done = self._folder.album.entries, self._folder.progress().done
+        here = entries.index(entry)
+        places = sorted(
+            (k for k, own in enumerate(entries) if own.file in done), key=lambda k: abs(k - here)
+        )
+        return [
+            entries[k] for k in sorted(places[:_MOST_DONE]) if entries[k].place().masks[0].exists()
+        ]
+
+    def _model_of(self, done: list[Entry]) -> Model:
+        plan = self._folder.plan
+        options = ReadOptions(
+            page=plan.options.page,
+            bands=plan.options.bands,
+            classes=self._folder.classes(),
+            keep_ids=plan.options.keep_ids,
+        )
+        jobs = [Job(each.name, each.image, each.place().masks[0]) for each in done]
+        return trained_on(jobs, series_settings(seed=plan.settings.seed), options)[0].model

@@ -1,0 +1,142 @@
+"""Annotations that share one set of classes, though each file may show only some of them."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from segtool.core.arrays import Bools
+from segtool.core.classes import OBJECT, ClassMap
+from segtool.core.colours import describe, family
+from segtool.core.errors import InputError
+from segtool.core.ids import distinct, recode, too_many_classes
+from segtool.core.image import Image
+from segtool.core.limits import MAX_CLASSES
+from segtool.core.notes import note
+from segtool.core.prompts import Prompts
+from segtool.core.resample import box_blur, resize_ids, shape_within
+from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
+from segtool.io.annotations.conventions import conventional_place, listed_ids, lone_id
+from segtool.io.annotations.masks import read_rough
+from segtool.io.annotations.meaning import legend_of, listed_classes, unlisted_classes
+from segtool.io.annotations.read import read_annotation
+from segtool.io.stamps import read_stamp
+
+_BLACK_AND_WHITE = {0, 255}
+
+
+def read_example(path: Path, image: Image, options: ReadOptions) -> Annotation:
+    """Read strokes, or a full mask as strokes on every pixel."""
+    try:
+        annotation = read_annotation(path, image, options)
+    except InputError:
+        with suppress(InputError):
+            mask = _as_mask(path, image, options)
+            if not options.unmarked and _is_filled(mask.values != min(mask.drawn)):
+                return mask
+        raise
+    if not options.unmarked and _may_be_a_mask(annotation):
+        drawn = np.isin(annotation.values, list(annotation.drawn))
+        if annotation.keys == (255,) or "run" in read_stamp(path) or _is_filled(drawn):
+            with suppress(InputError):
+                annotation = _as_mask(path, image, options)
+                note("Files with filled shapes were read as full masks; --unmarked overrules that.")
+    return annotation.within(image.valid)
+
+
+def classes_of(annotations: Mapping[Path, Annotation], options: ReadOptions) -> ClassMap:
+    """Return the classes of all files together. Only their keys are looked at."""
+    path = next(iter(annotations))
+    if options.classes is not None:
+        ids = [listed_ids(*each, options.classes).values() for each in annotations.items()]
+        return listed_classes(path.parent, set().union(*ids), options)
+    # Files of different forms name classes differently, so the form with the most classes decides.
+    forms = defaultdict[object, list[Annotation]](list)
+    for annotation in annotations.values():
+        if keys := list(annotation.drawn.values()):
+            forms[set(keys) == _BLACK_AND_WHITE or type(keys[0])].append(annotation)
+    legends = [legend_of((own.keys, own.blended) for own in form) for form in forms.values()]
+    unions = [
+        list(legend) or sorted({int(key) for own in form for key in own.drawn})
+        for form, legend in zip(forms.values(), legends, strict=True)
+    ]
+    most = max(map(len, unions), default=0)
+    if most < 2:
+        raise InputError(
+            f"The strokes beside {path} show {'one class only' if most else 'nothing'}; draw on "
+            "the background too or, if they are full masks, add --unmarked 255."
+        )
+    if most > MAX_CLASSES:
+        raise too_many_classes(path.parent)
+    chosen = list(map(len, unions)).index(most)
+    union, first = tuple(unions[chosen]), list(forms.values())[chosen][0]
+    whole = Annotation(first.values, dict(enumerate(union)), union, blended=first.blended)
+    return unlisted_classes(path, whole, options, legends[chosen])
+
+
+def prompts_among(
+    classes: ClassMap, path: Path, annotation: Annotation, listed: ClassMap | None
+) -> Prompts:
+    """Return an annotation's scribbles, by the indices of classes that are already known."""
+    if listed is not None:
+        ids = listed_ids(path, annotation, listed)
+        places = [classes.ids.index(own) if own in classes.ids else None for own in ids.values()]
+    else:
+        places = _places(classes, annotation)
+    table = dict.fromkeys(distinct(annotation.values, path), 0)
+    for (value, key), place in zip(annotation.drawn.items(), places, strict=True):
+        if place is None:
+            raise InputError(
+                f"{path} has strokes of {_spellings(key)[0]}, which is none of the classes "
+                f"{', '.join(classes.names)}; draw all alike, or train with --classes."
+            )
+        table[value] = place + 1
+    return Prompts(recode(annotation.values, table), classes)
+
+
+def _places(classes: ClassMap, annotation: Annotation) -> list[int | None]:
+    keys, names = list(annotation.drawn.values()), classes.names
+    spelled = [
+        [*_spellings(key), *[str(value)] * annotation.indexed]
+        for value, key in annotation.drawn.items()
+    ]
+    places = [next((names.index(word) for word in own if word in names), None) for own in spelled]
+    if None not in places or len(classes) > 2 or classes.foreground is None or len(keys) > 2:
+        return places
+    # An object and a background, in another form than the one that named the classes.
+    first = conventional_place(keys) if keys[1:] else int(lone_id(keys[0]) != OBJECT)
+    if first is None or (len(keys) == 1 and isinstance(keys[0], int) and lone_id(keys[0]) > 2):
+        return places
+    return [classes.foreground ^ (k != first) for k in range(len(keys))]
+
+
+def _spellings(key: Key) -> list[str]:
+    return [describe(key), str(family(key))] if isinstance(key, tuple) else [str(key)]
+
+
+def _as_mask(path: Path, image: Image, options: ReadOptions) -> Annotation:
+    ids = read_rough(path, image.shape, options.classes)
+    shown = distinct(ids, path)
+    if options.classes and set(shown) == _BLACK_AND_WHITE:  # As a trimap, not as the list's ids.
+        return Annotation.numbered(recode(ids, {0: 1, 255: 2}), (0, 255))
+    return Annotation.of_ids(
+        ids, shown, None, Numbering.LISTED if options.classes else Numbering.PLAIN
+    )
+
+
+def _may_be_a_mask(annotation: Annotation) -> bool:
+    """Tell whether what was read as unmarked may be a class instead."""
+    if annotation.numbering is not Numbering.PLAIN:
+        return False
+    return len(annotation.drawn) == 1 or (
+        annotation.indexed and annotation.values.min() == 0 and 0 not in annotation.drawn
+    )
+
+
+def _is_filled(drawn: Bools) -> bool:
+    """Tell shapes from strokes: they cover more, and much of them lies far from their edge."""
+    small = resize_ids(drawn, shape_within(drawn.shape, 1 << 16)).astype(np.float32)
+    deep = box_blur(small, max(round(small.size**0.5 / 45), 4)) > 0.999
+    return bool(small.mean() > 0.04 and deep.sum() > 0.3 * small.sum())

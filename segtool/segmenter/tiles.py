@@ -1,0 +1,106 @@
+"""Apply a trained model at full resolution, a tile at a time, with the same result as whole."""
+
+import threading
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.classes import ClassMap
+from segtool.core.scores import first_largest, softmax
+from segtool.core.threads import in_parallel, serial_blas, strips
+from segtool.features.filters import MARGIN, STEP, FilterBank, layout, smoothed
+from segtool.learn.scorers import Scorer
+from segtool.segmenter.prediction import Prediction
+from segtool.segmenter.recipe import Description, Recipe, Tile
+
+_SURE = 0.7  # A learner aims at a score of 1 for the right class.
+_LOG_ODDS = 6  # For a lead of 1 in the scores.
+_PIXELS_AT_ONCE = 1 << 14
+_TILES_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class Tiled:
+    """A learner at work on one image."""
+
+    scorer: Scorer
+    recipe: Recipe
+    image: Description
+
+    def prediction(self, classes: ClassMap) -> Prediction:
+        """Return each pixel's class, and how sure the model is of the whole."""
+        labels, objects = np.empty(self.image.shape, np.uint8), classes.objects()
+
+        def decide(tile: Tile) -> Floats:
+            scores = self.scores(tile)
+            labels[tile] = first_largest(scores + self.recipe.leanings[:, None, None])
+            return tally(scores[:, ::2, ::2], labels[tile][::2, ::2], objects)
+
+        tiles, counts, lock = self.image.tiles(), np.zeros(2), threading.Lock()
+        with serial_blas():
+            for start in range(0, len(tiles), _TILES_AT_ONCE):
+                counts += np.sum(in_parallel(decide, tiles[start : start + _TILES_AT_ONCE]), axis=0)
+        whole = cache(self._probabilities)
+
+        def rows_of(rows: slice) -> Floats:
+            with lock:
+                return whole()[:, rows]
+
+        blank = np.broadcast_to(np.uint8(0), labels.shape)
+        return Prediction(labels, classes, blank, rows_of, confidence_of(counts))
+
+    def scores(self, tile: Tile) -> Floats:
+        """Return the learner's smoothed scores, as (classes, h, w)."""
+        radius = self.recipe.smoothing
+        wide = self.image.grown(tile, -(-2 * radius // STEP) * STEP)
+        scores = smoothed(self._learned(wide), self.image.pixels[wide], radius, self.recipe.edge)
+        return scores[:, *_within(tile, wide)]
+
+    def _learned(self, tile: Tile) -> Floats:
+        recipe, window = self.recipe, self.image.grown(tile, MARGIN)
+        bank, (down, across) = (
+            FilterBank(self.image.pixels[window], recipe.octaves),
+            _within(tile, window),
+        )
+        in_bank = recipe.used < len(layout(recipe.bands)[0])
+        shape = down.stop - down.start, across.stop - across.start
+
+        def score(rows: slice) -> Floats:
+            planes = bank.rows(_moved(rows, down.start))[recipe.used[in_bank], :, across]
+            if not in_bank.all():
+                patches = self.image.patches_in((_moved(rows, tile[0].start), tile[1]))
+                planes = np.concatenate([planes, patches])
+            samples = planes.reshape(len(planes), -1).T * recipe.weights[recipe.used]
+            return self.scorer(samples).T.reshape(-1, *planes.shape[1:]).astype(np.float32)
+
+        blocks = strips(shape, _PIXELS_AT_ONCE)
+        alone = shape == self.image.shape  # Then no other tile is using the cores.
+        return np.concatenate(in_parallel(score, blocks) if alone else [*map(score, blocks)], 1)
+
+    def _probabilities(self) -> Floats:
+        leanings = self.recipe.leanings[:, None, None]
+        whole = np.empty((len(leanings), *self.image.shape), np.float32)
+        for tile in self.image.tiles():
+            whole[:, *tile] = softmax(_LOG_ODDS * (self.scores(tile) + leanings))
+        return whole
+
+
+def tally(scores: Floats, labels: Array, objects: Bools) -> Floats:
+    """Return the pixels that are surely of an object, and those that may be."""
+    sure = np.take_along_axis(scores, labels[None], 0)[0] > _SURE
+    return np.array([(sure & objects[labels]).sum(), (~sure | objects[labels]).sum()], float)
+
+
+def confidence_of(counts: Floats) -> float:
+    """Return the one tally over the other. An image that is surely empty gets 1."""
+    return round(float((counts[0] + 1) / (counts[1] + 1)), 3)
+
+
+def _within(tile: Tile, window: Tile) -> Tile:
+    return _moved(tile[0], -window[0].start), _moved(tile[1], -window[1].start)
+
+
+def _moved(own: slice, by: int) -> slice:
+    return slice(own.start + by, own.stop + by)

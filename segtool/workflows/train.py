@@ -1,0 +1,130 @@
+"""From folders of images and strokes to a model file, and back to a plan for predicting."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from segtool import __version__
+from segtool.core.classes import ClassMap
+from segtool.core.errors import CallError, InputError
+from segtool.core.image import Image
+from segtool.core.notes import note
+from segtool.core.prompts import Prompts
+from segtool.core.settings import Settings
+from segtool.io.annotations.annotation import Annotation, ReadOptions
+from segtool.io.annotations.series import classes_of, prompts_among, read_example
+from segtool.io.images.read import read_image
+from segtool.io.models import read_model, write_model
+from segtool.io.reading import reading
+from segtool.io.stamps import digest_of
+from segtool.segmenter.model import Model
+from segtool.segmenter.recipe import check_bands
+from segtool.segmenter.series import Trained, train
+from segtool.segmenter.stored import as_stored, from_stored
+from segtool.workflows.job import Job, Plan
+from segtool.workflows.summary import provenance
+
+_MOST_NAMED = 5
+
+
+def trained_on(
+    jobs: Sequence[Job], settings: Settings, options: ReadOptions, step: Callable[[], object] = int
+) -> tuple[Trained, dict[str, Any]]:
+    """Return the model of some images, and its report. `step` is called for each that is read."""
+    surveyed, bands = dict[Path, Annotation](), 0
+    for job in jobs:
+        if job.scribbles:
+            image = _image_of(job, options)
+            annotation, bands = read_example(job.scribbles, image, options), image.pixels.shape[2]
+            if annotation.drawn:
+                surveyed[job.scribbles] = replace(annotation, values=annotation.values[:0].copy())
+    if not surveyed:
+        raise InputError("No image has strokes; make some with `segtool draw`.")
+    classes = classes_of(surveyed, options)
+
+    def drawn(job: Job) -> tuple[Image, Prompts]:
+        assert job.scribbles is not None
+        image = _image_of(job, options)
+        annotation = read_example(job.scribbles, image, options)
+        return image, prompts_among(classes, job.scribbles, annotation, options.classes)
+
+    def undrawn(job: Job) -> Image | None:
+        step()
+        try:
+            image = _image_of(job, options)
+            check_bands(image, bands)
+        except InputError as error:
+            note(f"Left out: {error}")
+            return None
+        return image
+
+    others = [job for job in jobs if job.scribbles not in surveyed]
+    trained = train(
+        [partial(drawn, job) for job in jobs if job.scribbles in surveyed],
+        [partial(undrawn, job) for job in others],
+        settings,
+    )
+    worst = sorted(trained.confidences, key=trained.confidences.__getitem__)[:_MOST_NAMED]
+    assert trained.model.recipe is not None
+    return trained, provenance(trained.model.settings) | {
+        "classes": {str(classes.ids[k]): classes.names[k] for k in classes.by_id()},
+        "drawn": len(surveyed),
+        "undrawn": len(trained.confidences),
+        "accuracy": trained.accuracy,
+        "chosen": asdict(trained.mix)
+        | {"smoothing": trained.model.recipe.smoothing, "from_masks": trained.from_masks},
+        "draw_next": [
+            {"name": others[k].name, "confidence": trained.confidences[k]} for k in worst
+        ],
+    }
+
+
+def save_model(path: Path, model: Model, options: ReadOptions = ReadOptions()) -> None:
+    """Write a model, with the bands and the page that it was trained on."""
+    header, arrays = as_stored(model)
+    read = {"bands": options.bands, "page": options.page}
+    write_model(path, {"version": __version__, **header, "read": read}, arrays)
+
+
+def load_model(path: Path, pretrained: str | None = None) -> tuple[Model, ReadOptions]:
+    """Read a model and how its images were read. `pretrained` is where its network now is."""
+    header, arrays = read_model(path)
+    model = from_stored(header, arrays, path)
+    if pretrained is not None:
+        if model.settings.pretrained is None:
+            raise CallError(f"{path} was trained without --pretrained; leave that out.")
+        model = replace(model, settings=replace(model.settings, pretrained=pretrained))
+    with reading(path):
+        read = header["read"]
+        return model, ReadOptions(
+            page=read["page"] and str(read["page"]), bands=tuple(map(int, read["bands"]))
+        )
+
+
+def plan_for(path: Path, pretrained: str | None, options: ReadOptions, resume: bool) -> Plan:
+    """Return the plan that applies a model file. Images are read as they were for training."""
+    model, read = load_model(path, pretrained)
+    options = replace(
+        options,
+        classes=options.classes or _list_of(model.classes),
+        page=options.page or read.page,
+        bands=options.bands or read.bands,
+    )
+    return Plan(model.settings, options, None, resume, model=model, digest=digest_of(path))
+
+
+def _list_of(classes: ClassMap) -> ClassMap | None:
+    """Return the class list that a model was trained under, as far as the model knows it."""
+    names, ids = dict(zip(classes.ids, classes.names, strict=True)), range(len(classes.palette))
+    every = tuple(names.get(own, str(own)) for own in ids)
+    return (
+        ClassMap(tuple(ids), every, None, True, classes.background, classes.palette)
+        if ids
+        else None
+    )
+
+
+def _image_of(job: Job, options: ReadOptions) -> Image:
+    return read_image(job.image, options.page, options.bands)
