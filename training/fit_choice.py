@@ -21,11 +21,12 @@ from segtool.pretrained import choice, fusion, sam
 from segtool.pretrained.questions import candidates
 from segtool.refine.unary import margins_of
 from segtool.refine.weights import FITTED
+from segtool.segmenter.defaults import image_settings
 from segtool.segmenter.refining import features_for
 from segtool.segmenter.scores import first_answer
 from training import sets, variations
 from training.encodings import cached_encoder
-from training.fit_networks import SETTINGS, mapped, outlined
+from training.fit_networks import mapped, outlined
 from training.sets import Case
 from training.storing import origin, write
 
@@ -33,6 +34,7 @@ SOURCES = (
     "voc-fit, heart and every fourth of objects, without their test fifth; the tuning half of "
     "grabcut and graz, and every fourth of weizmann"
 )
+SETTINGS = image_settings(pretrained="sam2")
 CELLS, CANDIDATES, HIDDEN = 400, 12, 10
 STEPS, BATCH, DECAY = 1500, 64, 2e-4
 

@@ -53,7 +53,7 @@ class Case:
     def prompts(self) -> Prompts:
         """Return the scribbles as the segmenter takes them."""
         ids = range(1, int(self.scribbles.max()) + 1)
-        return Prompts.of(self.scribbles, ClassMap.of_ids(ids))
+        return Prompts.of(self.scribbles, ClassMap.of_ids(ids, 1 if len(ids) == 2 else None))
 
     def segmented(self, weights: Weights = FITTED, rules: EdgeRules = EdgeRules()) -> Array:
         """Return the default's labels, numbered like the scribbles."""

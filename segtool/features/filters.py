@@ -18,18 +18,19 @@ class FilterBank:
     """The responses of (H, W, bands) pixels."""
 
     def __init__(self, pixels: Array, octaves: int = OCTAVES) -> None:
-        planes, self._width, self._octaves = _planes_of(pixels), pixels.shape[1], []
+        planes, self._octaves = _planes_of(pixels), []
         for _ in range(octaves):
             smooth = blurred(planes)
             self._octaves.append(_responses(planes, smooth))
             planes = _halved(smooth)
 
-    def rows(self, rows: slice) -> Floats:
-        """Return (features, rows, W)."""
-        found = list(self._octaves[0][:, rows])
+    def rows(self, rows: slice, step: int = 1) -> Floats:
+        """Return (features, rows, W), or with a `step` of 2 every second pixel each way."""
+        found = list(self._octaves[0][:, rows.start : rows.stop : step, ::step])
+        rows, width = slice(rows.start // step, -(-rows.stop // step)), found[0].shape[1]
         for k, planes in enumerate(self._octaves[1:], 1):
-            shape = planes.shape[1] << k, planes.shape[2] << k
-            found += [resize_plane(plane, shape, rows)[:, : self._width] for plane in planes]
+            shape = (planes.shape[1] << k) // step, (planes.shape[2] << k) // step
+            found += [resize_plane(plane, shape, rows)[:, :width] for plane in planes]
         return np.array(found)
 
     def at(self, y: Ints, x: Ints) -> Floats:

@@ -76,7 +76,7 @@ def targets_of(leading: Prompts, graph: Floats) -> dict[int, Target]:
     if leading.is_outlined():
         asked = np.flatnonzero(classes.objects()).tolist()
     elif len(graph) == 2:  # The model knows things, so it is asked about the object alone.
-        asked = _objects(guess, [k for k in asked if classes.foreground in (None, k)])
+        asked = _objects(guess, stroked, classes.foreground)
     targets = {}
     for k in asked:
         box, rough, other = None, None, stroked.any(axis=0) & ~stroked[k]
@@ -90,12 +90,15 @@ def targets_of(leading: Prompts, graph: Floats) -> dict[int, Target]:
     return targets
 
 
-def _objects(guess: Array, otherwise: list[int]) -> list[int]:
-    """Return the one of two classes that the other plainly surrounds, if there is one."""
+def _objects(guess: Array, stroked: Bools, foreground: int | None) -> list[int]:
+    """Return the one of two classes that the other plainly surrounds, or else the foreground."""
     second = np.concatenate([guess[[0, -1]], guess.T[[0, -1]]]).mean()
-    return [
-        k for k, held in enumerate([second, 1 - second]) if held > _SURROUNDING_FRAME
-    ] or otherwise
+    inner = [k for k, held in enumerate([second, 1 - second]) if held > _SURROUNDING_FRAME]
+    if foreground is None:
+        return inner or [0, 1]
+    # The guess may be wrong, so it overrules the user only if the strokes surround the other's too.
+    spreads = [np.argwhere(own).var(axis=0).sum() if own.any() else 0 for own in stroked]
+    return inner if inner and spreads[foreground] > 4 * spreads[1 - foreground] else [foreground]
 
 
 def _left_to_graph(labels: Array, guess: Array, stroked: Bools, keep_unmarked: bool) -> Bools:

@@ -11,13 +11,13 @@ from segtool.core.prompts import Prompts
 from segtool.core.resample import pooled
 
 _SHORT = 0.5  # Of the class's longest stroke.
-_DAB = 0.06  # Of the image's side.
+DAB = 0.06  # Of the image's side.
 _STUBBY = 4  # Length over width.
 _DOTTED = 12  # Specks of one class.
 _MOST_CELLS = 300_000
 
 
-def without_dabs(prompts: Prompts) -> Prompts:
+def without_dabs(prompts: Prompts, dab: float = DAB) -> Prompts:
     """Drop the strokes that are short for their class, and also small in the image or stubby."""
     step = int((prompts.scribbles.size / _MOST_CELLS) ** 0.5) + 1
     grid = pooled(prompts.scribbles, step)
@@ -32,12 +32,12 @@ def without_dabs(prompts: Prompts) -> Prompts:
     lengths, longest = np.sqrt((12 * variances + 1) / grid.size), np.zeros(256)
     np.maximum.at(longest, owners, lengths)
     stubby = lengths**2 * grid.size < _STUBBY * sizes[strokes]  # As two or three dabs that touch.
-    dabs = (lengths < _SHORT * longest[owners]) & ((lengths < _DAB) | stubby)
+    dabs = (lengths < _SHORT * longest[owners]) & ((lengths < dab) | stubby)
     # A tool that records only where the mouse was seen leaves its strokes as rows of specks.
     specks = sizes[strokes] < 2 * lengths * grid.size**0.5
     dotted = np.bincount(owners, specks / sizes[strokes], 256) >= _DOTTED
-    dabs = np.where(dotted[owners], ~specks & (lengths < _DAB), dabs)
-    if not dabs.any() or (longest.max() < 2 * _DAB and not dotted.any()):  # Clicks alone all lead.
+    dabs = np.where(dotted[owners], ~specks & (lengths < dab), dabs)
+    if not dabs.any() or (longest.max() < 2 * DAB and not dotted.any()):  # Clicks alone all lead.
         return prompts
     dropped, scribbles = np.zeros(grid.shape, np.uint8), prompts.scribbles.copy()
     dropped.flat[cells[dabs]] = owners[dabs]

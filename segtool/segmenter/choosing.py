@@ -52,6 +52,9 @@ class Mix:
 
 # Where the choice starts. A patch is 14 pixels wide, which is too coarse for thin things.
 FINE, COMPACT = Mix(3, 0.6, 0.15), Mix(OCTAVES, 1, 0.8)
+# Strokes keep away from edges, so filters make edges look like no class. Colour alone does not.
+PLAIN = Mix(1, 30, 0, 3)
+_PLAIN_ERROR = 0.004
 _OTHERS: Mapping[str, tuple[Any, ...]] = {
     "patches": (0.15, 0.5, 0.95),
     "octaves": (3, OCTAVES),
@@ -106,7 +109,10 @@ class Trials:
         )
 
     def best_mix(self, samples: Samples, start: Mix, sigma_is_free: bool) -> Mix:
-        """Try other values for one thing after another."""
+        """Take colour alone if it makes hardly a fault. Or else try one change after another."""
+        plain = PLAIN if sigma_is_free else replace(PLAIN, sigma=start.sigma)
+        if (error := self._error(samples, plain)) < _PLAIN_ERROR:
+            return plain
         free = {"sigma": sigma_is_free, "patches": bool(self._lessons.projection.size)}
         best, least = start, self._error(samples, start)
         for name, values in _OTHERS.items():
@@ -131,7 +137,9 @@ class Trials:
             found.append([first_largest(planes)[truth > 0] for planes in each])
             wanted.append(truth[truth > 0] - 1)
         ious = np.array([_mean_iou(each, np.concatenate(wanted)) for each in np.hstack(found)])
-        return _RADII[int(np.flatnonzero(ious > ious.max() - 0.01)[-1])]  # Of equals, the tidiest.
+        # Of equals, the tidiest. But strokes keep away from edges, and cannot show harm to them.
+        equals = np.compress(ious > ious.max() - 0.01, _RADII)
+        return int(equals[-1 if by_masks else 0])
 
     def scores(self, taught: Samples, tested: Samples, mix: Mix, by_half: bool = False) -> Floats:
         """Score each tested sample by a learner that saw nothing of its part."""

@@ -12,12 +12,13 @@ from segtool.core.settings import Settings
 from segtool.features.cache import ImageFeatures
 from segtool.refine.affinities import Affinities
 from segtool.refine.rounds import refined_scores
-from segtool.refine.strokes import without_dabs
+from segtool.refine.strokes import DAB, without_dabs
 from segtool.refine.weights import FITTED, Weights, networks_for
 from segtool.segmenter.model import fit
 from segtool.segmenter.samples import superpixel_samples
 
 _OUT = 8.0  # The log-odds against an object outside its box.
+_MODEL_DAB = 0.025  # A model learns more from a short stroke, and is less easily misled by one.
 
 
 def first_answer(
@@ -37,7 +38,8 @@ def first_answer(
         if counts.any(axis=1).sum() < 2:
             return scores, np.zeros(counts.shape, bool)
     # A dab teaches what to look for everywhere if look-alikes are wanted.
-    own = leading = leading if settings.keep_unmarked_regions else without_dabs(leading)
+    dab = DAB if settings.pretrained is None else _MODEL_DAB
+    own = leading = leading if settings.keep_unmarked_regions else without_dabs(leading, dab)
     if leading is not prompts or not counts.any(axis=1).all():
         own, counts = (
             leading.scribbles_alone(),

@@ -9,7 +9,7 @@ from segtool.core.settings import AUTO, Settings
 from segtool.core.threads import serial_blas
 from segtool.learn.labels import UNLABELLED
 from segtool.learn.scorers import Scorer
-from segtool.segmenter.choosing import COMPACT, FINE, Mix, Trials, balanced_accuracy
+from segtool.segmenter.choosing import COMPACT, FINE, PLAIN, Mix, Trials, balanced_accuracy
 from segtool.segmenter.drawing import Samples
 from segtool.segmenter.lessons import Drawn, Lessons, Undrawn
 from segtool.segmenter.model import Model, learned, problem_from
@@ -47,6 +47,8 @@ def train(drawn: Sequence[Drawn], undrawn: Sequence[Undrawn], settings: Settings
         mix = trials.best_mix(taught, mix, sigma == AUTO)
         settings = settings.updated({"graph.sigma": mix.sigma} if sigma == AUTO else {})
         scorer, recipe = _fitted(lessons, taught, trials.recipe(mix), settings)
+        if mix.octaves == PLAIN.octaves:  # Classes that never overlap meet half-way.
+            recipe = trials.recipe(mix)
         recipe = replace(recipe, smoothing=trials.best_smoothing(taught, from_masks, mix, recipe))
         left_out = trials.scores(taught, lessons.strokes, mix).argmax(axis=1)
         confidences = {}

@@ -17,8 +17,9 @@ from segtool.segmenter.recipe import Description, Recipe, Tile
 
 _SURE = 0.7  # A learner aims at a score of 1 for the right class.
 _LOG_ODDS = 6  # For a lead of 1 in the scores.
-_PIXELS_AT_ONCE = 1 << 14
+_PIXELS_AT_ONCE = 1 << 15
 _TILES_AT_ONCE = 4
+_BLURRING = 4  # Under so much smoothing, scores of every second pixel do as well.
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,20 @@ class Tiled:
         in_bank = recipe.used < len(layout(recipe.bands)[0])
         shape = down.stop - down.start, across.stop - across.start
 
+        step = 2 if recipe.smoothing >= _BLURRING else 1
+        columns = slice(across.start // step, -(-across.stop // step))
+
         def score(rows: slice) -> Floats:
-            planes = bank.rows(_moved(rows, down.start))[recipe.used[in_bank], :, across]
+            planes = bank.rows(_moved(rows, down.start), step)[recipe.used[in_bank], :, columns]
             if not in_bank.all():
                 patches = self.image.patches_in((_moved(rows, tile[0].start), tile[1]))
-                planes = np.concatenate([planes, patches])
-            samples = planes.reshape(len(planes), -1).T * recipe.weights[recipe.used]
-            return self.scorer(samples).T.reshape(-1, *planes.shape[1:]).astype(np.float32)
+                planes = np.concatenate([planes, patches[:, ::step, ::step]])
+            planes *= recipe.weights[recipe.used, None, None]
+            scores = self.scorer(planes.reshape(len(planes), -1).T).astype(np.float32)
+            whole = scores.T.reshape(-1, *planes.shape[1:]).repeat(step, 1).repeat(step, 2)
+            return whole[:, : rows.stop - rows.start, : shape[1]]
 
-        blocks = strips(shape, _PIXELS_AT_ONCE)
+        blocks = strips(shape, _PIXELS_AT_ONCE * step**2, step)
         alone = shape == self.image.shape  # Then no other tile is using the cores.
         return np.concatenate(in_parallel(score, blocks) if alone else [*map(score, blocks)], 1)
 
