@@ -35,8 +35,8 @@ SOURCES = (
     "grabcut and graz, and every fourth of weizmann"
 )
 SETTINGS = image_settings(pretrained="sam2")
-CELLS, CANDIDATES, HIDDEN = 400, 12, 10
-STEPS, BATCH, DECAY = 1500, 64, 2e-4
+CELLS, CANDIDATES, HIDDEN = 400, 13, 10
+STEPS, BATCH, DECAY = 1500, 64, 3e-4
 
 
 def cases_of(data: Path) -> list[Case]:
@@ -49,10 +49,10 @@ def cases_of(data: Path) -> list[Case]:
 
 
 def prompts_for(case: Case, rng: Generator) -> list[Prompts]:
-    """Return the case's strokes whole and, for one object, shortened and an outline."""
+    """Return the case's strokes whole and shortened and, for one object, an outline."""
     case = case if case.scribbles.any() else variations.redrawn(case, rng)
     if case.truth.max() > 2:
-        return [case.prompts()]
+        return [case.prompts(), variations.shortened(case, rng, 0.05).prompts()]
     short = variations.shortened(case, rng, rng.choice([0.01, 0.04, 0.08]))
     return [case.prompts(), short.prompts(), outlined(case, rng.choice(["box", "rough"]), rng)]
 

@@ -58,6 +58,8 @@ def cues_of(found: Sequence[tuple[str, Answer]], target: Target) -> Floats:
     outlined = flat @ rough.ravel()
     strokes = np.argwhere(target.own | (target.box is not None) * target.guess)
     extent = np.sqrt(strokes.var(axis=0).sum()) if len(strokes) else 0
+    chain = np.flatnonzero(np.array(ways) == "corrected")
+    plain = chain[-1] if len(chain) else (missed + trespassed)[:3].argmin()  # SAM's usual answer.
     everywhere = np.ones(len(masks))
     cues = [
         confidence,
@@ -79,6 +81,9 @@ def cues_of(found: Sequence[tuple[str, Answer]], target: Target) -> Floats:
         fair @ confidence * everywhere,
         (target.box is not None) * everywhere,
         (target.rough is not None) * everywhere,
+        target.among_many * everywhere,
+        np.arange(len(masks)) == plain,
+        shared[plain] / (areas + areas[plain] - shared[plain]),
         *(np.array(ways) == way for way in WAYS),
     ]
     return np.array(cues, np.float32).T

@@ -86,7 +86,7 @@ def targets_of(leading: Prompts, graph: Floats) -> dict[int, Target]:
         elif leading.box is not None and not stroked.any():
             box = np.reshape(leading.box, (2, 2))[:, ::-1] / leading.scribbles.shape * sam.GRID
         if box is not None or stroked[k].any():
-            targets[k] = Target(stroked[k], other, guess == k, box, rough)
+            targets[k] = Target(stroked[k], other, guess == k, box, rough, len(graph) > 2)
     return targets
 
 

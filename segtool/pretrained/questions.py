@@ -13,8 +13,8 @@ from segtool.pretrained.sam import Answer, Encoding, Point
 
 WAYS = ("part", "middle", "whole", "corrected", "beside others", "boxed", "from rough")
 TOUCHING = np.ones((3, 3))
-_CORRECTIONS = 5
-_SLIP = 0.01  # So much of the strokes may be contradicted before the model is corrected.
+_CORRECTIONS = 6
+_SLIP = 0.005  # So much of the strokes may be contradicted before the model is corrected.
 _ROUGH_LOGIT = 4
 
 
@@ -28,6 +28,7 @@ class Target:
         guess: Its mask without the model.
         box: Two (y, x) corners that it lies between, if it has an outline and no strokes.
         rough: Its rough mask, likewise.
+        among_many: Whether the image has more than two classes.
     """
 
     own: Bools
@@ -35,6 +36,7 @@ class Target:
     guess: Bools
     box: Floats | None = None
     rough: Bools | None = None
+    among_many: bool = False
 
     @cached_property
     def points(self) -> list[Point]:
