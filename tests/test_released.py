@@ -98,7 +98,8 @@ def test_reports_keep_their_keys(run, name):
 
 
 def test_python_has_its_names_and_no_others():
-    assert sorted(segtool.__all__) == sorted([*SURFACE["functions"], *SURFACE["results"]])
+    added = ["Model", "load_model", "train"]
+    assert sorted(segtool.__all__) == sorted([*SURFACE["functions"], *SURFACE["results"], *added])
     assert all(getattr(segtool, name).__doc__ for name in segtool.__all__)
 
 

@@ -26,10 +26,10 @@ _CONVERTERS = ("torch", "transformers", "onnx", "onnxscript")
 def converted(name: str, kind: str) -> Path:
     """Return the folder of a model's ONNX files. They are made the first time."""
     rows = MODELS | {row[1]: row for row in MODELS.values()}
+    _check_kind(name, rows[name][0] if name in rows else kind, kind)
     if not find_spec("onnxruntime"):
         raise missing_extra("--pretrained", "onnx" if Path(name, MANIFEST).exists() else "deep")
     if name in rows:
-        _check_kind(name, rows[name][0], kind)
         key = rows[name][1].replace("/", "--")
     elif Path(name, MANIFEST).exists():
         _check_kind(name, _checked_manifest(Path(name))["kind"], kind)

@@ -139,7 +139,7 @@ class Trials:
         ious = np.array([_mean_iou(each, np.concatenate(wanted)) for each in np.hstack(found)])
         # Of equals, the tidiest. But strokes keep away from edges, and cannot show harm to them.
         equals = np.compress(ious > ious.max() - 0.01, _RADII)
-        return int(equals[-1 if by_masks else 0])
+        return int(equals[-1] if by_masks else 1 if 1 in equals else equals[0])
 
     def scores(self, taught: Samples, tested: Samples, mix: Mix, by_half: bool = False) -> Floats:
         """Score each tested sample by a learner that saw nothing of its part."""

@@ -53,9 +53,8 @@ def train(drawn: Sequence[Drawn], undrawn: Sequence[Undrawn], settings: Settings
         left_out = trials.scores(taught, lessons.strokes, mix).argmax(axis=1)
         confidences = {}
         for place, raw in lessons.undrawn.items():
-            scores = scorer(recipe.samples(raw))
-            labels = (scores + recipe.leanings).argmax(axis=1)
-            confidences[place] = confidence_of(tally(scores.T, labels, lessons.classes.objects()))
+            scores = scorer(recipe.samples(raw)) + recipe.leanings
+            confidences[place] = confidence_of(tally(scores.T), lessons.classes.objects())
     model = Model(scorer, settings, lessons.classes, recipe)
     accuracy = balanced_accuracy(left_out, lessons.strokes.labels)
     return Trained(model, accuracy, confidences, mix, from_masks)

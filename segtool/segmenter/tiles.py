@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.arrays import Bools, Floats
 from segtool.core.classes import ClassMap
 from segtool.core.scores import first_largest, softmax
 from segtool.core.threads import in_parallel, serial_blas, strips
@@ -15,8 +15,8 @@ from segtool.learn.scorers import Scorer
 from segtool.segmenter.prediction import Prediction
 from segtool.segmenter.recipe import Description, Recipe, Tile
 
-_SURE = 0.7  # A learner aims at a score of 1 for the right class.
 _LOG_ODDS = 6  # For a lead of 1 in the scores.
+_NEGLIGIBLE = 0.02  # Or the faint doubts of a wide background would outweigh a small object.
 _PIXELS_AT_ONCE = 1 << 15
 _TILES_AT_ONCE = 4
 _BLURRING = 4  # Under so much smoothing, scores of every second pixel do as well.
@@ -35,11 +35,11 @@ class Tiled:
         labels, objects = np.empty(self.image.shape, np.uint8), classes.objects()
 
         def decide(tile: Tile) -> Floats:
-            scores = self.scores(tile)
-            labels[tile] = first_largest(scores + self.recipe.leanings[:, None, None])
-            return tally(scores[:, ::2, ::2], labels[tile][::2, ::2], objects)
+            scores = self.scores(tile) + self.recipe.leanings[:, None, None]
+            labels[tile] = first_largest(scores)
+            return tally(scores[:, ::2, ::2])
 
-        tiles, counts, lock = self.image.tiles(), np.zeros(2), threading.Lock()
+        tiles, counts, lock = self.image.tiles(), np.zeros((2, len(classes))), threading.Lock()
         with serial_blas():
             for start in range(0, len(tiles), _TILES_AT_ONCE):
                 counts += np.sum(in_parallel(decide, tiles[start : start + _TILES_AT_ONCE]), axis=0)
@@ -50,7 +50,7 @@ class Tiled:
                 return whole()[:, rows]
 
         blank = np.broadcast_to(np.uint8(0), labels.shape)
-        return Prediction(labels, classes, blank, rows_of, confidence_of(counts))
+        return Prediction(labels, classes, blank, rows_of, confidence_of(counts, objects))
 
     def scores(self, tile: Tile) -> Floats:
         """Return the learner's smoothed scores, as (classes, h, w)."""
@@ -93,15 +93,17 @@ class Tiled:
         return whole
 
 
-def tally(scores: Floats, labels: Array, objects: Bools) -> Floats:
-    """Return the pixels that are surely of an object, and those that may be."""
-    sure = np.take_along_axis(scores, labels[None], 0)[0] > _SURE
-    return np.array([(sure & objects[labels]).sum(), (~sure | objects[labels]).sum()], float)
+def tally(scores: Floats) -> Floats:
+    """Return each class's expected intersection and union with the truth, as (2, classes)."""
+    chances = softmax(_LOG_ODDS * scores.reshape(len(scores), -1))
+    chances *= chances > _NEGLIGIBLE
+    found = chances == chances.max(axis=0)
+    return np.array([(chances * found).sum(axis=1), np.maximum(chances, found).sum(axis=1)], float)
 
 
-def confidence_of(counts: Floats) -> float:
-    """Return the one tally over the other. An image that is surely empty gets 1."""
-    return round(float((counts[0] + 1) / (counts[1] + 1)), 3)
+def confidence_of(counts: Floats, objects: Bools) -> float:
+    """Return the objects' mean expected IoU. An image that is surely empty gets 1."""
+    return round(float(((counts[0] + 1) / (counts[1] + 1))[objects].mean()), 3)
 
 
 def _within(tile: Tile, window: Tile) -> Tile:

@@ -263,3 +263,22 @@ def test_iris_ranks_the_fuzzy_methods_as_their_paper_does():
         for method, found in hits.items():
             found.append((segtool.classify(samples, labels, method=method).labels == truth).mean())
     assert np.mean(hits["ssfcm"]) > np.mean(hits["sfcm"]) > np.mean(hits["fcm"]) > 0.89
+
+
+def test_reduced_laprls_is_laprls_with_all_landmarks_and_ridge_on_nystrom_features_with_few(rng):
+    from sklearn.kernel_approximation import Nystroem
+    from sklearn.linear_model import Ridge
+
+    from segtool.learn.graph import knn_graph
+    from segtool.learn.laprls import LapRLS, ReducedLapRLS
+
+    samples, queries = rng.normal(size=(60, 4)), rng.normal(size=(9, 4))
+    targets, graph = np.eye(3)[rng.integers(3, size=60)], knn_graph(samples, 5, 1.5)
+    mapping = Nystroem(gamma=1.5**-2, n_components=15, random_state=0).fit(samples)
+    ridge = Ridge(60 * 0.01, fit_intercept=False).fit(mapping.transform(samples), targets)
+    few = ReducedLapRLS(samples, targets, None, 1.5, mapping.component_indices_).solve(0.01, 0)
+    np.testing.assert_allclose(few(queries), ridge.predict(mapping.transform(queries)), atol=1e-4)
+    targets[20:] = 0
+    every = ReducedLapRLS(samples, targets, graph, 1.5, np.arange(60)).solve(0.01, 30)
+    whole = LapRLS(samples, targets, graph, 1.5).solve(0.01, 30)
+    np.testing.assert_allclose(every(queries), whole(queries), atol=1e-3)

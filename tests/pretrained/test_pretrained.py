@@ -17,6 +17,7 @@ from examples import (
     make_folders,
     painted,
     sample,
+    save,
     three_class_example,
     wait_until,
 )
@@ -149,3 +150,13 @@ def test_the_real_model_takes_a_box_and_a_rough_mask(weights):
     image, _, truth = sample("horse")
     for prompt in ({"box": box_around(truth)}, {"rough": coarsened(truth)}):
         assert iou(segtool.segment(image, pretrained="sam2", **prompt).mask, truth) > 0.93
+
+
+def test_dinov2_goes_from_training_through_the_file_to_the_mask(run, files, weights):
+    run("train", "photo.png", "strokes.png", "-o", "m.npz", "--pretrained", "dinov2")
+    image, strokes, truth = sample("horse")
+    segtool.train([image], [strokes], pretrained="dinov2").save("m.npz")
+    assert np.load("m.npz")["weights"][-24:].all()
+    save("turned.png", image[:, ::-1])
+    run("predict", "m.npz", "turned.png", "-o", "mask.png")
+    assert iou(load("mask.png") > 0, truth[:, ::-1]) > 0.8

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from segtool.core.arrays import Bools
 from segtool.core.classes import OBJECT, ClassMap
-from segtool.core.colours import describe, family
+from segtool.core.colours import default_colour, describe, family
 from segtool.core.errors import InputError
 from segtool.core.ids import distinct, recode, too_many_classes
 from segtool.core.image import Image
@@ -54,12 +55,14 @@ def classes_of(annotations: Mapping[Path, Annotation], options: ReadOptions) -> 
         return listed_classes(path.parent, set().union(*ids), options)
     # Files of different forms name classes differently, so the form with the most classes decides.
     forms = defaultdict[object, list[Annotation]](list)
-    for annotation in annotations.values():
-        if keys := list(annotation.drawn.values()):
-            forms[set(keys) == _BLACK_AND_WHITE or type(keys[0])].append(annotation)
+    for own in annotations.values():
+        # Our own palette's green and red are ids, to which another file may add a third.
+        is_ours = own.indexed and own.palette == tuple(map(default_colour, own.drawn))
+        keys = tuple(own.drawn if is_ours else own.drawn.values())
+        forms[set(keys) == _BLACK_AND_WHITE or type(keys[0])].append(replace(own, keys=keys))
     legends = [legend_of((own.keys, own.blended) for own in form) for form in forms.values()]
     unions = [
-        list(legend) or sorted({int(key) for own in form for key in own.drawn})
+        list(legend) or sorted({key for own in form for key in own.keys}, key=str)
         for form, legend in zip(forms.values(), legends, strict=True)
     ]
     most = max(map(len, unions), default=0)
