@@ -16,11 +16,19 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
     from segtool.workflows.batch import Folders
     from segtool.workflows.job import Plan
+    from segtool.workflows.pictures import Style
 
 folder_options = shared.together(
     folder_option("--truth", help="True masks to score against."),
     folder_option("--overlays", help="Also write overlays here."),
-    folder_option("--cutouts", help="Also write transparent cut-outs here."),
+    folder_option("--cutouts", help="Also write cut-outs here."),
+    click.option(
+        "--cutout-format",
+        type=click.Choice(["png", "webp", "jpg"]),
+        default="png",
+        help="Their format. [png]",
+    ),
+    shared.styling,
     shared.recursive,
     shared.jobs,
     click.option(
@@ -34,7 +42,13 @@ folder_options = shared.together(
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH, required=False)
 @folder_option("--rough", help="Coarse masks to snap to the edges.")
-@folder_option("-o", "--output", "masks", required=True, help="Where the masks go.")
+@click.option(
+    "--boxes",
+    type=PATH,
+    metavar="COCO.json|FOLDER",
+    help="A detection set, COCO or YOLO. Each box is one object.",
+)
+@folder_option("-o", "--output", "masks", help="Where the masks go.")
 @folder_options
 @shared.segmenting
 @shared.reading
@@ -43,10 +57,13 @@ def command(
     images: Path,
     scribbles: Path | None,
     rough: Path | None,
-    masks: Path,
+    boxes: Path | None,
+    masks: Path | None,
     truth: Path | None,
     overlays: Path | None,
     cutouts: Path | None,
+    cutout_format: str,
+    style: "Style",
     recursive: bool,
     jobs: int | None,
     resume: bool,
@@ -63,10 +80,14 @@ def command(
     from segtool.workflows.batch import Folders
     from segtool.workflows.job import Plan
 
-    if not (scribbles or rough):
-        raise CallError("Give SCRIBBLES or --rough, to say what to segment.")
-    folders = Folders(images, scribbles, truth, masks, overlays, cutouts, rough)
-    plan = Plan(choices.settings(), options, None, resume)
+    if bool(scribbles or rough) == bool(boxes):
+        raise CallError("Give SCRIBBLES or --rough, or else --boxes, to say what to segment.")
+    if boxes and not choices.refine:
+        raise CallError("With --no-refine, only strokes count; leave it out to use --boxes.")
+    folders = Folders(
+        images, scribbles, truth, masks, overlays, cutouts, rough, boxes, f".{cutout_format}"
+    )
+    plan = Plan(choices.settings(), options, None, resume, style=style)
     return run_folder(folders, plan, recursive, jobs, scheduler, output)
 
 
@@ -80,12 +101,25 @@ def run_folder(
 ) -> int:
     """Run every image of a folder, and report."""
     from segtool.core.colours import describe
-    from segtool.workflows.batch import check_jobs, paired, run_batch, surveyed, workers_for
+    from segtool.workflows.batch import (
+        check_jobs,
+        paired,
+        run_batch,
+        surveyed,
+        with_boxes,
+        workers_for,
+    )
     from segtool.workflows.summary import folder_report, notes_of, provenance
 
+    if not (folders.masks or folders.overlays or folders.cutouts):
+        raise CallError("Name an output: -o, --cutouts or --overlays.")
+    plan.style.check(folders.cutouts and Path(f"name{folders.cutout_suffix}"))
     # A cluster's workers have working directories of their own.
     folders = folders.absolute() if scheduler else folders
-    todo, failures = paired(folders, recursive, all_images=plan.model is not None)
+    todo, failures = paired(folders, recursive, all_images=bool(plan.model or folders.boxes))
+    if folders.boxes:
+        todo, lacking, plan = with_boxes(todo, folders, plan)
+        failures += lacking
     check_jobs(todo, [*output.reports], shared.option_files())
     with workers_for(todo, plan.settings, jobs, scheduler) as workers:
         todo, legend = surveyed(todo, plan, workers)

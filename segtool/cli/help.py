@@ -7,11 +7,13 @@ import click
 
 _COMMANDS = {
     "Make masks": ("draw", "segment", "batch", "train", "predict"),
-    "Measure and improve": ("evaluate", "simulate", "compare", "tune", "methods"),
+    "Use masks": ("measure", "export"),
+    "Score and improve": ("evaluate", "simulate", "compare", "tune", "methods"),
     "Tables": ("classify",),
 }
 # The options that commands share. A command's own come before them.
 _OPTIONS = {
+    "Cut-outs": "--cutout --cutouts --cutout-format --matte --background --crop",
     "The method": "--method --refine --keep-unmarked-regions --pretrained --set --config --seed",
     "Reading files": "--classes --foreground --unmarked --keep-ids --ignore --page "
     "--bands --unrotated-strokes",

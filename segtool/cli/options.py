@@ -18,6 +18,7 @@ from segtool.core.notes import collecting
 if TYPE_CHECKING:
     from segtool.core.settings import Settings
     from segtool.io.annotations.annotation import ReadOptions
+    from segtool.workflows.pictures import Style
 
 _Command: TypeAlias = Callable[..., Any]
 _Decorator: TypeAlias = Callable[[_Command], _Command]
@@ -95,7 +96,7 @@ def _choices(
 def option_files() -> list[Path | None]:
     """Return the inputs that the running command's options name, which no output may replace."""
     given = click.get_current_context().params
-    return [given.get("config"), given.get("classes"), given.get("trained")]
+    return [given.get("config"), given.get("classes"), given.get("trained"), given.get("boxes")]
 
 
 def split_assignment(option: str, text: str) -> tuple[str, str]:
@@ -272,6 +273,34 @@ reading = _grouped(
     ),
     *_TRUTH,
     *_IMAGES,
+)
+
+
+def _style(matte: bool, background: str | None, crop: bool) -> "Style":
+    from segtool.workflows.pictures import Style
+
+    return Style.of(matte, background, crop)
+
+
+styling = _grouped(
+    "style",
+    _style,
+    click.option("--matte", is_flag=True, help="Give hair, fur and blur their true transparency."),
+    click.option("--background", metavar="COLOUR", help="Put the cut-out on this colour."),
+    click.option("--crop", is_flag=True, help="Crop the cut-out to the object."),
+)
+finding_objects = together(
+    click.option("--split", is_flag=True, help="Part round objects that touch."),
+    click.option(
+        "--min-area",
+        type=click.FloatRange(0),
+        default=0,
+        metavar="N",
+        help="Drop objects of fewer pixels.",
+    ),
+    recursive,
+    jobs,
+    _grouped("options", _read_options, *_TRUTH, *_IMAGES[:2]),
 )
 
 

@@ -1,5 +1,6 @@
 """segtool predict"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,12 +15,13 @@ from segtool.cli.segment import run_image
 
 if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
+    from segtool.workflows.pictures import Style
 
 
 @command_named("predict", "model.npz images -o masks --overlays overlays --report report.csv")
 @click.argument("trained", metavar="MODEL", type=PATH)
 @click.argument("images", type=PATH)
-@click.option("-o", "--output", "masks", type=PATH, required=True, help="Where the masks go.")
+@click.option("-o", "--output", "masks", type=PATH, help="Where the masks go.")
 @click.option("--scribbles", type=PATH, help="Strokes that correct the images that have them.")
 @click.option(
     "--pretrained", metavar="FOLDER", help="Where the model's DINOv2 is, if it has moved."
@@ -30,12 +32,14 @@ if TYPE_CHECKING:
 def command(
     trained: Path,
     images: Path,
-    masks: Path,
+    masks: Path | None,
     scribbles: Path | None,
     pretrained: str | None,
     truth: Path | None,
     overlays: Path | None,
     cutouts: Path | None,
+    cutout_format: str,
+    style: "Style",
     recursive: bool,
     jobs: int | None,
     resume: bool,
@@ -52,13 +56,15 @@ def command(
     from segtool.workflows.job import Job
     from segtool.workflows.train import plan_for
 
-    plan = plan_for(trained, pretrained, options, resume)
+    plan = replace(plan_for(trained, pretrained, options, resume), style=style)
     if images.is_dir():
-        folders = Folders(images, scribbles, truth, masks, overlays, cutouts)
+        folders = Folders(
+            images, scribbles, truth, masks, overlays, cutouts, cutout_suffix=f".{cutout_format}"
+        )
         return run_folder(folders, plan, recursive, jobs, scheduler, output)
     mask, overlay, cutout = (
-        path / f"{images.stem}.png" if path and (path.is_dir() or not path.suffix) else path
-        for path in (masks, overlays, cutouts)
+        path / f"{images.stem}.{kind}" if path and (path.is_dir() or not path.suffix) else path
+        for path, kind in ((masks, "png"), (overlays, "png"), (cutouts, cutout_format))
     )
     return run_image(
         Job(images.stem, images, scribbles, truth, mask, overlay, cutout), plan, output

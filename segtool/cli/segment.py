@@ -15,6 +15,7 @@ from segtool.core.errors import CallError
 if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
     from segtool.workflows.job import Job, Plan
+    from segtool.workflows.pictures import Style
 
 
 @command_named("segment", "photo.jpg strokes.png -o mask.png --cutout object.png")
@@ -25,8 +26,9 @@ if TYPE_CHECKING:
 @file_option("-o", "--output", "mask", help="The mask to write: PNG or TIFF.")
 @file_option("--truth", help="A true mask to score against.")
 @file_option("--overlay", help="Write the image with the result and the strokes on it.")
-@file_option("--cutout", help="Write the object alone, as a transparent PNG.")
+@file_option("--cutout", help="Write the object alone, as PNG, WebP or JPEG.")
 @file_option("--probabilities", help="Write a plane for each class, as float TIFF or .npy.")
+@shared.styling
 @shared.segmenting
 @shared.reading
 @shared.reporting()
@@ -40,6 +42,7 @@ def command(
     overlay: Path | None,
     cutout: Path | None,
     probabilities: Path | None,
+    style: "Style",
     choices: Choices,
     options: "ReadOptions",
     output: Output,
@@ -51,7 +54,10 @@ def command(
     """
     from segtool.workflows.job import Job, Plan
 
-    plan, outputs = Plan(choices.settings(), options), (mask, overlay, cutout, probabilities)
+    plan, outputs = (
+        Plan(choices.settings(), options, style=style),
+        (mask, overlay, cutout, probabilities),
+    )
     job = Job(image.stem, image, scribbles, truth, *outputs, rough, _corners(box))
     if not (scribbles or rough or box):
         raise CallError("Give SCRIBBLES, --box or --rough, to say what to segment.")
@@ -67,7 +73,7 @@ def run_image(job: "Job", plan: "Plan", output: Output) -> int:
 
     masks.check_suffix(job.mask, masks.MASK_SUFFIXES, "a mask")
     masks.check_suffix(job.overlay, masks.PICTURE_SUFFIXES, "an overlay")
-    masks.check_suffix(job.cutout, (".png",), "a cut-out")
+    plan.style.check(job.cutout)
     masks.check_suffix(job.probabilities, masks.PROBABILITY_SUFFIXES, "probabilities")
     if not job.outputs():
         raise CallError("Name an output: -o, --cutout, --overlay or --probabilities.")

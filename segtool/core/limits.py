@@ -8,6 +8,7 @@ MAX_VALUES = 4 * MAX_PIXELS  # Pixels times bands.
 MAX_CLASSES = 255  # With "unmarked", they fit in one byte a pixel.
 MAX_JSON_BYTES = 64 << 20  # labelme embeds the image, so its files are not small.
 MAX_TEXT_BYTES = 1 << 20  # Settings and class lists.
+MAX_DATASET_BYTES = 1 << 30  # A COCO file.
 MAX_MODEL_BYTES = 256 << 20
 MAX_TABLE_BYTES = 256 << 20
 MAX_TABLE_ROWS = 200_000

@@ -1,8 +1,9 @@
 """Join a box and a rough mask to whatever is scribbled, which may be one class or none."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,8 +11,40 @@ from segtool.core.arrays import Array
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
 from segtool.core.errors import InputError
 from segtool.core.ids import conventional_object, distinct, recode, too_many_classes
+from segtool.core.image import Image
 from segtool.core.limits import MAX_CLASSES
+from segtool.core.notes import note
 from segtool.core.prompts import Box, Prompts
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """An image's boxes from a detection set.
+
+    Attributes:
+        rows: Each one's class id, left, top, right and bottom.
+        size: The width and height that they are for, (0, 0) if unstated, or None for shares.
+        file: Where they are, if the image has a file of its own.
+    """
+
+    rows: tuple[tuple[int, float, float, float, float], ...]
+    size: tuple[int, int] | None
+    file: Path | None = None
+
+    def on(self, image: Image) -> Iterator[tuple[int, Box]]:
+        """Yield each class id and box in pixels. One without area is left out, with a note."""
+        size = image.shape[::-1]
+        if self.size not in (None, (0, 0), size):
+            raise InputError(
+                f"{image.name} is {size[0]} x {size[1]} pixels when upright, but its boxes are for "
+                f"{' x '.join(map(str, self.size or ()))}; give the images that they were drawn on."
+            )
+        for own, *corners in self.rows:
+            try:
+                pixels = np.multiply(corners, size * 2 if self.size is None else 1).round(2)
+                yield own, checked_box(pixels.tolist(), image.shape)
+            except InputError as error:
+                note(f"{image.name}: {error}")
 
 
 def outlined(

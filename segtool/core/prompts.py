@@ -27,6 +27,7 @@ class Prompts:
         box: What all but the background lies in.
         rough: (H, W) uint8 class indices, about right.
         is_exact: Whether the rough mask is a trained model's answer, to correct but not to snap.
+        groups: (H, W), a number for the scribbles of each object that is to stay apart, or else 0.
     """
 
     scribbles: Array
@@ -34,6 +35,7 @@ class Prompts:
     box: Box | None = None
     rough: Array | None = None
     is_exact: bool = False
+    groups: Array | None = None
 
     @classmethod
     def of(

@@ -23,7 +23,8 @@ from segtool.editor.masks import MaskKeeper
 from segtool.editor.sheet import Sheet
 from segtool.editor.suggestions import Suggester
 from segtool.io.atomic import signature
-from segtool.workflows.pictures import cutout_of
+from segtool.io.masks import picture_options
+from segtool.workflows.pictures import Style, cutout_of
 from segtool.workflows.summary import SCORES
 
 _STATIC = Path(__file__).with_name("static")
@@ -155,12 +156,18 @@ class Routes:
         return {}
 
     def cutout(self, entry: Entry) -> bytes:
-        """Return the cut-out at full size, as a PNG."""
+        """Return the cut-out at full size, in the style and format that the query names."""
+        query = bottle.request.query
+        style, kind = (
+            Style.of(bool(query.matte), query.background or None, bool(query.crop)),
+            query.format or "png",
+        )
+        style.check(Path(f"cutout.{kind}"))
         sheet = self._folder.sheet(entry)
         found, file = sheet.result(sheet.stored(self._folder.classes())), io.BytesIO()
-        picture = PIL.Image.fromarray(cutout_of(sheet.image, found))
-        picture.save(file, "png", compress_level=1, icc_profile=sheet.image.profile)
-        bottle.response.content_type = "image/png"
+        picture = PIL.Image.fromarray(cutout_of(sheet.image, found, style))
+        picture.save(file, kind, icc_profile=sheet.image.profile, **picture_options(f".{kind}"))
+        bottle.response.content_type = f"image/{kind}"
         return file.getvalue()
 
     def _version_of(self, entry: Entry, listed: ClassMap | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,16 +46,24 @@ def images_in(
     outputs: Iterable[Path | None] = (),
     *,
     masks: bool = False,
+    suffixes: Collection[str] = IMAGE_SUFFIXES,
 ) -> Listing:
     """List the images, or the `masks`, that a run goes through. Its other folders are skipped."""
     inputs = [path.resolve() for path in inputs if path]
-    found, skipped = files_in(folder, recursive, IMAGE_SUFFIXES, [*inputs, *outputs])
+    found, skipped = files_in(folder, recursive, suffixes, [*inputs, *outputs])
     stems = Counter(name for name, _ in found)
     shared = folder.resolve() in inputs  # Strokes of any form may then lie among the images.
     for name, path in found:
         kin = stems[name] > 1 or any(start in stems for start in beginnings(name)[1:])
         if kin and ((shared and has_role(path)) or (not masks and _holds_labels(path))):
             skipped[path] = "a mask, strokes or other result of another image"
+    # labelme saves its shapes beside their images.
+    shapes = {name for name, path in found if path.suffix.lower() == ".json"}
+    skipped |= {
+        path: "the image of a labelme file"
+        for name, path in found
+        if name in shapes and path.suffix.lower() != ".json"
+    }
     found = [(name, path) for name, path in found if path not in skipped]
     if not found:
         advice = "check the path" if recursive else "check the path, or add --recursive"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -11,11 +12,14 @@ from segtool.core.errors import CallError, InputError
 from segtool.core.image import Image
 from segtool.core.notes import note
 from segtool.io.atomic import replacing
-from segtool.io.stamps import Stamp, png_text
+from segtool.io.stamps import Stamp, stamped
 
 _TIFF = (".tif", ".tiff")
 MASK_SUFFIXES = (".png", *_TIFF, ".bmp")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", *_TIFF)
+JPEG_SUFFIXES = (".jpg", ".jpeg")
+CUTOUT_SUFFIXES = (".png", ".webp", *JPEG_SUFFIXES)
+_LONGEST = {"WEBP": 16_383, "JPEG": 65_500}
 PROBABILITY_SUFFIXES = (*_TIFF, ".npy")
 
 
@@ -83,12 +87,26 @@ def write_picture(
     path: Path, pixels: Array, stamp: Stamp | None = None, profile: bytes | None = None
 ) -> None:
     """Write RGB or RGBA pixels in the format that the name asks for."""
-    _save(path, PIL.Image.fromarray(pixels), stamp, compress_level=1, icc_profile=profile)
+    _save(
+        path,
+        PIL.Image.fromarray(pixels),
+        stamp,
+        icc_profile=profile,
+        **picture_options(path.suffix),
+    )
+
+
+def picture_options(suffix: str) -> dict[str, Any]:
+    """Return how Pillow is to save a picture: quickly, and with little or no loss."""
+    lossy = suffix.lower() in (".webp", *JPEG_SUFFIXES)
+    return {"quality": 92, "subsampling": 0, "method": 2} if lossy else {"compress_level": 1}
 
 
 def _save(path: Path, image: PIL.Image.Image, stamp: Stamp | None, **options: object) -> None:
     kind = (
         "PNG" if path.suffix == ".png" else PIL.Image.registered_extensions()[path.suffix.lower()]
     )
+    if max(image.size) > _LONGEST.get(kind, max(image.size)):
+        raise InputError(f"{path} cannot be over {_LONGEST[kind]:,} pixels long; write a PNG.")
     with replacing(path) as file:
-        image.save(file, kind, pnginfo=png_text(stamp), **options)
+        image.save(file, kind, **stamped(kind, stamp), **options)

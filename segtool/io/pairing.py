@@ -17,7 +17,8 @@ from segtool.core.errors import InputError
 from segtool.io.images.read import IMAGE_SUFFIXES
 from segtool.io.stamps import read_stamp
 
-SCRIBBLE_SUFFIXES = IMAGE_SUFFIXES | {".json", ".roi", ".zip"}
+MASKS_AND_SHAPES = IMAGE_SUFFIXES | {".json"}
+SCRIBBLE_SUFFIXES = MASKS_AND_SHAPES | {".roi", ".zip"}
 # These only decide among several files of one image, as when strokes and masks share a folder.
 _SCRIBBLE_ROLE = re.compile(r"[-_. ](anno|annotations?|scribbles?|strokes?|trimap)$", re.I)
 _MASK_ROLE = re.compile(r"[-_. ](masks?|gt|truth|seg|segmentation|pred)$", re.I)
@@ -56,10 +57,15 @@ def files_in(
 
 
 def partners(
-    leaders: dict[str, Path], folder: Path, recursive: bool, *, scribbles: bool = False
+    leaders: dict[str, Path],
+    folder: Path,
+    recursive: bool,
+    *,
+    scribbles: bool = False,
+    suffixes: Collection[str] = IMAGE_SUFFIXES,
 ) -> Pairing:
     """Find each leader's mask, or its `scribbles`, in a folder."""
-    files = files_in(folder, recursive, SCRIBBLE_SUFFIXES if scribbles else IMAGE_SUFFIXES)[0]
+    files = files_in(folder, recursive, SCRIBBLE_SUFFIXES if scribbles else suffixes)[0]
     own = {path.resolve() for path in leaders.values()}
     claims: dict[str, list[tuple[int, Path, list[str]]]] = defaultdict(list)
     names_for = _matcher(list(leaders), [name for name, _ in files])

@@ -23,8 +23,14 @@ def write_report(path: Path, report: Mapping[str, Any], rows: Sequence[Mapping[s
     if path.suffix.lower() == ".json":
         write_text(path, as_json(report) + "\n")
         return
+    write_rows(path, rows)
+
+
+def write_rows(path: Path, rows: Sequence[Mapping[str, Any]], first: Sequence[str] = ()) -> None:
+    """Write CSV, with a column for each key of any row."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
+    columns = dict.fromkeys(first) | dict.fromkeys(key for row in rows for key in row)
+    writer = csv.DictWriter(text, list(columns))
     writer.writeheader()
     writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
     write_text(path, text.getvalue())

@@ -14,6 +14,7 @@ Stamp: TypeAlias = dict[str, Any]
 _KEY = "segtool"
 _DESCRIPTION = 270  # The TIFF tag that holds it.
 IN_DESCRIPTION = f"\n{_KEY}="  # What comes before it, where ImageJ needs that tag too.
+_IN_EXIF = ("JPEG", "WEBP")  # These have the same tag there.
 _OWN_KEYS = {"run", "editor", "listed"}  # Other programs put JSON into that tag too.
 
 
@@ -22,7 +23,7 @@ def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
     try:
         with (
             warnings.catch_warnings(action="ignore"),
-            Image.open(path, formats=("PNG", "TIFF")) as image,
+            Image.open(path, formats=("PNG", "TIFF", *_IN_EXIF)) as image,
         ):
             stamp = stamp_of(image)
             if verify:
@@ -34,6 +35,8 @@ def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
 
 def stamp_of(image: Image.Image) -> Stamp:
     """Return the stamp of an open file."""
+    if image.format in _IN_EXIF:
+        return stamp_in(image.getexif().get(_DESCRIPTION))
     return stamp_in(image.info.get(_KEY) or getattr(image, "tag_v2", {}).get(_DESCRIPTION))
 
 
@@ -46,13 +49,12 @@ def stamp_in(text: object) -> Stamp:
     return stamp if isinstance(stamp, dict) and _OWN_KEYS & set(stamp) else {}
 
 
-def png_text(stamp: Stamp | None) -> PngImagePlugin.PngInfo:
-    """Return the chunk that holds a stamp."""
-    chunks = PngImagePlugin.PngInfo()
-    if stamp:
-        text = json.dumps(stamp)
-        chunks.add_text(_KEY, text, zip=len(text) > 1000)
-    return chunks
+def stamped(kind: str, stamp: Stamp | None) -> dict[str, Any]:
+    """Return the options with which Pillow saves a stamp in a format."""
+    chunks, exif, text = PngImagePlugin.PngInfo(), Image.Exif(), json.dumps(stamp)
+    chunks.add_text(_KEY, text, zip=len(text) > 1000)
+    exif[_DESCRIPTION] = text
+    return {} if not stamp else {"exif": exif} if kind in _IN_EXIF else {"pnginfo": chunks}
 
 
 def digest_of(path: Path) -> str:

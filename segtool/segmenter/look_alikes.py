@@ -49,7 +49,7 @@ def _joined(refined: Array, learned: Array, is_compact: bool) -> Array:
     """Return the refined objects and the learner's others, if both see the same things."""
     rest = np.bincount(np.concatenate([refined[[0, -1]], refined.T[[0, -1]]], axis=None)).argmax()
     objects, others = refined != rest, learned != rest
-    shared = np.count_nonzero(objects & others) / max(np.count_nonzero(objects | others), 1)
+    shared = np.count_nonzero(objects & others) / (np.count_nonzero(objects | others) + 1)
     if not objects.any() or not (is_compact or shared > _SAME_THINGS):
         return learned
     parts = ndimage.label(ndimage.binary_opening(others))[0]

@@ -31,6 +31,7 @@ class Prediction:
     scribbles: Array
     rows_of: ProbabilityRows
     confidence: float | None = None  # A trained model's, from 0 to 1.
+    instances: Array | None = None  # Each pixel's object, where the prompts tell them apart.
 
     def within(self, valid: Bools | None, level: int) -> "Prediction":
         """Return it with the pixels that hold no data given to the background, if there is one."""

@@ -1,20 +1,22 @@
 """Folders of images: pair their files, agree on class ids, and run them all."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from segtool.core.errors import InputError, sentence_for
 from segtool.core.notes import collecting, note
+from segtool.core.outlines import Boxes
 from segtool.core.settings import Settings
 from segtool.core.threads import cores
 from segtool.io.annotations.annotation import Key, ReadOptions
 from segtool.io.annotations.meaning import Legend, legend_of
 from segtool.io.annotations.read import survey_annotation
 from segtool.io.atomic import check_outputs, remove_unfinished
+from segtool.io.datasets.boxes import read_boxes
 from segtool.io.folders import images_in
 from segtool.io.images.read import read_image
 from segtool.io.masks import needs_tiff
@@ -39,10 +41,15 @@ class Folders:
     overlays: Path | None = None
     cutouts: Path | None = None
     rough: Path | None = None
+    boxes: Path | None = None
+    cutout_suffix: str = ".png"
 
     def absolute(self) -> "Folders":
         """Return the same folders, named so that they do not depend on the working directory."""
-        return replace(self, **{key: path.absolute() for key, path in vars(self).items() if path})
+        paths: dict[str, Any] = {
+            k: v.absolute() for k, v in vars(self).items() if isinstance(v, Path)
+        }
+        return replace(self, **paths)
 
 
 def paired(
@@ -76,6 +83,7 @@ def paired(
         scribbles, rough, truth = (found[role].get(name) for role in inputs)
         if name not in doubts and (scribbles or rough or all_images):
             mask, overlay, cutout = (folder and folder / f"{name}.png" for folder in outputs)
+            cutout = cutout and cutout.with_suffix(folders.cutout_suffix)
             jobs.append(Job(name, image, scribbles, truth, mask, overlay, cutout, rough=rough))
         else:
             lacking = (
@@ -93,6 +101,24 @@ def paired(
         if edited.exists():
             note(f"{edited} holds later edits from `segtool draw`, which were not used.")
     return jobs, failures
+
+
+def with_boxes(
+    jobs: list[Job], folders: Folders, plan: Plan
+) -> tuple[list[Job], list[Record], Plan]:
+    """Give each job its boxes, and the plan their classes. Return those that fail too."""
+    assert folders.boxes is not None
+    images = {job.name: job.image for job in jobs}
+    found = read_boxes(folders.boxes, images, folders.images, plan.options.classes)
+    failures = [
+        Record(name, error=own) for name, own in found.boxes.items() if isinstance(own, str)
+    ]
+    jobs = [
+        replace(job, boxes=own) for job in jobs if isinstance(own := found.boxes[job.name], Boxes)
+    ]
+    if not jobs:
+        raise InputError(str(failures[0].error))
+    return jobs, failures, replace(plan, options=replace(plan.options, classes=found.classes))
 
 
 def check_jobs(jobs: list[Job], outputs: list[Path | None], inputs: list[Path | None]) -> None:
@@ -126,6 +152,21 @@ def results_for(
         for sentence in result[1]:
             note(sentence)
         yield result[0]
+
+
+def finished(
+    work: Callable[[Job], _Result],
+    jobs: list[Job],
+    count: int | None,
+    progress: Callable[[Iterable[Any], int], Iterable[Any]],
+    failures: list[Record],
+) -> list[_Result]:
+    """Return the results in the jobs' order, each with its `name`, and add to the failures."""
+    with workers_for(jobs, None, count) as workers:
+        results = {own.name: own for own in progress(results_for(work, jobs, workers), len(jobs))}
+    ordered = [results[job.name] for job in jobs]
+    failures += [own for own in ordered if isinstance(own, Record)]
+    return [own for own in ordered if not isinstance(own, Record)]
 
 
 def surveyed(jobs: list[Job], plan: Plan, workers: Workers) -> tuple[list[Job], Legend]:

@@ -13,6 +13,7 @@ from segtool.core.errors import about
 from segtool.core.ids import distinct
 from segtool.core.image import Image
 from segtool.core.metrics import Mask, Matched, Scores, match
+from segtool.core.outlines import Boxes
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.io.annotations.annotation import Annotation, ReadOptions
@@ -23,6 +24,7 @@ from segtool.io.annotations.series import prompts_among, read_example
 from segtool.io.images.read import read_image
 from segtool.io.stamps import read_stamp
 from segtool.segmenter.model import Model
+from segtool.workflows.pictures import Style
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Job:
     probabilities: Path | None = None
     rough: Path | None = None
     box: Sequence[float] | None = None
+    boxes: Boxes | None = None
 
     def sources(self) -> list[Path]:
         """Return the files that decide the mask."""
@@ -46,7 +49,10 @@ class Job:
 
     def inputs(self) -> list[Path]:
         """Return the files that are read."""
-        return [*self.sources(), *filter(None, [self.truth])]
+        return [
+            *self.sources(),
+            *filter(None, [self.truth, self.boxes.file if self.boxes else None]),
+        ]
 
     def outputs(self) -> list[Path]:
         """Return the files that are written."""
@@ -64,6 +70,7 @@ class Plan:
     version: str = __version__
     model: Model | None = None
     digest: str = ""
+    style: Style = Style()
 
 
 @dataclass(frozen=True)
@@ -90,14 +97,16 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
         replace(annotation, box=job.box or annotation.box),
         job.scribbles or job.image,
     )
-    if plan.model is not None:
+    if job.boxes is not None and (listed := plan.options.classes):
+        shown = sorted({listed.background, *(row[0] for row in job.boxes.rows)})
+        prompts = Prompts(annotation.values, listed.reordered(shown))
+    elif plan.model is not None:
         prompts = prompts_among(plan.model.classes, path, annotation, plan.options.classes)
     else:
         rough = read_rough(job.rough, image.shape, plan.options.classes) if job.rough else None
         prompts = interpret(path, annotation, plan.options, plan.legend, rough)
-        prompts = replace(
-            prompts, is_exact=bool(job.rough and "suggested" in read_stamp(job.rough))
-        )
+        is_exact = bool(job.rough and "suggested" in read_stamp(job.rough))
+        prompts = replace(prompts, is_exact=is_exact, groups=annotation.groups)
     truth = read_truth(job, plan)
     return image, prompts, truth and truth.within(image.valid)
 

@@ -4,8 +4,10 @@ import hashlib
 import json
 from dataclasses import asdict, replace
 
+from segtool.io.annotations.objects import INSTANCES
 from segtool.io.stamps import Stamp, digest_of, read_stamp
 from segtool.workflows.job import Job, Plan
+from segtool.workflows.pictures import Style
 
 # A stamp holds the run's fingerprint, the object's value in the mask, and the record's details.
 _KEYS = {"run", "object", "details"}
@@ -19,17 +21,22 @@ def fingerprint(plan: Plan) -> str:
     # An option that is not used must not outdate the masks from before it.
     options = {key: v for key, v in options.items() if v or key not in ("classes", "bands")}
     parts = [plan.version, plan.settings.as_report(), options, legend, *filter(None, [plan.digest])]
+    parts += [asdict(plan.style)] * (plan.style != Style())
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def digests_of(job: Job) -> list[str]:
     """Return what tells a replaced input, whatever its date."""
-    return [digest_of(path) for path in job.sources()]
+    boxes = (
+        [] if job.boxes is None else [hashlib.sha256(str(job.boxes.rows).encode()).hexdigest()[:16]]
+    )
+    return [digest_of(path) for path in job.sources()] + boxes
 
 
 def stored_stamp(job: Job) -> Stamp | None:
     """Return the stamp that all outputs share, if they are whole and of these very inputs."""
     first, *others = (read_stamp(path, verify=True) for path in job.outputs())
+    first.pop(INSTANCES, None)  # Only the mask has them.
     if not set(first) >= _KEYS or any(stamp != first for stamp in others):
         return None
     if first.get("inputs") not in (None, digests_of(job)):  # The first release went by dates alone.

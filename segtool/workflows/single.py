@@ -2,19 +2,23 @@
 
 import time
 import warnings
+from dataclasses import replace
 
 from segtool import __version__
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError
 from segtool.core.image import Image
 from segtool.core.metrics import Mask, Scores, score_matched
+from segtool.core.outlines import Boxes
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.io import masks
 from segtool.io.annotations.masks import read_mask
 from segtool.io.annotations.meaning import summary_of
+from segtool.io.annotations.objects import with_instances
 from segtool.io.images.read import read_image
 from segtool.io.stamps import Stamp
+from segtool.segmenter.boxes import segment_boxes
 from segtool.segmenter.model import Model
 from segtool.segmenter.prediction import Prediction
 from segtool.segmenter.refining import features_for
@@ -28,16 +32,17 @@ def run_job(job: Job, plan: Plan) -> Record:
     """Segment one image and write its files. Nothing is written unless all inputs are good."""
     if plan.version != __version__:
         raise InputError(f"A worker runs segtool {__version__}; install {plan.version} there too.")
-    stored = stored_stamp(job) if plan.resume else None
+    stored = stored_stamp(job) if plan.resume and (job.mask or not job.truth) else None
     if stored and stored["run"] == fingerprint(plan):
-        assert job.mask is not None
         truth = read_truth(job, plan)
         if truth and stored.get("gaps"):
             truth = truth.within(read_image(job.image, plan.options.page, plan.options.bands).valid)
-        scores = _scores(
-            truth, read_mask(job.mask, plan.options.classes).ids, stored["object"], job, plan
-        )
-        return Record(job.name, scores, 0.0, stored["details"] | {"resumed": True})
+        kept = None
+        if truth and job.mask:
+            kept = _scores(
+                truth, read_mask(job.mask, plan.options.classes).ids, stored["object"], job, plan
+            )
+        return Record(job.name, kept, 0.0, stored["details"] | {"resumed": True})
     digests = digests_of(job)  # Before they are read, so that a change meanwhile outdates the mask.
     image, prompts, truth = read_inputs(job, plan)
     classes = prompts.classes
@@ -49,22 +54,27 @@ def run_job(job: Job, plan: Plan) -> Record:
     if job.mask and classes.keep_ids:
         masks.check_holds(job.mask, classes.ids)
     with warnings.catch_warnings(record=True) as caught:
-        found, seconds = timed_segment(image, prompts, plan.settings, plan.model)
+        found, seconds = timed_segment(image, prompts, plan.settings, plan.model, job.boxes)
     mask = found.mask()
     scores = _scores(truth, mask, classes.object_value(), job, plan)
     names = {str(classes.ids[k]): classes.names[k] for k in classes.by_id()}
-    details: dict[str, object] = {"strokes": summary_of(prompts), "classes": names}
+    details: dict[str, object] = {
+        "strokes": f"{len(job.boxes.rows)} boxes" if job.boxes else summary_of(prompts),
+        "classes": names,
+    }
     details |= {} if found.confidence is None else {"confidence": found.confidence}
     stamp: Stamp = {"run": fingerprint(plan), "object": classes.object_value(), "details": details}
     stamp |= {"inputs": digests, "gaps": image.valid is not None}
     if job.overlay:
         masks.write_picture(job.overlay, overlay_of(image, found), stamp)
     if job.cutout:
-        masks.write_picture(job.cutout, cutout_of(image, found), stamp, image.profile)
+        masks.write_picture(job.cutout, cutout_of(image, found, plan.style), stamp, image.profile)
     if job.probabilities:
         masks.write_probabilities(job.probabilities, found.probabilities(), image)
     if job.mask:
-        masks.write_mask(job.mask, mask, classes.mask_palette(), stamp, of=image)
+        masks.write_mask(
+            job.mask, mask, classes.mask_palette(), with_instances(stamp, found.instances), of=image
+        )
     notes = [str(warning.message) for warning in caught if warning.category is RuntimeWarning]
     if job.cutout and classes.foreground is None:
         notes.append(f"The cut-out leaves out class {classes.background}, as the background.")
@@ -74,17 +84,27 @@ def run_job(job: Job, plan: Plan) -> Record:
 
 
 def timed_segment(
-    image: Image, prompts: Prompts, settings: Settings, model: Model | None = None
+    image: Image,
+    prompts: Prompts,
+    settings: Settings,
+    model: Model | None = None,
+    boxes: Boxes | None = None,
 ) -> tuple[Prediction, float]:
     """Segment, and return the seconds that it took, leaving out the loading of any model."""
     if settings.pretrained is not None:
         pretrained_networks(settings).encoder()
     start, features = time.perf_counter(), features_for(image, settings)
-    found = (
-        apply_model(model, features, prompts)
-        if model
-        else segment_image(features, prompts, settings)
-    )
+    if boxes is not None:
+        found = segment_boxes(features, boxes, prompts.classes, settings)
+    elif model is not None:
+        found = apply_model(model, features, prompts)
+    else:
+        found = segment_image(features, prompts, settings)
+    if prompts.groups is not None:
+        from segtool.objects.finding import instances_from  # It needs scikit-image, a slow import.
+
+        given = found.labels, found.classes.objects(), prompts.groups, features.pyramid[0]
+        found = replace(found, instances=instances_from(*given))
     return found, time.perf_counter() - start
 
 

@@ -1,6 +1,6 @@
 """Gather records into the objects that --json prints and reports hold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -52,6 +52,18 @@ def folder_report(records: Iterable[Record], with_truth: bool) -> dict[str, Any]
         "mean": means_of(images),
         "failed": [entry for entry in entries if "error" in entry],
         "unscored": [entry["name"] for entry in images if with_truth and "pcr" not in entry],
+    }
+
+
+def objects_report(
+    classes: Mapping[str, Any], counts: Mapping[str, int], failures: Iterable[Record]
+) -> dict[str, Any]:
+    """Return the report of `measure` or `export`."""
+    images = [{"name": name, "objects": count} for name, count in counts.items()]
+    return provenance(None) | {
+        "classes": classes,
+        "images": images,
+        "failed": [*map(entry_of, failures)],
     }
 
 

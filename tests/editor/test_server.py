@@ -13,7 +13,7 @@ from editing import editing, line, pixels_of, undo
 from examples import SEGTOOL, disc_example, iou, load, make_folders, painted, save, wait_until
 from numpy.testing import assert_array_equal
 
-from segtool.io.stamps import png_text, stamp_of
+from segtool.io.stamps import stamp_of, stamped
 
 OBJECT, BACKGROUND = line(1, (24, 26), (36, 26)), line(2, (8, 53), (70, 53), (70, 8))
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -151,7 +151,7 @@ def test_another_tools_mask_is_replaced_only_on_request_and_then_kept(run, tmp_p
     assert [path.read_bytes() for path in Path("truth/replaced").iterdir()] == [theirs]
     with PIL.Image.open("truth/a.png") as retouched:
         retouched.putpixel((0, 59), 1)
-        retouched.save("truth/a.png", pnginfo=png_text(stamp_of(retouched)))
+        retouched.save("truth/a.png", **stamped("PNG", stamp_of(retouched)))
     with editing("photos", "-o", "truth") as editor:
         editor.send(line(3, (15, 9)))
         assert editor.save() == "foreign"

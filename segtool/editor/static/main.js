@@ -105,8 +105,12 @@ function nextUnfinished() {
 }
 
 async function download(base, name) {
-  const href = URL.createObjectURL(await (await request(`${base}cutout`)).blob());
-  make("a", { href, download: `${name.split("/").at(-1)}_cutout.png` }).click();
+  const format = $("format").value;
+  const query = new URLSearchParams({ format });
+  for (const id of ["matte", "crop"]) if ($(id).checked) query.set(id, 1);
+  if ($("flat").checked || format === "jpeg") query.set("background", $("background").value);
+  const href = URL.createObjectURL(await (await request(`${base}cutout?${query}`)).blob());
+  make("a", { href, download: `${name.split("/").at(-1)}_cutout.${format}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 

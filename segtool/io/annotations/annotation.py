@@ -34,6 +34,7 @@ class Annotation:
         palette: For an indexed file, the colour of each drawn value.
         blended: Whether colours were estimated from soft or lossy strokes.
         box: Where the object lies, as the editor stores it with the strokes.
+        groups: (H, W), a number for each object whose shapes the file tells apart, or else 0.
     """
 
     values: Array
@@ -44,6 +45,7 @@ class Annotation:
     blended: bool = False
     numbering: Numbering = Numbering.PLAIN
     box: Sequence[float] | None = None
+    groups: Array | None = None
 
     @classmethod
     def numbered(cls, values: Array, keys: tuple[Key, ...], blended: bool = False) -> "Annotation":

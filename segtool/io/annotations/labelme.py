@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,13 @@ _TYPES = {
 }
 
 
-def read_labelme(path: Path, image_shape: tuple[int, int] | None) -> Annotation:
-    """Draw the shapes at the size that the file states, or else at the image's if it is given."""
+def read_labelme(
+    path: Path, image_shape: tuple[int, int] | None, as_mask: bool = False
+) -> Annotation:
+    """Draw the shapes at the size that the file states, or else at the image's if it is given.
+
+    Read `as_mask`, a shape without a group_id is an object by itself, as in labelme's exports.
+    """
     with reading(path):
         if path.stat().st_size > MAX_JSON_BYTES:
             raise InputError(
@@ -46,7 +52,10 @@ def read_labelme(path: Path, image_shape: tuple[int, int] | None) -> Annotation:
     shapes = []
     for number, stored in enumerate(document["shapes"], 1):
         try:
-            shapes += _shapes_of(path, number, stored)
+            for shape in _shapes_of(path, number, stored):
+                group = stored.get("group_id")
+                alone = f"shape {number}" if as_mask else None
+                shapes.append(replace(shape, group=alone if group is None else str(group)))
         except (KeyError, TypeError, ValueError, OSError, Image.DecompressionBombError) as error:
             raise InputError(
                 f"{path}: shape {number} cannot be drawn ({error}); mend or delete it in labelme."
@@ -59,7 +68,7 @@ def read_labelme(path: Path, image_shape: tuple[int, int] | None) -> Annotation:
         isinstance(side, int | float) and side > 0 and side % 1 == 0 for side in (height, width)
     ):
         raise InputError(f"{path} states no usable imageHeight and imageWidth; save it again.")
-    return annotation_of(path, shapes, (int(height), int(width)))
+    return annotation_of(path, shapes, (int(height), int(width)), as_mask)
 
 
 def _shapes_of(path: Path, number: int, stored: Any) -> list[Shape]:

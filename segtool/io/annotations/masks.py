@@ -23,7 +23,11 @@ _MOST_PROBES = 1_000_000
 
 def read_mask(path: Path, listed: ClassMap | None = None) -> Mask:
     """Return a mask's ids. A cut-out, a soft matte and a JPEG become 0 and 255."""
-    decoded = decode(path)
+    return mask_from(path, decode(path), listed)
+
+
+def mask_from(path: Path, decoded: Decoded, listed: ClassMap | None) -> Mask:
+    """Return the ids of a mask that is decoded already."""
     pixels, valid = decoded.pixels, decoded.valid
     if valid is not None:
         if not valid.any():

@@ -28,7 +28,8 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
     shape = image.shape
     turn = image.orientation if options.unrotated_strokes else 1
     if annotation := _from_shapes(path, upright(image.pixels, turn).shape[:2], options):
-        annotation = replace(annotation, values=upright(annotation.values, turn))
+        groups = None if annotation.groups is None else upright(annotation.groups, turn)
+        annotation = replace(annotation, values=upright(annotation.values, turn), groups=groups)
         _check_frame(path, annotation.values.shape, image, options)
         return annotation
     decoded = decode(path).turned(turn)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -30,6 +30,7 @@ class Shape:
         outlines: Lists of points. Only a polygon has more than one, for its holes and parts.
         width: Of a line or a point.
         patch: The pixels that a patch covers, from its first point on.
+        group: What is equal for the shapes of one object, if the file says.
     """
 
     name: str
@@ -37,9 +38,12 @@ class Shape:
     outlines: Sequence[Sequence[Point]]
     width: int = 1
     patch: Image.Image | None = None
+    group: str | None = None
 
 
-def annotation_of(path: Path, shapes: Sequence[Shape], size: tuple[int, int] | None) -> Annotation:
+def annotation_of(
+    path: Path, shapes: Sequence[Shape], size: tuple[int, int] | None, as_mask: bool = False
+) -> Annotation:
     """Draw the shapes in order, at (H, W). Without a size, only the names are wanted."""
     names = sorted({class_name(shape.name) for shape in shapes} - {IGNORE_NAME})
     if len(names) > MAX_CLASSES:
@@ -56,12 +60,19 @@ def annotation_of(path: Path, shapes: Sequence[Shape], size: tuple[int, int] | N
                 f"{path}: shape {number} lies far outside the image; mend or delete it."
             )
         _draw(canvas, shape, values.get(class_name(shape.name), 0))
-    if len(names) > 1 and BACKGROUND_NAME not in names:
+    if len(names) > 1 and BACKGROUND_NAME not in names and not as_mask:
         note(
             f"{path} has no shape named background, so its classes fill the whole image. "
             "Draw one on what is none of them."
         )
-    return Annotation.numbered(np.asarray(canvas), tuple(names))
+    annotation = Annotation.numbered(np.asarray(canvas), tuple(names))
+    if all(shape.group is None for shape in shapes):
+        return annotation
+    groups, numbers = Image.new("I", size[::-1]), dict[tuple[str, str | None], int]()
+    for shape in shapes:
+        number = numbers.setdefault((class_name(shape.name), shape.group), len(numbers) + 1)
+        _draw(groups, shape, 0 if shape.group is None else number)
+    return replace(annotation, groups=np.asarray(groups))
 
 
 def class_name(label: str) -> str:

@@ -1,0 +1,61 @@
+"""segtool measure"""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from segtool.cli import options as shared
+from segtool.cli.help import command_named
+from segtool.cli.options import PATH, file_option, folder_option
+from segtool.cli.output import Output, table
+
+if TYPE_CHECKING:
+    from segtool.io.annotations.annotation import ReadOptions
+
+
+@command_named("measure", "masks -o objects.csv --images images --split --min-area 20")
+@click.argument("masks", type=PATH)
+@file_option("-o", "--output", "target", required=True, help="The CSV table to write.")
+@folder_option("--images", help="The images, for each band's mean and the pixel size.")
+@folder_option("--instances", help="Also write label images here, with a number for each object.")
+@shared.finding_objects
+@shared.reporting()
+def command(
+    masks: Path,
+    target: Path,
+    images: Path | None,
+    instances: Path | None,
+    split: bool,
+    min_area: float,
+    recursive: bool,
+    jobs: int | None,
+    options: "ReadOptions",
+    output: Output,
+) -> int:
+    """Write a row of measures for each object in some masks.
+
+    MASKS is a mask, a labelme file, or a folder of them. An object is a connected part of a class.
+    """
+    from segtool.io.masks import check_suffix
+    from segtool.workflows.batch import check_jobs, finished
+    from segtool.workflows.measure import measure_image, totals_of, write_table
+    from segtool.workflows.objects import Finder, jobs_for, legend_for
+    from segtool.workflows.summary import objects_report
+
+    check_suffix(target, (".csv",), "a table")
+    todo, failures = jobs_for(masks, images, recursive, [instances])
+    todo = [replace(job, mask=instances and instances / f"{job.name}.tif") for job in todo]
+    check_jobs(todo, [target, *output.reports], shared.option_files())
+    work = partial(measure_image, finder=Finder(options, split, min_area, legend_for(todo)))
+    measured = finished(work, todo, jobs, output.progress, failures)
+    if measured:
+        write_table(target, measured)
+    totals = totals_of(measured)
+    report = objects_report(totals, {own.name: len(own.rows) for own in measured}, failures)
+    rows = [[name, f"{own['count']}", f"{own['area_share']:.2%}"] for name, own in totals.items()]
+    return output.results(
+        report, report["images"] + report["failed"], table([["class", "count", "area"], *rows])
+    )

@@ -1,0 +1,111 @@
+"""Read a finished mask for its objects, and keep objects that touch apart in a mask's stamp."""
+
+import base64
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from segtool.core.arrays import Array
+from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap
+from segtool.core.errors import InputError, about
+from segtool.core.ids import distinct, recode
+from segtool.core.image import Tags
+from segtool.core.metrics import truth_classes
+from segtool.core.notes import note
+from segtool.io.annotations.annotation import ReadOptions
+from segtool.io.annotations.labelme import read_labelme
+from segtool.io.annotations.masks import mask_from
+from segtool.io.annotations.meaning import Legend
+from segtool.io.images.read import decode
+from segtool.io.reading import reading
+from segtool.io.stamps import Stamp
+
+INSTANCES = "instances"
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A mask whose `ids` are 0 for the background, and otherwise one above their class's id."""
+
+    ids: Array
+    names: Mapping[int, str]
+    instances: Array | None = None
+    tags: Tags = Tags()
+
+
+def with_instances(stamp: Stamp, instances: Array | None) -> Stamp:
+    """Return a mask's stamp with each pixel's object, so that the two are one file."""
+    if instances is None:
+        return stamp
+    packed = zlib.compress(np.ascontiguousarray(instances, "<u2").data)
+    return stamp | {INSTANCES: base64.b64encode(packed).decode()}
+
+
+def read_labelled(path: Path, options: ReadOptions, legend: Legend) -> Labelled:
+    """Read a mask of any encoding, or labelme's shapes. `legend` numbers their names."""
+    listed = options.classes
+    if path.suffix.lower() == ".json":
+        return _from_shapes(path, listed, legend)
+    decoded = decode(path)
+    mask = mask_from(path, decoded, listed)
+    with about(path):
+        values, void = truth_classes(mask.ids, options.ignore, [])
+    ids = _class_ids(path, values, listed)
+    stored = decoded.stamp.get("details", {}).get("classes", {}) if 255 not in values else {}
+    names = {
+        own: listed.names[own] if listed else str(stored.get(str(own), own)) for own in ids.values()
+    }
+    names = {OBJECT: "object"} if 255 in ids and not listed else names
+    table = dict.fromkeys([*values, *void], 0) | {value: own + 1 for value, own in ids.items()}
+    numbered = recode(mask.ids, table, np.min_scalar_type(max(table.values())))
+    numbered = numbered if mask.valid is None else numbered * mask.valid
+    return Labelled(numbered, names, _instances_in(path, decoded.stamp, numbered), decoded.tags)
+
+
+def _class_ids(path: Path, values: list[int], listed: ClassMap | None) -> dict[int, int]:
+    """Return the class id of each value but the background's."""
+    if values in ([0, 255], [255]):
+        own = [OBJECT] if listed is None else [k for k in listed.ids if k != listed.background]
+        if len(own) > 1:
+            raise InputError(f"{path} is black and white, so it does not say which class it shows.")
+        return {255: own[0]}
+    background = listed.background if listed else 0
+    if listed is None and 0 not in values and BACKGROUND in values:
+        background = BACKGROUND
+        note("In masks without a 0, class 2 was taken as the background; --classes overrules that.")
+    for value in values:
+        if value < 0 or (listed and value not in listed.ids):
+            raise InputError(
+                f"{path} has the id {value}, which is negative or not in the class list."
+            )
+    return {value: value for value in values if value != background}
+
+
+def _instances_in(path: Path, stamp: Stamp, ids: Array) -> Array | None:
+    if INSTANCES not in stamp:
+        return None
+    with reading(path):
+        stored = zlib.decompressobj().decompress(
+            base64.b64decode(stamp[INSTANCES]), 2 * ids.size + 1
+        )
+    if len(stored) != 2 * ids.size:
+        note(f"{path} has changed its size, so objects that touch in it count as one.")
+        return None
+    return np.frombuffer(stored, "<u2").reshape(ids.shape)
+
+
+def _from_shapes(path: Path, listed: ClassMap | None, legend: Legend) -> Labelled:
+    shapes = read_labelme(path, (0, 0), as_mask=True)
+    table, names = dict.fromkeys(distinct(shapes.values, path), 0), {}
+    for value, name in shapes.drawn.items():
+        own = listed.id_named(str(name)) if listed else legend.get(name)
+        if own is None:
+            raise InputError(
+                f"{path} has shapes of {name!r}, which is not in the class list; add it."
+            )
+        if name != BACKGROUND_NAME:
+            table[value], names[own] = own + 1, listed.names[own] if listed else str(name)
+    return Labelled(recode(shapes.values, table, np.uint16), names, shapes.groups)

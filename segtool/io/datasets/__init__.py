@@ -1,0 +1,1 @@
+"""Other tools' data sets: boxes that come in, and objects that go out."""

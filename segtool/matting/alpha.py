@@ -1,0 +1,100 @@
+"""Find alpha in a band around a mask's edge, whose width follows the image."""
+
+import numpy as np
+from scipy import ndimage
+
+from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.resample import resize_ids, resize_plane, shape_within, shrink
+from segtool.core.threads import in_parallel, strips
+from segtool.matting.closed_form import solved_alpha
+
+WORKING_PIXELS = 600_000  # Widths below are in pixels of this size.
+_NARROW, _WIDEST = 2, 50
+_HARD, _WIDENING = 0.3, 160  # The softness of a hard edge, and the pixels that more of it adds.
+_HAZE = 0.04  # Closed-form matting leaves about so much in what is really clear or solid.
+_LIGHT = np.linspace(0, 1, 256, dtype=np.float32) ** 1.4  # Part of the way to linear light.
+_EPSILON = 1e-6
+
+
+def alpha_of(rgb: Array, mask: Bools, scribbled: Bools) -> Array:
+    """Return (H, W) uint8 alpha. Scribbled pixels stay as the mask has them."""
+    shape = shape_within(mask.shape, WORKING_PIXELS)
+    if min(shape) < 6 or mask.all() or not mask.any():
+        return mask * np.uint8(255)
+    colours, (cover,) = (
+        _LIGHT[np.uint8(shrink(np.moveaxis(rgb, -1, 0), shape))],
+        shrink(mask[None], shape),
+    )
+    free = ~resize_ids(scribbled, shape)
+    small, is_soft, band = _working_alpha(colours, cover, free)
+    lift = None if shape == mask.shape else _Lift(colours, small, band)
+    alpha, reach = np.empty(mask.shape, np.uint8), 2 * round(mask.shape[0] / shape[0]) + 1
+
+    def fill(rows: slice) -> None:
+        own = small[rows]
+        if lift is not None:
+            wide = slice(max(rows.start - reach, 0), rows.stop + reach)
+            beside = ndimage.maximum_filter(mask[wide], reach) != ndimage.minimum_filter(
+                mask[wide], reach
+            )
+            unknown = beside[rows.start - wide.start :][: rows.stop - rows.start]
+            unknown |= resize_plane(is_soft * np.uint8(255), mask.shape, rows) > 127
+            own = np.where(
+                unknown, lift(np.moveaxis(_LIGHT[rgb[rows]], -1, 0), mask.shape, rows), mask[rows]
+            )
+        own = np.where(scribbled[rows], mask[rows], (own - _HAZE) / (1 - 2 * _HAZE))
+        alpha[rows] = np.rint(255 * own.clip(0, 1))
+
+    in_parallel(fill, strips(mask.shape))
+    return alpha
+
+
+def _working_alpha(colours: Floats, cover: Floats, free: Bools) -> tuple[Floats, Bools, Bools]:
+    """Solve a narrow band, and where that comes out soft, a wide one at half the size.
+
+    Return alpha, where the band is wide, and the whole band.
+    """
+    inside = cover > 0.5
+    edge = ndimage.maximum_filter(inside, 3) != ndimage.minimum_filter(inside, 3)
+    if not edge.any():
+        return cover, edge, edge
+    gaps, nearest = ndimage.distance_transform_edt(~edge, return_indices=True)
+    narrow = (gaps < _NARROW) & free
+    alpha = solved_alpha(colours, inside, narrow, _EPSILON)
+    fractions = np.array([narrow * 4 * alpha * (1 - alpha), narrow], np.float32)
+    soft, seen = ndimage.gaussian_filter(fractions, 6, truncate=2.5, axes=(1, 2))
+    widths = np.minimum(_WIDENING * (soft / (seen + 1e-6) - _HARD), _WIDEST)[tuple(nearest)]
+    is_soft = (gaps < widths) & (widths > _NARROW + 1) & free
+    if is_soft.any():
+        half = cover.shape[0] // 2, cover.shape[1] // 2
+        coarse, (start, share) = shrink(colours, half), shrink(np.array([alpha, is_soft]), half)
+        wide = solved_alpha(coarse, start, share > 0.2, _EPSILON)
+        lifted = _Lift(coarse, wide, share > 0)(colours, cover.shape, slice(0, len(cover)))
+        alpha = np.where(is_soft, lifted, alpha)
+    return alpha, is_soft, narrow | is_soft
+
+
+class _Lift:
+    """Carry alpha to a finer size: it is locally a linear function of colour, at any size."""
+
+    def __init__(self, colours: Floats, alpha: Floats, band: Bools) -> None:
+        y, x = np.nonzero(ndimage.maximum_filter(band, 5))
+        down, across = np.indices((3, 3)).reshape(2, -1) - 1
+        at = (
+            (y[:, None] + down).clip(0, len(band) - 1),
+            (x[:, None] + across).clip(0, band.shape[1] - 1),
+        )
+        seen, values = np.moveaxis(colours[:, *at], 0, -1).astype(np.float64), alpha[at][..., None]
+        means = seen.mean(axis=1, keepdims=True)
+        seen -= means
+        slopes = np.linalg.solve(seen.mT @ seen + 9 * _EPSILON * np.eye(3), seen.mT @ values)
+        planes = np.concatenate([np.zeros_like(colours), alpha[None]])
+        planes[:3, y, x], planes[3, y, x] = (
+            slopes[..., 0].T,
+            (values.mean(axis=1) - (means @ slopes)[:, 0])[:, 0],
+        )
+        self._planes = ndimage.uniform_filter(planes, 3, axes=(1, 2))
+
+    def __call__(self, colours: Floats, shape: tuple[int, ...], rows: slice) -> Floats:
+        *slopes, offset = (resize_plane(plane, shape, rows) for plane in self._planes)
+        return np.asarray(np.clip(sum(map(np.multiply, slopes, colours), offset), 0, 1))

@@ -1,0 +1,56 @@
+"""A row of measures for each object, by scikit-image's regionprops."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from skimage import measure
+
+from segtool.core.arrays import Array
+from segtool.core.objects import Objects
+
+
+def rows_of(
+    objects: Objects, spacing: tuple[float, ...], unit: str, pixels: Array | None
+) -> Iterator[dict[str, Any]]:
+    """Yield measures whose names end in the unit, unless that is the pixel. Boxes are in pixels."""
+    shape, unit = objects.numbers.shape, unit and f"_{unit}"
+    axes = "xyz"[: len(shape)]
+    for own in measure.regionprops(objects.numbers, spacing=spacing):
+        box = own.slice[::-1]
+        row: dict[str, Any] = {"number": own.label}
+        if len(shape) == 2:
+            row |= {
+                f"area{unit and f'{unit}2'}": own.area,
+                f"perimeter{unit}": _perimeter(own, spacing),
+            }
+        else:
+            row[f"volume{unit and f'{unit}3'}"] = own.area
+        row |= {
+            f"centroid_{axis}{unit}": at for axis, at in zip(axes, own.centroid[::-1], strict=True)
+        }
+        row |= {f"box_{axis}0": side.start for axis, side in zip(axes, box, strict=True)}
+        row |= {f"box_{axis}1": side.stop for axis, side in zip(axes, box, strict=True)}
+        row |= {f"major_axis{unit}": own.axis_major_length, f"minor_axis{unit}": _minor_axis(own)}
+        sides = zip(own.slice, shape, strict=True)
+        row["touches_border"] = any(side.start == 0 or side.stop == size for side, size in sides)
+        if pixels is not None:
+            means = pixels[own.slice][own.image].mean(axis=0, dtype=np.float64)
+            row |= {f"mean_{band}": mean for band, mean in enumerate(means, 1)}
+        yield {key: float(f"{v:.10g}") if isinstance(v, float) else v for key, v in row.items()}
+
+
+def _perimeter(region: Any, spacing: tuple[float, ...]) -> float:
+    if math.isclose(*spacing[:2], rel_tol=1e-4):
+        return float(measure.perimeter(region.image) * spacing[0])
+    # regionprops has none for oblong pixels, so follow the same line through the edge's pixels.
+    rings = measure.find_contours(np.pad(region.image, 1), 0.999, fully_connected="high")
+    return float(sum(np.hypot(*(np.diff(ring, axis=0) * spacing).T).sum() for ring in rings))
+
+
+def _minor_axis(region: Any) -> float:
+    try:
+        return float(region.axis_minor_length)
+    except ValueError:  # A flat object in a volume rounds to the root of less than 0.
+        return 0.0

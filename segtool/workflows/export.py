@@ -1,0 +1,114 @@
+"""Masks as a training set: COCO, YOLO segmentation or labelme."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segtool.core.classes import ClassMap
+from segtool.core.errors import InputError
+from segtool.io.atomic import replacing
+from segtool.io.datasets import writing
+from segtool.objects.polygons import polygon_of, polygons_of
+from segtool.workflows.job import Job
+from segtool.workflows.objects import Finder
+
+_YOLO_IMAGES, _YOLO_LABELS, _YOLO_DATA = "images/train", "labels/train", "data.yaml"
+_MOST_YOLO_CLASSES = 2000  # Its list has a name for every index.
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What is left to write of one image, once all are done."""
+
+    name: str
+    file: str
+    shape: tuple[int, ...]
+    names: Mapping[int, str]
+    count: int
+    annotations: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Export:
+    """One run. A job's `mask` is its label file, and its `cutout` the copy of its image."""
+
+    kind: str
+    target: Path
+    images: Path
+    finder: Finder
+
+    def with_outputs(self, job: Job) -> Job:
+        """Name the files that the format has for each image."""
+        if self.kind == "yolo":
+            copy = self.target / _YOLO_IMAGES / f"{job.name}{job.image.suffix}"
+            return replace(job, mask=self.target / _YOLO_LABELS / f"{job.name}.txt", cutout=copy)
+        return replace(
+            job, mask=self.target / f"{job.name}.json" if self.kind == "labelme" else None
+        )
+
+    def index(self) -> Path | None:
+        """Return the file that describes the whole set."""
+        return {"coco": self.target, "yolo": self.target / _YOLO_DATA}.get(self.kind)
+
+    def __call__(self, job: Job) -> Exported:
+        """Write an image's own files."""
+        objects, mask, _ = self.finder(job)
+        shape, annotations = objects.numbers.shape, []
+        if len(shape) > 2:
+            raise InputError(f"{job.rough} is a volume, which these formats cannot hold.")
+        each = (
+            (own, inside, np.array([box[1].start, box[0].start])) for own, inside, box in objects
+        )
+        if job.mask is None:
+            annotations = [writing.coco_annotation(*own, shape) for own in objects]
+        elif job.cutout is None:
+            parts = [
+                (mask.names[own], [corners + start for corners in polygons_of(inside)])
+                for own, inside, start in each
+            ]
+            writing.write_labelme(job.mask, job.image, shape, parts)
+        else:
+            lines = [
+                (self._yolo_index(own), polygon_of(inside) + start) for own, inside, start in each
+            ]
+            with job.image.open("rb") as image, replacing(job.cutout) as copy:
+                shutil.copyfileobj(image, copy)
+            writing.write_yolo_labels(job.mask, lines, shape)
+        file = (
+            job.image.relative_to(self.images).as_posix()
+            if self.images.is_dir()
+            else job.image.name
+        )
+        return Exported(job.name, file, shape, mask.names, len(objects.ids), annotations)
+
+    def finish(self, exported: list[Exported]) -> dict[int, str]:
+        """Write the index, and return the name of each class id."""
+        names = _listed_names(self.finder.options.classes)
+        for own in exported:
+            names = dict(own.names) | names
+        if self.kind == "coco":
+            writing.write_coco(
+                self.target, ((own.file, own.shape, own.annotations) for own in exported), names
+            )
+        elif self.kind == "yolo":
+            known = {self._yolo_index(own): name for own, name in names.items()}
+            every = [known.get(k, f"unused_{k}") for k in range(max(known, default=0) + 1)]
+            writing.write_yolo_data(self.target / _YOLO_DATA, _YOLO_IMAGES, every)
+        return dict(sorted(names.items()))
+
+    def _yolo_index(self, own: int) -> int:
+        """YOLO counts from 0, and has no background."""
+        listed = self.finder.options.classes
+        if own > _MOST_YOLO_CLASSES:
+            raise InputError(f"The id {own} is too high for YOLO, which names every lower one too.")
+        return own - (own > (listed.background if listed else 0))
+
+
+def _listed_names(listed: ClassMap | None) -> dict[int, str]:
+    if listed is None:
+        return {}
+    return {own: name for own, name in enumerate(listed.names) if own != listed.background}

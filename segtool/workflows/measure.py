@@ -1,0 +1,78 @@
+"""A table of the objects in masks."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segtool.core.image import Image, Tags
+from segtool.io.masks import write_mask
+from segtool.io.reports import write_rows
+from segtool.objects.measuring import rows_of
+from segtool.workflows.job import Job
+from segtool.workflows.objects import Finder
+
+_SCREENS = (72, 96)  # Dots an inch that cameras and editors write when they know of no size.
+_COLUMNS = ("image", "class", "number")
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One image's rows, its pixels in all, and those of each class."""
+
+    name: str
+    rows: list[dict[str, Any]]
+    pixels: int
+    areas: Counter[str]
+
+
+def measure_image(job: Job, finder: Finder) -> Measured:
+    """Measure one mask's objects, and write their label image to any `job.mask`."""
+    objects, mask, image = finder(job)
+    tags = next(
+        (own for own in (image and image.tags, mask.tags) if own and _is_sized(own)), Tags()
+    )
+    spacing = tags.spacing or (1,) * objects.numbers.ndim
+    unit = re.sub(r"\W", "", re.sub(r"[µμ]m|\\u00B5m|microns?", "um", tags.unit))
+    names = [mask.names[own] for own in objects.ids]
+    measures = rows_of(objects, spacing, unit, image.pixels if image else None)
+    rows = [
+        {"image": job.name, "class": name, **row} for name, row in zip(names, measures, strict=True)
+    ]
+    areas = Counter[str]()
+    for name, area in zip(names, np.bincount(objects.numbers.ravel())[1:].tolist(), strict=True):
+        areas[name] += area
+    if job.mask:
+        numbers = objects.numbers.astype(np.uint16 if len(names) < 1 << 16 else np.uint32)
+        write_mask(job.mask, numbers, None, of=image or Image(numbers[..., None], tags=mask.tags))
+    return Measured(job.name, rows, objects.numbers.size, areas)
+
+
+def write_table(path: Path, measured: list[Measured]) -> None:
+    """Write all rows. Images in different units have columns of their own."""
+    rows = [row for own in measured for row in own.rows]
+    write_rows(path, rows, _COLUMNS if rows else (*_COLUMNS, "area"))
+
+
+def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
+    """Return each class's count, and its share of all pixels."""
+    counts = Counter(row["class"] for own in measured for row in own.rows)
+    areas, pixels = (
+        sum((own.areas for own in measured), Counter[str]()),
+        sum(own.pixels for own in measured),
+    )
+    return {
+        name: {"count": counts[name], "area_share": areas[name] / pixels} for name in sorted(counts)
+    }
+
+
+def _is_sized(tags: Tags) -> bool:
+    if tags.spacing is None or tags.unit in ("", "pixel"):
+        return False
+    return tags.unit != "inch" or not any(
+        math.isclose(tags.spacing[0] * dots, 1, rel_tol=1e-3) for dots in _SCREENS
+    )

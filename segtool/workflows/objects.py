@@ -1,0 +1,100 @@
+"""From mask files to their objects: what `measure` and `export` share."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from segtool.core.errors import InputError, about
+from segtool.core.image import Image
+from segtool.core.metrics import fit_truth
+from segtool.core.notes import note
+from segtool.core.objects import Objects
+from segtool.core.resample import resize_ids
+from segtool.io.annotations.annotation import ReadOptions
+from segtool.io.annotations.labelme import read_labelme
+from segtool.io.annotations.meaning import Legend, legend_of
+from segtool.io.annotations.objects import Labelled, read_labelled
+from segtool.io.folders import images_in
+from segtool.io.images.read import read_image
+from segtool.io.pairing import MASKS_AND_SHAPES, partners
+from segtool.objects.finding import objects_of
+from segtool.workflows.job import Job, Record
+
+
+@dataclass(frozen=True)
+class Finder:
+    """How objects are found. A job's `rough` is its mask, and also its `image` if it has none."""
+
+    options: ReadOptions
+    split: bool
+    min_area: float
+    legend: Legend
+
+    def __call__(self, job: Job) -> tuple[Objects, Labelled, Image | None]:
+        """Return a job's objects at its image's size, its mask, and any image."""
+        assert job.rough is not None
+        mask, image = read_labelled(job.rough, self.options, self.legend), None
+        if job.image != job.rough:
+            image = read_image(job.image, self.options.page, self.options.bands)
+        if image is not None and image.shape != mask.ids.shape:
+            with about(f"{job.rough} against {job.image}"):
+                ids = fit_truth(mask.ids, image.shape)
+            instances = None if mask.instances is None else resize_ids(mask.instances, image.shape)
+            mask = Labelled(ids, mask.names, instances)
+            note("Masks of another size were resized to their images.")
+        found = objects_of(mask.ids, mask.instances, self.split, self.min_area)
+        return replace(found, ids=tuple(own - 1 for own in found.ids)), mask, image
+
+
+def jobs_for(
+    masks: Path, images: Path | None, recursive: bool, outputs: list[Path | None]
+) -> tuple[list[Job], list[Record]]:
+    """Return a job for each mask, and a failure for each that lacks its image."""
+    if not masks.is_dir():
+        image = images or masks
+        if image.is_dir():
+            listing = images_in(image, recursive).files
+            image = partners({masks.stem: masks}, image, recursive).found.get(masks.stem, image)
+            if image not in listing.values():
+                raise InputError(f"No image in {images} is named like {masks}; name its file.")
+        return [Job(image.stem, image, None, rough=masks)], []
+    own = images_in(masks, recursive, [images], outputs, masks=True, suffixes=MASKS_AND_SHAPES)
+    files = {name: path for name, path in own.files.items() if _is_a_mask(path)}
+    if images is None:
+        own.note_skipped()
+        return [Job(name, path, None, rough=path) for name, path in files.items()], []
+    photos = images_in(images, recursive, [masks], outputs).files
+    pairing = partners(photos, masks, recursive, suffixes=MASKS_AND_SHAPES)
+    jobs = [
+        Job(name, photos[name], None, rough=path)
+        for name, path in pairing.found.items()
+        if path != photos[name]
+    ]
+    if not jobs:
+        raise InputError(f"No mask in {masks} is named like an image in {images}; check the paths.")
+    if lacking := len(photos) - len(jobs) - len(pairing.doubts):
+        note(f"Left out {lacking} of the images, for want of a mask.")
+    failures = [Record(name, error=why) for name, why in pairing.doubts.items()]
+    used = {*pairing.found.values(), *photos.values()}
+    for name, path in files.items():
+        if path not in used and not any(str(path) in why for why in pairing.doubts.values()):
+            failures.append(Record(name, error=f"{path} has no image in {images}."))
+    return jobs, failures
+
+
+def legend_for(jobs: list[Job]) -> Legend:
+    """Number the names of all labelme files alike."""
+    keys = set()
+    for path in (job.rough for job in jobs if job.rough and job.rough.suffix.lower() == ".json"):
+        with suppress(InputError):  # Its job will say why.
+            keys.add((read_labelme(path, None).keys, False))
+    return legend_of(sorted(keys, key=str))
+
+
+def _is_a_mask(path: Path) -> bool:
+    """Reports and the editor's progress lie among masks too."""
+    if path.suffix.lower() != ".json":
+        return True
+    with suppress(OSError), path.open("rb") as file:
+        return b'"shapes"' in file.read(1 << 16)
+    return True

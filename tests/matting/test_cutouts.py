@@ -1,0 +1,112 @@
+"""Mattes, and the other ways to shape a cut-out."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from editing import editing
+from examples import disc, load, make_folders, save
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageCms
+
+from segtool.matting import alpha as matting
+from segtool.matting.closed_form import solved_alpha
+from segtool.matting.colours import foreground_of
+
+FRONT, BACK = np.array([200, 60, 40]), np.array([30, 160, 90])
+SEGMENT = ["segment", "photo.png", "strokes.png", "--cutout"]
+
+
+def composite(scale=1):
+    """Return an image and its alpha: a disc with a hard left edge, and a right one that fades."""
+    y, x = np.indices((160 * scale, 220 * scale)) / scale
+    depth = 55 - np.hypot(y - 80, x - 100)
+    true = np.clip(0.5 + depth / np.maximum(24 * np.clip((x - 100) / 25, 0, 1), 1 / scale), 0, 1)
+    grain = np.random.default_rng(0).normal(0, 1, (*true.shape, 3))
+    return np.uint8(true[..., None] * FRONT + (1 - true[..., None]) * BACK + grain + 0.5), true
+
+
+def test_the_solver_minimises_the_papers_cost(rng):
+    colours, start = rng.random((3, 7, 8)), rng.random((7, 8))
+    unknown = rng.random((7, 8)) < 0.5
+    laplacian, numbers = np.zeros((56, 56)), np.arange(56).reshape(7, 8)
+    for y, x in np.ndindex(5, 6):  # What a ridge fit of alpha on colour leaves, in each window.
+        at = numbers[y : y + 3, x : x + 3].ravel()
+        design = np.vstack([np.c_[colours.reshape(3, -1).T[at], np.ones(9)], np.eye(3, 4) * 0.1])
+        laplacian[np.ix_(at, at)] += (np.eye(12) - design @ np.linalg.pinv(design))[:9, :9]
+    free = unknown.ravel()
+    exact = np.linalg.solve(laplacian[free][:, free], -laplacian[free][:, ~free] @ start[~unknown])
+    assert_allclose(
+        solved_alpha(colours, start, unknown, 0.01)[unknown], exact.clip(0, 1), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_blur_gets_its_alpha_and_a_hard_edge_stays_crisp(monkeypatch, scale):
+    monkeypatch.setattr(matting, "WORKING_PIXELS", 160 * 220)
+    image, true = composite(scale)
+    alpha = matting.alpha_of(image, true > 0.5, np.zeros(true.shape, bool))
+    assert np.abs(alpha / 255 - true).sum() < 0.35 * np.abs((true > 0.5) - true).sum()
+    left = alpha[80 * scale, : 90 * scale]
+    assert ((left > 5) & (left < 250)).sum() <= 2
+
+
+def test_the_old_background_leaves_the_edge():
+    image, true = composite()
+    colours = foreground_of(image, np.uint8(255 * true + 0.5))[..., :3]
+    assert np.abs(colours[true > 0.1] - FRONT).max() < 20
+    assert not colours[true == 0].any()
+
+
+def test_scribbles_hold_in_a_soft_edge():
+    image, true = composite()
+    dab = disc(true.shape, 80, 160, 3)
+    assert not matting.alpha_of(image, true > 0.5, dab)[dab].any()
+
+
+def test_a_crop_on_a_colour_keeps_the_profile_in_every_format(run, files):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    save("photo.png", files.image, icc_profile=profile)
+    for name in ("a.png", "a.webp", "a.jpg"):
+        run(*SEGMENT, name, "--matte", "--crop", "--background", "#ff00ff")
+        with Image.open(name) as picture:
+            assert (picture.mode, picture.info["icc_profile"]) == ("RGB", profile)
+            assert 31 <= min(picture.size) <= max(picture.size) <= 35
+            assert_allclose(picture.getpixel((1, 1)), (255, 0, 255), atol=25)
+    run(*SEGMENT, "clear.webp")
+    assert_array_equal(load("clear.webp")[..., 3] > 127, files.truth)
+
+
+def test_wrong_styles_are_explained(run, files):
+    assert "--background" in run(*SEGMENT, "a.jpg", status=2).err
+    assert "#336699" in run(*SEGMENT, "a.png", "--background", "sparkly", status=2).err
+    assert "name one" in run(*SEGMENT[:3], "-o", "m.png", "--matte", status=2).err
+
+
+@pytest.mark.parametrize("kind", ["webp", "jpg"])
+def test_a_batch_of_cutouts_alone_resumes_until_the_style_changes(run, kind):
+    make_folders(Path(), "a")
+    call = [
+        "batch",
+        "photos",
+        "strokes",
+        "--cutouts",
+        "out",
+        "--cutout-format",
+        kind,
+        "--resume",
+        "--json",
+    ]
+    found = [
+        run(*call, "--background", own).json["images"][0] for own in ("white", "white", "black")
+    ]
+    assert ["resumed" in own for own in found] == [False, True, False]
+    assert load(f"out/a.{kind}")[0, 0].max() < 9
+
+
+def test_the_editor_gives_the_commands_cutout(run, files):
+    run(*SEGMENT, "own.png", "--matte", "--crop", "--background", "red")
+    with editing("photo.png", "--scribbles", "strokes.png") as editor:
+        Path("got.png").write_bytes(editor.ask("cutout?matte=1&crop=1&background=red"))
+        assert "transparent" in editor.ask("cutout?format=jpeg")["error"]
+    assert_array_equal(load("got.png"), load("own.png"))
