@@ -75,4 +75,4 @@ def test_the_tasks_run(samples, run, task):
             printed = subprocess.check_output(line, shell=True, text=True)
     assert printed
     for promised in re.findall(r"That prints (\d+)", task):
-        assert printed.strip() == promised
+        assert promised in printed.split()

@@ -35,8 +35,8 @@ SOURCES = (
     "grabcut and graz, and every fourth of weizmann"
 )
 SETTINGS = image_settings(pretrained="sam2")
-CELLS, CANDIDATES, HIDDEN = 400, 13, 10
-STEPS, BATCH, DECAY = 1500, 64, 3e-4
+CELLS, CANDIDATES, HIDDEN = 400, 14, 8
+MEMBERS, STEPS, BATCH, DECAY = 4, 1200, 64, 3e-4
 
 
 def cases_of(data: Path) -> list[Case]:
@@ -53,8 +53,10 @@ def prompts_for(case: Case, rng: Generator) -> list[Prompts]:
     case = case if case.scribbles.any() else variations.redrawn(case, rng)
     if case.truth.max() > 2:
         return [case.prompts(), variations.shortened(case, rng, 0.05).prompts()]
-    short = variations.shortened(case, rng, rng.choice([0.01, 0.04, 0.08]))
-    return [case.prompts(), short.prompts(), outlined(case, rng.choice(["box", "rough"]), rng)]
+    short = [
+        variations.shortened(case, rng, own).prompts() for own in (0.01, rng.uniform(0.03, 0.08))
+    ]
+    return [case.prompts(), *short, outlined(case, rng.choice(["box", "rough"]), rng)]
 
 
 def examples_of(case: Case, rng: Generator) -> list[dict[str, Array]]:
@@ -122,9 +124,18 @@ def fitted(examples: list[dict[str, Array]], rng: Generator) -> list[Array]:
         ious = soft_iou(layers, {key: values[some] for key, values in stacked.items()})
         return DECAY * sum(anp.sum(layer[:-1] ** 2) for layer in layers) - anp.mean(ious)
 
-    layers = [rng.normal(0, 0.1, shape) for shape in ((len(mean) + 1, HIDDEN), (HIDDEN + 1, 3))]
-    for rate in (0.02, 0.005, 0.001):
-        layers = adam(grad(loss), layers, num_iters=STEPS // 3, step_size=rate)
+    def member() -> list[Array]:
+        own = [rng.normal(0, 0.1, shape) for shape in ((len(mean) + 1, HIDDEN), (HIDDEN + 1, 3))]
+        for rate in (0.02, 0.005, 0.001):
+            own = adam(grad(loss), own, num_iters=STEPS // 3, step_size=rate)
+        return own
+
+    # One fit depends much on its start. The mean of several is itself one wider network.
+    firsts, lasts = zip(*(member() for _ in range(MEMBERS)), strict=True)
+    layers = [
+        np.hstack(firsts),
+        np.vstack([*(own[:-1] for own in lasts), sum(lasts)[-1]]) / MEMBERS,
+    ]
     layers[0][:-1] /= spread[:, None]
     layers[0][-1] -= mean @ layers[0][:-1]
     return layers

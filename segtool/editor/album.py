@@ -9,7 +9,7 @@ from segtool.io.atomic import check_outputs
 from segtool.io.class_list import LABELMAP
 from segtool.io.folders import images_in
 from segtool.io.masks import MASK_SUFFIXES, check_suffix
-from segtool.io.pairing import Pairing, edited_copy, owner_of, partners
+from segtool.io.pairing import Pairing, edited_copy, kept_suggestion, owner_of, partners
 from segtool.io.progress import PROGRESS
 from segtool.io.stamps import read_stamp
 
@@ -47,8 +47,7 @@ class Entry:
 
     def suggestion(self) -> Path:
         """Return where a suggestion is kept, once the user has accepted or corrected it."""
-        scribbles = self.place().scribbles
-        return scribbles.parent / "suggested" / f"{scribbles.stem}.png"
+        return kept_suggestion(self.place().scribbles)
 
     def outline(self) -> Path | None:
         """Return the file of the mask that the scribbles correct, if there is one."""

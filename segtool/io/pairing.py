@@ -98,6 +98,11 @@ def edited_copy(scribbles: Path) -> Path:
     return scribbles.parent / "edited" / f"{scribbles.stem}.png"
 
 
+def kept_suggestion(scribbles: Path) -> Path:
+    """Return where the editor keeps a suggestion that these scribbles accept or correct."""
+    return scribbles.parent / "suggested" / f"{scribbles.stem}.png"
+
+
 def beginnings(name: str) -> list[str]:
     """Return a name, and what is left of it as each last word is dropped."""
     found = [composed(name)]

@@ -11,10 +11,12 @@ from scipy.cluster.vq import kmeans2
 from segtool.core.arrays import Bools, Floats
 from segtool.pretrained.sam import Answer, Encoding, Point
 
-WAYS = ("part", "middle", "whole", "corrected", "beside others", "boxed", "from rough")
+WAYS = ("part", "middle", "whole", "corrected", "beside others", "boxed", "largest", "from rough")
 TOUCHING = np.ones((3, 3))
 _CORRECTIONS = 6
 _SLIP = 0.005  # So much of the strokes may be contradicted before the model is corrected.
+_TOLERATED = 0.05  # A mask may contradict so much more than the best, and still be allowed.
+_LARGER = 1.1  # Below this ratio of areas, two masks are not worth two questions.
 _ROUGH_LOGIT = 4
 
 
@@ -77,8 +79,17 @@ def candidates(encoding: Encoding, target: Target) -> list[tuple[str, Answer]]:
     if target.other.any():
         beside = encoding.masks(points + spread(target.other, 3, False))
         found += [("beside others", mask) for mask in beside]
-    cells = ndimage.binary_opening(best().logits > 0) | target.own
-    return [*found, ("boxed", encoding.masks(points, box_of(cells), best().logits)[0])]
+
+    def boxed(mask: Answer) -> Answer:
+        cells = ndimage.binary_opening(mask.logits > 0) | target.own
+        return encoding.masks(points, box_of(cells), mask.logits)[0]
+
+    # The model is often unsure of the whole thing, until it is asked about just that.
+    surest, most = best(), target.disagreement(best()) + _TOLERATED
+    largest = max((mask for _, mask in found if target.disagreement(mask) < most), key=_area)
+    again = boxed(surest)
+    whole = again if _area(largest) < _LARGER * _area(surest) else boxed(largest)
+    return [*found, ("boxed", again), ("largest", whole)]
 
 
 def box_of(cells: Bools) -> Floats:

@@ -20,7 +20,7 @@ from segtool.io.datasets.boxes import read_boxes
 from segtool.io.folders import images_in
 from segtool.io.images.read import read_image
 from segtool.io.masks import needs_tiff
-from segtool.io.pairing import Pairing, edited_copy, partners
+from segtool.io.pairing import Pairing, edited_copy, kept_suggestion, partners
 from segtool.segmenter.segment import pretrained_networks
 from segtool.workflows.job import Job, Plan, Record
 from segtool.workflows.single import run_job
@@ -100,6 +100,9 @@ def paired(
     for edited in (edited_copy(job.scribbles) for job in jobs if job.scribbles):
         if edited.exists():
             note(f"{edited} holds later edits from `segtool draw`, which were not used.")
+    for kept in (kept_suggestion(job.scribbles) for job in jobs if job.scribbles and not job.rough):
+        if kept.exists() and not all_images:
+            note(f"Some strokes correct a suggestion; to start from it, add --rough {kept.parent}.")
     return jobs, failures
 
 

@@ -371,3 +371,26 @@ def test_a_box_alone_gives_a_mask_and_a_click_takes_it_away(page):
         wait_until(lambda: page.wait_for_timeout(20) or not Path("photo_mask.png").exists())
         page.keyboard.press("z")
         assert iou(saved(page)[1], LEFT) > 0.98
+
+
+def test_a_suggestion_shows_by_itself_and_one_key_accepts_it(page):
+    strokes = disc(SHAPE, 150, 110, 20) + 2 * disc(SHAPE, 260, 300, 25)
+    save("in/a.png", painted(LEFT))
+    save("in/scribbles/a.png", strokes.astype(np.uint8))
+    save("in/b.png", painted(RIGHT))
+    with editing("in") as editor:
+        says(opened(page, editor), "All saved")
+        page.keyboard.press("d")
+        page.wait_for_selector("#tally:text-is('1 done')")
+        page.keyboard.press("n")
+        page.wait_for_selector("#hint:has-text('suggestion')")
+        assert not Path("in/masks/b.png").exists()
+        page.keyboard.press("d")
+        page.wait_for_selector("#tally:text-is('2 done')")
+        wait_until(Path("in/masks/b.png").exists)
+        page.check("#crop")
+        page.select_option("#format", "jpeg")
+        with page.expect_download() as download:
+            page.click("#download")
+        assert abs(load(download.value.path()).shape[0] - 101) < 4
+    assert iou(load("in/masks/b.png") > 0, RIGHT) > 0.95

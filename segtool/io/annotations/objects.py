@@ -53,8 +53,8 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend) -> Labelled:
     mask = mask_from(path, decoded, listed)
     with about(path):
         values, void = truth_classes(mask.ids, options.ignore, [])
-    ids = _class_ids(path, values, listed)
     stored = decoded.stamp.get("details", {}).get("classes", {}) if 255 not in values else {}
+    ids = _class_ids(path, [0, *values] if "0" in stored else values, listed)
     names = {
         own: listed.names[own] if listed else str(stored.get(str(own), own)) for own in ids.values()
     }
