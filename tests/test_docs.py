@@ -20,7 +20,7 @@ TASKS = (ROOT / "docs/tasks.md").read_text("utf-8").split("\n## ")[1:]
 
 @pytest.fixture
 def samples(run):
-    for folder in ("sample_images", "scribbles", "ground_truth"):
+    for folder in ("sample_images", "scribbles", "ground_truth", "sample_series"):
         shutil.copytree(ROOT / folder, folder)
 
 

@@ -67,4 +67,8 @@ def command(
     text = f"Wrote {sum(counts.values())} objects of {len(exported)} images to {target}."
     text += f" Classes: {listed(classes)}." * bool(classes)
     report = objects_report({str(own): name for own, name in names.items()}, counts, failures)
-    return output.results(report, report["images"] + report["failed"], printable(text))
+    return output.results(
+        report,
+        report["images"] + report["failed"],
+        printable(text) if exported else "Wrote nothing.",
+    )

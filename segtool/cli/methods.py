@@ -14,11 +14,11 @@ from segtool.cli.output import table
 def command(names: tuple[str, ...], as_json: bool) -> None:
     """List the methods or, given their names, their settings.
 
-    Each setting has up to three defaults: with refinement, as published (--no-refine), and on a
-    table (classify).
+    Each setting has up to four defaults: with refinement, as published (--no-refine), on a table
+    (classify), and on a series (train).
     """
     from segtool.core.settings import SETTINGS
-    from segtool.segmenter.defaults import array_defaults, image_defaults
+    from segtool.segmenter.defaults import array_defaults, image_defaults, series_settings
     from segtool.segmenter.methods import METHODS
 
     defaults = {
@@ -26,6 +26,7 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
             "refined": image_defaults(name, True),
             "published": image_defaults(name, False),
             "table": array_defaults(name),
+            "series": dict(series_settings(name).values),
         }
         for name in names or METHODS
     }

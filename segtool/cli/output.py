@@ -9,14 +9,7 @@ from typing import Any, TypeVar
 import click
 
 _Item = TypeVar("_Item")
-HEADINGS = {
-    "pcr": "PCR",
-    "apcr": "APCR",
-    "iou": "IoU",
-    "dice": "Dice",
-    "confidence": "confidence",
-    "seconds": "seconds",
-}
+HEADINGS = {"pcr": "PCR", "apcr": "APCR", "iou": "IoU", "dice": "Dice", "seconds": "seconds"}
 # What each row of a CSV report repeats, so that it can be read alone.
 _RUN_KEYS = (
     "format",
@@ -104,7 +97,7 @@ def listed(names: Sequence[str]) -> str:
 
 def score_table(entries: Sequence[Mapping[str, Any]]) -> str:
     """Lay out names with whichever figures they have."""
-    keys = [key for key in HEADINGS if any(key in entry for entry in entries)]
+    keys = [key for key in (*HEADINGS, "confidence") if any(key in entry for entry in entries)]
 
     def cell(entry: Mapping[str, Any], key: str) -> str:
         if key == "seconds" and "resumed" in entry:
@@ -116,7 +109,7 @@ def score_table(entries: Sequence[Mapping[str, Any]]) -> str:
         )
 
     rows = [[entry["name"], *(cell(entry, key) for key in keys)] for entry in entries]
-    text = table([["name", *(HEADINGS[key] for key in keys)], *rows])
+    text = table([["name", *(HEADINGS.get(key, key) for key in keys)], *rows])
     if entries and (named := entries[-1].get("class_iou")):
         text += "\n\n" + table([["class", "IoU"], *([n, f"{v:.4f}"] for n, v in named.items())])
     return text

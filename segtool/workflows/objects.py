@@ -50,6 +50,8 @@ def jobs_for(
     masks: Path, images: Path | None, recursive: bool, outputs: list[Path | None]
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each mask, and a failure for each that lacks its image."""
+    if not masks.exists():
+        raise InputError(f"{masks} does not exist; check the path.")
     if not masks.is_dir():
         image = images or masks
         if image.is_dir():

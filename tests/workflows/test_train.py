@@ -1,6 +1,7 @@
 """train and predict, from the shell and from Python."""
 
 import json
+import re
 import shutil
 import zipfile
 from dataclasses import replace
@@ -68,6 +69,13 @@ def test_the_samples_give_one_model_and_one_mask_from_the_shell_and_from_python(
     assert all(0.5 < image["confidence"] <= 1 for image in report["images"])
     for model in (cells[0], segtool.load_model("m.npz")):
         assert_array_equal(model.predict(cells[1][9]).mask, load("out/10.png") == 255)
+
+
+def test_the_readmes_two_commands_run(run):
+    shutil.copytree(SERIES, "sample_series")
+    train, predict = re.findall(r"(?m)^segtool (.*)", (ROOT / "README.md").read_text("utf-8"))
+    assert "Draw next" in run(*train.split()).out
+    assert "mean of 10" in run(*predict.split()).out
 
 
 def test_an_image_unlike_the_series_has_the_least_confidence(run, cells):
