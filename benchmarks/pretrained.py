@@ -1,6 +1,6 @@
 """--pretrained sam2 beside plain SAM 2.1, both run live. It needs segtool[deep].
 
-    python -m benchmarks.pretrained DATA --cache FOLDER [--only strokes|outlines|corrections|speed]
+    python -m benchmarks.pretrained DATA --cache FOLDER [--only PART]
 
 The two share each image's encoding through the cache (10 GB). Times are taken without it.
 """
@@ -41,6 +41,11 @@ def held_out(data: Path) -> dict[str, list[Case]]:
     groups |= {name: sets.load_more(data, name, True) for name in ("voc-fit", "heart")}
     objects, rng = sets.load_more(data, "objects", True)[::2], np.random.default_rng(0)
     return groups | {"objects": [variations.redrawn(case, rng) for case in objects]}
+
+
+def iou_of(case: Case, _: Generator) -> float:
+    """Return our IoU from the case's own strokes."""
+    return case.iou(labels_of(case, "sam2"))
 
 
 def side_by_side(case: Case, rng: Generator, reach: float | None) -> list[float]:
@@ -91,7 +96,7 @@ def print_speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["strokes", "outlines", "corrections", "speed"]
+    parts = ["strokes", "whole-sets", "outlines", "corrections", "speed"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path, required=True)
@@ -101,10 +106,15 @@ if __name__ == "__main__":
     with patch.object(sam, "encode", cached_encoder(given.cache)):
         if "strokes" in parts:
             print_strokes(groups)
+        if "whole-sets" in parts:
+            every = (sets.load(given.data, name) for name in sets.FOLDERS)
+            means = [np.mean(mapped(iou_of, own, np.random.default_rng(0))) for own in every]
+            print_table(list(sets.FOLDERS), [means])
         if "outlines" in parts:
+            groups["grabcut"] = sets.load(given.data, "grabcut-1")
             rows = (
                 [name, *np.mean(mapped(outlined, groups[name], np.random.default_rng(0)), axis=0)]
-                for name in ("grabcut-1", "voc", "objects")
+                for name in ("grabcut", "grabcut-1", "voc", "objects")
             )
             print_table(["", "Box", "Rough mask"], rows)
         if "corrections" in parts:

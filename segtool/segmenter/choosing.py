@@ -78,7 +78,7 @@ class Trials:
             weights,
             lessons.projection,
             even.astype(np.float32),
-            min(float(self._spreads[0]) / 3, 1e15),
+            float(self._spreads[0]) / 3,
         )
 
     def masks_teach(self) -> bool:

@@ -93,7 +93,8 @@ class Lessons:
         if count:
             spreads[-count:] = (spreads[-count:] ** 2).mean() ** 0.5
         # What rounding alone leaves in a constant band must not be blown up.
-        return np.asarray(np.where(spreads > 1e-5 * np.abs(raw).max(axis=0), spreads, np.inf))
+        largest = np.abs(raw).max(axis=0)
+        return np.asarray(np.where(spreads > 1e-5 * largest, spreads, np.maximum(largest, 1)))
 
     def _labelled(
         self,

@@ -269,3 +269,11 @@ def test_many_small_look_alikes_are_all_kept():
     assert (
         iou(segtool.segment(painted(truth), strokes, keep_unmarked_regions=True).mask, truth) > 0.9
     )
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (40, 1), (9, 7)])
+def test_a_tiny_flat_image_keeps_its_strokes(shape):
+    strokes = np.zeros(shape, np.uint8)
+    strokes.flat[[0, -1]] = 1, 2
+    found = segtool.segment(np.full(shape, 7, np.uint8), strokes, keep_unmarked_regions=True)
+    assert found.labels.flat[[0, -1]].tolist() == [1, 2]
