@@ -68,12 +68,14 @@ def ours(alone: bool = False, **options: object) -> Callable[[list[Case]], Predi
 
     def trainer(cases: list[Case]) -> Predictor:
         seen = [case for case in cases if case.scribbles.any() or not alone]
-        model = segtool.train([c.image for c in seen], [c.scribbles for c in seen], **options)
+        model = segtool.train(
+            [c.image for c in seen], [c.scribbles - 1 for c in seen], unmarked=255, **options
+        )
 
         def predictor(image: Array) -> Array:
             found = model.predict(image)
             predictor.confidences.append(found._prediction.confidence)
-            return found.labels
+            return found.labels + 1
 
         predictor.confidences = []
         return predictor

@@ -71,7 +71,10 @@ def _probes_of(pixels: Array, valid: Bools | None) -> Floats:
     some = pixels[::step, ::step]
     if valid is not None and valid[::step, ::step].any():
         some = some[valid[::step, ::step]]
-    probes = np.sort(some.reshape(-1, pixels.shape[2]).T, axis=1).astype(np.float64)
+    probes = np.ascontiguousarray(some.reshape(-1, pixels.shape[2]).T)
+    probes = np.sort(probes, kind="stable" if probes.itemsize < 3 else None).astype(
+        np.float64
+    )  # By radix.
     skip = probes.shape[1] // _OUTLIERS
     for band in np.flatnonzero(probes[:, skip] == probes[:, -1 - skip]):  # All it shows is small.
         half = probes.shape[1] // 2

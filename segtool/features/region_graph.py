@@ -53,8 +53,10 @@ class RegionGraph:
 
     def parts(self, labels: Array) -> Ints:
         """Number the connected parts of one label."""
-        links = self.matrix(labels[self.first] == labels[self.second], np.zeros(self.count)).copy()
-        links.eliminate_zeros()
+        _, columns, starts = self._layout
+        kept = np.flatnonzero(labels.repeat(np.diff(starts)) == labels.take(columns))
+        entries = np.ones(len(kept)), columns.take(kept), kept.searchsorted(starts).astype(np.int32)
+        links = sparse.csr_array(entries, (self.count, self.count))
         parts: Ints = csgraph.connected_components(links, connection="strong")[1]  # The quickest.
         return parts
 
@@ -63,6 +65,6 @@ class RegionGraph:
         own = np.arange(self.count)
         rows = np.concatenate([self.first, self.second, own])
         columns = np.concatenate([self.second, self.first, own])
-        order = np.argsort(rows * self.count + columns)
+        order = np.argsort(rows * self.count + columns, kind="stable")  # Much is in order already.
         starts = np.searchsorted(rows[order], np.arange(self.count + 1))
         return order, columns[order].astype(np.int32), starts.astype(np.int32)

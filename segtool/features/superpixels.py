@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.resample import box_blur
@@ -120,11 +121,10 @@ def _borders(
     crossing = np.flatnonzero(flat[first] != flat[second])
     first, second = first[crossing], second[crossing]
     steps = np.sqrt(((pixels.take(first, axis=1) - pixels.take(second, axis=1)) ** 2).sum(axis=0))
-    keys = np.minimum(flat[first], flat[second]) * count + np.maximum(flat[first], flat[second])
-    pairs, border = np.unique(keys, return_inverse=True)
-    lengths = np.bincount(border).astype(np.float32)
-    return (
-        RegionGraph(count, pairs // count, pairs % count),
-        lengths,
-        _means(border, steps[None])[0],
-    )
+    one, other = flat[first], flat[second]
+    places = np.minimum(one, other), np.maximum(one, other)
+    # Summing into a sparse matrix needs no long sort. The real part counts the pixels.
+    sums = sparse.csr_array((1 + 1j * steps.astype(np.float64), places), (count, count)).tocoo()
+    graph = RegionGraph(count, sums.row.astype(np.intp), sums.col.astype(np.intp))
+    lengths, totals = sums.data.real, sums.data.imag
+    return graph, lengths.astype(np.float32), (totals / lengths).astype(np.float32)

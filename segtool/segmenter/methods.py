@@ -221,7 +221,7 @@ SERIES: Mapping[str, Any] = {
     "propagate.labels": "soft",
     "laprls.gamma1": 1e-3,
     "laprls.unlabelled": 1000,
-    "laprls.landmarks": 300,
+    "laprls.landmarks": 200,
 }
 ARRAYS: Mapping[str, Any] = {
     "sample.per_class": 5000,
