@@ -5,7 +5,7 @@ python -m benchmarks.series DATA [--only accuracy|dinov2|ablation|drawn|memory]
 
 import argparse
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -88,20 +88,20 @@ def print_runs(
 ) -> None:
     """Print IoU on the images without strokes, and seconds to train and for the median image."""
 
-    def cell(trainer: Callable[..., Predictor], cases: list[Case]) -> str:
-        predictor, training = timed(trainer, cases)
+    def column(cases: list[Case]) -> Iterator[str]:
+        trained = [timed(trainer, cases) for trainer in trainers.values()]
         others = [case for case in cases if not case.scribbles.any()]
-        labels, seconds = zip(*(timed(predictor, case.image) for case in others), strict=True)
-        ious = list(map(iou, others, labels))
-        text = f"{np.mean(ious):.3f}; {training:.1f} s, {np.median(seconds):.2f} s"
-        if hasattr(predictor, "confidences"):
-            text += f"; rho {spearmanr(ious, predictor.confidences).statistic:.2f}"
-        return text
+        # Each image in turn under each tool, so that a slow moment hits them alike.
+        runs = [[timed(predictor, case.image) for predictor, _ in trained] for case in others]
+        for (predictor, training), own in zip(trained, zip(*runs, strict=True), strict=True):
+            labels, seconds = zip(*own, strict=True)
+            ious = list(map(iou, others, labels))
+            text = f"{np.mean(ious):.3f}; {training:.1f} s, {np.median(seconds):.3f} s"
+            if hasattr(predictor, "confidences"):
+                text += f"; rho {spearmanr(ious, predictor.confidences).statistic:.2f}"
+            yield text
 
-    rows = (
-        [name, *(cell(own, cases) for cases in series.values())] for name, own in trainers.items()
-    )
-    print_table(["", *series], rows)
+    print_table(["", *series], zip(trainers, *map(column, series.values()), strict=True))
 
 
 def print_drawn(series: dict[str, list[Case]]) -> None:

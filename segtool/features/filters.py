@@ -7,7 +7,7 @@ starts on a multiple of STEP gives, MARGIN inside its edges, just what the whole
 import numpy as np
 
 from segtool.core.arrays import Array, Floats, Ints
-from segtool.core.resample import resize_plane
+from segtool.core.resample import box_blur, resize_plane
 
 OCTAVES = 5  # Gaussians of about 1, 2, 4, 8 and 16 pixels.
 STEP, MARGIN = 1 << OCTAVES - 1, 208
@@ -78,6 +78,8 @@ def smoothed(scores: Floats, pixels: Array, radius: int, edge: float) -> Floats:
     from scipy import ndimage  # Slow to import.
 
     def mean(planes: Floats) -> Floats:
+        if radius == 1:  # The same, and quicker.
+            return box_blur(planes, radius)
         return np.asarray(ndimage.uniform_filter(planes, 2 * radius + 1, axes=(-2, -1)))
 
     if not radius:

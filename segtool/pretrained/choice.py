@@ -16,6 +16,7 @@ from segtool.pretrained.sam import Answer
 
 FILE = Path(__file__).with_name("choice.json")
 SURE = 12.0  # Logits past this say no more.
+_DOUBTFUL = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,9 @@ def chosen(found: Sequence[tuple[str, Answer]], target: Target) -> Opinion:
     merits, odds, shifts = fitted().outputs(cues_of(found, target)).T
     merits, logits = softmax(merits), np.clip([mask.logits for _, mask in found], -SURE, SURE)
     mean = np.tensordot(merits, logits, 1) + merits @ shifts
-    return Opinion(mean.astype(np.float32), float(1 + np.tanh(merits @ odds / 2)) / 2)
+    # The fit saw hardly any image on which the model doubts every answer.
+    surest = min(max(mask.confidence for _, mask in found) / _DOUBTFUL, 1)
+    return Opinion(mean.astype(np.float32), surest**2 * float(1 + np.tanh(merits @ odds / 2)) / 2)
 
 
 def cues_of(found: Sequence[tuple[str, Answer]], target: Target) -> Floats:

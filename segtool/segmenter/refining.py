@@ -4,11 +4,13 @@ import zlib
 
 import numpy as np
 
+from segtool.core.arrays import Bools, Floats
 from segtool.core.image import Image
 from segtool.core.prompts import Prompts, with_scribbles
-from segtool.core.resample import pooled
+from segtool.core.resample import pooled, shrink
 from segtool.core.settings import Settings
 from segtool.features.cache import ImageFeatures
+from segtool.features.region_graph import RegionGraph
 from segtool.refine.corrections import contradicting
 from segtool.refine.edges import EdgeRules, edge_fit, enlarge
 from segtool.refine.thin import followed, thin_strokes
@@ -79,20 +81,29 @@ def _refined(
         labels = with_scribbles(prompts.rough[:: 1 << level, :: 1 << level], thick.at_level(level))
     else:
         scores, first = first_answer(features, thick, counts, settings, weights)
-    planes = scores.take(superpixels.ids, axis=1)
-    if asked := settings.pretrained is not None and labels is None:
+    planes, corrections = scores.take(superpixels.ids, axis=1), thick
+    if settings.pretrained is not None and labels is None:
         from segtool.pretrained.fusion import with_model  # The default imports none of it.
 
         planes = with_model(features, thick, thick.only(first, superpixels.ids), planes, settings)
+        scores = superpixels.means(shrink(planes, superpixels.ids.shape))
+        counts = counts * (first | _far_from_own(superpixels.graph, scores))
+        corrections = thick.only(counts > 0, superpixels.ids)
     if labels is None:
         labels = enlarge(planes, features.pyramid[level:], thick.at_level(level), rules)
-    if not asked and contradicting(scores, counts, first).any():
-        correct(labels, planes, features, thick, scores, counts, first, level, rules)
+    if contradicting(scores, counts, first).any():
+        correct(labels, planes, features, corrections, scores, counts, first, level, rules)
     if thin:
         labels = with_scribbles(labels, pooled(followed(features, prompts, thin), 1 << level))
     return Prediction(
         labels, prompts.classes, prompts.at_level(level), Softened(planes, labels.shape)
     )
+
+
+def _far_from_own(graph: RegionGraph, scores: Floats) -> Bools:
+    """Tell where a dab would lie well outside its class, so that the model has ignored it."""
+    held = np.arange(len(scores))[:, None] == scores.argmax(axis=0)
+    return ~np.array([graph.grown(graph.grown(graph.grown(own))) for own in held])
 
 
 def _is_right(

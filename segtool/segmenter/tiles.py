@@ -17,7 +17,7 @@ from segtool.segmenter.recipe import Description, Recipe, Tile
 
 _LOG_ODDS = 6  # For a lead of 1 in the scores.
 _NEGLIGIBLE = 0.02  # Or the faint doubts of a wide background would outweigh a small object.
-_PIXELS_AT_ONCE = 1 << 15
+_PIXELS_AT_ONCE = 1 << 14
 _TILES_AT_ONCE = 4
 _BLURRING = 4  # Under so much smoothing, scores of every second pixel do as well.
 

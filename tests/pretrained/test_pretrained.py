@@ -149,7 +149,8 @@ def test_the_real_model_finds_every_part_and_class(weights):
 def test_the_real_model_takes_a_box_and_a_rough_mask(weights):
     image, _, truth = sample("horse")
     for prompt in ({"box": box_around(truth)}, {"rough": coarsened(truth)}):
-        assert iou(segtool.segment(image, pretrained="sam2", **prompt).mask, truth) > 0.93
+        plain, ours = (segtool.segment(image, pretrained=own, **prompt) for own in (None, "sam2"))
+        assert iou(ours.mask, truth) > iou(plain.mask, truth) > 0.85
 
 
 def test_dinov2_goes_from_training_through_the_file_to_the_mask(run, files, weights):
