@@ -1,6 +1,5 @@
 """A table of the objects in masks."""
 
-import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from segtool.objects.measuring import rows_of
 from segtool.workflows.job import Job
 from segtool.workflows.objects import Finder
 
-_SCREENS = (72, 96)  # Dots an inch that cameras and editors write when they know of no size.
+_LEAST_DOTS = 100  # An inch. Cameras and editors write 72, 96 or less when they know of no size.
 _COLUMNS = ("image", "class", "number")
 
 
@@ -73,6 +72,4 @@ def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
 def _is_sized(tags: Tags) -> bool:
     if tags.spacing is None or tags.unit in ("", "pixel"):
         return False
-    return tags.unit != "inch" or not any(
-        math.isclose(tags.spacing[0] * dots, 1, rel_tol=1e-3) for dots in _SCREENS
-    )
+    return tags.unit != "inch" or tags.spacing[0] * _LEAST_DOTS < 1.01

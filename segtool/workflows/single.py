@@ -59,7 +59,7 @@ def run_job(job: Job, plan: Plan) -> Record:
     scores = _scores(truth, mask, classes.object_value(), job, plan)
     names = {str(classes.ids[k]): classes.names[k] for k in classes.by_id()}
     details: dict[str, object] = {
-        "strokes": f"{len(job.boxes.rows)} boxes" if job.boxes else summary_of(prompts),
+        "strokes": f"boxes, {len(job.boxes.rows)}" if job.boxes else summary_of(prompts),
         "classes": names,
     }
     details |= {} if found.confidence is None else {"confidence": found.confidence}

@@ -67,10 +67,11 @@ def test_the_files_units_are_used_and_named(run, down):
     assert float(row["perimeter_um"]) == pytest.approx(2 * (10 * down + 10), 0.01)
 
 
-def test_a_screens_resolution_is_no_pixel_size(run):
-    save("mask.png", disc((30, 30), 15, 15, 5), dpi=(72, 72))
+@pytest.mark.parametrize(("dots", "column"), [(7, "area"), (96, "area"), (600, "area_inch2")])
+def test_a_scanners_resolution_is_a_pixel_size_and_a_screens_is_not(run, dots, column):
+    save("mask.png", disc((30, 30), 15, 15, 5), dpi=(dots, dots))
     run(*MEASURE)
-    assert "area" in rows()[0]
+    assert column in rows()[0]
 
 
 def test_touching_discs_are_counted(rng):
