@@ -2,9 +2,11 @@
 
 import threading
 from contextlib import suppress
+from weakref import WeakKeyDictionary
 
 from segtool.editor.album import Entry
 from segtool.editor.folder import Folder
+from segtool.editor.sheet import Sheet
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.atomic import signature
 from segtool.segmenter.defaults import series_settings
@@ -21,7 +23,7 @@ class Suggester:
     def __init__(self, folder: Folder) -> None:
         self._folder, self._working = folder, threading.Lock()
         self._trained: tuple[object, Model | None] = None, None
-        self._tried: tuple[object, ...] = ()
+        self._tried = WeakKeyDictionary[Sheet, object]()
         self._declined: set[Entry] = set()
 
     def consider(self, entry: Entry) -> None:
@@ -32,7 +34,7 @@ class Suggester:
             return
         sheet, listed = self._folder.open_sheet(entry), self._folder.classes()
         basis = [(each, signature(each.place().masks[0])) for each in done], listed
-        if sheet is None or self._tried == (id(sheet), basis) or not self._working.acquire(False):
+        if sheet is None or self._tried.get(sheet) == basis or not self._working.acquire(False):
             return
 
         def work() -> None:
@@ -44,7 +46,7 @@ class Suggester:
                     if self._trained[1] is not None and entry not in self._declined:
                         sheet.suggest(self._trained[1])
             finally:
-                self._tried = id(sheet), basis
+                self._tried[sheet] = basis
                 self._working.release()
 
         threading.Thread(target=work, daemon=True).start()
