@@ -275,7 +275,7 @@ def test_working_through_a_folder(page, album):
     page.keyboard.press("f")
     page.wait_for_selector("#place:text('3 of 3')")
     shown(page, 0)
-    assert page.locator("option").all_text_contents() == [f"● {first}", "✓ b2", "○ b10"]
+    assert page.locator("#images option").all_text_contents() == [f"● {first}", "✓ b2", "○ b10"]
     assert "Skipped <b>.txt" in page.text_content("#skipped")
     assert page.locator("img").count() == 0
     assert load(f"album/scribbles/{first}.png")[270, 100] == 2
@@ -293,7 +293,7 @@ def test_a_failed_save_shows_from_other_images_and_mends_itself(page, album):
     draw_both(page)
     wait_until(lambda: says(page, "Not saved") or Path("album/masks/b10.png").exists())
     assert "b2: " in page.inner_text("#hint.error")
-    assert "⚠" in page.locator("option").nth(1).text_content()
+    assert "⚠" in page.locator("#images option").nth(1).text_content()
     Path("album/scribbles/b2.png").rmdir()
     says(page, "All saved")
     assert_array_equal(load("album/masks/b2.png"), load("album/masks/b10.png"))
