@@ -90,7 +90,6 @@ def refined(image: Image, prompts: Prompts, seed: int) -> Prompts:
     """Return the image's own mask, as scribbles on every pixel that has data."""
     settings = image_settings(seed=seed)
     with collecting():  # Notes on masks that nobody sees would only puzzle.
-        labels = refine(features_for(image, settings), prompts, settings)
-    ids = {own: k + 1 for k, own in enumerate(prompts.classes.ids)}
-    numbers = np.array([ids[own] for own in labels.classes.ids], np.uint8)[labels.labels]
+        found = refine(features_for(image, settings), prompts, settings)
+    numbers = found.labels_among(prompts.classes) + 1
     return replace(prompts, scribbles=numbers if image.valid is None else numbers * image.valid)

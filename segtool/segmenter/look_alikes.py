@@ -37,8 +37,7 @@ def with_look_alikes(
     trained = train([lambda: (image, small)], [], own)
     found, scribbles = predict(trained.model, features_for(image, own)), prompts.at_level(level)
     refined = refine(features, prompts, settings, level)
-    indices = np.array([prompts.classes.ids.index(each) for each in refined.classes.ids], np.uint8)
-    labels = _joined(indices[refined.labels], found.labels, trained.from_masks)
+    labels = _joined(refined.labels_among(prompts.classes), found.labels, trained.from_masks)
     found = replace(
         found, labels=with_scribbles(labels, scribbles), scribbles=scribbles, confidence=None
     )

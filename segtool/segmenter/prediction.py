@@ -81,6 +81,11 @@ class Prediction:
         labels = np.ascontiguousarray(np.rot90(self.labels, turns))
         return Prediction(labels, self.classes, np.rot90(self.scribbles, turns), rows_of)
 
+    def labels_among(self, classes: ClassMap) -> Array:
+        """Return the labels as indices of the same classes in another order."""
+        indices = np.array([classes.ids.index(own) for own in self.classes.ids], np.uint8)
+        return np.asarray(indices[self.labels])
+
     def mask(self) -> Array:
         """Return the values of the mask file."""
         return self.classes.mask_of(self.labels)
