@@ -108,8 +108,11 @@ class MaskKeeper:
                 return before
             try:
                 state, started, message = self._made(entry, listed)
+                written = [signature(path) for path in entry.place().masks]
+                if state is State.SAVED and None in written:  # It was moved away at once.
+                    state = State.PENDING
                 # If the scribbles changed meanwhile, `seen` is already out of date.
-                status = Status((seen[0], self._seen(entry, listed)[1]), state, started, message)
+                status = Status((seen[0], written), state, started, message)
             except Exception as error:
                 passing = isinstance(error.__cause__ or error, OSError)  # A full disk, say.
                 retry = time.monotonic() + _RETRY if passing else math.inf
