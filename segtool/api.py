@@ -1,8 +1,10 @@
 """The Python interface: arrays in, small frozen results out."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,7 +16,7 @@ from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap, one_spelling, spelled_alike
 from segtool.core.errors import CallError, InputError
 from segtool.core.ids import as_ids, conventional_object, distinct, recode, too_many_classes
-from segtool.core.image import Image, checked_pixels
+from segtool.core.image import Image, Tags, checked_pixels
 from segtool.core.limits import MAX_CLASSES
 from segtool.core.outlines import outlined
 from segtool.core.prompts import Prompts
@@ -112,6 +114,7 @@ def segment(
     *,
     box: Sequence[float] | None = None,
     rough: ArrayLike | None = None,
+    spacing: Sequence[float] | None = None,
     method: str = DEFAULT_METHOD,
     refine: bool = True,
     pretrained: str | os.PathLike[str] | None = None,
@@ -126,8 +129,10 @@ def segment(
     Args:
         image: (H, W) or (H, W, bands), of any depth. Three bands are taken as RGB.
         scribbles: (H, W) class ids, of at least two classes if they are the only prompt.
+            (Z, H, W) ids make the image a volume, of (Z, H, W) or (Z, H, W, bands).
         box: (x0, y0, x1, y1) that the object lies inside; x1 and y1 are excluded.
         rough: (H, W) booleans or class ids that are about right.
+        spacing: A volume's step along Z, H and W, in any one unit. Without it, voxels are cubes.
         method: The learner; `segtool methods` lists them.
         refine: Whether to add the spatial stage. Without it, the method runs as published.
         pretrained: "sam2", another size of it, or a folder. It needs the `deep` or `onnx` extra.
@@ -142,7 +147,7 @@ def segment(
     """
     model = None if pretrained is None else os.fspath(pretrained)
     chosen = image_settings(method, refine, settings, seed, keep_unmarked_regions, model)
-    checked = Image(checked_pixels(image, "The image"))
+    checked = _image_of(image, "The image", scribbles, spacing)
     drawn = (
         np.zeros(checked.shape, np.uint8)
         if scribbles is None
@@ -260,12 +265,28 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return Model(*files.load_model(Path(path)))
 
 
+def _image_of(
+    values: ArrayLike, name: str, ids: ArrayLike | None, spacing: Sequence[float] | None
+) -> Image:
+    """Return an image, which is a volume if its `ids` are."""
+    pixels = checked_pixels(values, name, 2 if ids is None else as_ids(ids, "The scribbles").ndim)
+    if spacing is None:
+        return Image(pixels, name)
+    with suppress(TypeError, ValueError):
+        steps = tuple(map(float, spacing))
+        if len(steps) == pixels.ndim - 1 and all(0 < step < math.inf for step in steps):
+            return Image(pixels, name, tags=Tags(steps))
+    raise CallError(
+        f"spacing takes a positive step for each of {pixels.ndim - 1} axes, not {spacing!r}."
+    )
+
+
 def _fitting(values: ArrayLike, image: Image, name: str) -> Array:
     ids = as_ids(values, name)
     if ids.shape != image.shape:
         raise InputError(
             f"{name} has shape {ids.shape} but the image has {image.shape}; "
-            "give both the same height and width."
+            "give both the same size."
         )
     return ids
 

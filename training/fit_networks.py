@@ -105,6 +105,17 @@ def fitted(rows: Sequence[Rows], hidden: tuple[int, ...], rng: Generator) -> Net
     return Network([np.round(layer, 3).astype(np.float32) for layer in layers])
 
 
+def store(task: str, networks: Sequence[Network], made_by: dict[str, object]) -> None:
+    """Write a task's networks, and use them from here on."""
+    rounds = [
+        [np.round(layer.astype(float), 3).tolist() for layer in each.layers] for each in networks
+    ]
+    stored = json.loads(FILE.read_bytes()).get("networks", {})
+    update(FILE, {"networks": stored | {task: {"made_by": made_by, "rounds": rounds}}})
+    networks_for.cache_clear()
+    print(f"Fitted {task}.", flush=True)
+
+
 def outlined(case: Case, task: str, rng: Generator) -> Prompts:
     """Return a box or a rough mask of the object, as loose as people and other tools make them."""
     inside, blank = case.truth == 1, np.zeros_like(case.truth)
@@ -299,12 +310,4 @@ if __name__ == "__main__":
             fit_corrections(cases, rng) if task == "correction" else fit_outlines(cases, task, rng)
         )
         command = f"python -m training.fit_networks DATA --only {task} --seed {given.seed}"
-        rounds = [
-            [np.round(layer.astype(float), 3).tolist() for layer in each.layers]
-            for each in networks
-        ]
-        stored = json.loads(FILE.read_bytes()).get("networks", {})
-        stored[task] = {"made_by": origin(command, SOURCES, given.seed), "rounds": rounds}
-        update(FILE, {"networks": stored})
-        networks_for.cache_clear()
-        print(f"Fitted {task}.", flush=True)
+        store(task, networks, origin(command, SOURCES, given.seed))

@@ -1,4 +1,4 @@
-"""Names for the array types that recur in signatures."""
+"""Names for the array types that recur in signatures, and two views of an array."""
 
 from typing import Any, TypeAlias
 
@@ -9,3 +9,19 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+def as_rows(volume: Array) -> Array:
+    """Return a volume's slices below each other, for what treats each pixel by itself."""
+    return volume.reshape(-1, *volume.shape[2:])
+
+
+def turned(values: Array, turns: int, leading: int = 0) -> Array:
+    """Turn a plane anticlockwise by quarters, or rotate the order of a volume's three axes.
+
+    The `leading` axes stay as they are, and `-turns` undoes it.
+    """
+    axes = np.arange(leading, values.ndim)
+    if len(axes) == 2:
+        return np.rot90(values, turns, (leading, leading + 1))
+    return values.transpose(*range(leading), *np.roll(axes, -turns))

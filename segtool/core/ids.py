@@ -14,11 +14,13 @@ _MOST_VALUES = MAX_CLASSES + 1  # One of them may mean unmarked or unscored.
 
 
 def as_ids(values: ArrayLike, name: object) -> Array:
-    """Return an (H, W) array of whole numbers, or say why it is none."""
+    """Return an (H, W) or (Z, H, W) array of whole numbers, or say why it is none."""
     array = np.asarray(values)
-    if array.ndim != 2 or not array.size or array.dtype.kind not in "buif":
+    is_volume = array.ndim == 3 and array.shape[2] > 4  # Any narrower, and they are colours.
+    if not (array.ndim == 2 or is_volume) or not array.size or array.dtype.kind not in "buif":
         raise InputError(
-            f"{name} must be a (height, width) array of ids, not {array.dtype} {array.shape}."
+            f"{name} must be a (height, width) or (slices, height, width) array of ids, "
+            f"not {array.dtype} {array.shape}."
         )
     if array.dtype == bool:
         return array.astype(np.uint8)
@@ -76,7 +78,7 @@ def recode(ids: Array, table: dict[int, int], dtype: np.typing.DTypeLike = np.ui
         flat = ids[rows].ravel()
         starts = run_starts(flat)
         runs = np.repeat(values[positions(flat[starts], keys)], np.diff(starts, append=len(flat)))
-        recoded[rows] = runs.reshape(-1, ids.shape[1])
+        recoded[rows] = runs.reshape(-1, *ids.shape[1:])
     return recoded
 
 

@@ -1,5 +1,6 @@
 """An image, as every stage receives it."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segtool.core.arrays import Array, Bools
+from segtool.core.arrays import Array, Bools, Floats, as_rows, turned
 from segtool.core.errors import InputError
 from segtool.core.levels import displayed
 from segtool.core.limits import check_size
@@ -16,23 +17,42 @@ from segtool.core.threads import strips
 _MOST_CELLS = 1_000_000
 
 
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """NIfTI's two 4 x 4 maps from a voxel's x, y, z to RAS. A code of 0 means that one is unset."""
+
+    sform: Floats
+    sform_code: int
+    qform: Floats
+    qform_code: int
+
+    @property
+    def affine(self) -> Floats:
+        """Return the one that counts."""
+        return self.sform if self.sform_code else self.qform
+
+
 @dataclass(frozen=True)
 class Tags:
     """What a mask inherits from its image.
 
     Attributes:
-        spacing: A pixel's height and width, in `unit`, if the file states them.
+        spacing: The step along each axis, in `unit`, if the file states them.
         georeference: Its place on a map, as the file's format gives it.
+        placement: A scan's place in the scanner.
     """
 
-    spacing: tuple[float, float] | None = None
+    spacing: tuple[float, ...] | None = None
     unit: str = ""
     georeference: tuple[Any, ...] = ()
+    placement: Placement | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Image:
     """Upright pixels at their stored precision, and what their file said about them.
+
+    A volume is an image with one more axis in front: for (H, W), read (Z, H, W) throughout.
 
     Attributes:
         pixels: (H, W, bands), without alpha.
@@ -53,24 +73,49 @@ class Image:
     tags: Tags = field(default_factory=Tags)
 
     @property
-    def shape(self) -> tuple[int, int]:
+    def shape(self) -> tuple[int, ...]:
         """Return (H, W)."""
-        return self.pixels.shape[0], self.pixels.shape[1]
+        return self.pixels.shape[:-1]
+
+    @property
+    def bands(self) -> int:
+        """Return how many bands it has."""
+        return int(self.pixels.shape[-1])
+
+    @property
+    def is_volume(self) -> bool:
+        """Tell whether it has slices."""
+        return len(self.shape) == 3
+
+    @property
+    def spacing(self) -> Floats:
+        """Return the step along each axis, over the least. Only in a volume does it count."""
+        steps = np.array((self.is_volume and self.tags.spacing) or [1.0] * len(self.shape))
+        return np.asarray((steps / steps.min()).round(3))  # Formats differ in their precision.
 
     @cached_property
     def rgb(self) -> Array:
         """Return the image's own colours as (H, W, 3) uint8."""
-        deep_colour = self.pixels.dtype == np.uint16 and self.pixels.shape[2] == 3
+        deep_colour = self.pixels.dtype == np.uint16 and self.bands == 3
         if deep_colour and self.pixels.max() >= 1 << 14:  # Any less is a faint scan, to stretch.
             return (self.pixels >> 8).astype(np.uint8)
         return displayed(self.pixels, self.valid)
 
     def turned(self, turns: int) -> "Image":
-        """Return a view, turned anticlockwise by so many quarters."""
+        """Return a view, as `turned` makes it."""
+        pixels = np.moveaxis(turned(np.moveaxis(self.pixels, -1, 0), turns, 1), 0, -1)
         alpha, valid = (
-            None if own is None else np.rot90(own, turns) for own in (self.alpha, self.valid)
+            None if own is None else turned(own, turns) for own in (self.alpha, self.valid)
         )
-        return Image(np.rot90(self.pixels, turns), self.name, alpha, valid=valid)
+        tags = Tags(tuple(np.roll(self.spacing, -turns)))
+        return Image(pixels, self.name, alpha, valid=valid, tags=tags)
+
+    def part(self, index: Any) -> "Image":
+        """Return a view of a window, or of one slice."""
+        alpha, valid = (None if own is None else own[index] for own in (self.alpha, self.valid))
+        pixels = self.pixels[index]
+        tags = Tags(tuple(self.spacing[1 - pixels.ndim :]))
+        return Image(pixels, self.name, alpha, valid=valid, tags=tags)
 
     def flattened(self) -> Array:
         """Return the pixels over mid grey, since what lies under clear ones is arbitrary."""
@@ -79,22 +124,23 @@ class Image:
         # Grey shows both black and white artwork.
         grey = np.iinfo(self.pixels.dtype).max / 2 if self.pixels.dtype.kind in "ui" else 0.5
         pixels = self.pixels.copy()
-        for rows in strips(pixels.shape):
-            opacity = self.alpha[rows, :, None] / np.float32(255)
+        for rows in strips(self.shape):
+            opacity = self.alpha[rows, ..., None] / np.float32(255)
             pixels[rows] = pixels[rows] * opacity + grey * (1 - opacity)
         return pixels
 
 
-def checked_pixels(values: ArrayLike, name: object) -> Array:
+def checked_pixels(values: ArrayLike, name: object, axes: int = 2) -> Array:
     """Return (H, W, bands) real numbers, or say why these are no image."""
     array = np.asarray(values)
-    if array.ndim not in (2, 3) or array.dtype.kind not in "buif":
+    sides = "slices, " * (axes == 3) + "height, width"
+    if array.ndim - axes not in (0, 1) or array.dtype.kind not in "buif":
         raise InputError(
-            f"{name} must be a (height, width) or (height, width, bands) array of numbers, "
+            f"{name} must be a ({sides}) or ({sides}, bands) array of numbers, "
             f"not {array.dtype} {array.shape}."
         )
-    array = np.atleast_3d(array)
-    check_size(name, *array.shape)
+    array = array[..., None] if array.ndim == axes else array
+    check_size(name, array.shape[:-1], array.shape[-1])
     if array.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
         raise InputError(
             f"{name} holds NaN or infinite values; replace them with numbers, "
@@ -107,6 +153,8 @@ def filled(pixels: Array, valid: Bools) -> Array:
     """Return the pixels with each invalid one taking the value of a valid one nearby."""
     from scipy import ndimage  # Slow to import, and few images have gaps.
 
+    if valid.ndim == 3:
+        return filled(as_rows(pixels), as_rows(valid)).reshape(pixels.shape)
     step = int((valid.size / _MOST_CELLS) ** 0.5) + 1
     places = np.zeros(-(-np.array(valid.shape) // step), np.int64)  # Of a valid pixel in each cell.
     for rows in strips(valid.shape):
@@ -120,3 +168,32 @@ def filled(pixels: Array, valid: Bools) -> Array:
         y, x = np.nonzero(~valid[rows])
         pixels[y + rows.start, x] = values[(y + rows.start) // step, x // step]
     return pixels
+
+
+def plain_unit(unit: str) -> str:
+    """Return one spelling of a unit, in letters alone."""
+    return re.sub(r"\W", "", re.sub(r"[µμ]m|\\u00B5m|microns?", "um", unit))
+
+
+def check_grid(name: object, own: Placement | None, other: object, known: Placement | None) -> None:
+    """Refuse two scans whose voxels lie at different places, if both say where."""
+    if own is None or known is None or not all(p.sform_code or p.qform_code for p in (own, known)):
+        return
+    gaps = (
+        np.abs(own.affine - known.affine)[:3] / np.linalg.norm(known.affine[:3, :3], axis=0).min()
+    )
+    if gaps[:, :3].max() > 0.002 or gaps[:, 3].max() > 0.1:
+        what = "voxel spacing or orientation" if gaps[:, :3].max() > 0.002 else "origin"
+        raise InputError(
+            f"{name} lies on another grid than {other}: its affine has another {what}; "
+            "resample it to that grid, by nearest neighbour."
+        )
+
+
+def check_flat(image: Image, user: str) -> None:
+    """Refuse a volume."""
+    if image.is_volume:
+        raise InputError(
+            f"{user} needs one image, but {image.name} is a stack of {image.shape[0]} pages; "
+            "pick one with --page N."
+        )

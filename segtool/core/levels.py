@@ -22,11 +22,11 @@ def levels_of(pixels: Array, valid: Bools | None = None) -> Array:
     """
     probes = _probes_of(pixels, valid)
     bands = [band for band, own in enumerate(probes) if own[0] < own[-1]] or [0]
-    is_colour = pixels.shape[2] == 3 or (pixels.shape[2], bands) == (4, [0, 1, 2])
+    is_colour = pixels.shape[-1] == 3 or (pixels.shape[-1], bands) == (4, [0, 1, 2])
     if is_colour:
         bands = [0, 1, 2]
     elif len(bands) == 3:  # Three planes would pass for sRGB, so a constant one stays.
-        bands.append(min(set(range(pixels.shape[2])) - set(bands)))
+        bands.append(min(set(range(pixels.shape[-1])) - set(bands)))
     # Colours share a unit. Other bands need not, so each has its own scale.
     curves = (
         [_gaps_closed(np.sort(probes[:3], axis=None, kind="stable"))] * 3
@@ -38,40 +38,40 @@ def levels_of(pixels: Array, valid: Bools | None = None) -> Array:
     ).T
     span = np.full_like(span, span.max()) if is_colour else span
     precision = np.result_type(pixels.dtype, np.float32)
-    levels = np.empty((len(bands), *pixels.shape[:2]), np.uint16)
+    levels = np.empty((len(bands), *pixels.shape[:-1]), np.uint16)
 
     def stretch(rows: slice) -> None:
         for k, band in enumerate(bands):
-            values = curves[k](pixels[rows, :, band]).astype(precision)
+            values = curves[k](pixels[rows, ..., band]).astype(precision)
             values -= precision.type(low[k])
             values /= precision.type(span[k] / TOP_LEVEL or 1)
             values += 0.501  # Just past a half, so that exact ties round alike in every type.
             levels[k, rows] = values.clip(0, TOP_LEVEL, out=values)
 
-    in_parallel(stretch, strips(pixels.shape, 1 << 18))
+    in_parallel(stretch, strips(pixels.shape[:-1], 1 << 18))
     return levels
 
 
 def displayed(pixels: Array, valid: Bools | None = None) -> Array:
     """Return (H, W, 3) uint8 to show: 8-bit grey or colour as it is, anything else stretched."""
-    if pixels.dtype != np.uint8 or pixels.shape[2] not in (1, 3):
+    if pixels.dtype != np.uint8 or pixels.shape[-1] not in (1, 3):
         pixels = np.moveaxis((levels_of(pixels, valid) >> 4).astype(np.uint8), 0, -1)
-    if pixels.shape[2] > 3:  # Every band shows in one of the three channels.
-        groups = np.array_split(pixels, 3, axis=2)
-        return np.dstack(
-            [group.mean(axis=2, dtype=np.float32).astype(np.uint8) for group in groups]
-        )
-    return pixels if pixels.shape[2] == 3 else pixels[..., [0, -1, -1]]
+    if pixels.shape[-1] > 3:  # Every band shows in one of the three channels.
+        groups = np.array_split(pixels, 3, axis=-1)
+        means = [group.mean(axis=-1, dtype=np.float32).astype(np.uint8) for group in groups]
+        return np.stack(means, axis=-1)
+    return pixels if pixels.shape[-1] == 3 else pixels[..., [0, -1, -1]]
 
 
 def _probes_of(pixels: Array, valid: Bools | None) -> Floats:
     """Return (bands, n) ascending values from all over the valid part."""
     size = pixels[..., 0].size if valid is None else np.count_nonzero(valid)
-    step = int((size / _MOST_PROBES) ** 0.5) + 1
-    some = pixels[::step, ::step]
-    if valid is not None and valid[::step, ::step].any():
-        some = some[valid[::step, ::step]]
-    probes = np.ascontiguousarray(some.reshape(-1, pixels.shape[2]).T)
+    axes = pixels.ndim - 1
+    spread = (slice(None, None, int((size / _MOST_PROBES) ** (1 / axes)) + 1),) * axes
+    some = pixels[spread]
+    if valid is not None and valid[spread].any():
+        some = some[valid[spread]]
+    probes = np.ascontiguousarray(some.reshape(-1, pixels.shape[-1]).T)
     probes = np.sort(probes, kind="stable" if probes.itemsize < 3 else None).astype(
         np.float64
     )  # By radix.

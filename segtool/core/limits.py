@@ -1,8 +1,12 @@
 """The largest inputs that segtool accepts. docs/files.md states them."""
 
+import math
+from collections.abc import Sequence
+
 from segtool.core.errors import InputError
 
 MAX_PIXELS = 250_000_000
+MAX_VOXELS = 250_000_000
 MAX_BANDS = 64
 MAX_VALUES = 4 * MAX_PIXELS  # Pixels times bands.
 MAX_CLASSES = 255  # With "unmarked", they fit in one byte a pixel.
@@ -15,17 +19,20 @@ MAX_TABLE_ROWS = 200_000
 MAX_TABLE_CLASSES = 500
 
 
-def check_size(name: object, height: int, width: int, bands: int) -> None:
-    """Refuse an image that is empty or past the limits."""
-    if height * width * bands == 0:
+def check_size(name: object, shape: Sequence[int], bands: int) -> None:
+    """Refuse an image or a volume that is empty or past the limits."""
+    count, sides = math.prod(shape), size_of(shape)
+    if count * bands == 0:
         raise InputError(f"{name} has no pixels.")
-    if height * width > MAX_PIXELS:
+    if count > (most := MAX_VOXELS if len(shape) == 3 else MAX_PIXELS):
+        raise InputError(f"{name} has {sides}, past the limit of {most:,}; crop or shrink it.")
+    if bands > MAX_BANDS or count * bands > MAX_VALUES:
         raise InputError(
-            f"{name} has {width} x {height} pixels, past the limit of {MAX_PIXELS:,}; "
-            "crop or shrink it."
-        )
-    if bands > MAX_BANDS or height * width * bands > MAX_VALUES:
-        raise InputError(
-            f"{name} has {bands} bands of {width} x {height} pixels, past the limit of "
+            f"{name} has {bands} bands of {sides}, past the limit of "
             f"{MAX_BANDS} bands or {MAX_VALUES:,} values; keep the bands that matter."
         )
+
+
+def size_of(shape: Sequence[int]) -> str:
+    """Say a shape as people do, with the width first."""
+    return f"{' x '.join(map(str, shape[::-1]))} {'voxels' if len(shape) == 3 else 'pixels'}"

@@ -1,7 +1,7 @@
 """Match the encodings of a predicted mask and its truth, and score one against the other."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,8 @@ from segtool.core.arrays import Array, Bools
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, conventional_object, distinct, positions
+from segtool.core.image import Placement, check_grid
+from segtool.core.limits import size_of
 from segtool.core.resample import resize_ids, resize_plane
 from segtool.core.threads import strips
 
@@ -49,13 +51,14 @@ class Mask:
 
     ids: Array
     valid: Bools | None = None
+    placement: Placement | None = None
 
     def within(self, valid: Bools | None) -> "Mask":
         """Return it with data only where an image of any size has it too."""
         if valid is None:
             return self
         valid = resize_ids(valid, self.ids.shape)
-        return Mask(self.ids, valid if self.valid is None else valid & self.valid)
+        return replace(self, valid=valid if self.valid is None else valid & self.valid)
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def score(predicted: ArrayLike, truth: ArrayLike, *, ignore: int | None = None) 
     """Score a mask against its truth.
 
     Args:
-        predicted: (H, W) booleans or class ids.
+        predicted: (H, W) or (Z, H, W) booleans or class ids.
         truth: The same. If it has another size with the same aspect, it is resized.
         ignore: A value of the truth that is not scored.
 
@@ -93,6 +96,7 @@ def score(predicted: ArrayLike, truth: ArrayLike, *, ignore: int | None = None) 
 
 def match(mask: Mask, known: Mask, ignore: int | None, listed: ClassMap | None = None) -> Matched:
     """Bring the truth to the prediction's encoding and size."""
+    check_grid("The truth", known.placement, "the mask", mask.placement)
     predicted, truth = mask.ids, known.ids
     guessed = distinct(predicted, "The mask")
     actual, void = truth_classes(truth, ignore, guessed)
@@ -147,6 +151,11 @@ def object_id(values: list[int]) -> int | None:
 
 def fit_truth(truth: Array, shape: tuple[int, ...]) -> Array:
     """Resize booleans smoothly and ids exactly, unless the aspect differs."""
+    if 3 in (truth.ndim, len(shape)):
+        raise InputError(
+            f"The truth is {size_of(truth.shape)}, another grid than {size_of(shape)}; "
+            "check that they belong together."
+        )
     (height, width), (rows, columns) = shape[:2], truth.shape
     if abs(columns * height / (rows * width) - 1) > 0.01:
         raise InputError(

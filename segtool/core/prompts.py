@@ -9,13 +9,20 @@ from typing import TypeAlias
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools, Floats, Ints
+from segtool.core.arrays import Array, Bools, Floats, Ints, turned
 from segtool.core.classes import ClassMap
 from segtool.core.ids import recode, run_starts, tally
-from segtool.core.resample import covering
+from segtool.core.resample import under
 from segtool.core.threads import strips
 
-Box: TypeAlias = tuple[int, int, int, int]  # Left, top, right and bottom; the last two excluded.
+# Left, top, right and bottom; the last two excluded. In a volume, each corner has a slice too.
+Box: TypeAlias = tuple[int, ...]
+
+
+def slices_of(box: Box, level: int = 0) -> tuple[slice, ...]:
+    """Return the index of a box in a level of the pyramid, which keeps all slices."""
+    corners = zip(box, box[len(box) // 2 :], (level, level, 0), strict=False)
+    return tuple(slice(start >> k, -(-stop >> k)) for start, stop, k in corners)[::-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,36 +75,27 @@ class Prompts:
         return self.box is not None or self.rough is not None
 
     def turned(self, turns: int) -> "Prompts":
-        """Return the prompts that would be given on the image turned anticlockwise."""
+        """Return the prompts that would be given on the turned image."""
         if not turns:
             return self
-        scribbles, (height, width), box = (
-            np.zeros(np.rot90(self.scribbles, turns).shape, np.uint8),
-            self.scribbles.shape,
-            self.box,
-        )
+        shape, box = self.scribbles.shape, self.box
+        scribbles = np.zeros(turned(self.scribbles, turns).shape, np.uint8)
         for pixels, owners in self.scribbled():  # Far quicker than turning all the pixels.
-            np.rot90(scribbles, -turns)[np.divmod(pixels, width)] = owners + 1
-        for side in (width, height, width)[:turns]:
+            turned(scribbles, -turns)[np.unravel_index(pixels, shape)] = owners + 1
+        for side in (shape[1], shape[0], shape[1])[:turns]:
             box = box and (box[1], side - box[2], box[3], side - box[0])
         rough = (
             None
             if self.rough is None
-            else np.rot90(recode(self.rough, dict(enumerate(self.classes.ids)), np.int32), turns)
+            else turned(recode(self.rough, dict(enumerate(self.classes.ids)), np.int32), turns)
         )
         return Prompts.of(scribbles, self.classes, dict(enumerate(self.classes.ids, 1)), box, rough)
 
     def part(self, window: Box) -> "Prompts":
         """Return the prompts in a window that holds the box."""
-        left, top, right, bottom = window
-        own = self.box and (
-            self.box[0] - left,
-            self.box[1] - top,
-            self.box[2] - left,
-            self.box[3] - top,
-        )
-        rough = None if self.rough is None else self.rough[top:bottom, left:right]
-        return Prompts(self.scribbles[top:bottom, left:right], self.classes, own, rough)
+        own = self.box and tuple(np.subtract(self.box, window[:2] * 2).tolist())
+        rough = None if self.rough is None else self.rough[slices_of(window)]
+        return Prompts(self.scribbles[slices_of(window)], self.classes, own, rough)
 
     def only(self, kept: Bools, cells: Ints) -> "Prompts":
         """Return the prompts with only the scribbles that (classes, cells) booleans keep."""
@@ -113,12 +111,11 @@ class Prompts:
 
     def cells_of(self, pixels: Ints, cells: Ints) -> Ints:
         """Return the cell of a smaller map that each flat position lies in."""
-        (height, width), (y, x) = self.scribbles.shape, np.divmod(pixels, self.scribbles.shape[1])
-        return cells[covering(y, height, cells.shape[0]), covering(x, width, cells.shape[1])]
+        return under(cells, pixels, self.scribbles.shape)
 
     def at_level(self, level: int) -> Array:
         """Return the scribbles at the size of a level of the image's pyramid."""
-        return self.scribbles[:: 1 << level, :: 1 << level]
+        return self.scribbles[..., :: 1 << level, :: 1 << level]
 
     def counts(self) -> Ints:
         """Count each class's scribbled pixels."""
@@ -146,7 +143,7 @@ class Prompts:
         for rows in strips(self.scribbles.shape):
             flat = self.scribbles[rows].ravel()
             pixels = np.flatnonzero(flat > 0)
-            yield pixels + rows.start * self.scribbles.shape[1], flat[pixels].astype(np.intp) - 1
+            yield pixels + rows.start * self.scribbles[0].size, flat[pixels].astype(np.intp) - 1
 
 
 def _in_order_of_appearance(values: Array) -> list[int]:

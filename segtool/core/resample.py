@@ -1,9 +1,11 @@
 """Change the size of planes and ids."""
 
+import math
+
 import numpy as np
 from PIL import Image
 
-from segtool.core.arrays import Array, Floats, Ints
+from segtool.core.arrays import Array, Floats, Ints, as_rows
 from segtool.core.threads import in_parallel, strips
 
 
@@ -14,16 +16,35 @@ def shape_within(shape: tuple[int, ...], pixels: int) -> tuple[int, int]:
     return height, min(max(int(shape[1] * scale), 1), pixels // height)
 
 
+def volume_within(shape: tuple[int, ...], spacing: Floats, voxels: int) -> tuple[int, ...]:
+    """Return the largest shape of at most so many voxels, which are as near to cubes as may be."""
+    sides = np.multiply(shape, spacing)
+    cubes = np.geomspace(spacing.min(), sides.max(), 1000)[:, None]
+    shapes = np.minimum(np.ceil(sides / cubes - 1e-6), shape).astype(np.int64)
+    return tuple(shapes[np.argmax(shapes.prod(axis=1) <= voxels)].tolist())
+
+
 def pyramid_of(levels: Array, least_pixels: int) -> list[Array]:
-    """Return the levels and their halvings, finest first, down to at least so many pixels."""
+    """Return the levels and their halvings, finest first, while a slice has so many pixels."""
     pyramid = [levels]
-    while pyramid[-1][0].size >= 4 * least_pixels:
+    while math.prod(pyramid[-1].shape[-2:]) >= 4 * least_pixels:
         pyramid.append(_halved(pyramid[-1]))
     return pyramid
 
 
-def shrink(planes: Array, shape: tuple[int, int]) -> Floats:
+def least_level(pyramid: list[Array], shape: tuple[int, ...]) -> int:
+    """Return the coarsest level that has as many pixels a slice as a shape, or else the finest."""
+    sizes = [math.prod(levels.shape[-2:]) for levels in pyramid]
+    return max((k for k, size in enumerate(sizes) if size >= math.prod(shape[-2:])), default=0)
+
+
+def shrink(planes: Array, shape: tuple[int, ...]) -> Floats:
     """Average (channels, H, W) over boxes."""
+    if len(shape) == 3:
+        slices = shrink(as_rows(planes), shape[1:]).reshape(len(planes), -1, *shape[1:])
+        owners = covering(np.arange(slices.shape[1]), slices.shape[1], shape[0])
+        sums = np.add.reduceat(slices, np.searchsorted(owners, np.arange(shape[0])), axis=1)
+        return np.asarray(sums / np.bincount(owners)[:, None, None], np.float32)
     return np.stack([_resized(p.astype(np.float32), shape, Image.Resampling.BOX) for p in planes])
 
 
@@ -31,6 +52,11 @@ def resize_plane(plane: Array, shape: tuple[int, ...], rows: slice | None = None
     """Interpolate a uint8 or float32 plane to a shape, or to some rows of that shape."""
     rows = rows or slice(0, shape[0])
     scale = plane.shape[0] / shape[0]
+    if len(shape) == 3:
+        places = ((np.arange(rows.start, rows.stop) + 0.5) * scale - 0.5).clip(0, len(plane) - 1)
+        low, share = places.astype(np.intp), (places % 1).astype(np.float32)[:, None, None]
+        slices = plane[low] * (1 - share) + plane[np.minimum(low + 1, len(plane) - 1)] * share
+        return np.array([resize_plane(own, shape[1:]) for own in slices], plane.dtype)
     box = (0, rows.start * scale, plane.shape[1], min(rows.stop * scale, plane.shape[0]))
     size = (shape[1], rows.stop - rows.start)
     return np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.BILINEAR, box))
@@ -38,8 +64,15 @@ def resize_plane(plane: Array, shape: tuple[int, ...], rows: slice | None = None
 
 def resize_ids(ids: Array, shape: tuple[int, ...]) -> Array:
     """Give each pixel of the new shape the id under its centre."""
-    rows, columns = (covering(np.arange(shape[k]), shape[k], ids.shape[k]) for k in (0, 1))
-    return ids.take(rows, axis=0).take(columns, axis=1)
+    for axis, (side, own) in enumerate(zip(shape, ids.shape, strict=False)):
+        ids = ids.take(covering(np.arange(side), side, own), axis=axis)
+    return ids
+
+
+def under(cells: Array, pixels: Ints, shape: tuple[int, ...]) -> Array:
+    """Return a smaller map's values under some flat positions in a shape."""
+    places = np.unravel_index(pixels, shape)
+    return np.asarray(cells[tuple(map(covering, places, shape, cells.shape))])
 
 
 def covering(indices: Ints, size: int, other_size: int) -> Ints:
@@ -62,13 +95,14 @@ def box_blur(planes: Floats, radius: int) -> Floats:
     return square
 
 
-def _resized(plane: Array, shape: tuple[int, int], how: Image.Resampling) -> Array:
-    return np.asarray(Image.fromarray(plane).resize(shape[::-1], how))
+def _resized(plane: Array, shape: tuple[int, ...], how: Image.Resampling) -> Array:
+    return np.asarray(Image.fromarray(plane).resize((shape[1], shape[0]), how))
 
 
 def _halved(levels: Array) -> Array:
-    bands, height, width = levels.shape
-    half = np.empty((bands, (height + 1) // 2, (width + 1) // 2), levels.dtype)
+    *bands, height, width = levels.shape
+    levels = levels.reshape(-1, height, width)
+    half = np.empty((len(levels), (height + 1) // 2, (width + 1) // 2), levels.dtype)
 
     def halve(rows: slice) -> None:
         block = levels[:, rows]
@@ -77,16 +111,17 @@ def _halved(levels: Array) -> Array:
         pairs = block[:, ::2] + block[:, 1::2]
         half[:, rows.start // 2 : (rows.stop + 1) // 2] = (pairs[..., ::2] + pairs[..., 1::2]) >> 2
 
-    in_parallel(halve, strips((height, width), multiple=2))
-    return half
+    in_parallel(halve, strips((height, *bands[1:], width), multiple=2))
+    return half.reshape(*bands, *half.shape[1:])
 
 
 def pooled(values: Array, step: int) -> Array:
     """Return the largest value in each square of a side `step`, and in what is left at the ends."""
     for _ in range(2 * (step > 1)):
-        largest = values[::step].copy()
-        for offset in range(1, min(step, len(values))):
-            rows = values[offset::step]
-            np.maximum(largest[: len(rows)], rows, out=largest[: len(rows)])
-        values = largest.T
+        largest = values[..., ::step, :].copy()
+        for offset in range(1, min(step, values.shape[-2])):
+            rows = values[..., offset::step, :]
+            own = largest[..., : rows.shape[-2], :]
+            np.maximum(own, rows, out=own)
+        values = largest.swapaxes(-1, -2)
     return values

@@ -4,6 +4,7 @@ BLAS splits sums differently for each thread count, so it is held to one thread,
 run in parallel instead.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -35,8 +36,8 @@ def thread_count() -> int:
 
 
 def strips(shape: tuple[int, ...], pixels: int = 1 << 20, multiple: int = 1) -> list[slice]:
-    """Cut an image's rows into runs of about `pixels`, so that temporary arrays stay small."""
-    step = max(pixels // shape[1] // multiple, 1) * multiple
+    """Cut rows, or a volume's slices, into runs of about `pixels`, to keep temporaries small."""
+    step = max(pixels // math.prod(shape[1:]) // multiple, 1) * multiple
     return [slice(top, min(top + step, shape[0])) for top in range(0, shape[0], step)]
 
 

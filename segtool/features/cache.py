@@ -11,14 +11,22 @@ import numpy as np
 from segtool.core.arrays import Array, Floats
 from segtool.core.image import Image
 from segtool.core.levels import levels_of
-from segtool.core.prompts import Box
-from segtool.core.resample import pyramid_of, resize_ids, shape_within, shrink
+from segtool.core.prompts import Box, slices_of
+from segtool.core.resample import (
+    least_level,
+    pyramid_of,
+    resize_ids,
+    shape_within,
+    shrink,
+    volume_within,
+)
 from segtool.features.colour import colour_planes
 from segtool.features.pixels import bank_planes
 from segtool.features.superpixels import Superpixels, superpixels_of
 
 _Value = TypeVar("_Value")
 _PIXELS_A_SUPERPIXEL = 17
+_SUPERVOXELS, _VOXELS_A_SUPERVOXEL = 1.5, 25  # The first is for each superpixel that is asked for.
 
 
 class ImageFeatures:
@@ -33,27 +41,24 @@ class ImageFeatures:
     def pyramid(self) -> list[Array]:
         """Return the levels and their halvings, finest first."""
         levels = levels_of(self.image.flattened(), self.image.valid)
-        return pyramid_of(levels, self._count * _PIXELS_A_SUPERPIXEL)
+        return pyramid_of(
+            levels, self._count * _PIXELS_A_SUPERPIXEL // (1 + 3 * self.image.is_volume)
+        )
 
-    def brightest_up(self) -> tuple[int, "ImageFeatures"]:
+    def standard(self) -> tuple[int, "ImageFeatures"]:
         """Return the quarter turns that bring the brightest half to the top, and those features.
 
         Superpixels differ with the scan's direction, so this makes a turned image give one mask.
+        A volume is turned so that its thickest slices are those of its first axis.
         """
 
         def make() -> tuple[int, ImageFeatures | None]:
-            image = self.image
-            some = (np.arange(0, side, side // 200 + 1) for side in image.shape)
-            rows, columns = (
-                np.union1d(own, side - 1 - own) for own, side in zip(some, image.shape, strict=True)
+            turns = (
+                int(self.image.spacing.argmax())
+                if self.image.is_volume
+                else _to_brightest(self.image)
             )
-            pixels, alpha = image.pixels[rows].take(columns, axis=1), None
-            if image.alpha is not None:
-                alpha = image.alpha[rows].take(columns, axis=1)
-            grey = np.einsum("ijk->ij", Image(pixels, alpha=alpha).flattened(), dtype=np.float64)
-            sides = [np.rot90(grey, k) for k in range(4)]
-            turns = int(np.argmax([side[: (len(side) + 1) // 2].mean() for side in sides]))
-            return turns, ImageFeatures(image.turned(turns), self._count) if turns else None
+            return turns, ImageFeatures(self.image.turned(turns), self._count) if turns else None
 
         turns, turned = self.kept("turned", make)
         return turns, turned or self
@@ -65,13 +70,10 @@ class ImageFeatures:
         """
         kept = self._part  # Another thread may ask for another window.
         if kept is None or kept[0] != window:
-            part, (left, top, right, bottom) = copy.copy(self), window
-            valid = None if self.image.valid is None else self.image.valid[top:bottom, left:right]
-            part.image = Image(self.image.pixels[top:bottom, left:right], valid=valid)
+            part = copy.copy(self)
+            part.image = self.image.part(slices_of(window))
             part.pyramid = [
-                np.ascontiguousarray(
-                    levels[:, top >> k : -(-bottom >> k), left >> k : -(-right >> k)]
-                )
+                np.ascontiguousarray(levels[:, *slices_of(window, k)])
                 for k, levels in enumerate(self.pyramid)
             ]
             part._kept, part._part = {}, None
@@ -79,8 +81,14 @@ class ImageFeatures:
         return kept[1]
 
     @property
-    def working_shape(self) -> tuple[int, int]:
+    def working_shape(self) -> tuple[int, ...]:
         """Return the size at which superpixels are found."""
+        if self.image.is_volume:
+            voxels = int(self._count * _SUPERVOXELS * _VOXELS_A_SUPERVOXEL)
+            voxels = max(voxels, math.prod(self.image.shape) // 64)  # Or thin things would be gone.
+            return self.kept(
+                "shape", lambda: volume_within(self.image.shape, self.image.spacing, voxels)
+            )
         return shape_within(self.image.shape, self._count * _PIXELS_A_SUPERPIXEL)
 
     @property
@@ -89,10 +97,12 @@ class ImageFeatures:
         return np.tile(np.divide(self.working_shape, self.image.shape)[::-1], 2)
 
     def working_levels(self) -> Floats:
-        """Return the levels at the working size, from the coarsest that is large enough."""
-        wanted = math.prod(self.working_shape)
-        least = next(levels for levels in reversed(self.pyramid) if levels[0].size >= wanted)
-        return self.kept("levels", lambda: shrink(least, self.working_shape))
+        """Return the levels at the working size."""
+        return self.kept("levels", lambda: self.levels_at(self.working_shape))
+
+    def levels_at(self, shape: tuple[int, ...]) -> Floats:
+        """Return the levels at a size, from the coarsest that is large enough."""
+        return shrink(self.pyramid[least_level(self.pyramid, shape)], shape)
 
     def kept(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
         """Return what `make` gives, calling it only the first time."""
@@ -115,6 +125,22 @@ class ImageFeatures:
         def make() -> Superpixels:
             valid = self.image.valid
             small = None if valid is None else resize_ids(valid, self.working_shape)
-            return superpixels_of(self.colours(), self._count, small)
+            if not self.image.is_volume:
+                return superpixels_of(self.colours(), self._count, small)
+            spacing = self.image.spacing * self.image.shape / self.working_shape
+            return superpixels_of(self.colours(), int(self._count * _SUPERVOXELS), small, spacing)
 
         return self.kept("superpixels", make)
+
+
+def _to_brightest(image: Image) -> int:
+    some = (np.arange(0, side, side // 200 + 1) for side in image.shape)
+    rows, columns = (
+        np.union1d(own, side - 1 - own) for own, side in zip(some, image.shape, strict=True)
+    )
+    pixels, alpha = image.pixels[rows].take(columns, axis=1), None
+    if image.alpha is not None:
+        alpha = image.alpha[rows].take(columns, axis=1)
+    grey = np.einsum("ijk->ij", Image(pixels, alpha=alpha).flattened(), dtype=np.float64)
+    sides = [np.rot90(grey, k) for k in range(4)]
+    return int(np.argmax([side[: (len(side) + 1) // 2].mean() for side in sides]))

@@ -4,6 +4,8 @@ This is Boruvka's algorithm with Ward's cost: in each round, the pieces with the
 join their best neighbour. A few rounds of whole-array steps do it, with no loop over pixels.
 """
 
+import math
+
 import numpy as np
 
 from segtool.core.arrays import Floats, Ints
@@ -14,12 +16,15 @@ _SCRAMBLE = 2654435761  # Odd, so multiplying permutes; equal costs then favour 
 
 
 def pixel_pairs(shape: tuple[int, ...]) -> tuple[Ints, Ints]:
-    """Return the flat positions of all pairs of pixels that share a side."""
-    index = np.arange(shape[0] * shape[1]).reshape(shape)
-    return (
-        np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()]),
-        np.concatenate([index[:, 1:].ravel(), index[1:].ravel()]),
+    """Return the flat positions of all pairs of pixels that share a side, last axis first."""
+    index = np.arange(math.prod(shape)).reshape(shape)
+    first, second = (
+        np.concatenate(
+            [index[(slice(None),) * axis + (end,)].ravel() for axis in reversed(range(len(shape)))]
+        )
+        for end in (slice(-1), slice(1, None))
     )
+    return first, second
 
 
 def merge(means: Floats, sizes: Floats, first: Ints, second: Ints, wanted: int) -> Ints:

@@ -23,14 +23,14 @@ def bank_rows(bank: Floats, pixels: Ints, position: float) -> Floats:
 
 def positions_of(pixels: Ints, shape: tuple[int, ...]) -> Floats:
     """Return (2, pixels): y and x over the longer side."""
-    return np.array(np.divmod(pixels, shape[1]), np.float32) / np.float32(max(shape))
+    return np.array(np.unravel_index(pixels, shape), np.float32) / np.float32(max(shape))
 
 
 def bank_planes(colours: Floats) -> Floats:
     """Return colour, and at four scales its mean, local contrast and directional texture."""
     grey = colours[0] if len(colours) == 3 else colours.mean(axis=0)
-    down = np.abs(np.diff(grey, axis=0, append=grey[-1:]))
-    across = np.abs(np.diff(grey, axis=1, append=grey[:, -1:]))
+    down = np.abs(np.diff(grey, axis=-2, append=grey[..., -1:, :]))
+    across = np.abs(np.diff(grey, axis=-1, append=grey[..., -1:]))
     planes = [colours]
     for radius in _BANK_RADII:
         mean = box_blur(colours, radius)
@@ -38,6 +38,6 @@ def bank_planes(colours: Floats) -> Floats:
         planes += [mean, box_blur(np.stack([contrast, down, across]), radius)]
     bank = np.concatenate(planes)
     # Texture varies far less than colour. Half-way to equal spreads suits both.
-    spreads = bank.std(axis=(1, 2), keepdims=True) + np.float32(1e-3)
+    spreads = bank.std(axis=tuple(range(1, bank.ndim)), keepdims=True) + np.float32(1e-3)
     scaled: Floats = bank * np.sqrt(0.1 / spreads / len(bank) * 3)
     return scaled

@@ -22,6 +22,8 @@ _INSETS = (0.0, 0.025)  # The second lies past the thin dark rim of many scans a
 class Superpixels:
     """The n superpixels of an image and the m borders between them. Lightness is always band 0.
 
+    In a volume they are supervoxels, with volumes for areas and areas for lengths.
+
     Attributes:
         ids: (h, w), each pixel's superpixel.
         areas: (n,), of the part that holds data.
@@ -64,46 +66,53 @@ class Superpixels:
         return _means(self.ids.ravel(), planes)
 
 
-def superpixels_of(colours: Floats, count: int, valid: Bools | None = None) -> Superpixels:
-    """Divide colour planes into about `count` superpixels."""
+def superpixels_of(
+    colours: Floats, count: int, valid: Bools | None = None, spacing: Floats | None = None
+) -> Superpixels:
+    """Divide colour planes into about `count` superpixels. A volume's has a `spacing`."""
     if len(colours) != 3:  # Bands other than CIELAB: their mean stands in for lightness.
         mean = colours.mean(axis=0, keepdims=True)
         colours = np.concatenate([mean * np.float32(len(colours) ** 0.5), colours - mean])
     shape, pixels = colours.shape[1:], colours.reshape(len(colours), -1).copy()
     pixels[0] *= _MERGING_LIGHTNESS
     first, second = pixel_pairs(shape)
+    places, faces = np.indices(shape, np.float32), np.ones(len(first))
+    *_, shorter, longer = sorted(shape if spacing is None else shape * spacing)
+    side = max((shorter * longer) ** 0.5, longer / 1.5)  # Or a panorama's distances would be vast.
+    area = length = np.float32((shorter * longer / _UNITS) ** 0.5)
+    area = area**2
+    if spacing is not None:
+        places *= spacing[:, None, None, None].astype(np.float32)
+        faces = np.repeat(1 / spacing[::-1], [pixels.shape[1] // n * (n - 1) for n in shape[::-1]])
+        area = np.float32(pixels.shape[1] / count * 1.3)
+        length = area / length
     flat = merge(pixels, np.ones(pixels.shape[1], np.float32), first, second, count)
     ids, sizes = flat.reshape(shape), np.bincount(flat).astype(np.float32)
-    graph, lengths, steps = _borders(flat, pixels, first, second)
+    graph, lengths, steps = _borders(flat, pixels, first, second, faces)
     held = np.ones_like(sizes) if valid is None else _means(flat, valid[None])[0]
-    unit = np.float32((flat.size / _UNITS) ** 0.5)
-    side = max(flat.size**0.5, max(shape) / 1.5)  # Or distances in a panorama would be vast.
     contrast = np.sqrt(((colours - box_blur(colours, 1)) ** 2).sum(axis=0, keepdims=True))
     return Superpixels(
         ids=ids,
         graph=graph,
-        areas=sizes / unit**2 * np.maximum(held, _LEAST_AREA),
+        areas=sizes / area * np.maximum(held, _LEAST_AREA),
         valid=held > 0,
-        positions=_means(flat, np.indices(shape, np.float32)) / np.float32(side),
-        frame=np.array([_ring(ids, inset, graph.count) for inset in _INSETS]) / unit,
+        positions=_means(flat, places) / np.float32(side),
+        frame=np.array([_ring(ids, inset, graph.count) for inset in _INSETS]) / length,
         colours=_means(flat, colours),
         context=_means(flat, box_blur(colours, 4)),
         texture=np.log(_means(flat, box_blur(contrast, 3))[0] + _LEAST_CONTRAST),
-        lengths=lengths / unit,
+        lengths=lengths / length,
         steps=steps,
     )
 
 
 def _ring(ids: Ints, inset: float, count: int) -> Floats:
-    skip = int(inset * min(ids.shape))
-    inner = ids[skip : ids.shape[0] - skip, skip : ids.shape[1] - skip]
-    pairs = [inner[[0, -1]], inner[:, [0, -1]]]
+    """A volume's first and last slices are no frame: objects often run on through them."""
+    (height, width), skip = ids.shape[-2:], int(inset * min(ids.shape[-2:]))
+    inner = ids[..., skip : height - skip, skip : width - skip]
+    pairs, shape = [inner[..., [0, -1], :], inner[..., [0, -1]]], inner.shape[-2:]
     # An image of one or two rows lies wholly on its long sides, so only its ends say anything.
-    sides = [
-        pair.ravel()
-        for k, pair in enumerate(pairs)
-        if inner.shape[k] > min(2, inner.shape[1 - k] - 1)
-    ]
+    sides = [pair.ravel() for k, pair in enumerate(pairs) if shape[k] > min(2, shape[1 - k] - 1)]
     return np.bincount(np.concatenate(sides), minlength=count).astype(np.float32)
 
 
@@ -114,7 +123,7 @@ def _means(flat: Ints, planes: Array) -> Floats:
 
 
 def _borders(
-    flat: Ints, pixels: Floats, first: Ints, second: Ints
+    flat: Ints, pixels: Floats, first: Ints, second: Ints, faces: Floats
 ) -> tuple[RegionGraph, Floats, Floats]:
     """Return which superpixels touch, along how many pixels, and with what mean step in colour."""
     count = int(flat.max()) + 1
@@ -124,7 +133,9 @@ def _borders(
     one, other = flat[first], flat[second]
     places = np.minimum(one, other), np.maximum(one, other)
     # Summing into a sparse matrix needs no long sort. The real part counts the pixels.
-    sums = sparse.csr_array((1 + 1j * steps.astype(np.float64), places), (count, count)).tocoo()
+    sums = sparse.csr_array(
+        ((1 + 1j * steps.astype(np.float64)) * faces[crossing], places), (count, count)
+    ).tocoo()
     graph = RegionGraph(count, sums.row.astype(np.intp), sums.col.astype(np.intp))
     lengths, totals = sums.data.real, sums.data.imag
     return graph, lengths.astype(np.float32), (totals / lengths).astype(np.float32)

@@ -95,6 +95,6 @@ FITTED = read_weights(FILE)
 
 @cache
 def networks_for(task: str) -> list[Network]:
-    """Return a network for each round of "correction", "box" or "rough"."""
+    """Return a network for each round of "correction", "box", "rough" or "voxels"."""
     rounds = json.loads(FILE.read_bytes())["networks"][task]["rounds"]
     return [Network([np.array(layer, np.float32) for layer in layers]) for layers in rounds]

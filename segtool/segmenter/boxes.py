@@ -5,6 +5,7 @@ import numpy as np
 from segtool.core.arrays import Floats
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
 from segtool.core.errors import InputError
+from segtool.core.image import check_flat
 from segtool.core.notes import note
 from segtool.core.outlines import Boxes
 from segtool.core.prompts import Prompts
@@ -22,6 +23,7 @@ def segment_boxes(
 ) -> Prediction:
     """Return the classes and the instances. Where objects overlap, the smaller box's is on top."""
     image, blank = features.image, np.zeros(features.image.shape, np.uint8)
+    check_flat(image, "A box")
     labels, instances = (
         blank + np.uint8(classes.ids.index(classes.background)),
         blank.astype(np.uint16),

@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.arrays import Array, Bools, Floats, turned
 from segtool.core.classes import ClassMap
-from segtool.core.prompts import Box, with_scribbles
+from segtool.core.prompts import Box, slices_of, with_scribbles
 from segtool.core.resample import resize_plane
 from segtool.core.scores import first_largest, softmax
 from segtool.core.threads import in_parallel, serial_blas, strips
@@ -39,7 +39,7 @@ class Prediction:
         if valid is None or not len(rest):
             return self
         return replace(
-            self, labels=np.where(valid[:: 1 << level, :: 1 << level], self.labels, rest[0])
+            self, labels=np.where(valid[..., :: 1 << level, :: 1 << level], self.labels, rest[0])
         )
 
     def boxed(self, box: Box | None, level: int) -> "Prediction":
@@ -47,39 +47,38 @@ class Prediction:
         if box is None:
             return self
         inside = self.scribbles > 0
-        inside[box[1] >> level : -(-box[3] >> level), box[0] >> level : -(-box[2] >> level)] = True
+        inside[slices_of(box, level)] = True
         return self.within(inside | ~self.classes.objects()[self.labels], 0)
 
-    def pasted(self, top: int, left: int, scribbles: Array) -> "Prediction":
-        """Return it as a window of a whole image with these scribbles, amid the background."""
-        rest, (height, width) = self.classes.objects().argmin(), self.labels.shape
-        labels = with_scribbles(np.array(rest, np.uint8), scribbles)
-        labels[top : top + height, left : left + width] = self.labels
+    def pasted(self, window: tuple[slice, ...], scribbles: Array, rest: int) -> "Prediction":
+        """Return it as a window of a whole image with these scribbles, amid the class `rest`."""
+        labels, top = with_scribbles(np.array(rest, np.uint8), scribbles), window[0].start
+        labels[window] = self.labels
 
         def rows_of(rows: slice) -> Floats:
             block = np.zeros((len(self.classes), *labels[rows].shape), np.float32)
             block[rest] = 1
-            start, stop = max(rows.start, top), min(rows.stop, top + height)
+            start, stop = max(rows.start, top), min(rows.stop, top + len(self.labels))
             if start < stop:
                 own = self.rows_of(slice(start - top, stop - top))
-                block[:, start - rows.start : stop - rows.start, left : left + width] = own
+                block[:, start - rows.start : stop - rows.start, *window[1:]] = own
             return block
 
         return Prediction(labels, self.classes, scribbles, rows_of)
 
     def turned(self, turns: int) -> "Prediction":
-        """Return it turned anticlockwise by so many quarters."""
+        """Return it for the image that is turned so."""
         if not turns:
             return self
         lock = threading.Lock()
-        whole = cache(lambda: np.rot90(self.rows_of(slice(0, len(self.labels))), turns, (1, 2)))
+        whole = cache(lambda: turned(self.rows_of(slice(0, len(self.labels))), turns, 1))
 
         def rows_of(rows: slice) -> Floats:
             with lock:
                 return whole()[:, rows]
 
-        labels = np.ascontiguousarray(np.rot90(self.labels, turns))
-        return Prediction(labels, self.classes, np.rot90(self.scribbles, turns), rows_of)
+        labels = np.ascontiguousarray(turned(self.labels, turns))
+        return Prediction(labels, self.classes, turned(self.scribbles, turns), rows_of)
 
     def labels_among(self, classes: ClassMap) -> Array:
         """Return the labels as indices of the same classes in another order."""
@@ -108,7 +107,7 @@ class Prediction:
             result[rows] = np.moveaxis(block / block.sum(axis=0), 0, -1)
 
         with serial_blas():
-            in_parallel(fill, strips(result.shape, 4 * _VALUES_AT_ONCE // count))
+            in_parallel(fill, strips(self.labels.shape, 4 * _VALUES_AT_ONCE // count))
         return result
 
 
@@ -143,10 +142,10 @@ class PerPixel:
     position: float
 
     def __call__(self, rows: slice) -> Floats:
-        width = self.levels.shape[2]
+        width = self.levels[0, 0].size
         pixels = np.arange(rows.start * width, rows.stop * width)
         scores = self.scorer(colour_rows(self.levels, pixels, self.position))
-        return as_probabilities(scores).T.reshape(scores.shape[1], -1, width)
+        return as_probabilities(scores).T.reshape(scores.shape[1], -1, *self.levels.shape[2:])
 
 
 def likeliest(rows_of: ProbabilityRows, classes: int, scribbles: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from segtool.core.arrays import Bools, Floats
 from segtool.core.image import Image
-from segtool.core.prompts import Prompts, with_scribbles
+from segtool.core.prompts import Prompts, slices_of, with_scribbles
 from segtool.core.resample import pooled, shrink
 from segtool.core.settings import Settings
 from segtool.features.cache import ImageFeatures
@@ -32,11 +32,7 @@ def features_for(image: Image, settings: Settings) -> ImageFeatures:
 
 def oriented(features: ImageFeatures, settings: Settings) -> tuple[int, ImageFeatures]:
     """Return the turns and the features to segment. A pretrained model needs them upright."""
-    return (
-        features.brightest_up()
-        if settings.refine and settings.pretrained is None
-        else (0, features)
-    )
+    return features.standard() if settings.refine and settings.pretrained is None else (0, features)
 
 
 def refine(
@@ -50,11 +46,22 @@ def refine(
     """Turn the image, close in on any small outline, and refine."""
     turns, features = oriented(features, settings)
     prompts = prompts.turned(turns)
-    if window := window_for(features, prompts, _MODEL_ZOOM if settings.pretrained else MOST_OF_IT):
+    if features.image.is_volume:
+        from segtool.segmenter.close_up import CloseUp  # It needs ndimage, a slow import.
+
+        near = CloseUp.of(features, prompts, settings, weights)
+        found = near.prediction(rules).pasted(slices_of(near.window), prompts.scribbles, near.rest)
+    elif window := window_for(
+        features, prompts, _MODEL_ZOOM if settings.pretrained else MOST_OF_IT
+    ):
         part = _refined(
             features.part(window), prompts.part(window), settings, level, weights, rules
         )
-        found = part.pasted(window[1] >> level, window[0] >> level, prompts.at_level(level))
+        found = part.pasted(
+            slices_of(window, level),
+            prompts.at_level(level),
+            int(prompts.classes.objects().argmin()),
+        )
     else:
         found = _refined(features, prompts, settings, level, weights, rules)
     return found.boxed(prompts.box, level).within(features.image.valid, level).turned(-turns)

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from segtool.core.arrays import Floats, Ints
 from segtool.core.prompts import Prompts
-from segtool.core.resample import covering
+from segtool.core.resample import under
 from segtool.core.settings import Settings
 from segtool.features.cache import ImageFeatures
 from segtool.features.pixels import bank_rows, colour_rows
@@ -28,8 +28,8 @@ def labelled_samples(
         return superpixel_samples(features, settings)[places[rows]], labels[rows]
     pixels = some_pixels(prompts, *most, rng)
     if features.image.valid is not None:
-        pixels = pixels[features.image.valid[np.divmod(pixels, features.image.shape[1])]]
-    labels = prompts.scribbles[np.divmod(pixels, features.image.shape[1])].astype(np.intp) - 1
+        pixels = pixels[features.image.valid[np.unravel_index(pixels, features.image.shape)]]
+    labels = prompts.scribbles[np.unravel_index(pixels, features.image.shape)].astype(np.intp) - 1
     rows = training_rows(labels, *most, rng)
     return samples_at(features, settings, pixels[rows]), labels[rows]
 
@@ -59,9 +59,8 @@ def samples_at(features: ImageFeatures, settings: Settings, pixels: Ints) -> Flo
     """Return the samples that decide the pixels at some flat positions."""
     if at_full_size(settings):
         return colour_rows(features.pyramid[0], pixels, settings["features.position"])
-    (height, width), (samples, owners) = features.image.shape, working_samples(features, settings)
-    rows = covering(pixels // width, height, owners.shape[0])
-    chosen: Floats = samples[owners[rows, covering(pixels % width, width, owners.shape[1])]]
+    samples, owners = working_samples(features, settings)
+    chosen: Floats = samples[under(owners, pixels, features.image.shape)]
     return chosen
 
 
@@ -72,5 +71,5 @@ def some_pixels(prompts: Prompts, per_class: int, unmarked: int, rng: Generator)
     drawn = [at[rng.random(len(at)) < chance[owners]] for at, owners in prompts.scribbled()]
     tries = unmarked * size // max(size - counts.sum(), size // 20, 1)
     anywhere = rng.choice(size, min(tries + 100, size), replace=False)
-    blank = scribbles[np.divmod(anywhere, scribbles.shape[1])] == 0
+    blank = scribbles[np.unravel_index(anywhere, scribbles.shape)] == 0
     return np.concatenate([*drawn, anywhere[blank]])

@@ -39,7 +39,8 @@ def first_answer(
             return scores, np.zeros(counts.shape, bool)
     # A dab teaches what to look for everywhere if look-alikes are wanted.
     dab = DAB if settings.pretrained is None else _MODEL_DAB
-    own = leading = leading if settings.keep_unmarked_regions else without_dabs(leading, dab)
+    all_lead = settings.keep_unmarked_regions or features.image.is_volume
+    own = leading = leading if all_lead else without_dabs(leading, dab)
     if leading is not prompts or not counts.any(axis=1).all():
         own, counts = (
             leading.scribbles_alone(),

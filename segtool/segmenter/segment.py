@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from segtool.core.errors import InputError
+from segtool.core.image import check_flat
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.core.threads import serial_blas
@@ -49,6 +50,8 @@ def segment_image(
 
     Above level 0 of the pyramid, the result is a preview. Benchmarks vary `weights` and `rules`.
     """
+    if prompts.is_outlined() or settings.pretrained is not None:
+        check_flat(features.image, "A box, a rough mask or SAM")
     if prompts.is_exact:
         with serial_blas():
             return mend(features, prompts, level)
