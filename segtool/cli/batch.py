@@ -116,7 +116,9 @@ def run_folder(
     plan.style.check(folders.cutouts and Path(f"name{folders.cutout_suffix}"))
     # A cluster's workers have working directories of their own.
     folders = folders.absolute() if scheduler else folders
-    todo, failures = paired(folders, recursive, all_images=bool(plan.model or folders.boxes))
+    todo, failures = paired(
+        folders, recursive, all_images=bool(plan.model or folders.boxes), page=plan.options.page
+    )
     if folders.boxes:
         todo, lacking, plan = with_boxes(todo, folders, plan)
         failures += lacking

@@ -25,6 +25,7 @@ def command(
 ) -> int:
     """Score masks against their truth: two files, or two folders."""
     from segtool.io.atomic import check_outputs
+    from segtool.io.names import stem_of
     from segtool.workflows.evaluate import evaluate_folders, evaluate_pair
     from segtool.workflows.summary import entry_of, folder_report, notes_of, provenance
 
@@ -33,7 +34,7 @@ def command(
         records = evaluate_folders(predicted, truth, recursive, options)
         output.note(*notes_of(records))
         return output.folder_results(provenance(None) | folder_report(records, True))
-    record = evaluate_pair(predicted.stem, predicted, truth, options)
+    record = evaluate_pair(stem_of(predicted), predicted, truth, options)
     output.note(*notes_of([record]))
     entry = entry_of(record)
     return output.results(entry | provenance(None), [entry], score_table([entry]))

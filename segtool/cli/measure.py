@@ -41,13 +41,13 @@ def command(
     """
     from segtool.io.masks import check_suffix
     from segtool.workflows.batch import check_jobs, finished
-    from segtool.workflows.measure import measure_image, totals_of, write_table
+    from segtool.workflows.measure import label_image_name, measure_image, totals_of, write_table
     from segtool.workflows.objects import Finder, jobs_for, legend_for
     from segtool.workflows.summary import objects_report
 
     check_suffix(target, (".csv",), "a table")
     todo, failures = jobs_for(masks, images, recursive, [instances])
-    todo = [replace(job, mask=instances and instances / f"{job.name}.tif") for job in todo]
+    todo = [replace(job, mask=instances and instances / label_image_name(job)) for job in todo]
     check_jobs(todo, [target, *output.reports], shared.option_files())
     work = partial(measure_image, finder=Finder(options, split, min_area, legend_for(todo)))
     measured = finished(work, todo, jobs, output.progress, failures)

@@ -52,20 +52,26 @@ def command(
     IMAGES is a folder or, with files in place of the other folders, one image. Check those with the
     least confidence first.
     """
+    from segtool.io.images.read import is_folder_of_images, mask_suffix
+    from segtool.io.names import stem_of
     from segtool.workflows.batch import Folders
     from segtool.workflows.job import Job
     from segtool.workflows.train import plan_for
 
     plan = replace(plan_for(trained, pretrained, options, resume), style=style)
-    if images.is_dir():
+    if is_folder_of_images(images):
         folders = Folders(
             images, scribbles, truth, masks, overlays, cutouts, cutout_suffix=f".{cutout_format}"
         )
         return run_folder(folders, plan, recursive, jobs, scheduler, output)
     mask, overlay, cutout = (
-        path / f"{images.stem}.{kind}" if path and (path.is_dir() or not path.suffix) else path
-        for path, kind in ((masks, "png"), (overlays, "png"), (cutouts, cutout_format))
+        path / f"{stem_of(images)}.{kind}" if path and (path.is_dir() or not path.suffix) else path
+        for path, kind in (
+            (masks, mask_suffix(images, scribbles, plan.options.page)[1:]),
+            (overlays, "png"),
+            (cutouts, cutout_format),
+        )
     )
     return run_image(
-        Job(images.stem, images, scribbles, truth, mask, overlay, cutout), plan, output
+        Job(stem_of(images), images, scribbles, truth, mask, overlay, cutout), plan, output
     )

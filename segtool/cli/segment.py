@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.argument("scribbles", type=PATH, required=False)
 @click.option("--box", metavar="X0,Y0,X1,Y1", help="Pixels that the object lies inside.")
 @file_option("--rough", help="A coarse mask to snap to the edges.")
-@file_option("-o", "--output", "mask", help="The mask to write: PNG or TIFF.")
+@file_option("-o", "--output", "mask", help="The mask to write: PNG, TIFF or NIfTI.")
 @file_option("--truth", help="A true mask to score against.")
 @file_option("--overlay", help="Write the image with the result and the strokes on it.")
 @file_option("--cutout", help="Write the object alone, as PNG, WebP or JPEG.")
@@ -51,14 +51,17 @@ def command(
 
     SCRIBBLES is a label image (1 object, 2 background, 0 unmarked), a picture painted green on
     the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
+
+    With a stack of strokes, IMAGE is a volume: a TIFF stack, NIfTI, or a folder of DICOM slices.
     """
+    from segtool.io.names import stem_of
     from segtool.workflows.job import Job, Plan
 
     plan, outputs = (
         Plan(choices.settings(), options, style=style),
         (mask, overlay, cutout, probabilities),
     )
-    job = Job(image.stem, image, scribbles, truth, *outputs, rough, _corners(box))
+    job = Job(stem_of(image), image, scribbles, truth, *outputs, rough, _corners(box))
     if not (scribbles or rough or box):
         raise CallError("Give SCRIBBLES, --box or --rough, to say what to segment.")
     return run_image(job, plan, output)

@@ -38,7 +38,9 @@ def command(
     """
     from tqdm import tqdm
 
+    from segtool.io.images.read import is_folder_of_images
     from segtool.io.masks import check_suffix
+    from segtool.io.names import stem_of
     from segtool.segmenter.defaults import DEFAULT_METHOD, series_settings
     from segtool.workflows.batch import Folders, check_jobs, paired
     from segtool.workflows.job import Job
@@ -47,8 +49,8 @@ def command(
     method = (*choices.methods, DEFAULT_METHOD)[0]
     settings = series_settings(method, choices.values, choices.seed, choices.pretrained)
     check_suffix(model, (".npz",), "a model")
-    jobs = [Job(images.stem, images, scribbles)]
-    if images.is_dir():
+    jobs = [Job(stem_of(images), images, scribbles)]
+    if scribbles.is_dir() or is_folder_of_images(images):
         jobs, doubts = paired(Folders(images, scribbles), recursive, all_images=True)
         output.note(*(f"Left out: {doubt.error}" for doubt in doubts))
     check_jobs(jobs, [model, *output.reports], [*shared.option_files()])

@@ -36,7 +36,7 @@ class Window:
         return pixels[self.top : self.bottom, self.left : self.right]
 
 
-def window_of(shape: tuple[int, int], box: Sequence[int] | None, step: int) -> Window:
+def window_of(shape: tuple[int, ...], box: Sequence[int] | None, step: int) -> Window:
     """Return a box, or the whole image, within the image and with a step that a browser bears."""
     left, top, right, bottom = np.clip(box or (0, 0, *shape[::-1]), 0, shape[::-1] * 2).tolist()
     width, height = right - left, bottom - top

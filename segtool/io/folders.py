@@ -12,6 +12,7 @@ from segtool.core.classes import folded
 from segtool.core.errors import InputError
 from segtool.core.notes import note
 from segtool.io.images.read import IMAGE_SUFFIXES
+from segtool.io.names import stem_of
 from segtool.io.pairing import beginnings, files_in, has_role
 from segtool.io.stamps import read_stamp
 
@@ -69,7 +70,10 @@ def images_in(
         advice = "check the path" if recursive else "check the path, or add --recursive"
         raise InputError(f"{folder} holds no images; {advice}.")
     alike = Counter(name for name, _ in found)
-    files = {name + path.suffix * (alike[name] > 1): path for name, path in found}
+    files = {
+        name + path.name.removeprefix(stem_of(path)) * (alike[name] > 1): path
+        for name, path in found
+    }
     return Listing({name: files[name] for name in sorted(files, key=natural)}, skipped)
 
 

@@ -8,14 +8,18 @@ import numpy as np
 import PIL.Image
 
 from segtool.core.arrays import Array
+from segtool.core.classes import ClassMap
 from segtool.core.errors import CallError, InputError
-from segtool.core.image import Image
+from segtool.core.image import Image, Tags
 from segtool.core.notes import note
 from segtool.io.atomic import replacing
+from segtool.io.images.nifti import write_nifti
+from segtool.io.names import NIFTI_SUFFIXES, is_nifti, suffix_of
 from segtool.io.stamps import Stamp, stamped
 
 _TIFF = (".tif", ".tiff")
-MASK_SUFFIXES = (".png", *_TIFF, ".bmp")
+VOLUME_SUFFIXES = (*_TIFF, *NIFTI_SUFFIXES)
+MASK_SUFFIXES = (".png", *VOLUME_SUFFIXES, ".bmp")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", *_TIFF)
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 CUTOUT_SUFFIXES = (".png", ".webp", *JPEG_SUFFIXES)
@@ -25,7 +29,7 @@ PROBABILITY_SUFFIXES = (*_TIFF, ".npy")
 
 def check_suffix(path: Path | None, allowed: Sequence[str], what: str) -> None:
     """Refuse an output whose name asks for a format that would not hold it exactly."""
-    if path is not None and path.suffix.lower() not in allowed:
+    if path is not None and suffix_of(path) not in allowed:
         raise CallError(
             f"{path} names a lossy or unknown format for {what}; "
             f"end the name with {' or '.join(allowed)}."
@@ -37,9 +41,13 @@ def needs_tiff(ids: Sequence[int]) -> bool:
     return min(ids) < 0 or max(ids) > 255
 
 
-def check_holds(path: Path, ids: Sequence[int]) -> None:
-    """Refuse a mask format that is too narrow for the ids."""
-    if needs_tiff(ids) and path.suffix.lower() not in _TIFF:
+def check_holds(path: Path, classes: ClassMap, image: Image) -> None:
+    """Refuse a mask format that is too narrow for the ids, or too flat for a volume."""
+    if suffix_of(path) in VOLUME_SUFFIXES:
+        return
+    if image.is_volume:
+        raise InputError(f"{path} cannot hold a volume; end the name with .tif or .nii.gz.")
+    if classes.keep_ids and needs_tiff(classes.ids):
         raise InputError(f"{path} cannot hold ids outside 0 to 255; end the name with .tif.")
 
 
@@ -54,8 +62,13 @@ def write_mask(
 ) -> None:
     """Write 8-bit grey, or ids with a palette.
 
-    A TIFF inherits the tags of the image that it is `of`. In a PNG, the id `clear` is transparent.
+    TIFF and NIfTI inherit the tags of the image that it is `of`. In a PNG, `clear` is transparent.
     """
+    if is_nifti(path):
+        write_nifti(path, mask, of.tags if of else Tags(), stamp)
+        return
+    if of and of.is_volume and of.tags.placement:
+        note("Only a NIfTI mask keeps its scan's origin and orientation.")
     if path.suffix.lower() in _TIFF:
         from segtool.io.images.tiff_tags import write_tiff
 
@@ -76,8 +89,8 @@ def write_probabilities(path: Path, probabilities: Array, of: Image) -> None:
     if path.suffix.lower() in _TIFF:
         from segtool.io.images.tiff_tags import write_tiff
 
-        planes = np.moveaxis(probabilities, -1, 0)
-        write_tiff(path, planes, of, None, photometric="minisblack", planarconfig="separate")
+        planes, layout = np.moveaxis(probabilities, -1, -3), None if of.is_volume else "separate"
+        write_tiff(path, planes, of, None, photometric="minisblack", planarconfig=layout)
         return
     with replacing(path) as file:
         np.save(file, probabilities)

@@ -14,7 +14,9 @@ from pathlib import Path
 
 from segtool.core.classes import composed
 from segtool.core.errors import InputError
-from segtool.io.images.read import IMAGE_SUFFIXES
+from segtool.io.images.dicom import is_series
+from segtool.io.images.read import IMAGE_SUFFIXES, mask_suffix
+from segtool.io.names import is_dicom, stem_of, suffix_of
 from segtool.io.stamps import read_stamp
 
 MASKS_AND_SHAPES = IMAGE_SUFFIXES | {".json"}
@@ -45,12 +47,14 @@ def files_in(
     found, skipped = [], dict[Path, str]()
     for parent, folders, files in os.walk(folder):
         folders[:] = [n for n in folders if n[0] != "." and Path(parent, n).resolve() not in others]
+        series = [name for name in folders if is_series(Path(parent, name))]
+        folders[:] = [name for name in folders if name not in series]
         if not recursive:
             skipped |= {Path(parent, name): "a folder; add --recursive" for name in folders}
             folders.clear()
-        for path in (Path(parent, name) for name in files if name[0] != "."):
-            if path.suffix.lower() in suffixes:
-                found.append((path.relative_to(folder).with_suffix("").as_posix(), path))
+        for path in (Path(parent, name) for name in files + series if name[0] != "."):
+            if path.name in series or suffix_of(path) in suffixes or is_dicom(path):
+                found.append((path.relative_to(folder).with_name(stem_of(path)).as_posix(), path))
             else:
                 skipped[path] = "not an image that segtool reads"
     return sorted(found), skipped
@@ -86,7 +90,7 @@ def partners(
             ((path, names),) = best
             pairing.doubts[name] = (
                 f"{path} may belong to {' or '.join(str(leaders[each]) for each in names[:3])}; "
-                f"if it is that of {leader.name}, name it {Path(name).name}{path.suffix}."
+                f"if it is that of {leader.name}, name it {Path(name).name}{suffix_of(path)}."
             )
         elif best:
             pairing.found[name] = best[0][0]
@@ -95,12 +99,12 @@ def partners(
 
 def edited_copy(scribbles: Path) -> Path:
     """Return where the editor saves scribbles whose file is of a form that saving would destroy."""
-    return scribbles.parent / "edited" / f"{scribbles.stem}.png"
+    return scribbles.parent / "edited" / f"{stem_of(scribbles)}{mask_suffix(scribbles, None, None)}"
 
 
 def kept_suggestion(scribbles: Path) -> Path:
     """Return where the editor keeps a suggestion that these scribbles accept or correct."""
-    return scribbles.parent / "suggested" / f"{scribbles.stem}.png"
+    return scribbles.parent / "suggested" / f"{stem_of(scribbles)}.png"
 
 
 def beginnings(name: str) -> list[str]:
@@ -113,8 +117,8 @@ def beginnings(name: str) -> list[str]:
 
 def has_role(path: Path) -> bool:
     """Tell whether a file's name calls it strokes or a mask. No JPEG holds labels."""
-    labels = _EITHER_ROLE.search(path.stem) and path.suffix.lower() not in (".jpg", ".jpeg")
-    return bool(labels or _SCRIBBLE_ROLE.search(path.stem) or _MASK_ROLE.search(path.stem))
+    labels = _EITHER_ROLE.search(stem_of(path)) and path.suffix.lower() not in (".jpg", ".jpeg")
+    return bool(labels or _SCRIBBLE_ROLE.search(stem_of(path)) or _MASK_ROLE.search(stem_of(path)))
 
 
 def owner_of(path: Path) -> str | None:
@@ -122,7 +126,9 @@ def owner_of(path: Path) -> str | None:
     owner = read_stamp(path).get("image")
     return (
         owner
-        if isinstance(owner, str) and beginnings(Path(owner).stem)[0] in beginnings(path.stem)
+        if isinstance(owner, str)
+        and beginnings(stem_of(path.with_name(Path(owner).name or "_")))[0]
+        in beginnings(stem_of(path))
         else None
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image, UnidentifiedImageError
 
-from segtool.core.errors import InputError
+from segtool.core.errors import CallError, InputError
 from segtool.core.limits import MAX_PIXELS, MAX_TEXT_BYTES
 
 
@@ -15,7 +15,7 @@ def reading(path: Path) -> Iterator[None]:
     """Turn whatever a decoder raises into a sentence about the file."""
     try:
         yield
-    except (InputError, MemoryError):
+    except (InputError, CallError, MemoryError):
         raise
     except FileNotFoundError:
         raise InputError(f"{path} does not exist; check the path.") from None

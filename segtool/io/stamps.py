@@ -3,11 +3,13 @@
 import hashlib
 import json
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from PIL import Image, PngImagePlugin
 
+from segtool.io.names import dicom_files, is_nifti
 from segtool.io.reading import reading
 
 Stamp: TypeAlias = dict[str, Any]
@@ -15,11 +17,14 @@ _KEY = "segtool"
 _DESCRIPTION = 270  # The TIFF tag that holds it.
 IN_DESCRIPTION = f"\n{_KEY}="  # What comes before it, where ImageJ needs that tag too.
 _IN_EXIF = ("JPEG", "WEBP")  # These have the same tag there.
+COMMENT = 6  # The code of the NIfTI extension that holds it.
 _OWN_KEYS = {"run", "editor", "listed"}  # Other programs put JSON into that tag too.
 
 
 def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
     """Return a file's stamp from its header. It is empty if there is none, or `verify` fails."""
+    if is_nifti(path):
+        return _in_nifti(path)
     try:
         with (
             warnings.catch_warnings(action="ignore"),
@@ -31,6 +36,17 @@ def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         return {}
     return stamp
+
+
+def _in_nifti(path: Path) -> Stamp:
+    with suppress(Exception):  # Also without nibabel. Reading the file will say what is wrong.
+        import nibabel
+
+        header: Any = nibabel.load(path).header
+        return next(
+            filter(None, (stamp_in(own.text) for own in header.extensions if own.code == COMMENT))
+        )
+    return {}
 
 
 def stamp_of(image: Image.Image) -> Stamp:
@@ -59,5 +75,7 @@ def stamped(kind: str, stamp: Stamp | None) -> dict[str, Any]:
 
 def digest_of(path: Path) -> str:
     """Return a short digest of a file's content, by which a stamp can name its inputs."""
+    if path.is_dir():  # A DICOM series.
+        return hashlib.sha256("".join(map(digest_of, dicom_files(path))).encode()).hexdigest()[:16]
     with reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

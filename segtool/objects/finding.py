@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from skimage import measure, morphology, segmentation
 
-from segtool.core.arrays import Array, Bools
+from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.objects import Objects
 
 _NECK = 0.88  # Two bulges are two objects if the neck is under this share of the smaller's width,
@@ -12,14 +12,16 @@ _LEAST_DIP = 0.8  # and this many pixels narrower on each side.
 _LONG = 2.5  # A piece with so many times the area of its largest disc is not round.
 
 
-def objects_of(ids: Array, instances: Array | None, split: bool, min_area: float) -> Objects:
+def objects_of(
+    ids: Array, instances: Array | None, split: bool, min_area: float, spacing: Floats
+) -> Objects:
     """Return the 8-connected parts of each id but 0, or else those that `instances` number."""
     numbers = measure.label(
         ids if instances is None else ids * (instances == 0), connectivity=ids.ndim
     )
     numbers = numbers.astype(np.int32)
     if split:
-        _split(numbers)
+        _split(numbers, spacing)
     if instances is not None:  # A mask that was retouched may give one instance two ids.
         given = (instances > 0) & (ids != 0)
         pairs = instances[given].astype(np.int64) << 32 | ids[given].astype(np.uint32)
@@ -51,23 +53,23 @@ def instances_from(labels: Array, objects: Bools, groups: Array, levels: Array) 
     return instances
 
 
-def _split(numbers: Array) -> None:
+def _split(numbers: Array, spacing: Floats) -> None:
     count = int(numbers.max())
     for number, box in enumerate(ndimage.find_objects(numbers), 1):
         inside = numbers[box] == number
-        if (pieces := _pieces(np.pad(inside, 1))) is not None:
+        if (pieces := _pieces(np.pad(inside, 1), spacing)) is not None:
             own = pieces[(slice(1, -1),) * inside.ndim]
             numbers[box][inside] = own[inside] + count
             count += int(pieces.max())
 
 
-def _pieces(inside: Bools) -> Array | None:
+def _pieces(inside: Bools, spacing: Floats) -> Array | None:
     """Return the round pieces of a shape, by the watershed of its depth, if it has several."""
     whole = ndimage.binary_fill_holes(inside)
     holes = ndimage.label(whole & ~inside)[0]
     # A pinhole is noise, but a larger hole is the gap amid objects that touch in a ring.
     inside = inside | ((holes > 0) & (np.bincount(holes.ravel()) <= 4)[holes])
-    depth = ndimage.distance_transform_edt(inside)
+    depth = ndimage.distance_transform_edt(inside, spacing)
     lowered = morphology.reconstruction(np.minimum(_NECK * depth, depth - _LEAST_DIP), depth)
     peaks, count = ndimage.label(
         morphology.local_maxima(lowered) & inside, np.ones((3,) * inside.ndim)
@@ -77,6 +79,6 @@ def _pieces(inside: Bools) -> Array | None:
     pieces = segmentation.watershed(-depth, peaks, inside.ndim, mask=inside)
     radii = ndimage.maximum(depth, pieces, np.arange(count + 1))
     ball = np.pi * radii**2 * (4 / 3 * radii if inside.ndim == 3 else 1)
-    is_long = np.bincount(pieces.ravel()) > _LONG * ball
+    is_long = np.bincount(pieces.ravel()) * spacing.prod() > _LONG * ball
     # Long pieces that touch are one thing of uneven width.
     return np.asarray(measure.label(np.where(is_long[pieces], count + 1, pieces) * inside))

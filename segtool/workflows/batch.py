@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from segtool.core.errors import InputError, sentence_for
+from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.core.notes import collecting, note
 from segtool.core.outlines import Boxes
 from segtool.core.settings import Settings
@@ -18,7 +18,7 @@ from segtool.io.annotations.read import survey_annotation
 from segtool.io.atomic import check_outputs, remove_unfinished
 from segtool.io.datasets.boxes import read_boxes
 from segtool.io.folders import images_in
-from segtool.io.images.read import read_image
+from segtool.io.images.read import mask_suffix, read_image
 from segtool.io.masks import needs_tiff
 from segtool.io.pairing import Pairing, edited_copy, kept_suggestion, partners
 from segtool.segmenter.segment import pretrained_networks
@@ -53,7 +53,7 @@ class Folders:
 
 
 def paired(
-    folders: Folders, recursive: bool, *, all_images: bool = False
+    folders: Folders, recursive: bool, *, all_images: bool = False, page: str | None = None
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with prompts, or for `all_images`, and a failure for the rest."""
     outputs = [folders.masks, folders.overlays, folders.cutouts]
@@ -83,6 +83,7 @@ def paired(
         scribbles, rough, truth = (found[role].get(name) for role in inputs)
         if name not in doubts and (scribbles or rough or all_images):
             mask, overlay, cutout = (folder and folder / f"{name}.png" for folder in outputs)
+            mask = mask and mask.with_suffix(mask_suffix(image, scribbles, page))
             cutout = cutout and cutout.with_suffix(folders.cutout_suffix)
             jobs.append(Job(name, image, scribbles, truth, mask, overlay, cutout, rough=rough))
         else:
@@ -220,7 +221,9 @@ def failure(job: Job, error: BaseException) -> Record:
 
 
 def _as_tiff(job: Job) -> Job:
-    return replace(job, mask=job.mask and job.mask.with_suffix(".tif"))
+    if job.mask and job.mask.suffix == ".png":
+        return replace(job, mask=job.mask.with_suffix(".tif"))
+    return job
 
 
 def _with_notes(work: Callable[[Job], _Result], job: Job) -> tuple[_Result, list[str]]:
@@ -234,9 +237,9 @@ def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, tuple[tuple[Key,
         if job.scribbles is None:
             continue
         try:
-            image = partial(read_image, job.image, options.page, options.bands)
+            image = partial(read_image, job.image, options.page, options.bands, job.scribbles)
             annotation = survey_annotation(job.scribbles, image, options)
-        except (InputError, MemoryError):
+        except (InputError, CallError, MemoryError):
             continue  # The job itself will say why.
         found[job.name] = annotation.keys, annotation.blended
     return found

@@ -11,7 +11,7 @@ from segtool import __version__
 from segtool.core.arrays import Array
 from segtool.core.errors import about
 from segtool.core.ids import distinct
-from segtool.core.image import Image
+from segtool.core.image import Image, check_grid
 from segtool.core.metrics import Mask, Matched, Scores, match
 from segtool.core.outlines import Boxes
 from segtool.core.prompts import Prompts
@@ -87,7 +87,7 @@ class Record:
 
 def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
     """Read the image, and its prompts and any truth as far as it has data."""
-    image = read_image(job.image, plan.options.page, plan.options.bands)
+    image = read_image(job.image, plan.options.page, plan.options.bands, job.scribbles)
     if job.scribbles is None:
         annotation = Annotation.of_ids(np.zeros(image.shape, np.uint8), [])
     else:
@@ -107,7 +107,8 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
         prompts = interpret(path, annotation, plan.options, plan.legend, rough)
         is_exact = bool(job.rough and "suggested" in read_stamp(job.rough))
         prompts = replace(prompts, is_exact=is_exact, groups=annotation.groups)
-    truth = read_truth(job, plan)
+    if truth := read_truth(job, plan):
+        check_grid(job.truth, truth.placement, job.image, image.tags.placement)
     return image, prompts, truth and truth.within(image.valid)
 
 

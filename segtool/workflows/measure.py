@@ -1,6 +1,5 @@
 """A table of the objects in masks."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from segtool.core.image import Image, Tags
+from segtool.core.image import Image, Tags, plain_unit
 from segtool.io.masks import write_mask
+from segtool.io.names import is_nifti
 from segtool.io.reports import write_rows
 from segtool.objects.measuring import rows_of
 from segtool.workflows.job import Job
@@ -36,7 +36,7 @@ def measure_image(job: Job, finder: Finder) -> Measured:
         (own for own in (image and image.tags, mask.tags) if own and _is_sized(own)), Tags()
     )
     spacing = tags.spacing or (1,) * objects.numbers.ndim
-    unit = re.sub(r"\W", "", re.sub(r"[µμ]m|\\u00B5m|microns?", "um", tags.unit))
+    unit = plain_unit(tags.unit)
     names = [mask.names[own] for own in objects.ids]
     measures = rows_of(objects, spacing, unit, image.pixels if image else None)
     rows = [
@@ -49,6 +49,11 @@ def measure_image(job: Job, finder: Finder) -> Measured:
         numbers = objects.numbers.astype(np.uint16 if len(names) < 1 << 16 else np.uint32)
         write_mask(job.mask, numbers, None, of=image or Image(numbers[..., None], tags=mask.tags))
     return Measured(job.name, rows, objects.numbers.size, areas)
+
+
+def label_image_name(job: Job) -> str:
+    """Return a name in a format that holds many objects, and the mask's geometry."""
+    return job.name + (".nii.gz" if job.rough and is_nifti(job.rough) else ".tif")
 
 
 def write_table(path: Path, measured: list[Measured]) -> None:
@@ -72,4 +77,4 @@ def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
 def _is_sized(tags: Tags) -> bool:
     if tags.spacing is None or tags.unit in ("", "pixel"):
         return False
-    return tags.unit != "inch" or tags.spacing[0] * _LEAST_DOTS < 1.01
+    return tags.unit != "inch" or tags.spacing[-2] * _LEAST_DOTS < 1.01

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from segtool.core.errors import InputError, about
-from segtool.core.image import Image
+from segtool.core.image import Image, check_grid
 from segtool.core.metrics import fit_truth
 from segtool.core.notes import note
 from segtool.core.objects import Objects
@@ -15,7 +15,8 @@ from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.meaning import Legend, legend_of
 from segtool.io.annotations.objects import Labelled, read_labelled
 from segtool.io.folders import images_in
-from segtool.io.images.read import read_image
+from segtool.io.images.read import is_folder_of_images, read_image
+from segtool.io.names import stem_of
 from segtool.io.pairing import MASKS_AND_SHAPES, partners
 from segtool.objects.finding import objects_of
 from segtool.workflows.job import Job, Record
@@ -35,14 +36,18 @@ class Finder:
         assert job.rough is not None
         mask, image = read_labelled(job.rough, self.options, self.legend), None
         if job.image != job.rough:
-            image = read_image(job.image, self.options.page, self.options.bands)
+            image = read_image(job.image, self.options.page, self.options.bands, job.rough)
+            check_grid(job.rough, mask.tags.placement, job.image, image.tags.placement)
         if image is not None and image.shape != mask.ids.shape:
             with about(f"{job.rough} against {job.image}"):
                 ids = fit_truth(mask.ids, image.shape)
             instances = None if mask.instances is None else resize_ids(mask.instances, image.shape)
             mask = Labelled(ids, mask.names, instances)
             note("Masks of another size were resized to their images.")
-        found = objects_of(mask.ids, mask.instances, self.split, self.min_area)
+        spacing = (
+            image if image and image.tags.spacing else Image(mask.ids[..., None], tags=mask.tags)
+        ).spacing
+        found = objects_of(mask.ids, mask.instances, self.split, self.min_area, spacing)
         return replace(found, ids=tuple(own - 1 for own in found.ids)), mask, image
 
 
@@ -54,12 +59,14 @@ def jobs_for(
         raise InputError(f"{masks} does not exist; check the path.")
     if not masks.is_dir():
         image = images or masks
-        if image.is_dir():
+        if is_folder_of_images(image):
             listing = images_in(image, recursive).files
-            image = partners({masks.stem: masks}, image, recursive).found.get(masks.stem, image)
+            image = partners({stem_of(masks): masks}, image, recursive).found.get(
+                stem_of(masks), image
+            )
             if image not in listing.values():
                 raise InputError(f"No image in {images} is named like {masks}; name its file.")
-        return [Job(image.stem, image, None, rough=masks)], []
+        return [Job(stem_of(image), image, None, rough=masks)], []
     own = images_in(masks, recursive, [images], outputs, masks=True, suffixes=MASKS_AND_SHAPES)
     files = {name: path for name, path in own.files.items() if _is_a_mask(path)}
     if images is None:

@@ -1,22 +1,26 @@
 """Pictures of a result: overlays and cut-outs."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
+from PIL import ImageDraw
 
 from segtool.core.arrays import Array
+from segtool.core.classes import ClassMap
 from segtool.core.colours import Colour, parse_colour
 from segtool.core.errors import CallError
 from segtool.core.image import Image
 from segtool.core.notes import note
-from segtool.core.resample import box_blur
+from segtool.core.resample import box_blur, pooled, resize_ids
 from segtool.core.threads import in_parallel, serial_blas, strips
 from segtool.io.masks import CUTOUT_SUFFIXES, JPEG_SUFFIXES, check_suffix
 from segtool.segmenter.prediction import Prediction
 
 _HALO = 4  # Rows beside a strip that its cut-out edge depends on.
+_MOST_SLICES, _TILE = 24, 384  # Of a contact sheet. The second is in pixels.
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,37 @@ class Style:
 
 def overlay_of(image: Image, found: Prediction) -> Array:
     """Return the image with the object or each class tinted, borders drawn and scribbles on top."""
-    rgb, labels, scribbles = image.rgb, found.labels, found.scribbles
-    classes, colours = found.classes, found.classes.colours()
+    if image.is_volume:
+        return _contact_sheet(image, found)
+    return _tinted(image.rgb, found.labels, found.scribbles, found.classes)
+
+
+def _contact_sheet(image: Image, found: Prediction) -> Array:
+    """Return numbered slices: all, or some from just before the objects to just after them."""
+    depth, objects = len(found.labels), found.classes.objects()
+    held = [z for z, own in enumerate(found.labels) if depth <= _MOST_SLICES or objects[own].any()]
+    ends = np.clip([min(held, default=0) - 1, max(held, default=depth) + 1], 0, depth - 1)
+    shown = np.unique(np.linspace(ends[0], ends[1], _MOST_SLICES).round().astype(int))
+    sides = image.shape[1:] * image.spacing[1:]
+    height, width = np.maximum(sides * _TILE / sides.max(), 1).astype(int).tolist()
+    columns = math.ceil((1.5 * len(shown)) ** 0.5)
+    sheet = PIL.Image.new("RGB", (columns * (width + 2), -(-len(shown) // columns) * (height + 2)))
+    for place, z in enumerate(shown.tolist()):
+        rgb = np.asarray(PIL.Image.fromarray(image.rgb[z]).resize((width, height)))
+        scribbles = pooled(found.scribbles[z], max(image.shape[1:]) // _TILE + 1)
+        labels, scribbles = (
+            resize_ids(own, (height, width)) for own in (found.labels[z], scribbles)
+        )
+        tile = PIL.Image.fromarray(_tinted(rgb, labels, scribbles, found.classes))
+        ImageDraw.Draw(tile).text(
+            (4, 2), str(z + 1), "white", font_size=16, stroke_width=2, stroke_fill="black"
+        )
+        sheet.paste(tile, (place % columns * (width + 2), place // columns * (height + 2)))
+    return np.asarray(sheet)
+
+
+def _tinted(rgb: Array, labels: Array, scribbles: Array, classes: ClassMap) -> Array:
+    colours = classes.colours()
     tinted = classes.objects() | (classes.foreground is None and not classes.palette)
     tints = np.where(tinted[:, None], colours * 0.4, 0).astype(np.uint8)
     picture = np.empty((*labels.shape, 3), np.uint8)

@@ -8,6 +8,7 @@ from segtool.core.classes import BACKGROUND, OBJECT
 from segtool.core.colours import PALETTE
 from segtool.core.errors import InputError, about
 from segtool.core.ids import distinct, recode
+from segtool.core.image import check_flat
 from segtool.core.metrics import fit_truth, object_id, truth_classes
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
@@ -48,6 +49,7 @@ def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
     """Write the job's strokes file, at the image's size, with `count` strokes a class."""
     assert job.truth is not None and job.scribbles is not None
     image = read_image(job.image, options.page)
+    check_flat(image, "Simulating strokes")
     shape = image.shape
     known = read_mask(job.truth, options.classes).within(image.valid)
     truth = known.ids

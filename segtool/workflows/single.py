@@ -7,7 +7,7 @@ from dataclasses import replace
 from segtool import __version__
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError
-from segtool.core.image import Image
+from segtool.core.image import Image, check_flat
 from segtool.core.metrics import Mask, Scores, score_matched
 from segtool.core.outlines import Boxes
 from segtool.core.prompts import Prompts
@@ -51,8 +51,10 @@ def run_job(job: Job, plan: Plan) -> Record:
             f"{job.sources()[-1]} has several classes and none is the background; "
             "name the one to cut out with --foreground."
         )
-    if job.mask and classes.keep_ids:
-        masks.check_holds(job.mask, classes.ids)
+    if job.cutout:
+        check_flat(image, "A cut-out")
+    if job.mask:
+        masks.check_holds(job.mask, classes, image)
     with warnings.catch_warnings(record=True) as caught:
         found, seconds = timed_segment(image, prompts, plan.settings, plan.model, job.boxes)
     mask = found.mask()

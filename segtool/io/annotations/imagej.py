@@ -19,7 +19,7 @@ _UNNAMED = re.compile(r"\d{4,}(-\d{4,}){1,2}(-\d+)?")  # Its default: the ROI's 
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.FREELINE, ROI_TYPE.POLYLINE, ROI_TYPE.ANGLE)
 
 
-def read_rois(path: Path, image_shape: tuple[int, int] | None, page: str | None) -> Annotation:
+def read_rois(path: Path, image_shape: tuple[int, ...] | None, page: str | None) -> Annotation:
     """Draw the ROIs at the image's size. Of a stack, only those on the chosen page count."""
     with reading(path):
         rois = [(ImagejRoi.frombytes(content), name) for name, content in _contents(path)]

@@ -34,7 +34,7 @@ _TYPES = {
 
 
 def read_labelme(
-    path: Path, image_shape: tuple[int, int] | None, as_mask: bool = False
+    path: Path, image_shape: tuple[int, ...] | None, as_mask: bool = False
 ) -> Annotation:
     """Draw the shapes at the size that the file states, or else at the image's if it is given.
 

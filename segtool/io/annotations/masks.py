@@ -28,6 +28,7 @@ def read_mask(path: Path, listed: ClassMap | None = None) -> Mask:
 
 def mask_from(path: Path, decoded: Decoded, listed: ClassMap | None) -> Mask:
     """Return the ids of a mask that is decoded already."""
+    shape, decoded = decoded.pixels.shape[:-1], decoded.as_rows()
     pixels, valid = decoded.pixels, decoded.valid
     if valid is not None:
         if not valid.any():
@@ -36,7 +37,11 @@ def mask_from(path: Path, decoded: Decoded, listed: ClassMap | None) -> Mask:
             valid = None  # An object, with its background of 0 declared as no data.
         else:
             decoded = replace(decoded, pixels=filled(pixels, valid))
-    return Mask(_ids_of(path, decoded, listed), valid)
+    return Mask(
+        _ids_of(path, decoded, listed).reshape(shape),
+        None if valid is None else valid.reshape(shape),
+        decoded.tags.placement,
+    )
 
 
 def _ids_of(path: Path, decoded: Decoded, listed: ClassMap | None) -> Array:
@@ -144,7 +149,7 @@ def _thresholded(path: Path, grey: Array) -> Array:
     return (grey > 127).astype(np.uint8) * 255
 
 
-def read_rough(path: Path, shape: tuple[int, int], listed: ClassMap | None) -> Array:
+def read_rough(path: Path, shape: tuple[int, ...], listed: ClassMap | None) -> Array:
     """Return a rough mask's ids at its image's size. What a truth would not score is background."""
     ids = read_mask(path, listed).ids
     with about(path):

@@ -103,7 +103,7 @@ def _unmarked_colour(path: Path, text: str, rgb: Array) -> Array:
 
 def _differs(rgb: Array, canvas: Array, tolerance: int) -> Bools:
     differs = np.empty(rgb.shape[:2], bool)
-    for rows in strips(rgb.shape):
+    for rows in strips(rgb.shape[:2]):
         under = canvas[rows] if canvas.ndim > 1 else canvas
         far = np.maximum(rgb[rows], under) - np.minimum(rgb[rows], under) > tolerance
         differs[rows] = far[..., 0] | far[..., 1] | far[..., 2]

@@ -11,8 +11,8 @@ from segtool.core.arrays import Array, Bools
 from segtool.core.colours import PALETTE, Colour, named_by, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, recode, tally, too_many_classes
-from segtool.core.image import Image
-from segtool.core.limits import MAX_CLASSES
+from segtool.core.image import Image, check_grid
+from segtool.core.limits import MAX_CLASSES, size_of
 from segtool.core.threads import strips
 from segtool.io.annotations.annotation import Annotation, Numbering, ReadOptions, has_green_and_red
 from segtool.io.annotations.labelme import read_labelme
@@ -27,16 +27,18 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
     """Read strokes, and check them against the image's upright frame."""
     shape = image.shape
     turn = image.orientation if options.unrotated_strokes else 1
-    if annotation := _from_shapes(path, upright(image.pixels, turn).shape[:2], options):
+    if annotation := _from_shapes(path, upright(image.pixels, turn).shape[-3:-1], options):
         groups = None if annotation.groups is None else upright(annotation.groups, turn)
         annotation = replace(annotation, values=upright(annotation.values, turn), groups=groups)
         _check_frame(path, annotation.values.shape, image, options)
         return annotation
-    decoded = decode(path).turned(turn)
-    if decoded.pixels.shape[:2] != shape:
-        _check_frame(path, decoded.pixels.shape, image, options)
-    annotation = _from_decoded(path, decoded, options.unmarked, lambda: image.rgb)
-    return replace(annotation, box=decoded.stamp.get("box"))
+    decoded = decode(path, depth=shape[0] * image.is_volume).turned(turn)
+    _check_frame(path, decoded.pixels.shape[:-1], image, options)
+    check_grid(path, decoded.tags.placement, image.name, image.tags.placement)
+    annotation = _from_decoded(path, decoded.as_rows(), options.unmarked, lambda: image)
+    return replace(
+        annotation, values=annotation.values.reshape(shape), box=decoded.stamp.get("box")
+    )
 
 
 def survey_annotation(path: Path, image: Callable[[], Image], options: ReadOptions) -> Annotation:
@@ -45,11 +47,11 @@ def survey_annotation(path: Path, image: Callable[[], Image], options: ReadOptio
         return annotation
     if options.unrotated_strokes:
         return read_annotation(path, image(), options)
-    return _from_decoded(path, decode(path), options.unmarked, lambda: image().rgb)
+    return _from_decoded(path, decode(path).as_rows(), options.unmarked, image)
 
 
 def _from_shapes(
-    path: Path, shape: tuple[int, int] | None, options: ReadOptions
+    path: Path, shape: tuple[int, ...] | None, options: ReadOptions
 ) -> Annotation | None:
     if path.suffix.lower() in (".roi", ".zip"):
         from segtool.io.annotations.imagej import read_rois
@@ -59,25 +61,31 @@ def _from_shapes(
 
 
 def _check_frame(path: Path, shape: tuple[int, ...], image: Image, options: ReadOptions) -> None:
-    height, width = image.shape
-    if shape[:2] == (height, width):
+    if shape == image.shape:
         return
     advice = "draw the strokes at the image's size"
-    if shape[:2] == (width, height) and image.orientation > 4:
+    if len(shape) < len(image.shape):
+        raise InputError(
+            f"{image.name} is a stack of {image.shape[0]} pages, but {path} is one; pick one with "
+            "--page N, read them as bands with --page all, or give strokes that are a stack too."
+        )
+    if len(shape) > len(image.shape):
+        advice = "leave out --page" if options.page else "save the page you mean"
+    elif image.is_volume:
+        advice = "that is another grid, so draw the strokes on the volume's own"
+    elif shape == image.shape[::-1] and image.orientation > 4:
         advice = (
             "leave out --unrotated-strokes"
             if options.unrotated_strokes
             else "the strokes fit only the image as stored, before its EXIF orientation rotates "
             "it, so pass --unrotated-strokes if they were drawn that way"
         )
-    raise InputError(
-        f"{path} is {shape[1]} x {shape[0]} pixels but {image.name} is {width} x {height}; "
-        f"{advice}."
-    )
+    sides = " x ".join(map(str, image.shape[::-1]))
+    raise InputError(f"{path} is {size_of(shape)} but {image.name} is {sides}; {advice}.")
 
 
 def _from_decoded(
-    path: Path, decoded: Decoded, unmarked: tuple[str, ...], image: Callable[[], Array]
+    path: Path, decoded: Decoded, unmarked: tuple[str, ...], image: Callable[[], Image]
 ) -> Annotation:
     pixels = decoded.pixels
     if pixels.shape[2] not in (1, 3):
@@ -89,10 +97,21 @@ def _from_decoded(
             full = full_scale(colours.dtype)
             colours = np.rint(colours * np.float32(255 / full)).clip(0, 255).astype(np.uint8)
         rgb = np.broadcast_to(colours, (*colours.shape[:2], 3))
-        return read_painted(path, rgb, decoded.alpha, decoded.lossy, unmarked, image)
+        return read_painted(
+            path,
+            rgb,
+            decoded.alpha,
+            decoded.lossy,
+            unmarked,
+            lambda: image().rgb.reshape(-1, *image().rgb.shape[-2:]),
+        )
 
+    if "slices" in decoded.stamp:  # The editor's, of a volume.
+        drawn = _drawn(path, tally(pixels[..., 0], path), {decoded.stamp["unmarked"]})
+        numbering = Numbering.LISTED if decoded.stamp["listed"] else Numbering.BRUSHES
+        return Annotation.of_ids(pixels[..., 0], drawn, None, numbering)
     if decoded.palette is not None:
-        return _from_indexed(path, decoded, decoded.palette, unmarked, painted)
+        return _from_indexed(path, decoded, decoded.palette, unmarked, painted, image)
     if not _is_grey(pixels, 8 if decoded.lossy else 0):
         return painted()
     valid = decoded.valid
@@ -122,6 +141,7 @@ def _from_indexed(
     palette: Array,
     unmarked: tuple[str, ...],
     painted: Callable[[], Annotation],
+    image: Callable[[], Image],
 ) -> Annotation:
     """A trimap, or a bright green and red pair, wins over the indices. Otherwise indices count."""
     indices = decoded.pixels[..., 0]
@@ -134,7 +154,7 @@ def _from_indexed(
         and decoded.alpha is None
         and levels in ({0, 127, 255}, {0, 128, 255})
     ):
-        return _from_decoded(path, Decoded(palette[:, :1][indices]), unmarked, lambda: palette)
+        return _from_decoded(path, Decoded(palette[:, :1][indices]), unmarked, image)
     numbering = numbering_of(decoded)
     # In the editor's files, strokes may cover every pixel.
     known = set(counts) if numbering is Numbering.PLAIN else set(decoded.clear)
@@ -175,7 +195,7 @@ def numbering_of(decoded: Decoded) -> Numbering:
 
 
 def _is_grey(pixels: Array, tolerance: int) -> bool:
-    for rows in strips(pixels.shape):
+    for rows in strips(pixels.shape[:2]):
         first = pixels[rows, :, 0]
         for band in range(1, pixels.shape[2]):
             other = pixels[rows, :, band]

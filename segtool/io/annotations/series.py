@@ -140,6 +140,20 @@ def _may_be_a_mask(annotation: Annotation) -> bool:
 
 def _is_filled(drawn: Bools) -> bool:
     """Tell shapes from strokes: they cover more, and much of them lies far from their edge."""
+    if drawn.ndim == 3:
+        return _is_solid(drawn)
     small = resize_ids(drawn, shape_within(drawn.shape, 1 << 16)).astype(np.float32)
     deep = box_blur(small, max(round(small.size**0.5 / 45), 4)) > 0.999
     return bool(small.mean() > 0.04 and deep.sum() > 0.3 * small.sum())
+
+
+def _is_solid(drawn: Bools) -> bool:
+    """Tell whether much lies inside along all three axes, as nothing drawn on planes does."""
+    inner = drawn[1:-1, 2:-2, 2:-2] & drawn[:-2, 2:-2, 2:-2] & drawn[2:, 2:-2, 2:-2]
+    inner &= (
+        drawn[1:-1, :-4, 2:-2]
+        & drawn[1:-1, 4:, 2:-2]
+        & drawn[1:-1, 2:-2, :-4]
+        & drawn[1:-1, 2:-2, 4:]
+    )
+    return bool(inner.sum() > 0.2 * drawn.sum())

@@ -42,7 +42,7 @@ class Shape:
 
 
 def annotation_of(
-    path: Path, shapes: Sequence[Shape], size: tuple[int, int] | None, as_mask: bool = False
+    path: Path, shapes: Sequence[Shape], size: tuple[int, ...] | None, as_mask: bool = False
 ) -> Annotation:
     """Draw the shapes in order, at (H, W). Without a size, only the names are wanted."""
     names = sorted({class_name(shape.name) for shape in shapes} - {IGNORE_NAME})
@@ -50,8 +50,8 @@ def annotation_of(
         raise too_many_classes(path)
     if size is None:
         return Annotation(np.zeros((0, 0), np.uint8), dict(enumerate(names, 1)), tuple(names))
-    check_size(path, *size, 1)
-    canvas, values = Image.new("L", size[::-1]), {name: k for k, name in enumerate(names, 1)}
+    check_size(path, size, 1)
+    canvas, values = Image.new("L", [*size[::-1]]), {name: k for k, name in enumerate(names, 1)}
     for number, shape in enumerate(shapes, 1):
         if not all(
             abs(v) < _FARTHEST for outline in shape.outlines for point in outline for v in point
@@ -68,7 +68,7 @@ def annotation_of(
     annotation = Annotation.numbered(np.asarray(canvas), tuple(names))
     if all(shape.group is None for shape in shapes):
         return annotation
-    groups, numbers = Image.new("I", size[::-1]), dict[tuple[str, str | None], int]()
+    groups, numbers = Image.new("I", [*size[::-1]]), dict[tuple[str, str | None], int]()
     for shape in shapes:
         number = numbers.setdefault((class_name(shape.name), shape.group), len(numbers) + 1)
         _draw(groups, shape, 0 if shape.group is None else number)

@@ -21,6 +21,7 @@ class Decoded:
 
     Attributes:
         pixels: (H, W, bands), as stored and without alpha. In a mask these are the ids.
+            In a volume, this and the next planes have Z in front.
         alpha: (H, W) uint8, or None if the image is opaque.
         palette: (entries, 3) uint8, for an indexed file.
         shades: The stored values that show as black and as white, unless they are the usual.
@@ -54,6 +55,16 @@ class Decoded:
         (black, white), full = self.shades, full_scale(self.pixels.dtype)
         shown = (self.pixels - np.float32(black)) * np.float32(full / (white - black))
         return shown if full == 1 else np.rint(shown).clip(0, full).astype(self.pixels.dtype)
+
+    def reshaped(self, *shape: int) -> "Decoded":
+        """Return the same pixels in another shape: a volume's slices below each other, or back."""
+        alpha, valid = (None if a is None else a.reshape(shape) for a in (self.alpha, self.valid))
+        pixels = self.pixels.reshape(*shape, self.pixels.shape[-1])
+        return replace(self, pixels=pixels, alpha=alpha, valid=valid)
+
+    def as_rows(self) -> "Decoded":
+        """Return a plane, for what reads each pixel by itself."""
+        return self.reshaped(-1, self.pixels.shape[-2]) if self.pixels.ndim == 4 else self
 
     def is_white_first(self) -> bool:
         """Tell whether the palette shows 0 as white, as an inverting lookup table does."""
@@ -107,3 +118,20 @@ def chosen_pages(path: Path, count: int, page: str | None, pageable: bool) -> ra
     if int(page) > count:
         raise InputError(f"{path} has only {count} pages; give a lower --page.")
     return range(int(page) - 1, int(page))
+
+
+def paged(path: Path, scan: Decoded, page: str | None) -> Decoded:
+    """Return a scan as a volume, or else its only slice or what --page picks."""
+    count, tags = len(scan.pixels), scan.tags
+    if page is None and count > 1:
+        return scan
+    pixels = np.dstack([scan.pixels[k] for k in chosen_pages(path, count, page, True)])
+    placement = tags.placement if count == 1 else None
+    return replace(
+        scan, pixels=pixels, tags=Tags(tags.spacing and tags.spacing[1:], tags.unit, (), placement)
+    )
+
+
+def time_series(path: Path, times: int) -> InputError:
+    """Return the refusal of several volumes in one file."""
+    return InputError(f"{path} is a time series of {times} volumes; save the time point you mean.")

@@ -25,7 +25,7 @@ def read_with_pillow(path: Path, header: bytes, page: str | None, pageable: bool
         # A phone's JPEG holds previews and gain maps after the image.
         count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
         pages = chosen_pages(path, count, page, pageable)
-        check_size(path, image.height, image.width, 3 * len(pages))
+        check_size(path, image.size[::-1], 3 * len(pages))
         frames = []
         for number in pages:
             image.seek(number)
@@ -75,7 +75,7 @@ def _pixels(image: Image.Image) -> Array:
     """Copy in strips: np.asarray(image) would hold two more whole copies for a moment."""
     first = np.atleast_3d(np.asarray(image.crop((0, 0, image.width, 1))))
     pixels = np.empty((image.height, *first.shape[1:]), first.dtype)
-    for rows in strips(pixels.shape):
+    for rows in strips(pixels.shape[:2]):
         pixels[rows] = np.atleast_3d(
             np.asarray(image.crop((0, rows.start, image.width, rows.stop)))
         )

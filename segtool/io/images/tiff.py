@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,18 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from segtool.core.arrays import Array, Bools
+from segtool.core.arrays import Array, Bools, as_rows
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_BANDS, check_size
 from segtool.io.images import profiles
-from segtool.io.images.decoded import ALL_PAGES, Decoded, chosen_pages, full_scale, with_alpha
+from segtool.io.images.decoded import (
+    ALL_PAGES,
+    Decoded,
+    chosen_pages,
+    full_scale,
+    time_series,
+    with_alpha,
+)
 from segtool.io.images.tiff_tags import read_tags
 from segtool.io.stamps import stamp_in
 
@@ -22,61 +29,109 @@ _PROFILE = 34675
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
-def read_tiff(path: Path, page: str | None, pageable: bool) -> Decoded:
-    """Read the file's main image, leaving its overviews aside."""
+def read_tiff(path: Path, page: str | None, pageable: bool, depth: int) -> Decoded:
+    """Read the file's main image or stack, leaving its overviews aside."""
     with tifffile.TiffFile(path) as file:
-        stacks = [s for s in file.series if not (s.keyframe.is_reduced or s.keyframe.is_mask)]
-        stacks = stacks or file.series
-        # ImageJ calls the pages of a plain stack channels. They are pages if one is asked for.
-        single = len(stacks) == 1 and _layout(stacks[0], "SC")[1][0] == 1
-        band_axes = "S" if single and page not in (None, ALL_PAGES) else "SC"
-        shapes = [_layout(series, band_axes)[1] for series in stacks]
-        owners = [(k, n) for k, shape in enumerate(shapes) for n in range(shape[0])]
-        chosen = [owners[number] for number in chosen_pages(path, len(owners), page, pageable)]
-        if len({shapes[k][1:3] for k, _ in chosen}) > 1:
+        stacks = _stacks_in(file, page, pageable, depth)
+        owners = [(own, n) for own in stacks for n in range(own.shape[0])]
+        is_volume = page is None and len(owners) > 1
+        chosen = (
+            owners
+            if is_volume
+            else [owners[k] for k in chosen_pages(path, len(owners), page, pageable)]
+        )
+        if len({own.shape[1 : 3 + is_volume] for own, _ in chosen}) > 1:
             raise InputError(f"{path} has pages of different sizes; pick one with --page N.")
-        check_size(path, *shapes[chosen[0][0]][1:3], sum(shapes[k][3] for k, _ in chosen))
-        pages = [_page(path, stacks[k], n, band_axes) for k, n in chosen]
-        first, stored = stacks[chosen[0][0]].keyframe, np.dstack(pages) if pages[1:] else pages[0]
+        first, (_, height, width, bands) = chosen[0][0].series.keyframe, chosen[0][0].shape
+        if is_volume:
+            _check_one_volume(path, stacks)
+            check_size(path, (len(owners), height, width), bands)
+            parts = [as_rows(own.whole()) for own in stacks]
+        else:
+            check_size(path, (height, width), sum(own.shape[3] for own, _ in chosen))
+            parts = [own.page(path, n) for own, n in chosen]
+        stored = np.concatenate(parts, 0 if is_volume else 2) if parts[1:] else parts[0]
         if stored.dtype.kind not in "buif":
             raise InputError(f"{path} holds {stored.dtype} values; save real numbers.")
-        return replace(
-            Decoded(stored) if pages[1:] else _interpret(stored, first),
+        decoded = replace(
+            Decoded(stored) if chosen[1:] and not is_volume else _interpret(stored, first),
             valid=_valid(file, first, stored),
             lossy=first.compression in _JPEG,
             stamp=stamp_in(first.description),
-            tags=read_tags(file, first),
-        ).turned(int(first.tags.valueof("Orientation", 1)))
+            tags=read_tags(file, first, is_volume),
+        )
+        if is_volume:
+            return decoded.reshaped(-1, height, width)
+        return decoded.turned(int(first.tags.valueof("Orientation", 1)))
 
 
-def _layout(
-    series: tifffile.TiffPageSeries, band_axes: str
-) -> tuple[list[int], tuple[int, int, int, int]]:
-    """Return the order of axes, and the shape, that make a series (pages, H, W, bands)."""
-    axes, shape = series.axes, series.shape
-    # An (H, W, bands) array saved with no hint is stored as H narrow pages.
-    if axes == "QYX" and shape[2] <= MAX_BANDS and 2 * shape[2] <= min(shape[:2]):
-        axes = "YXS"
-    groups = [
-        [i for i, axis in enumerate(axes) if axis not in f"YX{band_axes}"],
-        [i for i, axis in enumerate(axes) if axis == "Y"],
-        [i for i, axis in enumerate(axes) if axis == "X"],
-        [i for i, axis in enumerate(axes) if axis in band_axes],
-    ]
-    pages, height, width, bands = (math.prod(shape[i] for i in group) for group in groups)
-    return [i for group in groups for i in group], (pages, height, width, bands)
+def pages_of(path: Path, pageable: bool, depth: int) -> int:
+    """Count the slices that `read_tiff` would find."""
+    with tifffile.TiffFile(path) as file:
+        return sum(own.shape[0] for own in _stacks_in(file, None, pageable, depth))
 
 
-def _page(path: Path, series: tifffile.TiffPageSeries, number: int, band_axes: str) -> Array:
-    order, shape = _layout(series, band_axes)
-    if shape[0] > 1 and len(series.pages) == shape[0]:  # Leave the rest of the stack on disk.
-        single = series.pages[number]
-        assert single is not None
-        pixels = single.asarray()
-        return np.moveaxis(pixels, 0, -1) if single.axes == "SYX" else np.atleast_3d(pixels)
-    check_size(path, shape[0] * shape[1], shape[2], shape[3])
-    whole: Array = series.asarray().transpose(order).reshape(shape)[number]
-    return whole
+@dataclass(frozen=True)
+class _Stack:
+    """A series, and the order of its axes that makes it `shape`: (pages, H, W, bands)."""
+
+    series: tifffile.TiffPageSeries
+    order: list[int]
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, series: tifffile.TiffPageSeries, band_axes: str, most_bands: int) -> "_Stack":
+        axes, shape = series.axes, series.shape
+        # An (H, W, bands) array saved with no hint is stored as H narrow pages.
+        if axes == "QYX" and shape[2] <= most_bands and 2 * shape[2] <= min(shape[:2]):
+            axes = "YXS"
+        groups = [
+            [i for i, axis in enumerate(axes) if axis not in f"YX{band_axes}"],
+            [i for i, axis in enumerate(axes) if axis == "Y"],
+            [i for i, axis in enumerate(axes) if axis == "X"],
+            [i for i, axis in enumerate(axes) if axis in band_axes],
+        ]
+        sizes = tuple(math.prod(shape[i] for i in group) for group in groups)
+        return cls(series, [i for group in groups for i in group], sizes)
+
+    def whole(self) -> Array:
+        return np.asarray(self.series.asarray().transpose(self.order).reshape(self.shape))
+
+    def page(self, path: Path, number: int) -> Array:
+        if 1 < self.shape[0] == len(self.series.pages):  # Leave the rest of the stack on disk.
+            single = self.series.pages[number]
+            pixels = single.asarray()
+            return np.moveaxis(pixels, 0, -1) if single.axes == "SYX" else np.atleast_3d(pixels)
+        check_size(path, self.shape[self.shape[0] == 1 : 3], self.shape[3])
+        return np.asarray(self.whole()[number])
+
+
+def _stacks_in(
+    file: tifffile.TiffFile, page: str | None, pageable: bool, depth: int
+) -> list[_Stack]:
+    every = [s for s in file.series if not (s.keyframe.is_reduced or s.keyframe.is_mask)]
+    every, most_bands = every or file.series, MAX_BANDS if pageable and depth < 2 else 4
+    stacks = [_Stack.of(series, "SC", most_bands) for series in every]
+    if stacks[1:] or stacks[0].shape[0] > 1:
+        return stacks
+    # ImageJ calls a plain stack's pages channels, and tifffile takes three or four for colours.
+    axes, count = every[0].axes, stacks[0].shape[3]
+    if axes in ("CYX", "SYX") and count == depth:
+        return [_Stack.of(every[0], "", most_bands)]
+    as_pages = page not in (None, ALL_PAGES) or (count > MAX_BANDS if pageable else count != 3)
+    return [_Stack.of(every[0], "S", most_bands)] if as_pages else stacks
+
+
+def _check_one_volume(path: Path, stacks: list[_Stack]) -> None:
+    series = stacks[0].series
+    through = [series.shape[i] for i in stacks[0].order if series.axes[i] not in "YXSC"]
+    if "T" in series.axes and through[1:]:
+        raise time_series(path, series.shape[series.axes.index("T")])
+    if through[1:] or (stacks[1:] and any(own.shape[0] > 1 for own in stacks)):
+        raise InputError(
+            f"{path} holds several stacks, as of a time series or of unnamed channels; save one, "
+            "or name its axes as ImageJ and OME do."
+        )
 
 
 def _valid(file: tifffile.TiffFile, page: tifffile.TiffPage, stored: Array) -> Bools | None:

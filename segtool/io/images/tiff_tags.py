@@ -1,8 +1,10 @@
 """A TIFF's pixel size and place on the map: read from an image, and written with its results."""
 
 import json
+import math
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,21 +12,46 @@ import tifffile
 from tifffile import FILETYPE, RESUNIT
 
 from segtool.core.arrays import Array
-from segtool.core.image import Image, Tags
+from segtool.core.image import Image, Tags, plain_unit
 from segtool.io.atomic import replacing
 from segtool.io.stamps import IN_DESCRIPTION, Stamp
 
 # GeoTIFF's scale, tie points, matrix and three key tables, and the coefficients of a camera model.
 _GEOREFERENCE = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _UNITS = {"inch": RESUNIT.INCH, "cm": RESUNIT.CENTIMETER}
+_METRES = {"nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1}
+_UNSTATED = KeyError, TypeError, ValueError, IndexError, ElementTree.ParseError
 
 
-def read_tags(file: tifffile.TiffFile, page: tifffile.TiffPage) -> Tags:
+def read_tags(file: tifffile.TiffFile, page: tifffile.TiffPage, is_volume: bool) -> Tags:
     """Return what a page says. ImageJ and OME name their units in the description."""
+    tags = _in_plane(file, page)
+    if not is_volume:
+        return tags
+    (down, across), step, unit = tags.spacing or (1.0, 1.0), 0.0, tags.unit
+    with suppress(*_UNSTATED):
+        if (imagej := file.imagej_metadata) is None:
+            size = _ome_pixels(file)
+            step, unit = float(size["PhysicalSizeZ"]), size.get("PhysicalSizeZUnit", "µm")
+        else:  # It leaves out a spacing of 1.
+            step = float(imagej.get("spacing", 1 if "unit" in imagej else 0))
+            unit = str(imagej.get("zunit", unit))
+    if {plain_unit(unit), plain_unit(tags.unit)} <= _METRES.keys():
+        step *= _METRES[plain_unit(unit)] / _METRES[plain_unit(tags.unit)]
+    if 0 < abs(step) < math.inf:
+        return replace(tags, spacing=(abs(step), down, across))
+    return replace(tags, spacing=tags.spacing and (across, down, across))
+
+
+def _ome_pixels(file: tifffile.TiffFile) -> dict[str, str]:
+    return ElementTree.fromstring(file.ome_metadata).findall(".//{*}Pixels")[0].attrib
+
+
+def _in_plane(file: tifffile.TiffFile, page: tifffile.TiffPage) -> Tags:
     found = filter(None, map(page.tags.get, _GEOREFERENCE))
     georeference = tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in found)
-    with suppress(KeyError, TypeError, ValueError, IndexError, ElementTree.ParseError):
-        size = ElementTree.fromstring(file.ome_metadata).findall(".//{*}Pixels")[0].attrib
+    with suppress(*_UNSTATED):
+        size = _ome_pixels(file)
         spacing = float(size["PhysicalSizeY"]), float(size["PhysicalSizeX"])
         if min(spacing) > 0:
             return Tags(spacing, size.get("PhysicalSizeXUnit", "µm"), georeference)
@@ -43,13 +70,25 @@ def read_tags(file: tifffile.TiffFile, page: tifffile.TiffPage) -> Tags:
 def write_tiff(
     path: Path, values: Array, image: Image | None, stamp: Stamp | None, **options: object
 ) -> None:
-    """Write results so that they lie on their image in QGIS, and measure like it in Fiji."""
+    """Write results so that they lie on their image in QGIS, and measure like it in Fiji.
+
+    A volume's values are (Z, H, W) or (Z, channels, H, W).
+    """
     tags, valid = (image.tags, image.valid) if image else (Tags(), None)
     description = json.dumps(stamp) if stamp else ""
-    if tags.unit and tags.unit not in _UNITS:
-        # The description is ASCII, in which ImageJ reads "um" as micrometres.
-        unit = re.sub("[µμ]", "u", tags.unit).encode("ascii", "backslashreplace").decode()
-        description = f"ImageJ=1.11a\nunit={unit}{IN_DESCRIPTION}{description}\n"
+    # The description is ASCII, in which ImageJ reads "um" as micrometres.
+    unit = re.sub("[µμ]", "u", tags.unit).encode("ascii", "backslashreplace").decode()
+    imagej: dict[str, object] = {"unit": unit} if unit and unit not in _UNITS else {}
+    if image and image.is_volume:
+        valid, imagej = None, {"images": math.prod(values.shape[:-2]), "slices": len(values)}
+        imagej |= {"channels": values.shape[1], "hyperstack": "true"} if values.ndim == 4 else {}
+        imagej |= {"unit": unit or "pixel", "spacing": tags.spacing[0]} if tags.spacing else {}
+        options = {
+            "photometric": "minisblack" if options.get("colormap") is None else "palette"
+        } | options
+    if imagej:
+        lines = "".join(f"\n{key}={value}" for key, value in imagej.items())
+        description = f"ImageJ=1.11a{lines}{IN_DESCRIPTION}{description}\n"
     with (
         replacing(path) as file,
         tifffile.TiffWriter(file, bigtiff=values.nbytes > 2**32 - 2**26) as tiff,
@@ -59,7 +98,7 @@ def write_tiff(
             description=description,
             metadata=None,
             extratags=tags.georeference,
-            resolution=tags.spacing and (1 / tags.spacing[1], 1 / tags.spacing[0]),
+            resolution=tags.spacing and (1 / tags.spacing[-1], 1 / tags.spacing[-2]),
             resolutionunit=_UNITS.get(tags.unit, RESUNIT.NONE),
             **options,
         )
