@@ -52,8 +52,8 @@ def command(
 ) -> int:
     """Paint strokes in your browser, and watch the mask follow.
 
-    IMAGE is an image or a folder of images; with a folder, the other paths are folders too. Strokes
-    and masks are saved as you draw. Stop with Ctrl-C.
+    IMAGE is an image, a volume or a folder of them; with a folder, the other paths are folders too.
+    Strokes and masks are saved as you draw. Stop with Ctrl-C.
     """
     import threading
     import webbrowser
@@ -63,9 +63,11 @@ def command(
     from segtool.editor.masks import MaskKeeper
     from segtool.editor.routes import Routes
     from segtool.editor.server import Server
+    from segtool.io.images.read import is_folder_of_images
     from segtool.workflows.job import Plan
 
-    album = album_of(image, scribbles, mask, truth, recursive, shared.option_files(), rough)
+    given = shared.option_files()
+    album = album_of(image, scribbles, mask, truth, recursive, given, rough, options.page)
     folder, output = Folder(album, Plan(choices.settings(), options)), Output(quiet=quiet)
     if choices.pretrained is not None:
         from segtool.pretrained.sam import load
@@ -74,7 +76,7 @@ def command(
     folder.progress()  # A damaged one is refused now, not written over.
     if options.classes not in (None, folder.classes()):
         output.note(f"The folder has its own class list, {folder.labelmap}, which is used instead.")
-    if not image.is_dir():  # Refuse bad input here. In a folder, the page reports it.
+    if not is_folder_of_images(image):  # Refuse bad input here. In a folder, the page reports it.
         (entry,) = album.entries
         path = folder.sheet(entry).stored(folder.classes()).path
         if rough:

@@ -8,7 +8,9 @@ from segtool.core.errors import CallError
 from segtool.io.atomic import check_outputs
 from segtool.io.class_list import LABELMAP
 from segtool.io.folders import images_in
-from segtool.io.masks import MASK_SUFFIXES, check_suffix
+from segtool.io.images.read import is_folder_of_images, mask_suffix
+from segtool.io.masks import MASK_SUFFIXES, VOLUME_SUFFIXES, check_suffix
+from segtool.io.names import stem_of, suffix_of
 from segtool.io.pairing import Pairing, edited_copy, kept_suggestion, owner_of, partners
 from segtool.io.progress import PROGRESS
 from segtool.io.stamps import read_stamp
@@ -26,7 +28,7 @@ class Place:
 
     @property
     def edited(self) -> Path:
-        """Return where edits go if the scribbles are no label PNG."""
+        """Return where edits go if saving would destroy the scribbles' own file."""
         return edited_copy(self.scribbles)
 
     def source(self) -> Path:
@@ -88,12 +90,14 @@ def album_of(
     recursive: bool,
     inputs: Sequence[Path | None] = (),
     rough: Path | None = None,
+    page: str | None = None,
 ) -> Album:
     """Return the album of one image or of a folder. Work on either is found from the other."""
-    if source.is_dir():
-        album = _of_folder(source, scribbles, masks, truth, rough, recursive)
+    if is_folder_of_images(source):
+        album = _of_folder(source, scribbles, masks, truth, rough, recursive, page)
     else:
-        album = _of_image(source, scribbles, masks, truth, rough)
+        image = source.resolve() if source.is_dir() else source  # "." has no name to work beside.
+        album = _of_image(image, scribbles, masks, truth, rough, page)
     places = [entry.place() for entry in album.entries]
     check_outputs(
         [path for place in places for path in (place.scribbles, place.edited, *place.masks)],
@@ -112,6 +116,7 @@ def _of_folder(
     truth: Path | None,
     rough: Path | None,
     recursive: bool,
+    page: str | None,
 ) -> Album:
     drawn, made = scribbles or folder / _SCRIBBLES, masks or folder / _MASKS
     listing = images_in(folder, recursive, [drawn, truth, rough], [made])
@@ -121,18 +126,20 @@ def _of_folder(
     roughs = partners(images, rough, recursive) if rough else nothing
     usual = drawn.resolve() == (folder / _SCRIBBLES).resolve()
 
-    def named(within: Path, name: str, role: str) -> Path:
+    def named(within: Path, name: str, role: str, suffix: str) -> Path:
         beside = within.resolve() == folder.resolve()  # There, a.png would pass for an image.
-        return within / (f"{name}_{role}.png" if beside else f"{name}.png")
+        return within / (f"{name}_{role}{suffix}" if beside else name + suffix)
 
     entries = []
     for name, image in images.items():
-        mask, path = named(made, name, "mask"), found.found.get(name)
+        path = found.found.get(name)
+        suffix = mask_suffix(image, path, page)
+        mask = named(made, name, "mask", suffix)
         if path is None or _is_a_result(path):
-            path = named(drawn, name, "scribbles")
+            path = named(drawn, name, "scribbles", suffix)
         places = [Place(path, (mask,), masks is None)]
         if usual:
-            alone = _beside(image, Path(name).name)
+            alone = _beside(image, Path(name).name, suffix)
             also = tuple(dict.fromkeys((mask, *alone.masks))) if masks is None else (mask,)
             places.append(Place(alone.scribbles, also, masks is None))
         file = image.relative_to(folder).as_posix()
@@ -155,26 +162,32 @@ def _of_folder(
 
 
 def _of_image(
-    image: Path, scribbles: Path | None, mask: Path | None, truth: Path | None, rough: Path | None
+    image: Path,
+    scribbles: Path | None,
+    mask: Path | None,
+    truth: Path | None,
+    rough: Path | None,
+    page: str | None,
 ) -> Album:
-    check_suffix(mask, MASK_SUFFIXES, "a mask")
-    own = _beside(image, image.stem)
+    stem, suffix = stem_of(image), mask_suffix(image, scribbles, page)
+    check_suffix(mask, MASK_SUFFIXES if suffix == ".png" else VOLUME_SUFFIXES, "a mask")
+    own, kinds = _beside(image, stem, suffix), [suffix] if suffix == ".png" else VOLUME_SUFFIXES
     places = [Place(scribbles or own.scribbles, (mask,) if mask else own.masks, mask is None)]
     if scribbles is None:
-        name = _name_for(image, image.stem, lambda name: image.parent / _SCRIBBLES / f"{name}.png")
-        masks = (mask,) if mask else (*own.masks, image.parent / _MASKS / f"{name}.png")
-        places.append(Place(image.parent / _SCRIBBLES / f"{name}.png", masks, mask is None))
-    elif not scribbles.exists() and scribbles.suffix.lower() != ".png":
-        raise CallError(f"{scribbles} does not exist; end the name of new strokes with .png.")
+        name = _name_for(image, stem, lambda name: image.parent / _SCRIBBLES / (name + suffix))
+        masks = (mask,) if mask else (*own.masks, image.parent / _MASKS / (name + suffix))
+        places.append(Place(image.parent / _SCRIBBLES / (name + suffix), masks, mask is None))
+    elif not scribbles.exists() and suffix_of(scribbles) not in kinds:
+        raise CallError(f"{scribbles} does not exist; end the name of new strokes with {suffix}.")
     home = places[0].scribbles.parent
     home = image.parent if home.resolve() == (image.parent / _SCRIBBLES).resolve() else home
-    return Album([Entry(image.stem, image.name, image, truth, tuple(places), rough)], home, {}, {})
+    return Album([Entry(stem, image.name, image, truth, tuple(places), rough)], home, {}, {})
 
 
-def _beside(image: Path, name: str) -> Place:
+def _beside(image: Path, name: str, suffix: str) -> Place:
     """Return the place of an image that is opened by itself."""
-    name = _name_for(image, name, lambda name: image.with_name(f"{name}_scribbles.png"))
-    scribbles, mask = (image.with_name(f"{name}_{role}.png") for role in ("scribbles", "mask"))
+    name = _name_for(image, name, lambda name: image.with_name(f"{name}_scribbles{suffix}"))
+    scribbles, mask = (image.with_name(f"{name}_{role}{suffix}") for role in ("scribbles", "mask"))
     return Place(scribbles, (mask,), True)
 
 
@@ -182,10 +195,10 @@ def _name_for(image: Path, otherwise: str, scribbles_of: Callable[[str], Path]) 
     """Return the stem, or the whole file name where a.jpg and a.png would share their work."""
     if scribbles_of(image.name).exists():
         return image.name
-    owner = owner_of(scribbles_of(image.stem))
+    owner = owner_of(scribbles_of(stem_of(image)))
     if owner is None or not image.with_name(owner).exists():
         return otherwise
-    return image.stem if owner == image.name else image.name
+    return stem_of(image) if owner == image.name else image.name
 
 
 def _is_a_result(path: Path) -> bool:

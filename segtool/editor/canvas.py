@@ -14,7 +14,7 @@ from segtool.core.arrays import Array, Bools
 from segtool.core.errors import InputError
 from segtool.core.ids import recode, run_starts, tally
 
-Slices: TypeAlias = tuple[slice, slice]
+Patch: TypeAlias = tuple[int | slice, ...]  # Rows and columns, after a volume's slice.
 _MOST_POINTS = 20_000
 _MOST_STEPS, _MOST_NUMBERS = 500, 40_000  # Of the history, which is stored with the pixels.
 _TOUCHING = np.ones((3, 3), bool)
@@ -27,6 +27,7 @@ class Stroke:
     value: int | None
     width: int
     points: tuple[tuple[int, int], ...]
+    slice: int | None = None
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,12 @@ def stroke_from(sent: Any, shape: tuple[int, ...]) -> Stroke:
     try:
         points = tuple((math.floor(x), math.floor(y)) for x, y in sent["points"])
         value = None if sent["value"] is None else int(sent["value"])
-        stroke, far = Stroke(value, round(sent["width"]), points), 3 * max(shape) + 999
+        z = None if sent.get("slice") is None else int(sent["slice"])
+        stroke, far = Stroke(value, round(sent["width"]), points, z), 3 * max(shape) + 999
     except (KeyError, TypeError, ValueError, OverflowError):
         raise InputError("A stroke needs a value, a width and points.") from None
     near = all(abs(place) <= far for point in points for place in point)
+    near &= z in (range(shape[0]) if shape[2:] else [None])
     if not (0 <= (value or 0) <= 255 and 1 <= stroke.width <= far and near):
         raise InputError("A stroke's value, width or place is out of range.")
     if not 0 < len(points) <= _MOST_POINTS:
@@ -143,7 +146,7 @@ class Canvas:
         runs = np.column_stack([before[starts], np.diff(starts, append=len(before))])
         return replace(step, covered=runs.tolist())
 
-    def _put(self, box: Slices, inside: Bools, values: Array) -> Array:
+    def _put(self, box: Patch, inside: Bools, values: Array) -> Array:
         before: Array = self.ids[box][inside]
         self.ids[box][inside] = values
         self._counts = (
@@ -159,19 +162,20 @@ def _slivers(scribbled: Bools, wiped: Bools, reached: Bools) -> Bools:
     return np.isin(pieces, np.setdiff1d(cut, np.append(pieces[~reached], 0)))
 
 
-def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Slices, Bools]:
+def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Patch, Bools]:
     """Return a box around the stroke, and the pixels in it that the stroke may change."""
     if stroke.value is None:
         stroke = replace(stroke, width=stroke.width * 7 // 4 + 4)
     points, margin = np.array(stroke.points), stroke.width // 2 + 3
-    left, top = np.clip(points.min(axis=0) - margin, 0, shape[::-1])
-    right, bottom = np.clip(points.max(axis=0) + margin, 0, shape[::-1])
-    box = slice(top, bottom), slice(left, right)
+    left, top = np.clip(points.min(axis=0) - margin, 0, shape[:-3:-1])
+    right, bottom = np.clip(points.max(axis=0) + margin, 0, shape[:-3:-1])
+    plane = () if stroke.slice is None else (stroke.slice,)
+    box = *plane, slice(top, bottom), slice(left, right)
     return box, _footprint(stroke, box)
 
 
-def _footprint(stroke: Stroke, box: Slices) -> Bools:
-    rows, columns = box
+def _footprint(stroke: Stroke, box: Patch) -> Bools:
+    rows, columns = (own for own in box if isinstance(own, slice))
     patch = Image.new("1", (columns.stop - columns.start, rows.stop - rows.start))
     if not patch.width * patch.height:
         return np.zeros(patch.size[::-1], bool)

@@ -90,7 +90,8 @@ def _stored_as_brushes(folder: Folder, entry: Entry, annotation: Annotation) -> 
     if not annotation.indexed or BACKGROUND not in annotation.drawn or 0 in annotation.drawn:
         return False
     with suppress(InputError):
-        save(folder.sheet(entry, keep=False).stored(None), entry.image.name)
+        sheet = folder.sheet(entry, keep=False)
+        save(sheet.stored(None), entry.image.name, sheet.image)
         return True
     return False
 
@@ -103,10 +104,8 @@ def _annotations(folder: Folder) -> Iterator[tuple[Entry, Annotation]]:
         if path.exists():
             with suppress(InputError):
                 own = options_for(entry.place(), options)
-                yield (
-                    entry,
-                    survey_annotation(path, partial(read_image, entry.image, options.page), own),
-                )
+                image = partial(read_image, entry.image, options.page, (), path)
+                yield entry, survey_annotation(path, image, own)
 
 
 def _check_unused(folder: Folder, listed: ClassMap, own: int) -> None:

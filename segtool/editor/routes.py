@@ -15,6 +15,7 @@ import PIL.Image
 from segtool.core.classes import ClassMap
 from segtool.core.colours import PALETTE, default_colour, describe, packed, unpacked
 from segtool.core.errors import CallError, InputError, sentence_for
+from segtool.core.image import check_flat
 from segtool.editor import views
 from segtool.editor.album import Entry
 from segtool.editor.classes import changed, is_removed
@@ -82,16 +83,26 @@ class Routes:
         sheet = self._folder.sheet(entry)
         sheet.warm_up()
         self._folder.encode_ahead(entry)
-        height, width = sheet.image.shape
-        return {"height": height, "width": width, "step": 1 << sheet.preview_level}
+        image, some = sheet.image, sheet.image.pixels[..., ::8, ::8, :]
+        return {
+            "depth": len(image.planes()),
+            "height": image.shape[-2],
+            "width": image.shape[-1],
+            "step": 1 << sheet.preview_level,
+            "grey": image.bands != 3 or bool((some == some[..., :1]).all()),
+        }
 
     def image(self, entry: Entry) -> dict[str, Any]:
         """Return the image's own layer."""
         sheet = self._folder.sheet(entry)
-        return views.image_layer(sheet.image, _window(sheet))
+        given = _window(sheet), _number("brightness"), _number("contrast")
+        return views.image_layer(sheet.shades(), sheet.image.alpha, *given)
 
     def view(self, entry: Entry) -> dict[str, Any]:
-        """Return the stored scribbles and their result: a preview or, in a box, the real mask."""
+        """Return the stored scribbles and their result: a preview or, in a box, the real mask.
+
+        A `hurried` request takes the last preview, so that slices turn while the next is made.
+        """
         sheet, query = self._folder.sheet(entry), bottle.request.query
         listed = self._folder.classes()
         version, stored, window = (
@@ -106,6 +117,7 @@ class Routes:
         answer: dict[str, Any] = {
             "version": version,
             "drawn": stored.canvas.drawn(),
+            "slices": stored.slices,
             "box": stored.canvas.box(),
             "scribbles": scribbles,
             "suggested": sheet.has_suggestion(),
@@ -113,7 +125,11 @@ class Routes:
         real = bool(query.box) and query.view != "uncertainty"
         level = 0 if real else sheet.preview_level
         try:
-            if sheet.is_enough(stored):
+            if query.hurried and sheet.is_solving():
+                answer |= {"version": "", "hint": "The mask follows in a moment."}
+                if found := sheet.last_preview():
+                    answer["result"] = views.result_layer(query.view, found, level, window)
+            elif sheet.is_enough(stored):
                 if not sheet.is_encoded:  # Another tab may have opened an image since.
                     self._folder.encode_ahead(entry)
                     answer["hint"] = "This is a first look. The model's mask follows in a moment."
@@ -164,6 +180,7 @@ class Routes:
         )
         style.check(Path(f"cutout.{kind}"))
         sheet = self._folder.sheet(entry)
+        check_flat(sheet.image, "A cut-out")
         found, file = sheet.result(sheet.stored(self._folder.classes())), io.BytesIO()
         picture = PIL.Image.fromarray(cutout_of(sheet.image, found, style))
         picture.save(file, kind, icc_profile=sheet.image.profile, **picture_options(f".{kind}"))
@@ -228,7 +245,14 @@ def _window(sheet: Sheet) -> views.Window:
     if not re.fullmatch(r"(-?\d{1,9}(,-?\d{1,9}){3})? \d{0,9}", f"{query.box} {query.step}"):
         raise InputError("A view needs a box of four numbers, and a step.")
     box = [int(side) for side in query.box.split(",")] if query.box else None
-    return views.window_of(sheet.image.shape, box, int(query.step or 1 << sheet.preview_level))
+    step = int(query.step or 1 << sheet.preview_level)
+    return views.window_of(sheet.image.shape, box, step, max(_number("slice"), 0))
+
+
+def _number(key: str) -> int:
+    if not re.fullmatch(r"-?\d{1,5}", text := bottle.request.query.get(key, "0")):
+        raise InputError(f"The {key} must be a whole number.")
+    return int(text)
 
 
 def _key_of(entry: Entry, home: Path) -> str:

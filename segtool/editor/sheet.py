@@ -12,6 +12,7 @@ from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
 from segtool.core.colours import PALETTE
 from segtool.core.errors import InputError
+from segtool.core.image import check_flat
 from segtool.core.metrics import Mask, Scores, score_matched
 from segtool.core.outlines import checked_box
 from segtool.core.prompts import Prompts
@@ -41,17 +42,20 @@ class Sheet:
     def __init__(self, entry: Entry, plan: Plan) -> None:
         self.entry, self._plan = entry, plan
         self.image_signature = signature(entry.image)
-        self.image = read_image(entry.image, plan.options.page, plan.options.bands)
+        page, bands = plan.options.page, plan.options.bands
+        self.image = read_image(entry.image, page, bands, entry.place().scribbles)
+        if entry.rough or plan.settings.pretrained is not None:
+            check_flat(self.image, "A rough mask or SAM")
         self._features = features_for(self.image, plan.settings)
-        sizes = [
-            levels[0].size for levels in oriented(self._features, plan.settings)[1].pyramid[:-1]
-        ]
-        self.preview_level = sum(size > _PREVIEW_PIXELS for size in sizes)
+        # A volume's time goes into its supervoxels, so a coarser preview would save little.
+        finer = [] if self.image.is_volume else oriented(self._features, plan.settings)[1].pyramid
+        self.preview_level = sum(levels[0].size > _PREVIEW_PIXELS for levels in finer[:-1])
         self._loading, self._warming = threading.RLock(), threading.Lock()
         self._loaded: tuple[object, Stored] | None = None
         # A preview never waits for a mask at full size.
         self._solving = {level: threading.Lock() for level in (0, self.preview_level)}
         self._predicted: dict[int, tuple[Canvas, object, Prediction]] = {}
+        self._scored: tuple[Prediction, Scores] | None = None
         self.suggested: Array | None = None  # The ids of a suggestion that is only on show.
         self._encoding, self.is_encoded = threading.Lock(), plan.settings.pretrained is None
 
@@ -83,7 +87,7 @@ class Sheet:
                     self._keep_suggestion()
                 # The page asks for this next, and writing a large file takes as long.
                 threading.Thread(target=self._try_preview, args=[new], daemon=True).start()
-                new = save(new, self.entry.image.name)
+                new = save(new, self.entry.image.name, self.image)
                 self._loaded, self.suggested = (self._key(listed), new), None
             return refusals
 
@@ -159,6 +163,22 @@ class Sheet:
                 known = self._predicted[level] = stored.canvas, basis, found
             return known[2]
 
+    def is_solving(self) -> bool:
+        """Tell whether a preview is being made."""
+        return self._solving[self.preview_level].locked()
+
+    def last_preview(self) -> Prediction | None:
+        """Return the newest preview without waiting, whichever scribbles it is of."""
+        known = self._predicted.get(self.preview_level)
+        return known[2] if known else None
+
+    def shades(self) -> Array:
+        """Return (H, W, bands) to show: bytes, or a deep grey image's levels."""
+        if self.image.bands > 1:
+            return self.image.rgb
+        is_deep = self.image.pixels.dtype != np.uint8
+        return self._features.pyramid[0][0, ..., None] if is_deep else self.image.pixels
+
     def result(self, stored: Stored) -> Prediction:
         """Return what is saved: at full size, and never without a model that was asked for."""
         self.encode()
@@ -180,8 +200,10 @@ class Sheet:
             self.prediction(stored, level),
         )
         options = replace(self._plan.options, classes=stored.listed)
-        value = found.classes.object_value()
-        return score_matched(matched_with(truth, found.mask(), value, path, options))
+        if (known := self._scored) is None or known[0] is not found:
+            matched = matched_with(truth, found.mask(), found.classes.object_value(), path, options)
+            known = self._scored = found, score_matched(matched)
+        return known[1]
 
     def _keep_suggestion(self) -> None:
         """Store what is on show, since a later model would suggest something else."""
@@ -205,6 +227,7 @@ class Sheet:
             canvas.undo(str(edit["undo"]))
             return
         if "box" in edit:
+            check_flat(self.image, "A box")
             canvas.draw(
                 edit["id"],
                 None,

@@ -1,6 +1,7 @@
-"""An image's scribbles as the editor stores them: a label PNG, with its history in its stamp."""
+"""An image's scribbles as the editor stores them: a label image, with its history in its stamp."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from segtool.io.annotations.meaning import interpret, unlisted_classes
 from segtool.io.annotations.read import read_annotation
 from segtool.io.class_list import LABELMAP
 from segtool.io.masks import write_mask
+from segtool.io.names import suffix_of
 from segtool.io.stamps import Stamp, digest_of, read_stamp
 
 FORMAT = 1
@@ -44,6 +46,12 @@ class Stored:
     listed: ClassMap | None
     foreground: str | None
     inherited: bool = False
+
+    @cached_property
+    def slices(self) -> list[int]:
+        """Return the slices of a volume that have scribbles."""
+        ids, unmarked = self.canvas.ids, self.canvas.unmarked
+        return [z for z, own in enumerate(ids if ids.ndim == 3 else ()) if (own != unmarked).any()]
 
     def palette(self) -> Array:
         """Return the colours of the file."""
@@ -79,7 +87,7 @@ def load(place: Place, image: Image, options: ReadOptions) -> Stored:
     ids = listed_ids(path, annotation, listed) if listed else _brushes(path, annotation, options)
     unmarked = LISTED_UNMARKED if listed or 0 in ids.values() else stamp.get("unmarked", 0)
     if not all(0 <= value <= 255 and value != unmarked for value in ids.values()):
-        raise InputError(f"{path} has ids that a label PNG cannot hold; use ids from 0 to 254.")
+        raise InputError(f"{path} has ids that the editor cannot hold; use ids from 0 to 254.")
     table = dict.fromkeys(distinct(annotation.values, path), unmarked) | ids
     own = annotation.numbering is not Numbering.PLAIN
     if "history" in stamp and listed and annotation.numbering is Numbering.BRUSHES:
@@ -112,7 +120,7 @@ def options_for(place: Place, options: ReadOptions) -> ReadOptions:
     return ReadOptions() if own else options
 
 
-def save(stored: Stored, image_name: str) -> Stored:
+def save(stored: Stored, image_name: str, image: Image) -> Stored:
     """Write a new version. Pixels and history are one file, so that they cannot disagree."""
     canvas = stored.canvas
     stamp = {
@@ -129,7 +137,11 @@ def save(stored: Stored, image_name: str) -> Stored:
             for step in canvas.history
         ],
     }
-    write_mask(stored.path, canvas.ids, stored.palette(), stamp, clear=canvas.unmarked)
+    if suffix_of(stored.path) == ".png":
+        write_mask(stored.path, canvas.ids, stored.palette(), stamp, clear=canvas.unmarked)
+    else:  # Nothing is transparent here, so the stamp alone says what is unmarked.
+        stamp["slices"] = len(image.planes())
+        write_mask(stored.path, canvas.ids, stored.palette(), stamp, of=image)
     return replace(stored, version=digest_of(stored.path))
 
 

@@ -34,7 +34,9 @@ class Suggester:
             return
         sheet, listed = self._folder.open_sheet(entry), self._folder.classes()
         basis = [(each, signature(each.place().masks[0])) for each in done], listed
-        if sheet is None or self._tried.get(sheet) == basis or not self._working.acquire(False):
+        if sheet is None or sheet.image.is_volume or self._tried.get(sheet) == basis:
+            return
+        if not self._working.acquire(False):
             return
 
         def work() -> None:

@@ -12,7 +12,7 @@ import PIL.Image
 
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError
-from segtool.core.image import Image
+from segtool.core.levels import TOP_LEVEL
 from segtool.core.resample import pooled
 from segtool.editor.canvas import Canvas
 from segtool.segmenter.prediction import Prediction
@@ -23,34 +23,47 @@ _LONGEST_SIDE = 16_000
 
 @dataclass(frozen=True)
 class Window:
-    """A box in the image, of which one pixel in `step` each way is shown."""
+    """A box in the image, of which one pixel in `step` each way is shown. It is on a slice."""
 
     left: int
     top: int
     right: int
     bottom: int
     step: int
+    z: int | None
 
     def of(self, pixels: Array) -> Array:
         """Return the box at full size."""
-        return pixels[self.top : self.bottom, self.left : self.right]
+        plane = pixels if self.z is None else pixels[self.z]
+        return np.asarray(plane[self.top : self.bottom, self.left : self.right])
 
 
-def window_of(shape: tuple[int, ...], box: Sequence[int] | None, step: int) -> Window:
+def window_of(shape: tuple[int, ...], box: Sequence[int] | None, step: int, z: int) -> Window:
     """Return a box, or the whole image, within the image and with a step that a browser bears."""
-    left, top, right, bottom = np.clip(box or (0, 0, *shape[::-1]), 0, shape[::-1] * 2).tolist()
+    sides, place = shape[:-3:-1], min(z, shape[0] - 1) if shape[2:] else None
+    left, top, right, bottom = np.clip(box or (0, 0, *sides), 0, sides * 2).tolist()
     width, height = right - left, bottom - top
     if min(width, height, step) < 1:
         raise InputError("The view shows none of the image.")
     least = max((width * height / _MOST_PIXELS) ** 0.5, max(width, height) / _LONGEST_SIDE)
-    return Window(left, top, right, bottom, min(max(step, math.ceil(least)), max(shape)))
+    return Window(left, top, right, bottom, min(max(step, math.ceil(least)), max(sides)), place)
 
 
-def image_layer(image: Image, window: Window) -> dict[str, Any]:
-    """Return the image as JPEG or, if it has transparency, as PNG."""
-    bands = [window.of(part) for part in (image.rgb, image.alpha) if part is not None]
-    shown = PIL.Image.fromarray(np.dstack(bands)).reduce(window.step)
-    if image.alpha is None:
+def image_layer(
+    shades: Array, alpha: Array | None, window: Window, brightness: int, contrast: int
+) -> dict[str, Any]:
+    """Return the image as JPEG or, if it has transparency, as PNG.
+
+    A `brightness` of 500 brings black to mid grey, and each 200 of `contrast` double it.
+    """
+    shades = window.of(shades)
+    if brightness or contrast or shades.dtype != np.uint8:
+        ramp = np.linspace(-0.5, 0.5, 256 if shades.dtype == np.uint8 else TOP_LEVEL + 1)
+        ramp = (ramp + brightness / 1000) * 2 ** (contrast / 200) + 0.5
+        shades = np.rint(255 * ramp.clip(0, 1)).astype(np.uint8)[shades]
+    bands = np.dstack([shades] if alpha is None else [shades, window.of(alpha)])
+    shown = PIL.Image.fromarray(bands[..., 0] if bands.shape[2] == 1 else bands).reduce(window.step)
+    if alpha is None:
         return _layer(shown, window, "jpeg", quality=93, subsampling=0)
     return _layer(shown, window, "png", compress_level=1)
 
@@ -68,6 +81,7 @@ def scribbles_layer(canvas: Canvas, colours: Array, window: Window) -> dict[str,
 
 def result_layer(view: str, found: Prediction, level: int, window: Window) -> dict[str, Any]:
     """Return an overlay, a cut-out's opacity or the uncertainty, from a level of the pyramid."""
+    found = found if window.z is None else found.on_slice(window.z)
     step = max(window.step >> level, 1)
     window = replace(window, step=step << level)
     part = np.s_[

@@ -99,7 +99,8 @@ def partners(
 
 def edited_copy(scribbles: Path) -> Path:
     """Return where the editor saves scribbles whose file is of a form that saving would destroy."""
-    return scribbles.parent / "edited" / f"{stem_of(scribbles)}{mask_suffix(scribbles, None, None)}"
+    suffix = ".png" if scribbles.suffix == ".png" else mask_suffix(scribbles, None, None)
+    return scribbles.parent / "edited" / (stem_of(scribbles) + suffix)
 
 
 def kept_suggestion(scribbles: Path) -> Path:

@@ -70,15 +70,14 @@ class Prediction:
         """Return it for the image that is turned so."""
         if not turns:
             return self
-        lock = threading.Lock()
-        whole = cache(lambda: turned(self.rows_of(slice(0, len(self.labels))), turns, 1))
-
-        def rows_of(rows: slice) -> Floats:
-            with lock:
-                return whole()[:, rows]
-
+        rows_of = made_whole(lambda: turned(self.rows_of(slice(0, len(self.labels))), turns, 1))
         labels = np.ascontiguousarray(turned(self.labels, turns))
         return Prediction(labels, self.classes, turned(self.scribbles, turns), rows_of)
+
+    def on_slice(self, z: int) -> "Prediction":
+        """Return it for one slice of its volume."""
+        rows_of = made_whole(lambda: self.rows_of(slice(z, z + 1))[:, 0])
+        return Prediction(self.labels[z], self.classes, self.scribbles[z], rows_of)
 
     def labels_among(self, classes: ClassMap) -> Array:
         """Return the labels as indices of the same classes in another order."""
@@ -146,6 +145,17 @@ class PerPixel:
         pixels = np.arange(rows.start * width, rows.stop * width)
         scores = self.scorer(colour_rows(self.levels, pixels, self.position))
         return as_probabilities(scores).T.reshape(scores.shape[1], -1, *self.levels.shape[2:])
+
+
+def made_whole(make: Callable[[], Floats]) -> ProbabilityRows:
+    """Return rows of probabilities that are all made when the first are asked for."""
+    lock, whole = threading.Lock(), cache(make)
+
+    def rows_of(rows: slice) -> Floats:
+        with lock:
+            return whole()[:, rows]
+
+    return rows_of
 
 
 def likeliest(rows_of: ProbabilityRows, classes: int, scribbles: Array) -> Array:

@@ -22,7 +22,9 @@ const BUTTONS = {
   e: "eraser",
   h: "hand",
   x: "decline",
+  r: "plain",
 };
+const ARROWS = { arrowleft: "back", arrowdown: "back", arrowright: "forth", arrowup: "forth" };
 
 export function listenToKeys(tools, lift) {
   const typing = (event) => event.target.type === "text";
@@ -34,7 +36,8 @@ export function listenToKeys(tools, lift) {
     if (key === " ") tools.holdSpace(true);
     else if (bracket) tools.resize(key === "]" ? 1 : -1);
     else if (/^[1-9]$/.test(key)) tools.choose(Number(key));
-    else if (Object.hasOwn(BUTTONS, key)) {
+    else if (Object.hasOwn(ARROWS, key) && !$("slices").hidden) $(ARROWS[key]).click();
+    else if (Object.hasOwn(BUTTONS, key) && !$(BUTTONS[key]).hidden) {
       if ("zys".includes(key)) lift();
       $(key === "z" && event.shiftKey ? "redo" : BUTTONS[key]).click();
     } else return;

@@ -6,11 +6,13 @@ import { ask, Gone, oneAtATime, request } from "./link.js";
 import { Outbox } from "./outbox.js";
 import { listen } from "./pointer.js";
 import { Sheet } from "./sheet.js";
+import { listenToSlices, showSlices } from "./slices.js";
 import { Stage } from "./stage.js";
 import { show, showNotes } from "./status.js";
 import { Tools } from "./tools.js";
 
 const VIEWS = ["overlay", "cutout", "uncertainty"];
+const SHADES = ["brightness", "contrast"];
 const POLL_MS = 400;
 const RESEND_MS = 1000;
 
@@ -44,6 +46,7 @@ function render() {
   const [{ number }, { view }, waiting] = [sheet, stage, outbox.waiting()];
   const current = statusAt === happenings;
   if (sheet.facts) tools.setImage(sheet.size, sheet.facts.drawn);
+  showSlices(sheet);
   show({ images, number, sheet, status, current, gone, waiting, outbox, complaint, tools, view });
 }
 
@@ -155,6 +158,10 @@ const clicks = {
   previous: () => open(sheet.number - 1),
   next: () => open(sheet.number + 1),
   unfinished: () => open(nextUnfinished() ?? sheet.number),
+  plain: () => {
+    for (const id of SHADES) $(id).value = 0;
+    sheet.glance();
+  },
   in: () => stage.zoom(1.4),
   out: () => stage.zoom(1 / 1.4),
   fit: () => stage.fit(),
@@ -169,6 +176,12 @@ $("opacity").oninput = () => {
   stage.opacity = $("opacity").value / 100;
   stage.repaint();
 };
+for (const id of SHADES) $(id).oninput = () => sheet.glance();
+listenToSlices((slice) => {
+  lift();
+  sheet.turnTo(slice);
+  render();
+});
 listenToKeys(tools, lift);
 addEventListener("beforeunload", (event) => {
   if (outbox.fragile || [...outbox.waiting().keys()].some((k) => outbox.errors.has(k)))

@@ -50,6 +50,7 @@ export function listen(stage, tool, finished) {
     const { value, listed, width, boxing, panning } = tool();
     const draws = down.size === 1 && !panning && event.button !== 1 && event.button !== 2;
     const stroke = { value: event.buttons & PEN_ERASER ? null : value, width, points: [] };
+    stroke.slice = stage.overview.slice; // The one on show, even if another is on its way.
     drawer = draws ? event : null; // A second finger makes it a pinch.
     stage.wet = draws ? { stroke, listed, boxing } : null;
     if (draws) extend(event);
@@ -102,6 +103,7 @@ export function listen(stage, tool, finished) {
     "wheel",
     (event) => {
       event.preventDefault();
+      if (event.shiftKey && stage.size?.depth > 1) return; // That steps through the slices.
       stage.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event);
     },
     { passive: false },

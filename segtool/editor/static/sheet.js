@@ -1,5 +1,6 @@
 // The open image: fetches its stored pixels for the stage, and keeps its undo history.
 
+import { $ } from "./dom.js";
 import { ask, oneAtATime } from "./link.js";
 
 const PAUSE_MS = { moved: 120, edited: 900 }; // The real mask waits, so that previews stay quick.
@@ -13,6 +14,7 @@ async function decoded(layer) {
 
 export class Sheet {
   facts = null; // {drawn, scores, hint} of the pixels on show.
+  slice; // The one that the user asked for, in a volume.
   error = "";
   revision = 0; // How many edits this tab has made since it opened the image.
   #unshown = new Map(); // Edits that the pixels on show may lack.
@@ -21,6 +23,7 @@ export class Sheet {
   #closed = false;
   #fetching = false;
   #followed = null;
+  #image = {}; // {look, layer}
 
   // `shown()` is called whenever the stage has new pixels, or `error` has changed.
   constructor(number, stage, outbox, shown) {
@@ -32,12 +35,21 @@ export class Sheet {
       await this.#guarded(() => this.#overview());
       this.#fetching = false;
     });
+    // It waits for no mask, so that slices and shades follow the hand.
+    this.glance = oneAtATime(() => this.#guarded(() => this.#overview(true)));
     this.sharpen = oneAtATime(() => this.#guarded(() => this.#detail()));
   }
 
   close() {
     this.#closed = true;
     clearTimeout(this.#timer);
+  }
+
+  turnTo(slice) {
+    if (slice === this.slice || !(this.size?.depth > 1 && slice >= 0 && slice < this.size.depth))
+      return;
+    this.slice = this.history.slice = slice;
+    this.glance();
   }
 
   // Takes {stroke, listed} or {box}.
@@ -50,11 +62,13 @@ export class Sheet {
     const edit = this.history.done.pop();
     this.history.undone.push(edit);
     this.#add({ undo: edit.id });
+    this.turnTo(edit.stroke?.slice);
   }
 
   redo() {
     const { stroke, listed, box } = this.history.undone.pop();
     this.history.done.push(this.#add({ stroke, listed, box }));
+    this.turnTo(stroke?.slice);
   }
 
   // Fetches the pixels again if they are of another version, or another tab stored our edits.
@@ -101,25 +115,38 @@ export class Sheet {
     }
   }
 
-  async #overview() {
+  // Returns what decides the image's own layer.
+  #look() {
+    const shade = (id) => `${id}=${this.size.grey ? $(id).value : 0}`;
+    return `slice=${this.slice ?? 0}&${shade("brightness")}&${shade("contrast")}`;
+  }
+
+  async #overview(hurried = false) {
     const { stage, base } = this;
     if (!this.size) {
-      const size = await ask(`${base}open`, {});
-      const image = await decoded(await ask(`${base}image?step=${Math.ceil(size.step / 2)}`));
-      Object.assign(this, { size, image });
+      this.size = await ask(`${base}open`, {});
+      if (this.size.depth > 1) this.slice = this.history.slice ?? Math.floor(this.size.depth / 2);
     }
+    const [{ slice }, look] = [this, this.#look()];
+    const image =
+      this.#image.look === look
+        ? this.#image.layer
+        : await decoded(await ask(`${base}image?step=${Math.ceil(this.size.step / 2)}&${look}`));
+    this.#image = { look, layer: image };
     const { view } = stage;
     const waiting = new Set(this.#waiting().map((edit) => edit.id));
     const stored = [...this.#unshown.keys()].filter((id) => !waiting.has(id));
     const revision = this.revision - waiting.size;
-    const facts = await ask(`${base}view?view=${view}`);
+    const facts = await ask(`${base}view?view=${view}&${look}${hurried ? "&hurried=1" : ""}`);
     const [scribbles, result] = await Promise.all([facts.scribbles, facts.result].map(decoded));
     if (this.#closed) return;
+    if (!hurried && look !== this.#look()) return this.#overview();
+    if (hurried) this.#followed = null; // It may be older than what it replaces.
     for (const id of stored) this.#unshown.delete(id);
     this.#generation += 1;
     this.showUnstored();
-    stage.show(this.size, { image: this.image, scribbles, result, view, box: facts.box });
-    Object.assign(stage.canvas.dataset, { revision, view });
+    stage.show(this.size, { image, scribbles, result, view, slice, box: facts.box });
+    Object.assign(stage.canvas.dataset, { revision, view, slice });
     this.moved(this.facts && this.revision ? PAUSE_MS.edited : PAUSE_MS.moved);
     Object.assign(this, { facts, error: "" });
     this.shown();
@@ -130,10 +157,10 @@ export class Sheet {
     const visible = this.facts && stage.visible();
     if (!visible || visible.step >= this.size.step) return;
     const [generation, { view }] = [this.#generation, stage];
-    const query = `box=${visible.box}&step=${visible.step}`;
+    const query = `box=${visible.box}&step=${visible.step}&${this.#look()}`;
     if (stage.detail.query !== query) {
       const image = await decoded(await ask(`${base}image?${query}`));
-      if (this.#closed) return;
+      if (this.#closed || !query.endsWith(this.#look())) return;
       stage.sharpen({ image, query });
     }
     const facts = await ask(`${base}view?view=${view}&${query}`);

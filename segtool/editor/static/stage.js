@@ -7,7 +7,7 @@ const MARGIN = 16;
 const MOST_ZOOM = 40;
 
 export class Stage {
-  size = null; // {width, height}
+  size = null; // {width, height, depth}
   overview = {};
   detail = {};
   view = "overlay";
@@ -37,7 +37,7 @@ export class Stage {
 
   show(size, overview) {
     const first = !this.size;
-    const { image, query } = this.detail;
+    const { image, query } = overview.image === this.overview.image ? this.detail : {};
     Object.assign(this, { size, overview, detail: { image, query } });
     delete this.canvas.dataset.step;
     if (first) this.fit();
@@ -130,7 +130,8 @@ export class Stage {
       this.#blend(pen, "source-over", (own) => {
         this.#cover(own, "scribbles");
         for (const edit of [...this.unstored, this.wet]) {
-          if (edit?.stroke && !edit.boxing) this.#trace(own, edit);
+          const here = edit?.stroke && edit.stroke.slice === this.overview.slice;
+          if (here && !edit.boxing) this.#trace(own, edit);
         }
         this.#outline(own);
       });

@@ -103,11 +103,13 @@ function problemOf(state) {
     : "";
 }
 
-function hintOf({ sheet: { facts }, status, number, tools, view }) {
+function hintOf({ sheet: { facts, size }, status, number, tools, view }) {
   if (!facts) return "Opening the image…";
   if (facts.hint) return facts.hint;
   if (facts.suggested && status?.progress[number] === "untouched")
     return "This is a suggestion from the images that are done. Accept it with D, or correct it.";
+  if (!facts.result && facts.drawn.length === 0 && size.depth > 1)
+    return "Draw on the object and around it on a few slices. The arrow keys step through them.";
   if (!facts.result && facts.drawn.length === 0)
     return "Draw a stroke on the object, then one on the background. Or drag a box (B) around it.";
   if (!facts.result)

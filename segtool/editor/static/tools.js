@@ -40,7 +40,8 @@ export class Tools {
     this.#show();
   }
 
-  setImage({ width, height }, drawn) {
+  setImage({ width, height, depth }, drawn) {
+    if (depth > 1 && this.#chosen === "box") this.choose(1);
     const side = Math.sqrt(width * height);
     if (side === this.#side && `${drawn}` === `${this.#drawn}`) return;
     [this.#side, this.#drawn] = [side, drawn];
