@@ -17,7 +17,7 @@ from segtool.core.classes import BACKGROUND, OBJECT, ClassMap, one_spelling, spe
 from segtool.core.errors import CallError, InputError
 from segtool.core.ids import as_ids, conventional_object, distinct, recode, too_many_classes
 from segtool.core.image import Image, Tags, checked_pixels
-from segtool.core.limits import MAX_CLASSES
+from segtool.core.limits import MAX_BANDS, MAX_CLASSES
 from segtool.core.outlines import outlined
 from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import ReadOptions
@@ -41,7 +41,7 @@ class Segmentation:
     """What `segment` returns.
 
     Attributes:
-        labels: (H, W), each pixel's class as the strokes' own id.
+        labels: (H, W) or (Z, H, W), each pixel's class as the strokes' own id.
         classes: The ids, ascending.
     """
 
@@ -95,9 +95,10 @@ class Model:
         return tuple(sorted(self._model.classes.ids))
 
     def predict(self, image: ArrayLike) -> Segmentation:
-        """Segment an image with the same bands, and the same range of values, as in training."""
-        features = features_for(Image(checked_pixels(image, "The image")), self._model.settings)
-        found = predict(self._model, features)
+        """Segment an image or a volume with the same bands, and range of values, as in training."""
+        assert self._model.recipe is not None
+        checked = _image_of(image, "The image", _axes_of(image, self._model.recipe.bands))
+        found = predict(self._model, features_for(checked, self._model.settings))
         ids = replace(found.classes, keep_ids=True).mask_of(found.labels)
         return Segmentation(ids, self.classes, found)
 
@@ -147,7 +148,8 @@ def segment(
     """
     model = None if pretrained is None else os.fspath(pretrained)
     chosen = image_settings(method, refine, settings, seed, keep_unmarked_regions, model)
-    checked = _image_of(image, "The image", scribbles, spacing)
+    axes = 2 if scribbles is None else as_ids(scribbles, "The scribbles array").ndim
+    checked = _image_of(image, "The image", axes, spacing)
     drawn = (
         np.zeros(checked.shape, np.uint8)
         if scribbles is None
@@ -202,6 +204,7 @@ def train(
     Args:
         images: Each (H, W) or (H, W, bands), of any size but with the same bands.
         scribbles: For each image, (H, W) class ids or None. Booleans are a full mask.
+            (Z, H, W) ids make it a volume.
         method: The learner; `segtool methods` lists them.
         pretrained: "dinov2" or a folder. It needs the `deep` or `onnx` extra.
         settings: Values that replace the method's defaults, such as {"laprls.landmarks": 600}.
@@ -225,7 +228,9 @@ def train(
     blank = set(unmarked) if isinstance(unmarked, Iterable) else {unmarked}
 
     def image(k: int) -> Image:
-        return Image(checked_pixels(images[k], f"Image {k}"), f"Image {k}")
+        if (own := scribbles[k]) is None:
+            return _image_of(images[k], f"Image {k}", _axes_of(images[k], bands))
+        return _image_of(images[k], f"Image {k}", as_ids(own, f"Scribbles {k}").ndim)
 
     def values(k: int) -> Array:
         own = np.asarray(scribbles[k])
@@ -254,6 +259,7 @@ def train(
         return image(k), Prompts(recode(values(k), table), classes)
 
     having = [k for k in shown if set(shown[k]) - blank]
+    bands = image(having[0]).bands
     others = [partial(image, k) for k in range(len(images)) if k not in having]
     return Model(series.train([partial(drawn, k) for k in having], others, chosen).model)
 
@@ -266,10 +272,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def _image_of(
-    values: ArrayLike, name: str, ids: ArrayLike | None, spacing: Sequence[float] | None
+    values: ArrayLike, name: str, axes: int, spacing: Sequence[float] | None = None
 ) -> Image:
-    """Return an image, which is a volume if its `ids` are."""
-    pixels = checked_pixels(values, name, 2 if ids is None else as_ids(ids, "The scribbles").ndim)
+    pixels = checked_pixels(values, name, axes)
     if spacing is None:
         return Image(pixels, name)
     with suppress(TypeError, ValueError):
@@ -279,6 +284,14 @@ def _image_of(
     raise CallError(
         f"spacing takes a positive step for each of {pixels.ndim - 1} axes, not {spacing!r}."
     )
+
+
+def _axes_of(values: ArrayLike, bands: int) -> int:
+    """Tell a volume without scribbles by the bands that it should have. No slice is very narrow."""
+    shape = np.shape(values)
+    if len(shape) != 3:
+        return 3 if len(shape) == 4 else 2
+    return 3 if bands == 1 and shape[2] > max(min(min(shape[:2]) / 2, MAX_BANDS), 4) else 2
 
 
 def _fitting(values: ArrayLike, image: Image, name: str) -> Array:

@@ -117,6 +117,13 @@ class Image:
         tags = Tags(tuple(self.spacing[1 - pixels.ndim :]))
         return Image(pixels, self.name, alpha, valid=valid, tags=tags)
 
+    def planes(self, most: int | None = None) -> "list[Image]":
+        """Return a volume's slices, or a few from all through it. A flat image is its own."""
+        if not self.is_volume:
+            return [self]
+        count = min(most or self.shape[0], self.shape[0])
+        return [self.part((2 * k + 1) * self.shape[0] // (2 * count)) for k in range(count)]
+
     def flattened(self) -> Array:
         """Return the pixels over mid grey, since what lies under clear ones is arbitrary."""
         if self.alpha is None:

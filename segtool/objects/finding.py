@@ -13,7 +13,7 @@ _LONG = 2.5  # A piece with so many times the area of its largest disc is not ro
 
 
 def objects_of(
-    ids: Array, instances: Array | None, split: bool, min_area: float, spacing: Floats
+    ids: Array, instances: Array | None, split: bool, min_area: float, spacing: Floats | None = None
 ) -> Objects:
     """Return the 8-connected parts of each id but 0, or else those that `instances` number."""
     numbers = measure.label(
@@ -21,7 +21,7 @@ def objects_of(
     )
     numbers = numbers.astype(np.int32)
     if split:
-        _split(numbers, spacing)
+        _split(numbers, np.ones(ids.ndim) if spacing is None else spacing)
     if instances is not None:  # A mask that was retouched may give one instance two ids.
         given = (instances > 0) & (ids != 0)
         pairs = instances[given].astype(np.int64) << 32 | ids[given].astype(np.uint32)

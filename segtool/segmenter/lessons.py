@@ -1,11 +1,12 @@
 """All that training keeps of a series.
 
 Images are read one at a time, and only a fixed number of samples stays, so memory does not grow
-with the series.
+with the series. A model sees a volume slice by slice.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -29,6 +30,7 @@ Drawn: TypeAlias = Callable[[], tuple[Image, Prompts]]
 Undrawn: TypeAlias = Callable[[], Image | None]  # None if it cannot be used.
 _MOST_STUDIED, _MOST_SAMPLED = 5, 400  # Images.
 _LABELLED, _UNLABELLED = 6000, 40_000  # Samples, of each class and in all.
+_DRAWN_SLICES, _UNDRAWN_SLICES = 12, 5  # Of each volume.
 _PATCH_FEATURES = 24
 _PIECE = 384  # Pixels a side.
 
@@ -59,6 +61,7 @@ class Lessons:
         self, drawn: Sequence[Drawn], undrawn: Sequence[Undrawn], settings: Settings
     ) -> None:
         self._settings, self.rng = settings, np.random.default_rng(settings.seed)
+        drawn = _flat(drawn)
         studied = evenly(np.arange(len(drawn)), _MOST_STUDIED).tolist()
         self._patches = {
             k: patches_of(drawn[k]()[0], settings.pretrained)
@@ -78,7 +81,7 @@ class Lessons:
                 pool.append(unlabelled_samples(own, image.valid, share, self.rng))
         self.strokes, self.masks = (Samples.joined(list(own)) for own in zip(*parts, strict=True))
         self.undrawn = {
-            k: unlabelled_samples(self._described(other, None), other.valid, share, self.rng)
+            k: self._unlabelled(other.planes(_UNDRAWN_SLICES), share)
             for k in some
             if (other := undrawn[k]()) is not None
         }
@@ -124,8 +127,17 @@ class Lessons:
             )
         return strokes, samples
 
+    def _unlabelled(self, planes: list[Image], count: int) -> Floats:
+        each = -(-count // len(planes))
+        return np.vstack(
+            [
+                unlabelled_samples(self._described(own, None), own.valid, each, self.rng)
+                for own in planes
+            ]
+        )
+
     def _described(self, image: Image, number: int | None) -> Description:
-        self.bands = self.bands or image.pixels.shape[2]
+        self.bands = self.bands or image.bands
         check_bands(image, self.bands)
         patches = (
             self._patches.pop(number)
@@ -133,6 +145,28 @@ class Lessons:
             else patches_of(image, self._settings.pretrained)
         )
         return described(image, patches, self.projection)
+
+
+def _flat(drawn: Sequence[Drawn]) -> list[Drawn]:
+    """Replace each volume by some slices with strokes, which between them show all its classes."""
+    latest = lru_cache(1)(lambda read: read())
+
+    def slice_of(read: Drawn, z: int) -> tuple[Image, Prompts]:
+        image, prompts = latest(read)
+        return image.part(z), Prompts(prompts.scribbles[z], prompts.classes)
+
+    flat: list[Drawn] = []
+    for read in drawn:
+        image, prompts = latest(read)
+        if not image.is_volume:
+            flat.append(read)
+            continue
+        size = len(prompts.classes) + 1
+        counts = np.array([np.bincount(own.ravel(), None, size)[1:] for own in prompts.scribbles])
+        some = evenly(np.flatnonzero(counts.any(axis=1)), _DRAWN_SLICES)
+        fullest = counts.argmax(axis=0)[counts.any(axis=0)]
+        flat += [partial(slice_of, read, z) for z in np.union1d(some, fullest).tolist()]
+    return flat
 
 
 def _principal_axes(patches: list[Floats]) -> Floats:

@@ -28,7 +28,7 @@ def with_look_alikes(
     valid, step = features.image.valid, 1 << level
     image = Image(
         np.moveaxis(features.pyramid[level], 0, -1) << 4,
-        valid=None if valid is None else valid[::step, ::step],
+        valid=None if valid is None else valid[..., ::step, ::step],
     )
     small = replace(prompts, scribbles=pooled(prompts.scribbles, step))
     own = series_settings(settings.method, seed=settings.seed)
@@ -46,12 +46,13 @@ def with_look_alikes(
 
 def _joined(refined: Array, learned: Array, is_compact: bool) -> Array:
     """Return the refined objects and the learner's others, if both see the same things."""
-    rest = np.bincount(np.concatenate([refined[[0, -1]], refined.T[[0, -1]]], axis=None)).argmax()
+    frame = [refined.take([0, -1], axis) for axis in (-2, -1)]
+    rest = np.bincount(np.concatenate(frame, axis=None)).argmax()
     objects, others = refined != rest, learned != rest
     shared = np.count_nonzero(objects & others) / (np.count_nonzero(objects | others) + 1)
     if not objects.any() or not (is_compact or shared > _SAME_THINGS):
         return learned
-    parts = ndimage.label(ndimage.binary_opening(others))[0]
+    parts = ndimage.label(ndimage.binary_opening(others, axes=(-2, -1)))[0]
     usual = np.median(np.bincount(ndimage.label(objects)[0][objects])[1:])
     added = np.bincount(parts.ravel()) > _LEAST_SIZE * usual
     added[parts[objects]] = added[0] = False

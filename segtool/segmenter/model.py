@@ -19,7 +19,7 @@ from segtool.segmenter.methods import METHODS
 from segtool.segmenter.prediction import Enlarged, PerPixel, Prediction, ProbabilityRows, likeliest
 from segtool.segmenter.recipe import Recipe, check_bands, described, patches_of
 from segtool.segmenter.samples import at_full_size, labelled_samples, working_samples
-from segtool.segmenter.tiles import Tiled
+from segtool.segmenter.tiles import Tiled, prediction_of
 
 Example: TypeAlias = tuple[ImageFeatures, Prompts]
 
@@ -92,8 +92,12 @@ def predict(
         image, recipe = features.image, model.recipe
         check_bands(image, recipe.bands)
         with serial_blas():
-            own = described(image, patches_of(image, model.settings.pretrained), recipe.projection)
-        return Tiled(model.scorer, recipe, own).prediction(model.classes).within(image.valid, 0)
+            planes = [
+                described(own, patches_of(own, model.settings.pretrained), recipe.projection)
+                for own in image.planes()
+            ]
+            tiled = [Tiled(model.scorer, recipe, own) for own in planes]
+            return prediction_of(tiled, image.shape, model.classes).within(image.valid, 0)
     levels, settings = features.pyramid[level], model.settings
     rows_of: ProbabilityRows
     with serial_blas():

@@ -115,7 +115,7 @@ def described(image: Image, patches: Floats, projection: Floats) -> Description:
 
 def check_bands(image: Image, bands: int) -> None:
     """Refuse an image that a model cannot compare with the others."""
-    if (own := image.pixels.shape[2]) != bands:
+    if (own := image.bands) != bands:
         raise InputError(
             f"{image.name} has {own} band{'s' * (own > 1)}, but the model learns from {bands}; "
             "save all images alike, or choose the same ones with --bands."

@@ -14,7 +14,7 @@ from segtool.refine.weights import FITTED, Weights
 from segtool.segmenter.mending import mend
 from segtool.segmenter.model import Model, fit, predict
 from segtool.segmenter.prediction import Prediction
-from segtool.segmenter.refining import oriented, refine
+from segtool.segmenter.refining import features_for, oriented, refine
 
 if TYPE_CHECKING:
     from segtool.pretrained.runtime import Networks
@@ -70,10 +70,14 @@ def segment_image(
 
 
 def apply_model(model: Model, features: ImageFeatures, prompts: Prompts) -> Prediction:
-    """Return a trained model's answer, corrected by any scribbles of its own classes."""
-    found = predict(model, features)
-    if not prompts.scribbles.any():
-        return found
+    """Return a trained model's answer, in which scribbles of its classes correct their slice."""
+    found, image = predict(model, features), features.image
+    labels, scribbles = (
+        own.reshape(-1, *image.shape[-2:]) for own in (found.labels, prompts.scribbles)
+    )
     with serial_blas():
-        mended = mend(features, replace(prompts, rough=found.labels), 0)
-    return replace(found, labels=mended.labels, scribbles=prompts.scribbles)
+        for plane, own, drawn in zip(image.planes(), labels, scribbles, strict=True):
+            if drawn.any():
+                given = replace(prompts, scribbles=drawn, rough=own)
+                own[:] = mend(features_for(plane, model.settings), given, 0).labels
+    return replace(found, labels=labels.reshape(image.shape), scribbles=prompts.scribbles)

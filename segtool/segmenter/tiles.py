@@ -1,18 +1,16 @@
 """Apply a trained model at full resolution, a tile at a time, with the same result as whole."""
 
-import threading
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
-from segtool.core.arrays import Bools, Floats
+from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.classes import ClassMap
 from segtool.core.scores import first_largest, softmax
-from segtool.core.threads import in_parallel, serial_blas, strips
+from segtool.core.threads import in_parallel, strips
 from segtool.features.filters import MARGIN, STEP, FilterBank, layout, smoothed
 from segtool.learn.scorers import Scorer
-from segtool.segmenter.prediction import Prediction
+from segtool.segmenter.prediction import Prediction, made_whole
 from segtool.segmenter.recipe import Description, Recipe, Tile
 
 _LOG_ODDS = 6  # For a lead of 1 in the scores.
@@ -30,27 +28,24 @@ class Tiled:
     recipe: Recipe
     image: Description
 
-    def prediction(self, classes: ClassMap) -> Prediction:
-        """Return each pixel's class, and how sure the model is of the whole."""
-        labels, objects = np.empty(self.image.shape, np.uint8), classes.objects()
+    def decide(self, labels: Array) -> Floats:
+        """Fill in each pixel's class, and return the tally."""
 
         def decide(tile: Tile) -> Floats:
             scores = self.scores(tile) + self.recipe.leanings[:, None, None]
             labels[tile] = first_largest(scores)
             return tally(scores[:, ::2, ::2])
 
-        tiles, counts, lock = self.image.tiles(), np.zeros((2, len(classes))), threading.Lock()
-        with serial_blas():
-            for start in range(0, len(tiles), _TILES_AT_ONCE):
-                counts += np.sum(in_parallel(decide, tiles[start : start + _TILES_AT_ONCE]), axis=0)
-        whole = cache(self._probabilities)
+        tiles, counts = self.image.tiles(), np.zeros((2, len(self.recipe.leanings)))
+        for start in range(0, len(tiles), _TILES_AT_ONCE):
+            counts += np.sum(in_parallel(decide, tiles[start : start + _TILES_AT_ONCE]), axis=0)
+        return counts
 
-        def rows_of(rows: slice) -> Floats:
-            with lock:
-                return whole()[:, rows]
-
-        blank = np.broadcast_to(np.uint8(0), labels.shape)
-        return Prediction(labels, classes, blank, rows_of, confidence_of(counts, objects))
+    def fill(self, probabilities: Floats) -> None:
+        """Fill in (classes, H, W)."""
+        leanings = self.recipe.leanings[:, None, None]
+        for tile in self.image.tiles():
+            probabilities[:, *tile] = softmax(_LOG_ODDS * (self.scores(tile) + leanings))
 
     def scores(self, tile: Tile) -> Floats:
         """Return the learner's smoothed scores, as (classes, h, w)."""
@@ -85,12 +80,23 @@ class Tiled:
         alone = shape == self.image.shape  # Then no other tile is using the cores.
         return np.concatenate(in_parallel(score, blocks) if alone else [*map(score, blocks)], 1)
 
-    def _probabilities(self) -> Floats:
-        leanings = self.recipe.leanings[:, None, None]
-        whole = np.empty((len(leanings), *self.image.shape), np.float32)
-        for tile in self.image.tiles():
-            whole[:, *tile] = softmax(_LOG_ODDS * (self.scores(tile) + leanings))
-        return whole
+
+def prediction_of(planes: list[Tiled], shape: tuple[int, ...], classes: ClassMap) -> Prediction:
+    """Return the classes of an image or of a volume's slices, and how sure the model is of all."""
+    labels = np.empty(shape, np.uint8)
+    counts = np.sum([*map(Tiled.decide, planes, labels.reshape(-1, *shape[-2:]))], axis=0)
+
+    def whole() -> Floats:
+        values = np.empty((len(classes), len(planes), *shape[-2:]), np.float32)
+        for z, plane in enumerate(planes):
+            plane.fill(values[:, z])
+        return values.reshape(-1, *shape)
+
+    blank, confidence = (
+        np.broadcast_to(np.uint8(0), shape),
+        confidence_of(counts, classes.objects()),
+    )
+    return Prediction(labels, classes, blank, made_whole(whole), confidence)
 
 
 def tally(scores: Floats) -> Floats:

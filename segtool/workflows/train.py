@@ -37,7 +37,7 @@ def trained_on(
     for job in jobs:
         if job.scribbles:
             image = _image_of(job, options)
-            annotation, bands = read_example(job.scribbles, image, options), image.pixels.shape[2]
+            annotation, bands = read_example(job.scribbles, image, options), image.bands
             if annotation.drawn:
                 surveyed[job.scribbles] = replace(annotation, values=annotation.values[:0].copy())
     if not surveyed:
@@ -127,4 +127,4 @@ def _list_of(classes: ClassMap) -> ClassMap | None:
 
 
 def _image_of(job: Job, options: ReadOptions) -> Image:
-    return read_image(job.image, options.page, options.bands)
+    return read_image(job.image, options.page, options.bands, job.scribbles)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from segtool.core.image import check_flat
 from segtool.core.metrics import score_matched
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
@@ -43,6 +44,8 @@ def compare_image(job: Job, trial: Trial) -> Compared:
     """Run every method on one image. Each starts from the file's pixels, so times are fair."""
     image, prompts, truth = read_inputs(job, trial.plan)
     assert truth is not None
+    if trial.pictures:
+        check_flat(image, "A page of pictures")
     runs: dict[str, list[Record]] = {settings.method: [] for settings in trial.variants}
     pictures = {}
     for repeat in range(trial.repeats):
