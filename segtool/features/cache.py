@@ -1,6 +1,5 @@
 """All that is worked out from an image alone, and so serves any prompts."""
 
-import copy
 import math
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -10,7 +9,7 @@ import numpy as np
 
 from segtool.core.arrays import Array, Floats
 from segtool.core.image import Image
-from segtool.core.levels import levels_of
+from segtool.core.levels import TOP_LEVEL, levels_of
 from segtool.core.prompts import Box, slices_of
 from segtool.core.resample import (
     least_level,
@@ -36,6 +35,7 @@ class ImageFeatures:
         self.image, self._count = image, superpixels
         self._kept: dict[Hashable, Any] = {}
         self._part: tuple[Box, ImageFeatures] | None = None
+        self._stretched: tuple[tuple[int, int], ImageFeatures] | None = None
 
     @cached_property
     def pyramid(self) -> list[Array]:
@@ -70,15 +70,29 @@ class ImageFeatures:
         """
         kept = self._part  # Another thread may ask for another window.
         if kept is None or kept[0] != window:
-            part = copy.copy(self)
-            part.image = self.image.part(slices_of(window))
-            part.pyramid = [
+            pyramid = [
                 np.ascontiguousarray(levels[:, *slices_of(window, k)])
                 for k, levels in enumerate(self.pyramid)
             ]
-            part._kept, part._part = {}, None
-            self._part = kept = window, part
+            kept = self._part = window, self._like(self.image.part(slices_of(window)), pyramid)
         return kept[1]
+
+    def stretched(self, low: int, high: int) -> "ImageFeatures":
+        """Return the features with some of the levels spread over all, as a CT is viewed.
+
+        Only the last are kept.
+        """
+        kept = self._stretched
+        if kept is None or kept[0] != (low, high):
+            curve = np.interp(np.arange(TOP_LEVEL + 1), (low, high), (0, TOP_LEVEL))
+            pyramid = [curve.astype(np.uint16)[levels] for levels in self.pyramid]
+            kept = self._stretched = (low, high), self._like(self.image, pyramid)
+        return kept[1]
+
+    def _like(self, image: Image, pyramid: list[Array]) -> "ImageFeatures":
+        other = ImageFeatures(image, self._count)
+        other.pyramid = pyramid
+        return other
 
     @property
     def working_shape(self) -> tuple[int, ...]:

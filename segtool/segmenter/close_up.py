@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from segtool.core.arrays import Array, Floats
+from segtool.core.levels import TOP_LEVEL
 from segtool.core.notes import collecting
 from segtool.core.prompts import Box, Prompts
 from segtool.core.resample import volume_within
@@ -22,6 +23,7 @@ from segtool.segmenter.windows import surrounding_of, window_on
 
 _MARGIN = 0.12
 _SMALL = 0.08  # Of the volume. So small a window deserves supervoxels of its own.
+_FEW, _LEAST_LEVELS = 0.25, 16  # Of all levels, and on each side of the strokes' middle.
 _VOXELS, _MOST_VALUES = 90_000, 2_500_000  # The second is voxels times classes.
 
 
@@ -44,6 +46,7 @@ class CloseUp:
         cls, features: ImageFeatures, prompts: Prompts, settings: Settings, weights: Weights
     ) -> "CloseUp":
         """Find the first answer, and again on a window while its objects are small."""
+        features = _in_contrast(features, prompts)
         superpixels, whole = features.superpixels(), features.image.shape
         counts = prompts.counts_in(superpixels.ids, superpixels.count)
         scores = first_answer(features, prompts, counts, settings, weights)[0]
@@ -95,6 +98,26 @@ class CloseUp:
             planes, self.features.pyramid, scribbles, rules, spacing[0] / spacing[1:].max()
         )
         return Prediction(labels, self.prompts.classes, scribbles, Softened(planes, labels.shape))
+
+
+def _in_contrast(features: ImageFeatures, prompts: Prompts) -> ImageFeatures:
+    """Stretch a grey volume's levels if its strokes lie in few: soft tissue, beside air and bone.
+
+    Of the most varied class, which is the background if any is, only the nearest quartile counts.
+    """
+    if len(levels := features.pyramid[0]) > 1:
+        return features
+    pixels, owners = prompts.some_scribbled(5000)
+    shades = levels[0][np.unravel_index(pixels, levels.shape[1:])]
+    ranges = [np.percentile(shades[owners == k], [5, 25, 75, 95]) for k in np.unique(owners)]
+    *others, varied = sorted(ranges, key=np.ptp)
+    core = np.append(others, varied[np.abs(varied[1:3] - np.mean(others)).argmin() + 1])
+    # In even steps, so that one more stroke seldom needs new supervoxels.
+    half = int(2 ** np.ceil(np.log2(max(1.25 * np.ptp(core), _LEAST_LEVELS))))
+    if 2 * half > _FEW * (TOP_LEVEL + 1):
+        return features
+    middle = round((core.min() + core.max()) / half * 2) * half // 4
+    return features.stretched(middle - half, middle + half)
 
 
 def _framed(scribbles: Array, window: Box, whole: tuple[int, ...], rest: int) -> Array:
