@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ _LINES = (ROI_TYPE.LINE, ROI_TYPE.FREELINE, ROI_TYPE.POLYLINE, ROI_TYPE.ANGLE)
 
 
 def read_rois(path: Path, image_shape: tuple[int, ...] | None, page: str | None) -> Annotation:
-    """Draw the ROIs at the image's size. Of a stack, only those on the chosen page count."""
+    """Draw the ROIs at the image's size. Of a stack, those on the chosen page count, or all."""
     with reading(path):
         rois = [(ImagejRoi.frombytes(content), name) for name, content in _contents(path)]
     pages = [roi.position or roi.z_position or roi.t_position for roi, _ in rois]
@@ -36,6 +37,13 @@ def read_rois(path: Path, image_shape: tuple[int, ...] | None, page: str | None)
     names = plain if len(set(plain)) > 1 or plain[:1] == names[:1] else names  # class-1, class-2.
     with reading(path):
         shapes = [_shape_of(roi, name) for (roi, _), name in zip(rois, names, strict=True)]
+    if image_shape and image_shape[2:]:
+        if not all(0 < own <= image_shape[0] for own in pages):
+            raise InputError(
+                f"{path} has a ROI on none of the stack's {image_shape[0]} slices; give each its "
+                "position in the ROI Manager, or pick one slice with --page N."
+            )
+        shapes = [replace(shape, z=own - 1) for shape, own in zip(shapes, pages, strict=True)]
     return annotation_of(path, [shape for shape in shapes if shape.outlines[0]], image_shape)
 
 

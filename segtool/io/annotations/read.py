@@ -27,7 +27,7 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
     """Read strokes, and check them against the image's upright frame."""
     shape = image.shape
     turn = image.orientation if options.unrotated_strokes else 1
-    if annotation := _from_shapes(path, upright(image.pixels, turn).shape[-3:-1], options):
+    if annotation := _from_shapes(path, upright(image.pixels, turn).shape[:-1], options):
         groups = None if annotation.groups is None else upright(annotation.groups, turn)
         annotation = replace(annotation, values=upright(annotation.values, turn), groups=groups)
         _check_frame(path, annotation.values.shape, image, options)
@@ -57,7 +57,7 @@ def _from_shapes(
         from segtool.io.annotations.imagej import read_rois
 
         return read_rois(path, shape, options.page)
-    return read_labelme(path, shape) if path.suffix.lower() == ".json" else None
+    return read_labelme(path, shape and shape[-2:]) if path.suffix.lower() == ".json" else None
 
 
 def _check_frame(path: Path, shape: tuple[int, ...], image: Image, options: ReadOptions) -> None:

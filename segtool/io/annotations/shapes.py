@@ -31,6 +31,7 @@ class Shape:
         width: Of a line or a point.
         patch: The pixels that a patch covers, from its first point on.
         group: What is equal for the shapes of one object, if the file says.
+        z: Its slice, in a volume.
     """
 
     name: str
@@ -39,19 +40,21 @@ class Shape:
     width: int = 1
     patch: Image.Image | None = None
     group: str | None = None
+    z: int = 0
 
 
 def annotation_of(
     path: Path, shapes: Sequence[Shape], size: tuple[int, ...] | None, as_mask: bool = False
 ) -> Annotation:
-    """Draw the shapes in order, at (H, W). Without a size, only the names are wanted."""
+    """Draw the shapes in order, at (H, W) or (Z, H, W). Without a size, only the names are wanted."""
     names = sorted({class_name(shape.name) for shape in shapes} - {IGNORE_NAME})
     if len(names) > MAX_CLASSES:
         raise too_many_classes(path)
     if size is None:
         return Annotation(np.zeros((0, 0), np.uint8), dict(enumerate(names, 1)), tuple(names))
     check_size(path, size, 1)
-    canvas, values = Image.new("L", [*size[::-1]]), {name: k for k, name in enumerate(names, 1)}
+    ids, values = np.zeros(size, np.uint8), {name: k for k, name in enumerate(names, 1)}
+    canvases = {z: Image.new("L", (size[-1], size[-2])) for z in {shape.z for shape in shapes}}
     for number, shape in enumerate(shapes, 1):
         if not all(
             abs(v) < _FARTHEST for outline in shape.outlines for point in outline for v in point
@@ -59,13 +62,15 @@ def annotation_of(
             raise InputError(
                 f"{path}: shape {number} lies far outside the image; mend or delete it."
             )
-        _draw(canvas, shape, values.get(class_name(shape.name), 0))
+        _draw(canvases[shape.z], shape, values.get(class_name(shape.name), 0))
+    for z, canvas in canvases.items():
+        ids.reshape(-1, *size[-2:])[z] = np.asarray(canvas)
     if len(names) > 1 and BACKGROUND_NAME not in names and not as_mask:
         note(
             f"{path} has no shape named background, so its classes fill the whole image. "
             "Draw one on what is none of them."
         )
-    annotation = Annotation.numbered(np.asarray(canvas), tuple(names))
+    annotation = Annotation.numbered(ids, tuple(names))
     if all(shape.group is None for shape in shapes):
         return annotation
     groups, numbers = Image.new("I", [*size[::-1]]), dict[tuple[str, str | None], int]()
