@@ -40,7 +40,8 @@ def read_nifti(path: Path) -> Decoded:
     steps = np.linalg.norm(placement.affine[:3, 2::-1], axis=0)
     if not (np.isfinite(placement.affine).all() and steps.all()):
         raise InputError(f"{path} has an affine without a voxel size; mend its header.")
-    tags = Tags(tuple(steps.tolist()), _UNITS.get(header.get_xyzt_units()[0], "mm"), (), placement)
+    spacing = tuple(float(f"{step:.6g}") for step in steps)  # The header has single precision.
+    tags = Tags(spacing, _UNITS.get(header.get_xyzt_units()[0], "mm"), (), placement)
     pixels = np.moveaxis(values.reshape(-1, depth, height, width), 0, -1)
     return Decoded(pixels, stamp=read_stamp(path), tags=tags)
 
