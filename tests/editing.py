@@ -53,9 +53,9 @@ class Editor:
         return self.request("classes", {"listed": True} | change)[1]
 
 
-def line(value, *points, width=5, listed=False):
+def line(value, *points, width=5, listed=False, **place):
     """Return the edit that draws a stroke. The eraser's value is None."""
-    stroke = {"value": value, "width": width, "points": points}
+    stroke = {"value": value, "width": width, "points": points, **place}
     return {"id": secrets.token_hex(6), "stroke": stroke, "listed": listed}
 
 

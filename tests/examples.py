@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 ROOT = Path(__file__).parent.parent
@@ -81,3 +82,35 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def ball(shape, centre, radii):
+    places = np.moveaxis(np.indices(shape), 0, -1)
+    return np.linalg.norm((places - centre) / radii, axis=-1) < 1
+
+
+def scanned(areas, seed=0, shades=(60, 160, 240), noise=8):
+    """Return a noisy grey volume with a shade for each value of `areas`."""
+    grain = np.random.default_rng(seed).normal(0, noise, areas.shape)
+    return (np.array(shades)[areas.astype(int)] + grain).astype(np.int16)
+
+
+def ball_example(seed=0):
+    """An off-centre ellipsoid that ends inside the stack, with strokes on slice 6 alone."""
+    truth = ball((14, 40, 48), (6, 18, 20), (4.5, 10, 13))
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[6, 17:20, 14:27], strokes[6, 34:37, 4:44], strokes[6, 4:30, 41:44] = 1, 2, 2
+    return Example(scanned(truth, seed), strokes, truth)
+
+
+def save_stack(path, values, axes="ZYX", spacing=(2, 0.5, 0.5), **options):
+    """Write a stack as ImageJ does, in micrometres."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    tifffile.imwrite(
+        path,
+        values * np.uint8(255) if values.dtype == bool else values,
+        imagej=True,
+        resolution=(1 / spacing[2], 1 / spacing[1]),
+        metadata={"axes": axes, "spacing": spacing[0], "unit": "um"},
+        **options,
+    )

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from editing import editing
-from examples import disc, iou, load, painted, save, wait_until
+from examples import ball, disc, iou, load, painted, save, save_stack, scanned, wait_until
 from numpy.testing import assert_array_equal
 
 SHAPE = (300, 400)
@@ -394,3 +395,47 @@ def test_a_suggestion_shows_by_itself_and_one_key_accepts_it(page):
             page.click("#download")
         assert abs(load(download.value.path()).shape[0] - 101) < 4
     assert iou(load("in/masks/b.png") > 0, RIGHT) > 0.95
+
+
+def test_step_through_a_volume_and_draw_on_the_slice_that_is_on_show(page):
+    truth = ball((9, *SHAPE), (4, 150, 110), (2.5, 70, 70))
+    save_stack("stack.tif", scanned(truth), spacing=(20, 1, 1))
+
+    def turned_to(z):
+        page.wait_for_selector(f'#stage[data-slice="{z}"]')
+        assert page.inner_text("#depth") == f"Slice {z + 1} of 9"
+
+    def is_tinted():
+        red, green, _ = colour_at(page, 110, 130)
+        return green > red + 20
+
+    with editing("stack.tif") as editor:
+        opened(page, editor)
+        assert page.is_hidden("#box")
+        drag(page, "1", (80, 150), (140, 150))
+        page.keyboard.press("ArrowLeft")
+        turned_to(3)
+        drag(page, "2", (30, 270), (370, 270))
+        for _ in range(2):  # At once, while the mask is being made.
+            page.keyboard.press("ArrowRight")
+        turned_to(5)
+        wait_until(is_tinted)
+        says(page, "All saved")
+        strokes = tifffile.imread("stack_scribbles.tif")
+        assert strokes.max(axis=(1, 2)).tolist() == [0, 0, 0, 2, 1, 0, 0, 0, 0]
+        assert iou(tifffile.imread("stack_mask.tif") > 0, truth) > 0.98
+
+        page.fill("#slice", "8")
+        turned_to(8)
+        assert not is_tinted()
+        plain = colour_at(page, 300, 60)[0]
+        page.fill("#brightness", "300")
+        wait_until(lambda: colour_at(page, 300, 60)[0] > plain + 30)
+        page.keyboard.press("r")
+        wait_until(lambda: colour_at(page, 300, 60)[0] == plain)
+
+        page.click("[title='Slice 5 has strokes']")
+        turned_to(4)
+        page.keyboard.press("z")
+        turned_to(3)
+        wait_until(lambda: page.locator("#marks button").count() == 1)

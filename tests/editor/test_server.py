@@ -90,7 +90,7 @@ def test_a_large_image_previews_small_shows_real_parts_and_saves_when_stopped(ru
         assert_array_equal(part == 0, truth[451:551, 401:501])
         editor.send(line(1, (199, 99)))
         editor.process.send_signal(getattr(signal, stop))
-        assert editor.process.wait() == 0
+        assert editor.process.wait(60) == 0
     assert iou(load("a_mask.png") > 0, truth) > 0.999
     assert_segment_gives_the_same(run, "a.png", "a_scribbles.png", "a_mask.png")
 

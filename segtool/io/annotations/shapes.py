@@ -46,7 +46,7 @@ class Shape:
 def annotation_of(
     path: Path, shapes: Sequence[Shape], size: tuple[int, ...] | None, as_mask: bool = False
 ) -> Annotation:
-    """Draw the shapes in order, at (H, W) or (Z, H, W). Without a size, only the names are wanted."""
+    """Draw the shapes in order, at ([Z,] H, W). Without a size, only the names are wanted."""
     names = sorted({class_name(shape.name) for shape in shapes} - {IGNORE_NAME})
     if len(names) > MAX_CLASSES:
         raise too_many_classes(path)

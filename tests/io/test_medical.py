@@ -1,0 +1,163 @@
+"""NIfTI and DICOM, written by their own libraries."""
+
+import gzip
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from editing import editing, line
+from examples import ball_example, iou, load, save
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
+
+import segtool
+from segtool.io.images.read import read_image
+
+IMAGE, STROKES, TRUTH = ball_example()
+AFFINE = np.eye(4)  # From x, y, z to DICOM's LPS.
+AFFINE[:3, :3] = Rotation.from_euler("xyz", [20, 160, -40], degrees=True).as_matrix() * [1, 1.5, 3]
+AFFINE[:3, 3] = -100, 33, 7
+RAS = np.diag([-1, -1, 1, 1]) @ AFFINE
+PATIENT = "Nomen^Nescio"
+ON_NIFTI = ["segment", "scan.nii.gz", "strokes.nii.gz", "-o", "mask.nii.gz"]
+ON_SERIES = ["segment", "series", *ON_NIFTI[2:]]
+
+
+@pytest.fixture(autouse=True)
+def nibabel(run):
+    pytest.importorskip("pydicom")
+    nibabel = pytest.importorskip("nibabel")
+    save_nifti("scan.nii.gz", IMAGE)
+    save_nifti("strokes.nii.gz", STROKES)
+    return nibabel
+
+
+def save_nifti(path, values, affine=RAS):
+    import nibabel
+
+    scan = nibabel.Nifti1Image(values.T, affine)
+    scan.header["descrip"] = scan.header["db_name"] = PATIENT
+    scan.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", PATIENT.encode()))
+    Path(path).parent.mkdir(exist_ok=True)
+    nibabel.save(scan, path)
+
+
+def save_slice(path, z, series="1.2.3", **tags):
+    import pydicom
+
+    file = pydicom.Dataset()
+    file.SOPClassUID, file.SOPInstanceUID = pydicom.uid.CTImageStorage, f"{series}.{z}"
+    file.set_pixel_data((IMAGE[z] + 1024).astype(np.uint16), "MONOCHROME2", 12)
+    file.RescaleSlope, file.RescaleIntercept, file.PixelSpacing = 1, -1024, [1.5, 1]
+    file.PatientName, file.SeriesInstanceUID, file.InstanceNumber = PATIENT, series, 50 - z
+    file.ImageOrientationPatient = (AFFINE[:3, :2] / [1, 1.5]).T.round(6).ravel().tolist()
+    file.ImagePositionPatient = (AFFINE @ [0, 0, z, 1])[:3].round(4).tolist()
+    file.update(tags)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    file.save_as(path, enforce_file_format=True)
+
+
+def save_series(folder="series", suffix=""):
+    for z in range(len(IMAGE)):  # Neither names nor numbers give the order.
+        save_slice(f"{folder}/IM{z * 5 % 14}{suffix}", z)
+
+
+@pytest.mark.parametrize("call", [ON_NIFTI, ON_SERIES], ids=["NIfTI", "DICOM"])
+def test_the_mask_lies_on_its_scan_and_says_nothing_of_the_patient(run, nibabel, call):
+    save_series()
+    run(*call, "--overlay", "sheet.png", "--report", "r.json", "--probabilities", "p.tif")
+    mask = nibabel.load("mask.nii.gz")
+    assert_allclose(mask.affine, RAS, atol=1e-3)
+    assert_allclose(mask.header.get_qform(), RAS, atol=1e-3)
+    assert mask.header.get_xyzt_units()[0] == "mm"
+    expected = segtool.segment(IMAGE, STROKES, spacing=(3, 1.5, 1)).mask
+    assert_array_equal(mask.get_fdata().T > 0, expected)
+    written = [Path(name).read_bytes() for name in ("sheet.png", "r.json", "p.tif")]
+    written.append(gzip.decompress(Path("mask.nii.gz").read_bytes()))
+    assert not any(b"Nescio" in content for content in written)
+
+
+@pytest.mark.parametrize("suffix", ["", ".dcm", ".12"])
+def test_a_series_is_read_in_real_units_by_rising_position(suffix):
+    save_series(suffix=suffix)
+    Path("series/notes.txt").write_text("Other files do no harm.")
+    image = read_image(Path("series"))
+    assert_array_equal(image.pixels[..., 0], IMAGE)
+    assert_allclose(image.tags.spacing, (3, 1.5, 1), atol=1e-4)
+
+
+def test_one_slice_is_an_image(run):
+    save_slice("IM6", 6)
+    save("strokes.png", STROKES[6])
+    for source in (["IM6"], ["scan.nii.gz", "--page", 7]):
+        run("segment", *source, "strokes.png", "-o", "mask.png")
+        assert iou(load("mask.png") > 0, TRUTH[6]) > 0.95
+
+
+def test_strokes_that_a_viewer_saved_as_floats_mean_the_same(run, nibabel):
+    save_nifti("strokes.nii.gz", STROKES.astype(np.float64))
+    run(*ON_NIFTI)
+    assert iou(nibabel.load("mask.nii.gz").get_fdata().T > 0, TRUTH) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda: Path("series/IM5").unlink(), "missing slice"),
+        (lambda: save_slice("series/other", 0, "1.2.4"), "2 DICOM series"),
+        (lambda: save_slice("series/later", 3), "time series"),
+        (lambda: save_slice("series/IM0", 0, ImageOrientationPatient=[1, 0, 0, 0, 1, 0]), "scout"),
+        (lambda: Path("series/IM5").write_bytes(Path("series/IM5").read_bytes()[:-99]), "IM5"),
+        (lambda: save_nifti("strokes.nii.gz", STROKES, AFFINE), "another grid"),
+        (lambda: save_nifti("strokes.nii.gz", STROKES, RAS + np.eye(4, k=3)), "origin"),
+    ],
+)
+def test_what_makes_no_single_grid_is_named(run, spoil, words):
+    save_series()
+    spoil()
+    assert words in run(*ON_SERIES, status=1).err
+    assert not Path("mask.nii.gz").exists()
+
+
+def test_a_time_series_and_too_many_voxels_are_refused_from_the_header(run, nibabel):
+    for shape, words in (((48, 40, 14, 5), "time series of 5"), ((999,) * 3, "past the limit")):
+        header = nibabel.Nifti1Header()
+        header.set_data_shape(shape)
+        Path("scan.nii.gz").write_bytes(gzip.compress(header.binaryblock + bytes(4)))
+        assert words in run(*ON_NIFTI, status=1).err
+
+
+def test_a_batch_takes_series_beside_nifti_files(run):
+    save_series("in/a.1")
+    save_nifti("in/b.nii.gz", IMAGE)
+    for name in ("a.1", "b"):
+        save_nifti(f"strokes/{name}.nii.gz", STROKES)
+        save_nifti(f"truth/{name}.nii", TRUTH.astype(np.uint8))
+    call = ["batch", "in", "strokes", "-o", "out", "--truth", "truth", "--json", "--jobs", 1]
+    assert run(*call).json["mean"]["iou"] > 0.98
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.1.nii.gz", "b.nii.gz"]
+    assert all(own["resumed"] for own in run(*call, "--resume").json["images"])
+    run("measure", "out", "--images", "in", "-o", "t.csv", "--jobs", 1)
+    assert "volume_mm3" in Path("t.csv").read_text()
+
+
+def test_the_editor_keeps_a_series_work_beside_it_on_its_grid(nibabel):
+    save_series()
+    with editing("series") as editor:
+        first = line(1, (14, 18), (26, 18), width=3, slice=6)
+        assert editor.send(first, line(2, (4, 35), (44, 35), slice=6)) == []
+        assert editor.save() == "saved"
+    for role in ("scribbles", "mask"):
+        assert_allclose(nibabel.load(f"series_{role}.nii.gz").affine, RAS, atol=1e-3)
+    assert iou(nibabel.load("series_mask.nii.gz").get_fdata().T > 0, TRUTH) > 0.98
+    with editing("series") as editor:
+        assert editor.send({"id": "undo", "undo": first["id"]}) == []
+        assert editor.ask("view")["drawn"] == [2]
+
+
+def test_without_the_extra_the_message_has_its_install_line(run, monkeypatch):
+    save_series()
+    for name, call in (("pydicom", ON_SERIES), ("nibabel", ON_NIFTI)):
+        monkeypatch.setitem(sys.modules, name, None)
+        assert "[medical]" in run(*call, status=2).err
