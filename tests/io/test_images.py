@@ -16,6 +16,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from segtool.core.errors import InputError
+from segtool.core.notes import collecting
 from segtool.io.images.read import read_image
 
 IMAGE, STROKES, TRUTH = disc_example()
@@ -97,11 +98,11 @@ def test_scientific_tiffs_keep_their_values(tmp_path, stored, options, expected)
     assert_array_equal(read_image(tmp_path / "a.tif").pixels, expected)
 
 
-def test_a_stack_needs_a_page(tmp_path):
+def test_a_stack_is_a_volume_a_page_or_bands(tmp_path):
     path = tmp_path / "a.tif"
     tifffile.imwrite(path, DEEP.transpose(2, 0, 1), photometric="minisblack")
-    with pytest.raises(InputError, match=r"7 pages.*--page"):
-        read_image(path)
+    with collecting():
+        assert_array_equal(read_image(path).pixels[..., 0], DEEP.transpose(2, 0, 1))
     assert_array_equal(read_image(path, "2").pixels, DEEP[..., 1:2])
     assert_array_equal(read_image(path, "all").pixels, DEEP)
 

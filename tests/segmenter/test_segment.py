@@ -212,7 +212,7 @@ def test_ids_and_the_object_are_the_callers():
     [
         ({"scribbles": np.zeros((60, 80))}, "no strokes"),
         ({"scribbles": np.eye(60, 80)}, "one class"),
-        ({"scribbles": np.eye(80, 60)}, "same height and width"),
+        ({"scribbles": np.eye(80, 60)}, "the same size"),
         ({"scribbles": np.full((60, 80), 0.5)}, "whole numbers"),
         ({"scribbles": np.arange(4800).reshape(60, 80)}, "limit of 255 classes"),
         ({"image": np.full((60, 80), np.nan)}, "NaN"),
