@@ -24,6 +24,7 @@ from segtool.segmenter.windows import surrounding_of, window_on
 _MARGIN = 0.12
 _SMALL = 0.08  # Of the volume. So small a window deserves supervoxels of its own.
 _FEW, _LEAST_LEVELS = 0.25, 16  # Of all levels, and on each side of the strokes' middle.
+_TRUST = 3  # Scores of voxels say more about a border than those of superpixels.
 _VOXELS, _MOST_VALUES = 90_000, 2_500_000  # The second is voxels times classes.
 
 
@@ -94,9 +95,8 @@ class CloseUp:
         odds = voxels.attached(voxels.odds(networks_for("voxels"), voxels.first))
         planes, spacing = odds.swapaxes(1, axis + 1), self.features.image.spacing
         scribbles = self.prompts.scribbles
-        labels = enlarge(
-            planes, self.features.pyramid, scribbles, rules, spacing[0] / spacing[1:].max()
-        )
+        rules, thickness = replace(rules, trust=_TRUST * rules.trust), spacing[0] / max(spacing[1:])
+        labels = enlarge(planes, self.features.pyramid, scribbles, rules, thickness)
         return Prediction(labels, self.prompts.classes, scribbles, Softened(planes, labels.shape))
 
 
