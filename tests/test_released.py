@@ -1,6 +1,7 @@
 """What was released stays: programs keep working, and stored files keep opening.
 
 The files in stored/ were written by the release that they name. Never write them again.
+A surface lists what its release added to or changed in the one before.
 """
 
 import inspect
@@ -17,7 +18,7 @@ import segtool
 from segtool.cli import commands
 
 STORED = ROOT / "tests/stored"
-SURFACE = json.loads((STORED / "surface-32ebf2d.json").read_text("utf-8"))
+SURFACES = {path.stem: json.loads(path.read_bytes()) for path in sorted(STORED.glob("surface-*"))}
 FOLDERS = "photos strokes --truth truth --jobs 1"
 REPORTING = {
     "segment": "photos/a.png strokes/a.png -o m.png --truth truth/a.png",
@@ -27,7 +28,21 @@ REPORTING = {
     "compare": f"{FOLDERS} --method fcm",
     "tune": f"{FOLDERS} -o s.toml --grid graph.sigma=0.1",
     "classify": "t.csv --label kind --truth-column truth -o filled.csv",
+    "train": "photos strokes -o model.npz",
+    "predict": "stored.npz photos --truth truth -o out --jobs 1",
+    "measure": "truth -o objects.csv --images photos --jobs 1",
+    "export": "truth --images photos --format coco -o coco.json --jobs 1",
 }
+
+
+def each(part):
+    """Run a test on every name in a part of every release's surface."""
+    cases = [
+        pytest.param(name, released, id=f"{name}-{release}")
+        for release, surface in SURFACES.items()
+        for name, released in surface[part].items()
+    ]
+    return pytest.mark.parametrize(("name", "released"), cases)
 
 
 def options_of(command):
@@ -58,6 +73,7 @@ def keys_of(value, prefix=""):
 def report_of(run, name):
     make_folders(Path(), "ab")
     Path("t.csv").write_text("x,kind,truth\n0,a,a\n1,,a\n9,b,b\n")
+    shutil.copy(STORED / "model-1/model.npz", "stored.npz")
     report = run(name, *REPORTING[name].split(), "--json", "--report", "r.csv").json
     return {
         "json": sorted(keys_of(report)),
@@ -72,9 +88,9 @@ def signature_of(function):
     ]
 
 
-@pytest.mark.parametrize("name", SURFACE["commands"])
-def test_commands_keep_their_arguments_and_options(name):
-    command, released = commands.commands[name], SURFACE["commands"][name]
+@each("commands")
+def test_commands_keep_their_arguments_and_options(name, released):
+    command = commands.commands[name]
     assert arguments_of(command) == released["arguments"]
     assert len(required_of(command)) <= len(released["required"])
     for spelling, kind in released["options"].items():
@@ -85,37 +101,37 @@ def test_commands_keep_their_arguments_and_options(name):
 def test_methods_keep_their_set_keys_and_the_values_that_they_take(run):
     listing = run("methods", "--json").json
     allowed = {key: about["allowed"] for key, about in listing["parameters"].items()}
-    assert allowed.items() >= SURFACE["set keys"].items()
     defaults = {method["name"]: keys_of(method["defaults"]) for method in listing["methods"]}
-    for name, keys in SURFACE["methods"].items():
-        assert defaults[name] >= set(keys)
+    for surface in SURFACES.values():
+        assert allowed.items() >= surface["set keys"].items()
+        assert all(defaults[name] >= set(keys) for name, keys in surface["methods"].items())
 
 
-@pytest.mark.parametrize("name", SURFACE["reports"])
-def test_reports_keep_their_keys(run, name):
+@each("reports")
+def test_reports_keep_their_keys(run, name, released):
     for kind, keys in report_of(run, name).items():
-        assert set(keys) >= set(SURFACE["reports"][name][kind])
+        assert set(keys) >= set(released[kind])
 
 
 def test_python_has_its_names_and_no_others():
-    added = ["Model", "load_model", "train"]
-    assert sorted(segtool.__all__) == sorted([*SURFACE["functions"], *SURFACE["results"], *added])
+    released = [[*surface["functions"], *surface["results"]] for surface in SURFACES.values()]
+    assert set(segtool.__all__) == set().union(*released)
     assert all(getattr(segtool, name).__doc__ for name in segtool.__all__)
 
 
-@pytest.mark.parametrize("name", SURFACE["functions"])
-def test_functions_keep_their_arguments(name):
-    now, released = signature_of(getattr(segtool, name)), SURFACE["functions"][name]
+@each("functions")
+def test_functions_keep_their_arguments(name, released):
+    now = signature_of(getattr(segtool, name))
     positional = [argument for argument in released if argument[1] != "KEYWORD_ONLY"]
     assert [argument[:2] for argument in now[: len(positional)]] == [own[:2] for own in positional]
     assert all(argument in now for argument in released if argument[2] != "required")
     assert all(argument in released for argument in now if argument[2] == "required")
 
 
-@pytest.mark.parametrize("name", SURFACE["results"])
-def test_results_keep_their_attributes(name):
+@each("results")
+def test_results_keep_their_attributes(name, released):
     result = getattr(segtool, name)
-    assert {*dir(result), *result.__dataclass_fields__} >= set(SURFACE["results"][name])
+    assert {*dir(result), *result.__dataclass_fields__} >= set(released)
 
 
 def test_settings_of_format_1_still_open(run, files):
@@ -157,3 +173,11 @@ def test_a_folder_of_the_editors_format_1_opens_whole(run):
         assert editor.send({"id": "undo", "undo": "second"}) == []
         assert editor.ask("view")["drawn"] == [1]
         assert (editor.save(), editor.save(1)) == ("none", "saved")
+
+
+def test_a_volumes_strokes_of_the_editors_format_1_open_whole(run):
+    shutil.copytree(STORED / "editor-1-volume", "in")
+    with editing("in/a.tif") as editor:
+        assert (editor.ask("view")["slices"], editor.save()) == ([1, 2, 4], "saved")
+        assert editor.send({"id": "undo", "undo": "third"}) == []
+        assert editor.ask("view")["slices"] == [1, 2]

@@ -17,6 +17,10 @@ The other prompts have fitted networks as their unary terms, on the distances of
     corrections.py  dabs, as strokes.py tells them, which change the first answer around themselves
     thin.py         what a stroke lies on and the superpixels cannot show
 
+A volume's first answer comes from the same rounds, on supervoxels. Before its edges come:
+
+    voxels.py       rounds of a network on each voxel, with cues from spread.py and shades.py
+
 Values on superpixels are (classes, n), and values on the borders between them are (m,).
 training/ differentiates the first five modules, so they change no array in place.
 """

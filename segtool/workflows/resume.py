@@ -20,7 +20,8 @@ def fingerprint(plan: Plan) -> str:
     options = asdict(replace(plan.options, ignore=None))
     # An option that is not used must not outdate the masks from before it.
     options = {key: v for key, v in options.items() if v or key not in ("classes", "bands")}
-    parts = [plan.version, plan.settings.as_report(), options, legend, *filter(None, [plan.digest])]
+    major = f"{plan.version.partition('.')[0]}.0.0"  # An upgrade must not redo finished work.
+    parts = [major, plan.settings.as_report(), options, legend, *filter(None, [plan.digest])]
     parts += [asdict(plan.style)] * (plan.style != Style())
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 

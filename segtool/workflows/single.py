@@ -81,7 +81,7 @@ def run_job(job: Job, plan: Plan) -> Record:
     if job.cutout and classes.foreground is None:
         notes.append(f"The cut-out leaves out class {classes.background}, as the background.")
     if stored:
-        notes.append("Masks made with other settings, or by another version, were made again.")
+        notes.append("Masks made with other settings were made again.")
     return Record(job.name, scores, seconds, details, tuple(notes))
 
 
