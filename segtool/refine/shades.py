@@ -19,7 +19,7 @@ class Shades:
 
     def __init__(self, colours: Floats, drawn: Floats) -> None:
         flat, shares = colours.reshape(len(colours), -1), drawn.reshape(len(drawn), -1)
-        shares = shares / shares.sum(axis=1, keepdims=True)
+        shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1)
         flat = flat - (flat @ shares.mean(axis=0))[:, None]
         flat /= np.sqrt(flat**2 @ shares.mean(axis=0))[:, None] + _TINY
         _, strengths, axes = np.linalg.svd(shares @ flat.T, full_matrices=False)

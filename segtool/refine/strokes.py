@@ -1,5 +1,6 @@
 """Tell the strokes that lead to a first answer from the dabs that correct it."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +24,7 @@ def without_dabs(prompts: Prompts, dab: float = DAB) -> Prompts:
     grid = pooled(prompts.scribbles, step)
     cells = np.flatnonzero(grid > 0)
     owners = grid.flat[cells]
-    strokes = connected(cells, grid.shape[1], owners)
+    strokes = connected(cells, grid.shape, owners)
     sizes, variances = np.bincount(strokes), np.zeros(len(cells))
     for places in np.divmod(cells, grid.shape[1]):
         offsets = places - (np.bincount(strokes, places) / sizes)[strokes]
@@ -47,17 +48,20 @@ def without_dabs(prompts: Prompts, dab: float = DAB) -> Prompts:
     return replace(prompts, scribbles=scribbles)
 
 
-def connected(pixels: Ints, width: int, values: Array | None = None) -> Ints:
-    """Number the 8-connected parts, each of one value, among ascending flat positions.
+def connected(pixels: Ints, shape: tuple[int, ...], values: Array | None = None) -> Ints:
+    """Number the parts, each of one value and joined even by corners, of ascending flat positions.
 
     ndimage.label would need an array of the whole image, and is slow to import.
     """
-    links = []
-    for down, across in ((0, 1), (1, -1), (1, 0), (1, 1)):
-        wanted, column = pixels + down * width + across, pixels % width + across
+    links, places = [], np.array(np.unravel_index(pixels, shape))
+    for step in itertools.product((0, 1, -1), repeat=len(shape)):
+        if step <= (0,) * len(shape):  # One of each two opposite steps will do.
+            continue
+        # Clipped at the frame, a step still leads to a neighbour, or nowhere.
+        wanted = np.ravel_multi_index(tuple(places + np.c_[list(step)]), shape, "clip")
         found = np.minimum(np.searchsorted(pixels, wanted), len(pixels) - 1)
         same = values is None or values[found] == values
-        joined = np.flatnonzero((pixels[found] == wanted) & (column >= 0) & (column < width) & same)
+        joined = np.flatnonzero((pixels[found] == wanted) & same)
         links.append((joined, found[joined]))
     first, second = np.hstack(links)
     graph = sparse.csr_array((np.ones(len(first), bool), (first, second)), (len(pixels),) * 2)

@@ -1,4 +1,4 @@
-"""Follow, at full size, what is too thin to show in the superpixels: a wire, a hair, a crack."""
+"""Follow, at full size, what is too thin to show in the superpixels: a wire, a crack, a vessel."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +15,7 @@ from segtool.refine.strokes import connected
 _LEAST_CONTRAST = 0.1 * TOP_LEVEL
 _STEADINESS = 4  # The contrast over the spread of a stroke's own colours.
 _LEAST_RUN = 4  # Superpixels.
+_MOSTLY = 0.7  # Of a class's scribbles.
 _MOST_COLOURS = 8
 _MOST_PROBES = 5000
 
@@ -63,21 +64,24 @@ def thin_strokes(features: ImageFeatures, prompts: Prompts) -> Thin | None:
                 same = np.abs(means.T - colour).mean(axis=1) < least / 2
                 under[k] |= (same & (counts > 0) & (contrast > least / 3)).reshape(under.shape)[k]
                 runs.append((len(own), (k, colour, least)))
+    if features.image.is_volume:  # A wall in a scan is thin in places, and its colour leads astray.
+        drawn = counts.reshape(under.shape)
+        under[(drawn * under).sum(axis=1) < _MOSTLY * drawn.sum(axis=1)] = False
+        runs = [run for run in runs if under[run[1][0]].any()]
     longest = [colour for _, colour in sorted(runs, key=lambda run: -run[0])[:_MOST_COLOURS]]
     return Thin(under, longest) if runs else None
 
 
 def followed(features: ImageFeatures, prompts: Prompts, thin: Thin) -> Array:
     """Return the scribbles, grown along the pixels that look like them on something narrow."""
-    levels, ids, (height, width) = (
+    levels, superpixels, spacing = (
         features.pyramid[0],
-        features.superpixels().ids,
-        features.image.shape,
+        features.superpixels(),
+        features.image.spacing,
     )
-    grown, reach = (
-        prompts.scribbles.copy(),
-        round((levels[0].size / features.superpixels().count) ** 0.5 / 2) + 1,
-    )
+    grown, shape = prompts.scribbles.copy(), features.image.shape
+    side = (grown.size * spacing.prod() / superpixels.count) ** (1 / len(shape))
+    reaches = np.diag(np.round(side / spacing / 2).astype(np.intp) + 1)
 
     def narrow(k: int, colour: Floats, contrast: float, rows: slice) -> Ints:
         def alike(values: Array) -> Bools:
@@ -86,19 +90,26 @@ def followed(features: ImageFeatures, prompts: Prompts, thin: Thin) -> Array:
             )
             return np.asarray(gaps < len(levels) * (contrast / 2) ** 2)
 
-        y, x = np.nonzero(alike(levels[:, rows]) & np.isin(prompts.scribbles[rows], (0, k + 1)))
-        y, ways = y + rows.start, np.array([[-reach], [reach]])
-        upright = alike(levels[:, (y + ways).clip(0, height - 1), x]).any(axis=0)
-        level = alike(levels[:, y, (x + ways).clip(0, width - 1)]).any(axis=0)
-        return np.asarray((y * width + x)[~(upright & level)])
+        pixels = np.flatnonzero(
+            alike(levels[:, rows]) & np.isin(prompts.scribbles[rows], (0, k + 1))
+        )
+        pixels += rows.start * grown[0].size
+        places, is_wide = np.array(np.unravel_index(pixels, shape)), np.ones(len(pixels), bool)
+        for reach in reaches[-2:, :, None]:  # In a stack of thick slices, much is one slice deep.
+            ends = [
+                np.ravel_multi_index(tuple(own), shape, "clip")
+                for own in (places - reach, places + reach)
+            ]
+            is_wide &= alike(levels.reshape(len(levels), -1)[:, ends]).any(axis=0)
+        return pixels[~is_wide]
 
     for k, colour, contrast in thin.colours:
         pixels = np.concatenate(
             in_parallel(partial(narrow, k, colour, contrast), strips(grown.shape))
         )
-        parts = connected(pixels, width)
+        parts = connected(pixels, shape)
         drawn = (prompts.scribbles.flat[pixels] == k + 1) & thin.under[
-            k, prompts.cells_of(pixels, ids)
+            k, prompts.cells_of(pixels, superpixels.ids)
         ]
         grown.flat[pixels[np.isin(parts, parts[drawn])]] = k + 1
     return grown

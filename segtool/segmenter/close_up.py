@@ -105,9 +105,9 @@ def _in_contrast(features: ImageFeatures, prompts: Prompts) -> ImageFeatures:
 
     Of the most varied class, which is the background if any is, only the nearest quartile counts.
     """
-    if len(levels := features.pyramid[0]) > 1:
+    levels, (pixels, owners) = features.pyramid[0], prompts.some_scribbled(5000)
+    if len(levels) > 1 or len(np.unique(owners)) < 2:
         return features
-    pixels, owners = prompts.some_scribbled(5000)
     shades = levels[0][np.unravel_index(pixels, levels.shape[1:])]
     ranges = [np.percentile(shades[owners == k], [5, 25, 75, 95]) for k in np.unique(owners)]
     *others, varied = sorted(ranges, key=np.ptp)

@@ -1,6 +1,7 @@
 """The default way to a mask: a first answer on superpixels, corrections, and then the edges."""
 
 import zlib
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,10 +48,7 @@ def refine(
     turns, features = oriented(features, settings)
     prompts = prompts.turned(turns)
     if features.image.is_volume:
-        from segtool.segmenter.close_up import CloseUp  # It needs ndimage, a slow import.
-
-        near = CloseUp.of(features, prompts, settings, weights)
-        found = near.prediction(rules).pasted(slices_of(near.window), prompts.scribbles, near.rest)
+        found = _refined_volume(features, prompts, settings, weights, rules)
     elif window := window_for(
         features, prompts, _MODEL_ZOOM if settings.pretrained else MOST_OF_IT
     ):
@@ -105,6 +103,28 @@ def _refined(
     return Prediction(
         labels, prompts.classes, prompts.at_level(level), Softened(planes, labels.shape)
     )
+
+
+def _refined_volume(
+    features: ImageFeatures,
+    prompts: Prompts,
+    settings: Settings,
+    weights: Weights,
+    rules: EdgeRules,
+) -> Prediction:
+    """Close in on the objects, decide their voxels, and add what is thin."""
+    from segtool.segmenter.close_up import CloseUp  # It needs ndimage, a slow import.
+
+    thin, thick = thin_strokes(features, prompts), prompts
+    if thin:
+        thick = prompts.only(~thin.under, features.superpixels().ids)
+    near = CloseUp.of(features, thick, settings, weights)
+    found = near.prediction(rules).pasted(slices_of(near.window), prompts.scribbles, near.rest)
+    if thin:
+        found = replace(
+            found, labels=with_scribbles(found.labels, followed(features, prompts, thin))
+        )
+    return found
 
 
 def _far_from_own(graph: RegionGraph, scores: Floats) -> Bools:

@@ -9,6 +9,7 @@ from scipy import ndimage
 import segtool
 from segtool.core.resample import resize_plane, shrink, volume_within
 from segtool.refine.spread import Spread
+from segtool.refine.strokes import connected
 
 SHAPE = (30, 44, 50)
 
@@ -161,3 +162,18 @@ def test_spreading_is_a_gaussian_in_real_distances(rng):
     expected = ndimage.gaussian_filter(values[0], 0.05 * 41 / spacing)
     inner = np.s_[5:-5, 9:-9, 9:-9]
     assert_allclose(spread.around(values, 0.05)[0][inner], expected[inner], atol=1e-4)
+
+
+def test_a_fibre_that_supervoxels_cannot_show_is_followed_through_the_slices():
+    z, y, x = np.ogrid[:40, :200, :200]
+    fibre = np.hypot(z - 20 - np.maximum(x - 120, 0) / 6, y - 100 - 40 * np.sin(x / 30)) < 1.5
+    strokes = np.zeros(fibre.shape, np.uint8)
+    strokes[20], strokes[20, 10:13, 20:180] = fibre[20], 2
+    assert iou(segtool.segment(scanned(fibre), strokes).mask, fibre) > 0.9
+
+
+def test_parts_are_those_of_ndimage_on_any_number_of_axes(rng):
+    for shape in ((9, 11), (5, 6, 7)):
+        inside = rng.random(shape) < 0.9 / 2 ** len(shape)
+        expected = ndimage.label(inside, np.ones((3,) * len(shape)))[0][inside]
+        assert_array_equal(connected(np.flatnonzero(inside), shape) + 1, expected)
