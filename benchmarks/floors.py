@@ -12,7 +12,7 @@ import numpy as np
 
 import segtool
 from segtool.io.images.read import decode
-from training import sets
+from training import sets, volumes
 
 SLACK = 0.004  # The docs round to three places, so a floor lies within 0.005 of its figure.
 HELD_OUT_IOU = {
@@ -30,6 +30,8 @@ def figures(data: Path) -> Iterator[tuple[str, float, float]]:
     for name, stated in HELD_OUT_IOU.items():
         ious = [case.iou(case.segmented()) for case in sets.load(data, name, "held-out")]
         yield f"{name}, held-out IoU", np.mean(ious), stated
+    ious = [stack.iou(stack.segmented()) for stack in volumes.hearts(data, held_out=True)]
+    yield "volumes, held-out IoU", np.mean(ious), 0.773
     published = {
         case.name: segtool.score(
             segtool.segment(case.image, case.scribbles, refine=False).mask, case.truth
