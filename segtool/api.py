@@ -148,7 +148,10 @@ def segment(
     """
     model = None if pretrained is None else os.fspath(pretrained)
     chosen = image_settings(method, refine, settings, seed, keep_unmarked_regions, model)
-    axes = 2 if scribbles is None else as_ids(scribbles, "The scribbles array").ndim
+    given, name = (
+        (rough, "The rough mask") if scribbles is None else (scribbles, "The scribbles array")
+    )
+    axes = 2 if given is None else as_ids(given, name).ndim
     checked = _image_of(image, "The image", axes, spacing)
     drawn = (
         np.zeros(checked.shape, np.uint8)

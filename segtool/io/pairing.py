@@ -99,7 +99,7 @@ def partners(
 
 def edited_copy(scribbles: Path) -> Path:
     """Return where the editor saves scribbles whose file is of a form that saving would destroy."""
-    suffix = ".png" if scribbles.suffix == ".png" else mask_suffix(scribbles, None, None)
+    suffix = ".png" if scribbles.suffix == ".png" else mask_suffix(scribbles, scribbles, None)
     return scribbles.parent / "edited" / (stem_of(scribbles) + suffix)
 
 

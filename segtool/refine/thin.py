@@ -74,12 +74,8 @@ def thin_strokes(features: ImageFeatures, prompts: Prompts) -> Thin | None:
 
 def followed(features: ImageFeatures, prompts: Prompts, thin: Thin) -> Array:
     """Return the scribbles, grown along the pixels that look like them on something narrow."""
-    levels, superpixels, spacing = (
-        features.pyramid[0],
-        features.superpixels(),
-        features.image.spacing,
-    )
-    grown, shape = prompts.scribbles.copy(), features.image.shape
+    levels, superpixels = features.pyramid[0], features.superpixels()
+    grown, shape, spacing = prompts.scribbles.copy(), features.image.shape, features.image.spacing
     side = (grown.size * spacing.prod() / superpixels.count) ** (1 / len(shape))
     reaches = np.diag(np.round(side / spacing / 2).astype(np.intp) + 1)
 

@@ -66,8 +66,9 @@ def test_a_class_list_keeps_a_volumes_strokes(run):
     assert_array_equal(tifffile.imread("out/a.tif"), mask)
 
 
-def test_another_programs_stack_of_strokes_is_left_as_it_is():
-    save_stack("strokes/a.tif", STROKES)
+@pytest.mark.parametrize("axes", ["ZYX", "CYX"])
+def test_another_programs_stack_of_strokes_is_left_as_it_is(axes):
+    save_stack("strokes/a.tif", STROKES, axes)
     before = Path("strokes/a.tif").read_bytes()
     with editing("in", "--scribbles", "strokes") as editor:
         editor.send(line(2, (5, 5), slice=1))

@@ -122,6 +122,7 @@ def test_any_volume_keeps_its_strokes_and_gives_one_mask(rng):
         ({"spacing": (1, 0, 1)}, "positive"),
         ({"spacing": (1, np.nan, 1)}, "positive"),
         ({"box": (2, 2, 30, 30)}, "needs one image"),
+        ({"scribbles": None, "rough": ball_example().truth}, "needs one image"),
         ({"scribbles": ball_example().strokes[1:]}, "the same size"),
     ],
 )

@@ -70,6 +70,15 @@ def test_strokes_of_its_depth_make_a_stack_without_axes_a_volume(run, options):
     assert_array_equal(mask(), segtool.segment(IMAGE, STROKES).mask)
 
 
+@pytest.mark.parametrize("depth", [3, 4])
+def test_so_few_slices_that_tifffile_stores_them_as_colours_are_a_volume_too(run, depth):
+    for name, values in (("stack", IMAGE), ("strokes", STROKES), ("truth", np.uint8(TRUTH))):
+        stored = {"photometric": "rgb", "planarconfig": "separate"}
+        tifffile.imwrite(f"{name}.tif", values[5 : 5 + depth], **stored)
+    assert run(*SEGMENT, "--truth", "truth.tif", "--json").json["iou"] > 0.98
+    assert len(mask()) == depth
+
+
 def test_rois_lie_on_their_own_slices(run):
     def write(*places):
         rois = [

@@ -12,7 +12,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from segtool.core.arrays import Array, Bools, as_rows
 from segtool.core.errors import InputError
-from segtool.core.limits import MAX_BANDS, check_size
+from segtool.core.limits import MAX_BANDS, MAX_VOXELS, check_size
 from segtool.io.images import profiles
 from segtool.io.images.decoded import (
     ALL_PAGES,
@@ -26,6 +26,7 @@ from segtool.io.images.tiff_tags import read_tags
 from segtool.io.stamps import stamp_in
 
 _PROFILE = 34675
+_LEAST_COLOUR = 32
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
@@ -53,8 +54,10 @@ def read_tiff(path: Path, page: str | None, pageable: bool, depth: int) -> Decod
         stored = np.concatenate(parts, 0 if is_volume else 2) if parts[1:] else parts[0]
         if stored.dtype.kind not in "buif":
             raise InputError(f"{path} holds {stored.dtype} values; save real numbers.")
+        # The file's word on colour and alpha holds only for the bands that it meant.
+        is_regrouped = bands < first.samplesperpixel if is_volume else bool(chosen[1:])
         decoded = replace(
-            Decoded(stored) if chosen[1:] and not is_volume else _interpret(stored, first),
+            Decoded(stored) if is_regrouped else _interpret(stored, first),
             valid=_valid(file, first, stored),
             lossy=first.compression in _JPEG,
             stamp=stamp_in(first.description),
@@ -116,10 +119,19 @@ def _stacks_in(
         return stacks
     # ImageJ calls a plain stack's pages channels, and tifffile takes three or four for colours.
     axes, count = every[0].axes, stacks[0].shape[3]
-    if axes in ("CYX", "SYX") and count == depth:
+    if axes in ("CYX", "SYX") and (count == depth or (not pageable and _holds_ids(every[0]))):
         return [_Stack.of(every[0], "", most_bands)]
     as_pages = page not in (None, ALL_PAGES) or (count > MAX_BANDS if pageable else count != 3)
     return [_Stack.of(every[0], "S", most_bands)] if as_pages else stacks
+
+
+def _holds_ids(series: tifffile.TiffPageSeries) -> bool:
+    """Tell slices of ids from the planes of a colour, which would be all but black."""
+    if series.shape[0] > 4 or series.size > MAX_VOXELS:
+        return False
+    planes = series.asarray()
+    ids = np.where(planes == 255, 0, planes)
+    return bool(0 < ids.max() < _LEAST_COLOUR and (planes != planes[0]).any())
 
 
 def _check_one_volume(path: Path, stacks: list[_Stack]) -> None:
