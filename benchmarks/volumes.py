@@ -7,11 +7,13 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import tifffile
-from skimage import segmentation
+from scipy import ndimage
+from skimage import draw, segmentation
 
 from benchmarks.measuring import SEGTOOL, measured, print_table, timed
 from segtool.core.arrays import Array
@@ -40,6 +42,20 @@ def on_hearts(data: Path) -> Iterator[list[object]]:
     for name, rows in figures.items():
         iou, peer_iou, seconds, peer = np.mean(rows, axis=0)
         yield [name, len(rows), iou, peer_iou, f"{seconds:.2f}", f"{peer / seconds:.1f}"]
+
+
+def corrected(stack: Stack) -> list[float]:
+    """Return the IoU at first, and after each of five dabs at the deepest point of any error."""
+    scribbles, ious = stack.scribbles.copy(), []
+    for _ in range(6):
+        labels = replace(stack, scribbles=scribbles).segmented()
+        ious.append(stack.iou(labels))
+        wrong = np.pad(labels != stack.truth, [(0, 0), (1, 1), (1, 1)])
+        depths = np.array([ndimage.distance_transform_edt(own)[1:-1, 1:-1] for own in wrong])
+        z, y, x = np.unravel_index(depths.argmax(), depths.shape)
+        dab = z, *draw.disk((y, x), 3, shape=depths.shape[1:])
+        scribbles[dab] = np.where(stack.truth[dab] == stack.truth[z, y, x], stack.truth[dab], 0)
+    return ious
 
 
 def scan(depth: int, side: int) -> Stack:
@@ -87,6 +103,9 @@ if __name__ == "__main__":
         ["Patients", "Count", "IoU", "Random walker", "Seconds", "Times as fast"],
         on_hearts(Path(sys.argv[1])),
     )
+    ious = np.array([corrected(own) for own in volumes.hearts(Path(sys.argv[1]), held_out=True)])
+    harmful = f"{(np.diff(ious) < -0.03).sum()} of {np.diff(ious).size}"
+    print_table(["First answer", *range(1, 6), "Harmful"], [[*ious.mean(axis=0), harmful]])
     with tempfile.TemporaryDirectory() as scratch:
         print_table(
             ["Voxels", "IoU", "Seconds", "A million voxels", "Times reading and writing", "GiB"],
