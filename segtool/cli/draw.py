@@ -58,6 +58,7 @@ def command(
     import threading
     import webbrowser
 
+    from segtool.core.threads import find_blas
     from segtool.editor.album import album_of
     from segtool.editor.folder import Folder
     from segtool.editor.masks import MaskKeeper
@@ -89,6 +90,7 @@ def command(
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
+        find_blas()
         keeper.start()
         click.echo(server.address)
         output.note("Open that address to draw. Stop with Ctrl-C.")

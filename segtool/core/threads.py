@@ -56,7 +56,7 @@ def serial_blas() -> Iterator[None]:
     global _holders
     with _lock:
         if not _holders:
-            _limits.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _limits.enter_context(find_blas().limit(limits=1, user_api="blas"))
         _holders += 1
     try:
         yield
@@ -68,5 +68,9 @@ def serial_blas() -> Iterator[None]:
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()  # Finding the loaded libraries takes milliseconds.
+def find_blas() -> ThreadpoolController:
+    """Find the loaded libraries, once. A server must call this before it starts its threads.
+
+    Older versions of threadpoolctl deadlock if another thread imports a library meanwhile.
+    """
+    return ThreadpoolController()

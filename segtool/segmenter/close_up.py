@@ -68,7 +68,7 @@ class CloseUp:
         start = scale * window[2::-1] + steps / 2 - 0.5
         planes = [
             ndimage.affine_transform(
-                row[superpixels.ids], steps, start, small, order=1, mode="nearest"
+                row[superpixels.ids], np.diag(steps), start, small, order=1, mode="nearest"
             )
             for row in scores
         ]
