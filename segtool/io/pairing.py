@@ -118,8 +118,9 @@ def beginnings(name: str) -> list[str]:
 
 def has_role(path: Path) -> bool:
     """Tell whether a file's name calls it strokes or a mask. No JPEG holds labels."""
-    labels = _EITHER_ROLE.search(stem_of(path)) and path.suffix.lower() not in (".jpg", ".jpeg")
-    return bool(labels or _SCRIBBLE_ROLE.search(stem_of(path)) or _MASK_ROLE.search(stem_of(path)))
+    stem = stem_of(path)
+    labels = _EITHER_ROLE.search(stem) and path.suffix.lower() not in (".jpg", ".jpeg")
+    return bool(labels or _SCRIBBLE_ROLE.search(stem) or _MASK_ROLE.search(stem))
 
 
 def owner_of(path: Path) -> str | None:

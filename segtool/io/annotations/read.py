@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools
+from segtool.core.arrays import Array, Bools, as_rows
 from segtool.core.colours import PALETTE, Colour, named_by, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, recode, tally, too_many_classes
@@ -35,7 +35,7 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
     decoded = decode(path, depth=shape[0] * image.is_volume).turned(turn)
     _check_frame(path, decoded.pixels.shape[:-1], image, options)
     check_grid(path, decoded.tags.placement, image.name, image.tags.placement)
-    annotation = _from_decoded(path, decoded.as_rows(), options.unmarked, lambda: image)
+    annotation = _from_decoded(path, decoded.as_rows(), options.unmarked, lambda: _rgb_rows(image))
     return replace(
         annotation, values=annotation.values.reshape(shape), box=decoded.stamp.get("box")
     )
@@ -47,7 +47,11 @@ def survey_annotation(path: Path, image: Callable[[], Image], options: ReadOptio
         return annotation
     if options.unrotated_strokes:
         return read_annotation(path, image(), options)
-    return _from_decoded(path, decode(path).as_rows(), options.unmarked, image)
+    return _from_decoded(path, decode(path).as_rows(), options.unmarked, lambda: _rgb_rows(image()))
+
+
+def _rgb_rows(image: Image) -> Array:
+    return as_rows(image.rgb) if image.is_volume else image.rgb
 
 
 def _from_shapes(
@@ -85,7 +89,7 @@ def _check_frame(path: Path, shape: tuple[int, ...], image: Image, options: Read
 
 
 def _from_decoded(
-    path: Path, decoded: Decoded, unmarked: tuple[str, ...], image: Callable[[], Image]
+    path: Path, decoded: Decoded, unmarked: tuple[str, ...], image: Callable[[], Array]
 ) -> Annotation:
     pixels = decoded.pixels
     if pixels.shape[2] not in (1, 3):
@@ -97,21 +101,14 @@ def _from_decoded(
             full = full_scale(colours.dtype)
             colours = np.rint(colours * np.float32(255 / full)).clip(0, 255).astype(np.uint8)
         rgb = np.broadcast_to(colours, (*colours.shape[:2], 3))
-        return read_painted(
-            path,
-            rgb,
-            decoded.alpha,
-            decoded.lossy,
-            unmarked,
-            lambda: image().rgb.reshape(-1, *image().rgb.shape[-2:]),
-        )
+        return read_painted(path, rgb, decoded.alpha, decoded.lossy, unmarked, image)
 
     if "slices" in decoded.stamp:  # The editor's, of a volume.
         drawn = _drawn(path, tally(pixels[..., 0], path), {decoded.stamp["unmarked"]})
         numbering = Numbering.LISTED if decoded.stamp["listed"] else Numbering.BRUSHES
         return Annotation.of_ids(pixels[..., 0], drawn, None, numbering)
     if decoded.palette is not None:
-        return _from_indexed(path, decoded, decoded.palette, unmarked, painted, image)
+        return _from_indexed(path, decoded, decoded.palette, unmarked, painted)
     if not _is_grey(pixels, 8 if decoded.lossy else 0):
         return painted()
     valid = decoded.valid
@@ -141,7 +138,6 @@ def _from_indexed(
     palette: Array,
     unmarked: tuple[str, ...],
     painted: Callable[[], Annotation],
-    image: Callable[[], Image],
 ) -> Annotation:
     """A trimap, or a bright green and red pair, wins over the indices. Otherwise indices count."""
     indices = decoded.pixels[..., 0]
@@ -154,7 +150,7 @@ def _from_indexed(
         and decoded.alpha is None
         and levels in ({0, 127, 255}, {0, 128, 255})
     ):
-        return _from_decoded(path, Decoded(palette[:, :1][indices]), unmarked, image)
+        return _from_decoded(path, Decoded(palette[:, :1][indices]), unmarked, lambda: palette)
     numbering = numbering_of(decoded)
     # In the editor's files, strokes may cover every pixel.
     known = set(counts) if numbering is Numbering.PLAIN else set(decoded.clear)

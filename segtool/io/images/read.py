@@ -94,7 +94,7 @@ def decode(
     )
 
 
-def depth_of(path: Path, *, pageable: bool = False, depth: int = 0) -> int:
+def depth_of(path: Path, *, pageable: bool = False, partner: Path | None = None) -> int:
     """Count a file's slices from its header. One that cannot be read has 1."""
     with suppress(InputError, CallError), reading(path), warnings.catch_warnings(action="ignore"):
         if is_nifti(path):
@@ -104,7 +104,7 @@ def depth_of(path: Path, *, pageable: bool = False, depth: int = 0) -> int:
         if _header_of(path)[:4] in _TIFF_SIGNATURES:
             from segtool.io.images.tiff import pages_of
 
-            return pages_of(path, pageable, depth)
+            return pages_of(path, pageable, depth_of(partner) if partner else 0)
     return 1
 
 
@@ -114,7 +114,7 @@ def mask_suffix(image: Path, scribbles: Path | None, page: str | None) -> str:
         return ".png"
     if is_nifti(image) or image.is_dir():
         return ".nii.gz"
-    if depth_of(image, pageable=True, depth=depth_of(scribbles) if scribbles else 0) == 1:
+    if depth_of(image, pageable=True, partner=scribbles) == 1:
         return ".png"
     return ".nii.gz" if is_dicom(image) else ".tif"
 
