@@ -3,9 +3,9 @@
 import numpy as np
 
 from segtool.core.arrays import Floats
+from segtool.refine.appearance import TINY
 from segtool.refine.spread import Spread
 
-_TINY = np.float32(1e-6)
 _BINS, _RANGE = 24, 3
 _MOST_AXES = 3
 
@@ -21,11 +21,11 @@ class Shades:
         flat, shares = colours.reshape(len(colours), -1), drawn.reshape(len(drawn), -1)
         shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1)
         flat = flat - (flat @ shares.mean(axis=0))[:, None]
-        flat /= np.sqrt(flat**2 @ shares.mean(axis=0))[:, None] + _TINY
+        flat /= np.sqrt(flat**2 @ shares.mean(axis=0))[:, None] + TINY
         _, strengths, axes = np.linalg.svd(shares @ flat.T, full_matrices=False)
         flat = axes[: min(len(drawn) - 1, _MOST_AXES)] @ flat
-        flat /= np.sqrt(flat**2 @ shares.mean(axis=0))[:, None] + _TINY
-        self._weights = (strengths[: len(flat)] + _TINY) / (strengths[0] + _TINY)
+        flat /= np.sqrt(flat**2 @ shares.mean(axis=0))[:, None] + TINY
+        self._weights = (strengths[: len(flat)] + TINY) / (strengths[0] + TINY)
         self._bins = ((flat + _RANGE) * (_BINS / 2 / _RANGE)).clip(0, _BINS - 1).astype(np.intp)
         self._shades = (flat.clip(-5, 5) * self._weights[:, None]).reshape(-1, *colours.shape[1:])
         padded = np.pad(self._shades[0], [(0, 0), (1, 1), (1, 1)], mode="edge")
@@ -38,7 +38,7 @@ class Shades:
         total = np.zeros((len(members), self._bins.shape[1]), np.float32)
         for bins, weight in zip(self._bins, self._weights, strict=True):
             table = np.array([np.bincount(bins, own.ravel(), _BINS) for own in members]) @ near
-            table = np.log(table / (table.max(axis=1, keepdims=True) + _TINY) + 0.01) * weight / 4
+            table = np.log(table / (table.max(axis=1, keepdims=True) + TINY) + 0.01) * weight / 4
             total += (2 * table - table.max(axis=0)).astype(np.float32).take(bins, axis=1)
         return total.reshape(members.shape)
 
@@ -48,7 +48,7 @@ class Shades:
         masses = spread.around(sure, 0.1) + np.float32(1e-4)
         misfit = np.zeros_like(guess)
         for shade in self._shades:
-            mean = np.tensordot(sure, shade, 3) / (sure.sum(axis=(1, 2, 3)) + _TINY)
+            mean = np.tensordot(sure, shade, 3) / (sure.sum(axis=(1, 2, 3)) + TINY)
             local = spread.around(sure * shade, 0.1) + mean[:, None, None, None] * np.float32(1e-4)
             misfit += np.square(shade - local / masses)
         misfit = np.minimum(np.sqrt(misfit), 3)

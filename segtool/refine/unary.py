@@ -33,7 +33,7 @@ def unary_by_looks(cues: Cues) -> Floats:
 
 def margins_of(unary: Floats) -> Floats:
     """Return each class's lead over the best of the others."""
-    leads = np.arange(len(unary))[:, None] == np.argmax(unary, axis=0)
+    leads = np.equal.outer(np.arange(len(unary)), np.argmax(unary, axis=0))
     runner_up = np.max(np.where(leads, np.float32(-np.inf), unary), axis=0)
     margins: Floats = unary - leads * runner_up - ~leads * np.max(unary, axis=0)
     return margins

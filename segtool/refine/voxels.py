@@ -14,10 +14,11 @@ from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.scores import first_largest, softmax
 from segtool.core.threads import in_parallel
 from segtool.learn.network import Network
+from segtool.refine.appearance import TINY
 from segtool.refine.shades import Shades
 from segtool.refine.spread import Spread
+from segtool.refine.unary import margins_of
 
-_TINY = np.float32(1e-6)
 _SURE, _HARD = np.float32(8), np.float32(30)
 _BLOCK = 8192
 
@@ -41,9 +42,9 @@ class Voxels:
             for width, through in ((0.06, 1), (0.04, 0.15))
         )
         fixed: list[Array] = [
-            np.tanh(_margins(scores) / 3),
-            np.tanh(_margins(near) / 6),
-            np.tanh(_margins(over) / 6),
+            np.tanh(margins_of(scores) / 3),
+            np.tanh(margins_of(near) / 6),
+            np.tanh(margins_of(over) / 6),
             np.maximum(near, -18) / 8,
             np.maximum(over, -18) / 8,
             self._shades.likeness(self._drawn),
@@ -64,7 +65,7 @@ class Voxels:
             # Which class borders on which, as the drawn planes show it.
             others = 1 - np.eye(len(guess), dtype=np.float32)
             contact = others * np.tensordot(trusted, fine, ((1, 2, 3), (1, 2, 3)))
-            contact /= contact.sum(axis=1, keepdims=True) + _TINY
+            contact /= contact.sum(axis=1, keepdims=True) + TINY
             foreign = others * np.exp(-20 * np.maximum(contact, contact.T))
             pairs = [(contact.T, middle), (contact.T, wide), (foreign, fine), (foreign, middle)]
             return [
@@ -72,7 +73,7 @@ class Voxels:
                 middle,
                 fine,
                 guess,
-                np.tanh(_margins(np.log(guess + _TINY)) / 5),
+                np.tanh(margins_of(np.log(guess + TINY)) / 5),
                 *(np.tensordot(table, own, 1) for table, own in pairs),
                 *spread.from_planes(fine),
                 *spread.from_planes(middle),
@@ -112,11 +113,3 @@ class Voxels:
 
         in_parallel(decide, range(0, len(doubted), _BLOCK))
         return np.asarray(odds.reshape(guess.shape) + _HARD * self._drawn)
-
-
-def _margins(rows: Floats) -> Floats:
-    """As unary.margins_of, which must stay differentiable and is slower for it."""
-    best, second = rows[0], np.full_like(rows[0], -np.inf)
-    for own in rows[1:]:
-        best, second = np.maximum(best, own), np.maximum(second, np.minimum(best, own))
-    return np.asarray(rows - np.where(rows == best, second, best))
