@@ -88,6 +88,11 @@ class Image:
         return len(self.shape) == 3
 
     @property
+    def depth(self) -> int:
+        """Return how many slices it has. A flat image has one."""
+        return self.shape[0] if self.is_volume else 1
+
+    @property
     def spacing(self) -> Floats:
         """Return the step along each axis, over the least. Only in a volume does it count."""
         steps = np.array((self.is_volume and self.tags.spacing) or [1.0] * len(self.shape))
@@ -121,8 +126,8 @@ class Image:
         """Return a volume's slices, or a few from all through it. A flat image is its own."""
         if not self.is_volume:
             return [self]
-        count = min(most or self.shape[0], self.shape[0])
-        return [self.part((2 * k + 1) * self.shape[0] // (2 * count)) for k in range(count)]
+        count = min(most or self.depth, self.depth)
+        return [self.part((2 * k + 1) * self.depth // (2 * count)) for k in range(count)]
 
     def flattened(self) -> Array:
         """Return the pixels over mid grey, since what lies under clear ones is arbitrary."""

@@ -85,7 +85,7 @@ class Routes:
         self._folder.encode_ahead(entry)
         image, some = sheet.image, sheet.image.pixels[..., ::8, ::8, :]
         return {
-            "depth": len(image.planes()),
+            "depth": image.depth,
             "height": image.shape[-2],
             "width": image.shape[-1],
             "step": 1 << sheet.preview_level,

@@ -140,7 +140,7 @@ def save(stored: Stored, image_name: str, image: Image) -> Stored:
     if suffix_of(stored.path) == ".png":
         write_mask(stored.path, canvas.ids, stored.palette(), stamp, clear=canvas.unmarked)
     else:  # Nothing is transparent here, so the stamp alone says what is unmarked.
-        stamp["slices"] = len(image.planes())
+        stamp["slices"] = image.depth
         write_mask(stored.path, canvas.ids, stored.palette(), stamp, of=image)
     return replace(stored, version=digest_of(stored.path))
 

@@ -34,8 +34,7 @@ class ImageFeatures:
     def __init__(self, image: Image, superpixels: int) -> None:
         self.image, self._count = image, superpixels
         self._kept: dict[Hashable, Any] = {}
-        self._part: tuple[Box, ImageFeatures] | None = None
-        self._stretched: tuple[tuple[int, int], ImageFeatures] | None = None
+        self._last: dict[str, tuple[Hashable, ImageFeatures]] = {}
 
     @cached_property
     def pyramid(self) -> list[Array]:
@@ -68,31 +67,27 @@ class ImageFeatures:
 
         It has as many superpixels as the whole, and the same range of levels.
         """
-        kept = self._part  # Another thread may ask for another window.
-        if kept is None or kept[0] != window:
-            pyramid = [
-                np.ascontiguousarray(levels[:, *slices_of(window, k)])
-                for k, levels in enumerate(self.pyramid)
-            ]
-            kept = self._part = window, self._like(self.image.part(slices_of(window)), pyramid)
-        return kept[1]
+
+        def cut(k: int, levels: Array) -> Array:
+            return np.ascontiguousarray(levels[:, *slices_of(window, k)])
+
+        return self._derived("part", window, self.image.part(slices_of(window)), cut)
 
     def stretched(self, low: int, high: int) -> "ImageFeatures":
-        """Return the features with some of the levels spread over all, as a CT is viewed.
+        """Return the features with some of the levels spread over all, as a CT is viewed."""
+        curve = np.interp(np.arange(TOP_LEVEL + 1), (low, high), (0, TOP_LEVEL)).astype(np.uint16)
+        return self._derived("stretched", (low, high), self.image, lambda _, levels: curve[levels])
 
-        Only the last are kept.
-        """
-        kept = self._stretched
-        if kept is None or kept[0] != (low, high):
-            curve = np.interp(np.arange(TOP_LEVEL + 1), (low, high), (0, TOP_LEVEL))
-            pyramid = [curve.astype(np.uint16)[levels] for levels in self.pyramid]
-            kept = self._stretched = (low, high), self._like(self.image, pyramid)
-        return kept[1]
-
-    def _like(self, image: Image, pyramid: list[Array]) -> "ImageFeatures":
-        other = ImageFeatures(image, self._count)
-        other.pyramid = pyramid
-        return other
+    def _derived(
+        self, kind: str, key: Hashable, image: Image, change: Callable[[int, Array], Array]
+    ) -> "ImageFeatures":
+        """Return features with each level of the pyramid changed. The last of a kind are kept."""
+        last = self._last.get(kind)  # Another thread may ask for others.
+        if last is None or last[0] != key:
+            other = ImageFeatures(image, self._count)
+            other.pyramid = [change(k, levels) for k, levels in enumerate(self.pyramid)]
+            last = self._last[kind] = key, other
+        return last[1]
 
     @property
     def working_shape(self) -> tuple[int, ...]:

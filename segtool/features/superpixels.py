@@ -79,8 +79,8 @@ def superpixels_of(
     places, faces = np.indices(shape, np.float32), np.ones(len(first))
     *_, shorter, longer = sorted(shape if spacing is None else shape * spacing)
     side = max((shorter * longer) ** 0.5, longer / 1.5)  # Or a panorama's distances would be vast.
-    area = length = np.float32((shorter * longer / _UNITS) ** 0.5)
-    area = area**2
+    length = np.float32((shorter * longer / _UNITS) ** 0.5)
+    area = length**2
     if spacing is not None:
         places *= spacing[:, None, None, None].astype(np.float32)
         faces = np.repeat(1 / spacing[::-1], [pixels.shape[1] // n * (n - 1) for n in shape[::-1]])
