@@ -1,20 +1,38 @@
-"""Fail if accuracy or reading has moved from what the docs state. .ci/run calls this.
+"""Fail if accuracy or reading has moved from its recorded figure. .ci/run calls this.
 
-python -m benchmarks.floors DATA
+    python -m benchmarks.floors DATA [--only PART]
+
+The headline figures are measured whole. The others are measured on fixed subsets, so that all of
+this takes a few minutes; docs/benchmarks.md has them on the whole sets.
 """
 
+import argparse
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import imagecodecs
 import numpy as np
+from numpy.random import Generator
 
 import segtool
+from benchmarks import mattes, tasks
 from segtool.io.images.read import decode
-from training import sets, volumes
+from segtool.pretrained import sam
+from training import sets, variations, volumes
+from training.encodings import cached_encoder
 
-SLACK = 0.004  # The docs round to three places, so a floor lies within 0.005 of its figure.
+# The docs round to three places, so a floor lies within 0.005 of its figure.
+SLACK = 0.004
+# In a small subset, rounding on another processor can move one image enough to show in the mean.
+SUBSET_SLACK = 0.008
+MATTE_SLACK = 0.001
+
 HELD_OUT_IOU = {
     "weizmann": 0.881,
     "grabcut-1": 0.878,
@@ -23,51 +41,158 @@ HELD_OUT_IOU = {
     "graz": 0.876,
 }
 PUBLISHED_PCR = {"horse074": 0.977, "horse238": 0.982, "horse288": 0.991, "horse322": 0.974}
+SERIES_IOU = {"blood": 0.764, "membranes": 0.567, "cracks": 0.322, "nuclei": 0.715}
+LOOK_ALIKES_IOU = {"blood": 0.919, "membranes": 0.613}
 
 
-def figures(data: Path) -> Iterator[tuple[str, float, float]]:
-    """Yield each figure's name, its value, and the value that the docs give."""
-    for name, stated in HELD_OUT_IOU.items():
-        ious = [case.iou(case.segmented()) for case in sets.load(data, name, "held-out")]
-        yield f"{name}, held-out IoU", np.mean(ious), stated
-    ious = [stack.iou(stack.segmented()) for stack in volumes.hearts(data, held_out=True)]
-    yield "volumes, held-out IoU", np.mean(ious), 0.773
-    published = {
-        case.name: segtool.score(
-            segtool.segment(case.image, case.scribbles, refine=False).mask, case.truth
-        )
-        for case in sets.load(data, "weizmann")
-    }
-    yield "as published, PCR", np.mean([scores.pcr for scores in published.values()]), 0.924
-    yield "as published, APCR", np.mean([scores.apcr for scores in published.values()]), 0.905
-    for name, stated in PUBLISHED_PCR.items():
-        yield f"as published, PCR on {name}", published[name].pcr, stated
+@dataclass(frozen=True)
+class Figure:
+    """What was measured, beside what is recorded."""
+
+    name: str
+    measured: float
+    recorded: float
+    slack: float = SLACK
+
+    def has_moved(self) -> bool:
+        """A gain counts too, or the floor would drift away from the figure."""
+        return not abs(self.measured - self.recorded) <= self.slack
+
+
+def strokes(data: Path) -> Iterator[Figure]:
+    """The default, on the held-out half of each set."""
+    for name, recorded in HELD_OUT_IOU.items():
+        ious = tasks.results_of(tasks.from_strokes, sets.load(data, name, "held-out"))
+        yield Figure(name, ious.mean(), recorded)
+
+
+def published(data: Path) -> Iterator[Figure]:
+    """The first paper's method, without refinement."""
+    horses = sets.load(data, "weizmann")
+    pcr, apcr = tasks.results_of(_pcr_and_apcr, horses).T
+    yield Figure("PCR", pcr.mean(), 0.924)
+    yield Figure("APCR", apcr.mean(), 0.905)
+    names = [case.name for case in horses]
+    for name, recorded in PUBLISHED_PCR.items():
+        yield Figure(f"PCR on {name}", pcr[names.index(name)], recorded)
+
+
+def corrections(data: Path) -> Iterator[Figure]:
+    """One to five clicks on the largest error."""
+    grabcut = sets.load(data, "grabcut-1", "held-out")
+    yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.956)
+    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.792)
+
+
+def outlines(data: Path) -> Iterator[Figure]:
+    """Boxes and rough masks."""
+    cases = sets.load(data, "grabcut-1", "held-out") + sets.load_salient(data)[::3]
+    yield _on_subset("a box", tasks.from_box, cases, 0.864)
+    yield _on_subset("a rough mask", tasks.from_rough_mask, cases, 0.932)
+    yield _on_subset("the true mask", tasks.from_true_mask, cases, 1.0)
+
+
+def scans(data: Path) -> Iterator[Figure]:
+    """Volumes."""
+    hearts = volumes.hearts(data, held_out=True)
+    yield Figure("hearts", tasks.results_of(tasks.from_slices, hearts).mean(), 0.773)
+    yield _on_subset("hearts after clicks", tasks.volume_after_clicks, hearts, 0.797)
+    yield _on_subset("abdomen", tasks.from_slices, volumes.organs(data, "abdomen"), 0.733)
+
+
+def series(data: Path) -> Iterator[Figure]:
+    """`train` and `predict`, and --keep-unmarked-regions."""
+    for label, task, recorded in (
+        ("trained", tasks.after_training, SERIES_IOU),
+        ("look-alikes", tasks.with_look_alikes, LOOK_ALIKES_IOU),
+    ):
+        ious = tasks.results_of(task, [sets.load_series(data, name) for name in recorded])
+        for name, iou in zip(recorded, ious, strict=True):
+            yield Figure(f"{name}, {label}", iou, recorded[name], SUBSET_SLACK)
+
+
+def matte(data: Path) -> Iterator[Figure]:
+    """The error of --matte."""
+    errors = tasks.results_of(_matte_error, list(mattes.photos(data)))
+    yield Figure("median error", float(np.median(errors)), 0.0175, MATTE_SLACK)
+
+
+def pretrained(data: Path) -> Iterator[Figure]:
+    """SAM 2.1. Each image is encoded once for all prompts."""
+    objects = variations.all_redrawn(sets.load_more(data, "objects", True)[::20])
+    cases = sets.load(data, "grabcut-1", "held-out")[::4] + objects
+    _convert_sam_elsewhere()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.object(sam, "encode", cached_encoder(Path(folder))),
+    ):
+        for name, task, recorded in (
+            ("strokes", tasks.from_strokes, 0.921),
+            ("clicks alone", partial(tasks.from_short_strokes, reach=0.01), 0.896),
+            ("a box", tasks.from_box, 0.933),
+        ):
+            yield _on_subset(name, partial(task, pretrained="sam2"), cases, recorded)
+        corrected = partial(tasks.after_clicks, pretrained="sam2")
+        yield _on_subset("corrections", corrected, cases[::2], 0.954)
+
+
+def formats(data: Path) -> Iterator[Figure]:
+    """The share of sample files that are read right."""
     files = sorted((data / "formats/pngsuite").rglob("*.png"))
-    yield (
-        f"{len(files)} PNG kinds, share read as libpng does",
-        np.mean([*map(_as_libpng, files)]),
-        1,
-    )
+    yield Figure(f"{len(files)} PNG kinds", np.mean([*map(_reads_as_libpng, files)]), 1)
     turned = [decode(path).pixels for path in sorted((data / "formats/exif").glob("*.jpg"))]
     upright = [np.abs(pixels.astype(int) - turned[0]).mean() < 5 for pixels in turned]
-    yield f"{len(turned)} orientations, share upright", np.mean(upright), 1
+    yield Figure(f"{len(turned)} orientations", np.mean(upright), 1)
 
 
-def _as_libpng(path: Path) -> bool:
-    ours, theirs = decode(path), np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
+def _on_subset(
+    name: str, task: Callable[..., float], cases: Sequence[Any], recorded: float
+) -> Figure:
+    return Figure(name, tasks.results_of(task, cases).mean(), recorded, SUBSET_SLACK)
+
+
+def _convert_sam_elsewhere() -> None:
+    """Convert once, in a worker: a process that has imported PyTorch cannot safely fork."""
+    tasks.results_of(_load_sam, [None])
+
+
+def _load_sam(*_: object) -> None:
+    sam.load("sam2")
+
+
+def _pcr_and_apcr(case: sets.Case, _: Generator) -> tuple[float, float]:
+    mask = segtool.segment(case.image, case.scribbles, refine=False).mask
+    scores = segtool.score(mask, case.truth)
+    return scores.pcr, scores.apcr
+
+
+def _matte_error(photo: list[np.ndarray], _: Generator) -> float:
+    image, scribbles, true_alpha = photo
+    result = segtool.segment(image, scribbles, unmarked=255)._prediction
+    return mattes.error_of(mattes.by_segtool(image, result), true_alpha)
+
+
+def _reads_as_libpng(path: Path) -> bool:
+    ours = decode(path)
+    theirs = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
     bands = ours.colours().shape[2]
-    clear = (theirs[..., bands:] == 0).any()
-    return np.array_equal(ours.colours(), theirs[..., :bands]) and not (
-        clear and ours.alpha is None
-    )
+    lost_alpha = (theirs[..., bands:] == 0).any() and ours.alpha is None
+    return np.array_equal(ours.colours(), theirs[..., :bands]) and not lost_alpha
 
+
+_PARTS = (strokes, published, corrections, outlines, scans, series, matte, pretrained, formats)
+PARTS = {part.__name__: part for part in _PARTS}
 
 if __name__ == "__main__":
-    faults = 0
-    for name, value, stated in figures(Path(sys.argv[1])):
-        fault = "" if value >= stated - SLACK else "  TOO LOW"
-        if value > stated + SLACK:  # Or the floor would drift away from the figure.
-            fault = "  HIGHER: state the new figure, here and in the docs"
-        faults += bool(fault)
-        print(f"{name}: {value:.4f} (stated {stated}){fault}", flush=True)
-    sys.exit(bool(faults))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=PARTS, action="append")
+    given = parser.parse_args()
+    moved = 0
+    for part in given.only or PARTS:
+        for figure in PARTS[part](given.data):
+            moved += figure.has_moved()
+            verdict = "  MOVED: fix it, or record it here and in the docs" * figure.has_moved()
+            line = f"{part}, {figure.name}: {figure.measured:.4f} (recorded {figure.recorded})"
+            print(line + verdict, flush=True)
+    sys.exit(bool(moved))

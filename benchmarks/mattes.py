@@ -5,11 +5,11 @@ python -m benchmarks.mattes DATA
 
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
-import pymatting
 from scipy import ndimage
 
 import segtool
@@ -27,32 +27,44 @@ PIL.Image.open(sys.argv[1]).convert("RGBA").save(sys.argv[2], compress_level=1)
 
 def by_pymatting(image: Array, found: Prediction) -> Array:
     """Closed-form alpha in a band of 10 pixels each side."""
+    import pymatting  # It compiles for half a minute, which the floors need not wait for.
+
     mask = found.classes.objects()[found.labels]
     gaps = ndimage.distance_transform_edt(mask) + ndimage.distance_transform_edt(~mask)
     return pymatting.estimate_alpha_cf(image / 255, np.where(gaps <= 10, 0.5, mask))
+
+
+def by_segtool(image: Array, found: Prediction) -> Array:
+    """The alpha of --matte."""
+    return cutout_of(Image(image), found, Style(matte=True))[..., 3] / 255
 
 
 TOOLS = {
     "The hard mask": lambda _, found: found.classes.objects()[found.labels],
     "The plain cut-out": lambda image, found: cutout_of(Image(image), found)[..., 3] / 255,
     "PyMatting in a 10 px band, alpha alone": by_pymatting,
-    "`--matte`, with the colours": lambda image, found: (
-        cutout_of(Image(image), found, Style(matte=True))[..., 3] / 255
-    ),
+    "`--matte`, with the colours": by_segtool,
 }
 
+
+def photos(data: Path) -> Iterator[list[Array]]:
+    """Yield each photo with its strokes and its true alpha."""
+    for path in sorted((data / "mattes/images").iterdir()):
+        folders = (path.parents[1] / role for role in ("images", "scribbles", "alpha"))
+        yield [np.array(PIL.Image.open(next(each.glob(f"{path.stem}.*")))) for each in folders]
+
+
+def error_of(alpha: Array, true_alpha: Array) -> float:
+    """Return the sum of differences over the true sum. `alpha` is up to 1, and the truth to 255."""
+    return float(np.abs(255 * alpha - true_alpha.astype(float)).sum() / true_alpha.sum())
+
+
 if __name__ == "__main__":
-    folder, runs = Path(sys.argv[1], "mattes"), []
-    for path in sorted((folder / "images").iterdir()):
-        image, strokes, true = (
-            np.array(PIL.Image.open(next((folder / own).glob(f"{path.stem}.*"))))
-            for own in ("images", "scribbles", "alpha")
-        )
-        found = segtool.segment(image, strokes, unmarked=255)._prediction
-        each = [timed(tool, image, found) for tool in TOOLS.values()]
-        runs.append(
-            [(np.abs(255 * own - true.astype(float)).sum() / true.sum(), t) for own, t in each]
-        )
+    runs = []
+    for image, strokes, true_alpha in photos(Path(sys.argv[1])):
+        result = segtool.segment(image, strokes, unmarked=255)._prediction
+        alphas = [timed(tool, image, result) for tool in TOOLS.values()]
+        runs.append([(error_of(alpha, true_alpha), seconds) for alpha, seconds in alphas])
     rows = (
         [name, f"{error:.4f}", seconds]
         for name, (error, seconds) in zip(TOOLS, np.median(runs, axis=0), strict=True)

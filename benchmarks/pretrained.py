@@ -22,7 +22,7 @@ from benchmarks.prompts import labels_of, print_corrections
 from segtool.pretrained import sam
 from training import protocols, sets, variations
 from training.encodings import cached_encoder
-from training.fit_networks import mapped
+from training.parallel import parallel_map
 from training.sets import Case
 
 LENGTHS = {"Whole": None, "Short": 0.05, "Dabs": 0.01}  # How far from a point a stroke reaches.
@@ -58,7 +58,7 @@ def print_strokes(groups: dict[str, list[Case]]) -> None:
     """Print plain SAM's IoU and then ours, at each length of stroke."""
 
     def cell(cases: list[Case], reach: float | None) -> str:
-        ious = mapped(partial(side_by_side, reach=reach), cases, np.random.default_rng(0))
+        ious = parallel_map(partial(side_by_side, reach=reach), cases, np.random.default_rng(0))
         return "{:.3f}, {:.3f}".format(*np.mean(ious, axis=0))
 
     rows = (
@@ -108,12 +108,17 @@ if __name__ == "__main__":
             print_strokes(groups)
         if "whole-sets" in parts:
             every = (sets.load(given.data, name) for name in sets.FOLDERS)
-            means = [np.mean(mapped(iou_of, own, np.random.default_rng(0))) for own in every]
+            means = [np.mean(parallel_map(iou_of, own, np.random.default_rng(0))) for own in every]
             print_table(list(sets.FOLDERS), [means])
         if "outlines" in parts:
             groups["grabcut"] = sets.load(given.data, "grabcut-1")
             rows = (
-                [name, *np.mean(mapped(outlined, groups[name], np.random.default_rng(0)), axis=0)]
+                [
+                    name,
+                    *np.mean(
+                        parallel_map(outlined, groups[name], np.random.default_rng(0)), axis=0
+                    ),
+                ]
                 for name in ("grabcut", "grabcut-1", "voc", "objects")
             )
             print_table(["", "Box", "Rough mask"], rows)

@@ -15,7 +15,7 @@ import segtool
 from benchmarks.measuring import print_table, timed
 from segtool.core.arrays import Array
 from training import protocols, sets, variations
-from training.fit_networks import mapped
+from training.parallel import parallel_map
 from training.sets import Case
 
 
@@ -29,12 +29,12 @@ def dabbed(case: Case, rng: Generator, pretrained: str | None) -> list[float]:
     labels = labels_of(case, pretrained)
     ious = [case.iou(labels)]
     alone = [
-        case.iou(labels_of(protocols.with_dab(case, at), pretrained))
+        case.iou(labels_of(protocols.with_click(case, at), pretrained))
         for at in protocols.near_edges(case.truth, rng)
     ]
     for _ in range(5):
         if place := protocols.deepest_in_largest_error(labels, case.truth):
-            case = protocols.with_dab(case, place)
+            case = protocols.with_click(case, place)
             labels = labels_of(case, pretrained)
         ious.append(case.iou(labels))
     changes = np.append(np.diff(ious), np.subtract(alone, ious[0]))
@@ -45,7 +45,8 @@ def print_corrections(groups: dict[str, list[Case]], pretrained: str | None = No
     """Print a row for each group."""
     totals = {
         name: np.mean(
-            mapped(partial(dabbed, pretrained=pretrained), cases, np.random.default_rng(0)), axis=0
+            parallel_map(partial(dabbed, pretrained=pretrained), cases, np.random.default_rng(0)),
+            axis=0,
         )
         for name, cases in groups.items()
     }
@@ -67,7 +68,7 @@ def outlined(case: Case, _: Generator) -> list[float]:
 def print_outlines(groups: dict[str, list[Case]]) -> None:
     """Print a row for each group."""
     found = {
-        name: np.array(mapped(outlined, cases, np.random.default_rng(0)))
+        name: np.array(parallel_map(outlined, cases, np.random.default_rng(0)))
         for name, cases in groups.items()
     }
     rows = (
@@ -135,7 +136,7 @@ if __name__ == "__main__":
     if "box-peer" in parts:
         print_box_peer(grabcut)
     if "rotation" in parts:
-        below = (np.array(mapped(turned, grabcut, rng)) < 0.9).sum(axis=0)
+        below = (np.array(parallel_map(turned, grabcut, rng)) < 0.9).sum(axis=0)
         print_table(
             ["Turned by", 90, 180, 270], [[f"Masks of {len(grabcut)} below IoU 0.9", *below]]
         )

@@ -26,7 +26,8 @@ from segtool.segmenter.refining import features_for
 from segtool.segmenter.scores import first_answer
 from training import sets, variations
 from training.encodings import cached_encoder
-from training.fit_networks import mapped, outlined
+from training.fit_networks import outlined
+from training.parallel import parallel_map
 from training.sets import Case
 from training.storing import origin, write
 
@@ -156,6 +157,6 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     with patch.object(sam, "encode", cached_encoder(given.cache)):
-        made = mapped(examples_of, cases_of(given.data), np.random.default_rng(given.seed))
+        made = parallel_map(examples_of, cases_of(given.data), np.random.default_rng(given.seed))
     examples = [example for each in made for example in each]
     store(fitted(examples, np.random.default_rng(given.seed)), given.seed)

@@ -5,10 +5,8 @@ python -m training.fit_networks DATA [--only box|rough|correction] [--seed 0]
 
 import argparse
 import json
-import multiprocessing
-import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -37,6 +35,7 @@ from segtool.segmenter.refining import features_for
 from segtool.segmenter.scores import first_answer, outline_of
 from segtool.segmenter.windows import window_for, window_on
 from training import protocols, sets, variations
+from training.parallel import parallel_map
 from training.sets import Case
 from training.storing import origin, update
 
@@ -63,17 +62,6 @@ def cases_of(data: Path, rng: Generator) -> list[Case]:
         cases += sets.load(data, name, "tuning")
     cases += sets.load(data, "weizmann", "tuning")[::2] + [variations.plain(rng) for _ in range(50)]
     return [case for case in cases if (case.truth == 1).sum() > 50 and (case.truth == 2).any()]
-
-
-def mapped(work: Callable[..., Any], items: Sequence[Any], rng: Generator) -> list[Any]:
-    """Return work(item, generator) for each item, on all cores."""
-    with multiprocessing.Pool(initializer=_one_thread) as pool:
-        return pool.starmap(work, zip(items, rng.spawn(len(items)), strict=True), chunksize=8)
-
-
-def _one_thread() -> None:
-    os.environ["OMP_NUM_THREADS"] = "1"
-    threadpool_limits(1)
 
 
 def sampled(cues: Array, target: Array, weight: Array, interest: Array, rng: Generator) -> Rows:
@@ -185,9 +173,12 @@ def outline_rows(example: tuple[Any, ...], rng: Generator, networks: Sequence[Ne
 def fit_outlines(cases: list[Case], task: str, rng: Generator) -> list[Network]:
     """Fit each round on what the rounds before it give."""
     pairs = [case for case in cases if case.truth.max() == 2]
-    examples, networks = mapped(partial(outline_example, task=task), pairs, rng), list[Network]()
+    examples, networks = (
+        parallel_map(partial(outline_example, task=task), pairs, rng),
+        list[Network](),
+    )
     for _ in range(OUTLINE_ROUNDS[task]):
-        rows = mapped(partial(outline_rows, networks=networks), examples, rng)
+        rows = parallel_map(partial(outline_rows, networks=networks), examples, rng)
         networks.append(fitted(rows, HIDDEN[task], rng))
     return networks
 
@@ -234,7 +225,7 @@ def correction_rows(example: tuple[Any, ...], rng: Generator, network: Network) 
         radius = protocols.RADIUS * rng.choice([0.6, 1, 1, 1, 1.6])
         drawn = Case("", truth, np.zeros_like(truth), truth)
         for place in places:
-            drawn = protocols.with_dab(drawn, place, radius)
+            drawn = protocols.with_click(drawn, place, radius)
         k, areas = int(truth[places[0]]) - 1, areas.copy()
         areas[k] += (
             np.bincount(ids[drawn.scribbles == k + 1], None, superpixels.count)
@@ -286,12 +277,12 @@ def correction_rows(example: tuple[Any, ...], rng: Generator, network: Network) 
 def fit_corrections(cases: list[Case], rng: Generator) -> list[Network]:
     """Fit on the sequences that today's network, and then the new one, bring about (DAgger)."""
     examples, rows, network = (
-        mapped(correction_example, cases, rng),
+        parallel_map(correction_example, cases, rng),
         [],
         networks_for("correction")[0],
     )
     for _ in range(2):
-        played = mapped(partial(correction_rows, network=network), examples, rng)
+        played = parallel_map(partial(correction_rows, network=network), examples, rng)
         rows += [own for each in played for own in each]
         network = fitted(rows, HIDDEN["correction"], rng)
     return [network]

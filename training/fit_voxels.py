@@ -24,7 +24,8 @@ from segtool.refine.weights import FITTED
 from segtool.segmenter.close_up import CloseUp
 from segtool.segmenter.refining import features_for
 from training import volumes
-from training.fit_networks import SETTINGS, Rows, fitted, mapped, store
+from training.fit_networks import SETTINGS, Rows, fitted, store
+from training.parallel import parallel_map
 from training.storing import origin
 
 HIDDEN, ROUNDS = (32, 16), 4
@@ -85,7 +86,9 @@ def fit_voxels(examples: list[Example], checks: list[Example], rng: Generator) -
     """Fit each round on what the rounds before it give."""
     networks, every = list[Network](), [*examples, *checks]
     while True:
-        results = mapped(partial(played, network=networks[-1] if networks else None), every, rng)
+        results = parallel_map(
+            partial(played, network=networks[-1] if networks else None), every, rng
+        )
         guesses, rows, ious = zip(*results, strict=True)
         print(
             f"Round {len(networks)}: IoU {np.mean(ious[: len(examples)]):.3f}",
@@ -106,7 +109,9 @@ if __name__ == "__main__":
     given = parser.parse_args()
     rng, hearts = np.random.default_rng(given.seed), volumes.hearts(given.data, held_out=False)
     used = [own for own in hearts if own.name not in given.without]
-    made = mapped(partial(made_up, data=given.data), used * VARIATIONS + [None] * PHANTOMS, rng)
+    made = parallel_map(
+        partial(made_up, data=given.data), used * VARIATIONS + [None] * PHANTOMS, rng
+    )
     checks = [example_of(own) for own in hearts if own.name in given.without]
     networks = fit_voxels([*filter(None, [*made, *map(example_of, used)])], checks, rng)
     if not given.without:

@@ -15,7 +15,7 @@ RADIUS = 5
 HARM = 0.03  # A dab that costs more IoU than this is harmful.
 
 
-def with_dab(case: Case, place: tuple[int, ...], radius: float = RADIUS) -> Case:
+def with_click(case: Case, place: tuple[int, ...], radius: float = RADIUS) -> Case:
     """Add a dab of the true class, cut to that class."""
     y, x = np.ogrid[: case.truth.shape[0], : case.truth.shape[1]]
     own = case.truth[place]

@@ -23,6 +23,12 @@ def redrawn(case: Case, rng: Generator) -> Case:
     return replace(case, scribbles=simulated_scribbles(case.truth, strokes, rng))
 
 
+def all_redrawn(cases: list[Case]) -> list[Case]:
+    """Give each case simulated strokes, which are the same in every run."""
+    rng = np.random.default_rng(0)
+    return [redrawn(case, rng) for case in cases]
+
+
 def cropped(case: Case, rng: Generator) -> Case:
     """Crop so that the object runs off the frame on one to three sides, and draw again."""
     ends = [0, case.truth.shape[0], 0, case.truth.shape[1]]

@@ -54,6 +54,16 @@ def hearts(data: Path, held_out: bool) -> list[Stack]:
     return stacks
 
 
+def organs(data: Path, name: str) -> list[Stack]:
+    """Read "hippocampus" or "abdomen", whose voxels are cubes. Nothing is fitted on them."""
+    stacks = []
+    for path in sorted((data / name / "images").iterdir()):
+        scribbles = tifffile.imread(data / name / "scribbles" / path.name) + np.uint8(1)
+        truth = tifffile.imread(data / name / "truth" / path.name) + np.uint8(1)
+        stacks.append(Stack(path.stem, tifffile.imread(path), scribbles, truth, (1.0, 1.0, 1.0)))
+    return stacks
+
+
 def varied(stack: Stack, data: Path, rng: Generator) -> Stack:
     """Return a heart with other shades, other slices drawn on and, at times, other classes."""
     scribbles, truth = stack.scribbles.copy(), stack.truth

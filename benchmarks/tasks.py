@@ -1,0 +1,138 @@
+"""How each task is scored on one case. The floors, the ablation and the tables all use these.
+
+A task takes a case and a random generator, and returns one figure or several.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+from skimage import draw
+
+import segtool
+from segtool.core.arrays import Array
+from training import protocols, variations
+from training.parallel import parallel_map
+from training.sets import Case
+from training.volumes import Stack
+
+CLICKS = 5
+VOLUME_CLICK_RADIUS = 3  # Voxels.
+
+
+def results_of(task: Callable[..., Any], cases: Sequence[Any]) -> Array:
+    """Return a task's figures, with a row for each case."""
+    return np.array(parallel_map(task, cases, np.random.default_rng(0)))
+
+
+def labels_of(case: Case, **options: Any) -> Array:
+    """Segment a case from its strokes."""
+    return segtool.segment(case.image, case.scribbles, **options).labels
+
+
+def from_strokes(case: Case, _: Generator, **options: Any) -> float:
+    """Return the IoU from the case's strokes."""
+    return case.iou(labels_of(case, **options))
+
+
+def from_short_strokes(case: Case, rng: Generator, reach: float, **options: Any) -> float:
+    """Return the IoU from a piece of each stroke. `reach` is a share of the image's side."""
+    return from_strokes(variations.shortened(case, rng, reach), rng, **options)
+
+
+def from_box(case: Case, _: Generator, **options: Any) -> float:
+    """Return the IoU from a slightly loose box."""
+    return _object_iou(case, box=protocols.box_around(case.truth == 1), **options)
+
+
+def from_strokes_and_box(case: Case, rng: Generator, **options: Any) -> float:
+    """Return the IoU from both together."""
+    return from_strokes(case, rng, box=protocols.box_around(case.truth == 1), **options)
+
+
+def from_rough_mask(case: Case, _: Generator, **options: Any) -> float:
+    """Return the IoU from a coarse copy of the truth."""
+    return _object_iou(case, rough=protocols.coarsened(case.truth == 1), **options)
+
+
+def from_true_mask(case: Case, _: Generator, **options: Any) -> float:
+    """Return the IoU that is left when the truth itself is given as a rough mask."""
+    return _object_iou(case, rough=case.truth == 1, **options)
+
+
+def after_each_click(case: Case, _: Generator, **options: Any) -> list[float]:
+    """Return the IoU from the strokes, and after each click on the largest error."""
+    labels = labels_of(case, **options)
+    ious = [case.iou(labels)]
+    for _ in range(CLICKS):
+        if place := protocols.deepest_in_largest_error(labels, case.truth):
+            case = protocols.with_click(case, place)
+            labels = labels_of(case, **options)
+        ious.append(case.iou(labels))
+    return ious
+
+
+def after_clicks(case: Case, rng: Generator, **options: Any) -> float:
+    """Return the mean IoU after one to five clicks."""
+    return float(np.mean(after_each_click(case, rng, **options)[1:]))
+
+
+def from_slices(stack: Stack, _: Generator) -> float:
+    """Return a volume's IoU from the strokes on its slices."""
+    return stack.iou(stack.segmented())
+
+
+def volume_after_each_click(stack: Stack, _: Generator) -> list[float]:
+    """Return a volume's IoU from its strokes, and after each click on its deepest error."""
+    scribbles = stack.scribbles.copy()
+    ious = []
+    for _ in range(CLICKS + 1):
+        labels = replace(stack, scribbles=scribbles).segmented()
+        ious.append(stack.iou(labels))
+        wrong = np.pad(labels != stack.truth, [(0, 0), (1, 1), (1, 1)])
+        depths = np.array([ndimage.distance_transform_edt(plane)[1:-1, 1:-1] for plane in wrong])
+        z, y, x = np.unravel_index(depths.argmax(), depths.shape)
+        click = z, *draw.disk((y, x), VOLUME_CLICK_RADIUS, shape=depths.shape[1:])
+        true_class = stack.truth[z, y, x]
+        scribbles[click] = np.where(stack.truth[click] == true_class, true_class, 0)
+    return ious
+
+
+def volume_after_clicks(stack: Stack, rng: Generator) -> float:
+    """Return a volume's mean IoU after one to five clicks."""
+    return float(np.mean(volume_after_each_click(stack, rng)[1:]))
+
+
+def trained(series: list[Case], **options: Any) -> segtool.Model:
+    """Train on a series. The model's ids are one less than the cases' classes."""
+    images = [case.image for case in series]
+    return segtool.train(images, [case.scribbles - 1 for case in series], unmarked=255, **options)
+
+
+def after_training(series: list[Case], _: Generator, **options: Any) -> float:
+    """Return the mean IoU on the images of a series that have no strokes."""
+    model = trained(series, **options)
+    unlabelled = [case for case in series if not case.scribbles.any()]
+    ious = [series_iou(case, model.predict(case.image).labels + 1) for case in unlabelled]
+    return float(np.mean(ious))
+
+
+def with_look_alikes(series: list[Case], _: Generator) -> float:
+    """Return the mean IoU of --keep-unmarked-regions on each image of a series that has strokes."""
+    labelled = [case for case in series if case.scribbles.any()]
+    ious = [series_iou(case, labels_of(case, keep_unmarked_regions=True)) for case in labelled]
+    return float(np.mean(ious))
+
+
+def series_iou(case: Case, labels: Array) -> float:
+    """Return the mean over the classes other than class 1, the background of a series."""
+    pairs = [(labels == k, case.truth == k) for k in range(2, case.truth.max() + 1)]
+    ious = [(mask & truth).sum() / max((mask | truth).sum(), 1) for mask, truth in pairs]
+    return float(np.mean(ious))
+
+
+def _object_iou(case: Case, **options: Any) -> float:
+    return case.iou(2 - segtool.segment(case.image, **options).mask)
