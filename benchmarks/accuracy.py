@@ -1,6 +1,6 @@
-"""Mean IoU and time on the five sets, beside peers that run live, and what each stage adds.
+"""Mean IoU and time on the five sets, beside peers that run live.
 
-python -m benchmarks.accuracy DATA [--only peers|ablation|variations] [--half tuning]
+python -m benchmarks.accuracy DATA [--only peers|variations] [--half tuning]
 """
 
 import argparse
@@ -15,8 +15,6 @@ import segtool
 from benchmarks import peers
 from benchmarks.measuring import print_table, timed
 from segtool.core.arrays import Array
-from segtool.refine.edges import EdgeRules
-from segtool.refine.weights import FITTED, Weights
 from training import sets, variations
 
 Tool = Callable[[Array, Array], Array]
@@ -28,20 +26,6 @@ def ours(**options: Any) -> Tool:
     return lambda *inputs: segtool.segment(*inputs, **options).labels
 
 
-def varied(weights: Weights = FITTED, rules: EdgeRules = EdgeRules()) -> Tool:
-    """Return the default with other weights or edge rules."""
-    return lambda image, scribbles: sets.Case("", image, scribbles, scribbles).segmented(
-        weights, rules
-    )
-
-
-def without(*names: str) -> Tool:
-    """Silence some cues. The other weights are not fitted again."""
-    silent = dict.fromkeys(names, (0.0,) * (len(FITTED.smoothness) + 1))
-    cues, surrounding = ({**own, **silent} for own in (FITTED.cues, FITTED.surrounding_cues))
-    return varied(replace(FITTED, cues=cues, surrounding_cues=surrounding))
-
-
 TOOLS = {
     "segtool": ours(),
     "segtool `--no-refine`": ours(refine=False),
@@ -49,21 +33,6 @@ TOOLS = {
     "OpenCV watershed": peers.watershed,
     "scikit-image random walker": peers.random_walker,
     "Filter bank and forest": peers.forest,
-}
-ABLATION = {
-    "The default": ours(),
-    "Stage 1: random samples, not FCM's border": ours(method="gt-random"),
-    "Stages 1 and 2: no propagated samples": ours(settings={"preselect.samples": 0}),
-    "Stage 3: no Laplacian term": ours(settings={"laprls.gamma2": 0}),
-    "Stages 1 and 3: propagation alone": ours(method="gfhf"),
-    "The learner's scores as a cue": without("learner"),
-    "Likeness to strokes and frame": without("likeness", "rim"),
-    "Paths and random walks": without("path", "walk", "entry"),
-    "Distance to strokes": without("gap", "reach", "extent"),
-    "Colours learned from the last round": without("palette", "local"),
-    "The pairwise weights": ours(settings={"refine.smoothness": 0}),
-    "Rounds 2 and 3": varied(replace(FITTED, smoothness=FITTED.smoothness[:1])),
-    "Following edges at full size": varied(rules=EdgeRules(rounds=0)),
 }
 
 
@@ -115,17 +84,11 @@ def variation_rows(data: Sets) -> Iterator[list[object]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=["peers", "ablation", "variations"])
+    parser.add_argument("--only", choices=["peers", "variations"])
     parser.add_argument("--half", choices=sets.HALVES, default="held-out")
     given = parser.parse_args()
     data = {name: sets.load(given.data, name, given.half) for name in sets.FOLDERS}
     if given.only in (None, "peers"):
         print_table(["", *data, "Seconds", "Beats the default"], peer_rows(data))
-    if given.only in (None, "ablation"):
-        rows = (
-            [name, *(run(tool, c)[0].mean() for c in data.values())]
-            for name, tool in ABLATION.items()
-        )
-        print_table(["Without", *data], rows)
     if given.only in (None, "variations"):
         print_table(["", "segtool", "grabCut", "watershed"], variation_rows(data))

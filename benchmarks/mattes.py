@@ -16,7 +16,7 @@ import segtool
 from benchmarks.measuring import SEGTOOL, measured, print_table, timed
 from segtool.core.arrays import Array
 from segtool.core.image import Image
-from segtool.segmenter.prediction import Prediction
+from segtool.core.prediction import Prediction
 from segtool.workflows.pictures import Style, cutout_of
 
 PILLOW = """

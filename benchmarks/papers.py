@@ -20,8 +20,8 @@ from benchmarks import peers
 from benchmarks.measuring import print_table, timed
 from segtool.core.arrays import Array
 from segtool.learn.graph import mean_distance
-from segtool.segmenter import methods
-from segtool.segmenter.defaults import array_settings
+from segtool.methods import table as methods
+from segtool.methods.defaults import array_settings
 from segtool.workflows.compare.trial import FIRST_PAPER, thinned
 from training import sets
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,21 +20,22 @@ from segtool.core.ids import as_ids, conventional_object, distinct, recode, too_
 from segtool.core.image import Image, Tags, checked_pixels
 from segtool.core.limits import MAX_BANDS, MAX_CLASSES
 from segtool.core.outlines import outlined
+from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
+from segtool.interactive import pipeline
+from segtool.interactive.context import features_for
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.learn.labels import UNLABELLED
-from segtool.segmenter.defaults import (
+from segtool.methods.defaults import (
     DEFAULT_METHOD,
     array_settings,
     image_settings,
     series_settings,
 )
-from segtool.segmenter.model import Model as Fitted
-from segtool.segmenter.model import predict
-from segtool.segmenter.prediction import Prediction
-from segtool.segmenter.refining import features_for
-from segtool.segmenter.rows import row_probabilities
-from segtool.segmenter.segment import segment_image
+from segtool.methods.rows import row_probabilities
+
+if TYPE_CHECKING:
+    from segtool.classifier.model import PixelClassifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,27 +88,36 @@ class Classification:
 class Model:
     """What `train` and `load_model` return."""
 
-    _model: Fitted = field(repr=False)
+    _classifier: "PixelClassifier" = field(repr=False)
     _read: ReadOptions = field(default_factory=ReadOptions, repr=False)
 
     @property
     def classes(self) -> tuple[int, ...]:
         """The ids, ascending."""
-        return tuple(sorted(self._model.classes.ids))
+        return tuple(sorted(self._classifier.classes.ids))
 
     def predict(self, image: ArrayLike) -> Segmentation:
-        """Segment an image or a volume with the same bands, and range of values, as in training."""
-        assert self._model.recipe is not None
-        checked = _image_of(image, "The image", _axes_of(image, self._model.recipe.bands))
-        found = predict(self._model, features_for(checked, self._model.settings))
-        ids = replace(found.classes, keep_ids=True).mask_of(found.labels)
-        return Segmentation(ids, self.classes, found)
+        """Segment an image or a volume with the same bands, and range of values, as in training.
+
+        A model that was trained with --bands picks those bands, as the command does. An image that
+        lacks some of them, but has as many as the model, is taken to hold just those.
+        """
+        bands = self._classifier.feature_config.bands
+        picked = np.array(self._read.bands, int) - 1
+        # Bands are picked only from an image that has several.
+        axes = _axes_of(image, max(bands, picked.max(initial=0) + 1))
+        checked = _image_of(image, "The image", axes)
+        if len(picked) and picked.max() < checked.bands:
+            checked = replace(checked, pixels=checked.pixels[..., picked])
+        result = self._classifier.predict(checked)
+        ids = replace(result.classes, keep_ids=True).mask_of(result.labels)
+        return Segmentation(ids, self.classes, result)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file that `load_model` and `segtool predict` read."""
         from segtool.workflows.train import save_model
 
-        save_model(Path(path), self._model, self._read)
+        save_model(Path(path), self._classifier, self._read)
 
 
 def segment(
@@ -184,11 +195,13 @@ def segment(
         prompts = replace(
             prompts, classes=replace(classes, foreground=classes.ids.index(foreground))
         )
-    found = segment_image(features_for(checked, chosen), prompts, chosen)
+    result = pipeline.segment(features_for(checked, chosen), prompts, chosen)
     dtype = (
-        np.result_type(drawn, found.classes.mask_values()) if prompts.is_outlined() else drawn.dtype
+        np.result_type(drawn, result.classes.mask_values())
+        if prompts.is_outlined()
+        else drawn.dtype
     )
-    return Segmentation(found.classes.mask_of(found.labels, dtype), tuple(ids), found)
+    return Segmentation(result.classes.mask_of(result.labels, dtype), tuple(ids), result)
 
 
 def train(
@@ -218,7 +231,7 @@ def train(
     Raises:
         ValueError: An input or an option cannot be used. The message says why.
     """
-    from segtool.segmenter import series
+    from segtool.interactive.trained import train_classifier
 
     chosen = series_settings(
         method, settings, seed, None if pretrained is None else os.fspath(pretrained)
@@ -264,7 +277,7 @@ def train(
     having = [k for k in shown if set(shown[k]) - blank]
     bands = image(having[0]).bands
     others = [partial(image, k) for k in range(len(images)) if k not in having]
-    return Model(series.train([partial(drawn, k) for k in having], others, chosen).model)
+    return Model(train_classifier([partial(drawn, k) for k in having], others, chosen).classifier)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -47,7 +47,7 @@ class Editor:
         return self.ask("save", more, image)["mask"]
 
     def names(self):
-        return [image["name"] for image in self.request("album")[1]["images"]]
+        return [image["name"] for image in self.request("project")[1]["images"]]
 
     def change(self, **change):
         return self.request("classes", {"listed": True} | change)[1]

@@ -168,7 +168,10 @@ def test_a_folder_of_the_editors_format_1_opens_whole(run):
     shutil.copytree(STORED / "editor-1", "in")
     with editing("in") as editor:
         status = editor.ask("status", image=1)
-        assert (status["progress"], editor.request("album")[1]["start"]) == (["done", "started"], 1)
+        assert (status["progress"], editor.request("project")[1]["start"]) == (
+            ["done", "started"],
+            1,
+        )
         assert [own["name"] for own in status["classes"]] == ["background", "disc"]
         assert editor.send({"id": "undo", "undo": "second"}) == []
         assert editor.ask("view")["drawn"] == [1]

@@ -13,17 +13,17 @@ import numpy as np
 from autograd import grad
 from autograd.misc.optimizers import adam
 from numpy.random import Generator
+from segtool.pretrained.questions import candidates
+from segtool.refine.weights import FITTED
+from segtool.segmenter.scores import first_answer
 
 from segtool.core.arrays import Array
 from segtool.core.image import Image
 from segtool.core.prompts import Prompts
+from segtool.interactive.context import features_for
+from segtool.methods.defaults import image_settings
 from segtool.pretrained import choice, fusion, sam
-from segtool.pretrained.questions import candidates
 from segtool.refine.unary import margins_of
-from segtool.refine.weights import FITTED
-from segtool.segmenter.defaults import image_settings
-from segtool.segmenter.refining import features_for
-from segtool.segmenter.scores import first_answer
 from training import sets, variations
 from training.encodings import cached_encoder
 from training.fit_networks import outlined

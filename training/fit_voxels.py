@@ -1,12 +1,10 @@
-"""Fit the networks that decide a volume's voxels, and write them to weights.json.
+"""Fit the network that decides a volume's voxels, and write segtool/refine/networks/voxels.json.
 
-python -m training.fit_voxels DATA [--seed 0] [--without PATIENT ...]
-
-With --without, it scores those patients after each round, and writes nothing.
+python -m training.fit_voxels DATA [--seed 0]
 """
 
 import argparse
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -19,42 +17,65 @@ from segtool.core.image import Image, Tags
 from segtool.core.prompts import Prompts, slices_of
 from segtool.core.resample import resize_ids
 from segtool.core.scores import softmax
+from segtool.interactive.context import Context, features_for
+from segtool.interactive.estimate import stroke_scores
+from segtool.interactive.volumes import voxels_of
+from segtool.interactive.windows import region_of_interest
 from segtool.learn.network import Network
-from segtool.refine.weights import FITTED
-from segtool.segmenter.close_up import CloseUp
-from segtool.segmenter.refining import features_for
+from segtool.methods.defaults import image_settings
+from segtool.refine.fitted import NETWORKS_FOLDER
+from segtool.refine.voxels import ROUNDS, Voxels, cues_at
 from training import volumes
-from training.fit_networks import SETTINGS, Rows, fitted, store
 from training.parallel import parallel_map
-from training.storing import origin
+from training.perceptron import Rows, fit_network
+from training.storing import origin, write_network
 
-HIDDEN, ROUNDS = (32, 16), 4
-VARIATIONS, PHANTOMS = 24, 220
-ROWS_A_CASE, PHANTOM_WEIGHT = 2000, 0.5
+HIDDEN = (32, 16)
+_VARIATIONS_PER_HEART = 24
+_PHANTOMS = 220
+_PHANTOM_WEIGHT = 0.5
+_ROWS_PER_ROUND = 2000
+# In working voxels. A smaller class counts as if it had this size.
+_MIN_CLASS_SIZE = 300.0
+# The background counts as if the objects together were this many times its size.
+_OBJECTS_TO_BACKGROUND = 1.5
+# Voxels that are right and sure are drawn at this rate, beside about 1 for the others.
+_SETTLED_INTEREST = 0.02
 
 
 @dataclass(frozen=True)
 class Example:
-    """A close-up, its truth as class indices, and the last round's probabilities."""
+    """The cues of a volume's window, and (classes, Z, H, W) where each class truly is."""
 
-    near: CloseUp
-    truth: Array
+    voxels: Voxels
+    targets: Array
     weight: float
-    guess: Array | None = None
+
+    def iou(self, probabilities: Array) -> float:
+        """Return the mean over the classes other than the background."""
+        predicted = probabilities == probabilities.max(axis=0)
+        intersections = (predicted & self.targets).sum(axis=(1, 2, 3))
+        unions = (predicted | self.targets).sum(axis=(1, 2, 3)).clip(1)
+        return float((intersections / unions)[1:].mean())
 
 
 def example_of(stack: volumes.Stack) -> Example | None:
-    """Run the stages before the networks, unless some class has no stroke."""
+    """Run the stages before the network, unless some class has no stroke."""
     ids = list(range(1, int(stack.truth.max()) + 1))
     prompts = Prompts(stack.scribbles, ClassMap.of_ids(ids))
     if len(ids) < 2 or not prompts.counts().all():
         return None
-    features = features_for(
-        Image(np.float32(stack.image[..., None]), tags=Tags(stack.spacing)), SETTINGS
-    )
-    near = CloseUp.of(features, prompts, SETTINGS, FITTED)
-    truth = resize_ids(stack.truth[slices_of(near.window)], near.scores.shape[1:]) - 1
-    return Example(near, truth, PHANTOM_WEIGHT if stack.name == "phantom" else 1)
+    settings = image_settings()
+    image = Image(np.float32(stack.image[..., None]), tags=Tags(stack.spacing))
+    context = Context.of(features_for(image, settings), prompts, settings)
+    assert not context.turns  # The thickest slices are those of the first axis.
+    window = region_of_interest(context)
+    context = context.crop(window)
+    grid = voxels_of(context, stroke_scores(context))
+    shape = grid.in_volume_order(grid.cues.start).shape[1:]
+    truth = resize_ids(stack.truth[slices_of(window.box)], shape)
+    targets = grid.in_volume_order(np.equal.outer(ids, truth))
+    return Example(grid.cues, targets, _PHANTOM_WEIGHT if stack.name == "phantom" else 1)
 
 
 def made_up(heart: volumes.Stack | None, rng: Generator, data: Path) -> Example | None:
@@ -62,59 +83,60 @@ def made_up(heart: volumes.Stack | None, rng: Generator, data: Path) -> Example 
     return example_of(volumes.varied(heart, data, rng) if heart else volumes.phantom(rng))
 
 
-def played(example: Example, rng: Generator, network: Network | None) -> tuple[Array, Rows, float]:
-    """Run a round. Return its probabilities, rows for the next network, and the IoU."""
-    voxels, axis = example.near.voxels()
-    guess = voxels.first if network is None else softmax(voxels.odds([network], example.guess))
-    truth, (cues, doubted) = example.truth.swapaxes(0, axis), voxels.cues(guess)
-    target = np.arange(len(guess))[:, None, None, None] == truth
+def rows_of_round(example: Example, previous: Array, number: int, rng: Generator) -> Rows:
+    """Draw rows from the voxels that are in doubt, most of all from those that are wrong."""
+    targets = example.targets
+    cues, in_doubt = example.voxels.cues(previous)
     # As in IoU, a voxel counts for more in a small class.
-    sizes = np.maximum(target.sum(axis=(1, 2, 3)), 300.0)
-    sizes[0] = sizes[1:].sum() / 1.5
-    weight = (np.minimum(sizes[truth], sizes[:, None, None, None]) * sizes[0]) ** -0.5
-    weight = example.weight * weight.take(doubted)
-    interest = weight * (0.02 + np.abs(guess - target) + 2 * guess * (1 - guess)).take(doubted)
-    chance = np.minimum(ROWS_A_CASE * interest / interest.sum(), 1)
+    sizes = np.maximum(targets.sum(axis=(1, 2, 3)), _MIN_CLASS_SIZE)
+    sizes[0] = sizes[1:].sum() / _OBJECTS_TO_BACKGROUND
+    smaller = np.minimum(sizes[targets.argmax(axis=0)], sizes[:, None, None, None])
+    weights = example.weight * (smaller.take(in_doubt) * sizes[0]) ** -0.5
+    doubt = np.abs(previous - targets) + 2 * previous * (1 - previous)
+    interest = weights * (_SETTLED_INTEREST + doubt.take(in_doubt))
+    chance = np.minimum(_ROWS_PER_ROUND * interest / interest.sum(), 1)
     kept = rng.random(len(chance)) < chance
-    some = np.array([cue.take(doubted[kept]) for cue in cues], np.float32).T
-    found = guess == guess.max(axis=0)
-    iou = ((found & target).sum(axis=(1, 2, 3)) / (found | target).sum(axis=(1, 2, 3)).clip(1))[1:]
-    return guess, (some, target.take(doubted[kept]), (weight / chance)[kept]), iou.mean()
+    drawn = in_doubt[kept]
+    return Rows(cues_at(cues, drawn, number).T, targets.take(drawn), (weights / chance)[kept])
 
 
-def fit_voxels(examples: list[Example], checks: list[Example], rng: Generator) -> list[Network]:
-    """Fit each round on what the rounds before it give."""
-    networks, every = list[Network](), [*examples, *checks]
-    while True:
-        results = parallel_map(
-            partial(played, network=networks[-1] if networks else None), every, rng
-        )
-        guesses, rows, ious = zip(*results, strict=True)
-        print(
-            f"Round {len(networks)}: IoU {np.mean(ious[: len(examples)]):.3f}",
-            *np.round(ious[len(examples) :], 3),
-            flush=True,
-        )
-        if len(networks) == ROUNDS:
-            return networks
-        every = [replace(own, guess=guess) for own, guess in zip(every, guesses, strict=True)]
-        networks.append(fitted(rows[: len(examples)], HIDDEN, rng))
+def play_round(
+    state: tuple[Example, Array], rng: Generator, network: Network | None, number: int
+) -> tuple[Array, Rows]:
+    """Run the round before `number`, and return its probabilities and the rows that follow."""
+    example, probabilities = state
+    if network is not None:
+        probabilities = softmax(example.voxels.round(network, probabilities, number - 1))
+    return probabilities, rows_of_round(example, probabilities, number, rng)
+
+
+def fit_voxels(examples: list[Example], rng: Generator) -> Network:
+    """Add the rows of one round after another, each from the network that was fitted so far."""
+    network = None
+    probabilities = [example.voxels.start for example in examples]
+    rows: list[Rows] = []
+    for number in range(ROUNDS):
+        states = list(zip(examples, probabilities, strict=True))
+        results = parallel_map(partial(play_round, network=network, number=number), states, rng)
+        probabilities = [each for each, _ in results]
+        rows += [each for _, each in results]
+        iou = np.mean([*map(Example.iou, examples, probabilities)])
+        print(f"Before round {number + 1}: IoU {iou:.3f}", flush=True)
+        network = fit_network(rows, HIDDEN, rng)
+    return network
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--without", nargs="*", default=[])
     given = parser.parse_args()
-    rng, hearts = np.random.default_rng(given.seed), volumes.hearts(given.data, held_out=False)
-    used = [own for own in hearts if own.name not in given.without]
-    made = parallel_map(
-        partial(made_up, data=given.data), used * VARIATIONS + [None] * PHANTOMS, rng
-    )
-    checks = [example_of(own) for own in hearts if own.name in given.without]
-    networks = fit_voxels([*filter(None, [*made, *map(example_of, used)])], checks, rng)
-    if not given.without:
-        command = f"python -m training.fit_voxels DATA --seed {given.seed}"
-        sources = f"volumes and heart without {', '.join(volumes.HELD_OUT)}; made-up volumes"
-        store("voxels", networks, origin(command, sources, given.seed))
+    command = f"python -m training.fit_voxels DATA --seed {given.seed}"
+    sources = f"volumes and heart without {', '.join(volumes.HELD_OUT)}; made-up volumes"
+    made_by = origin(command, sources, given.seed)
+    rng = np.random.default_rng(given.seed)
+    hearts = volumes.hearts(given.data, held_out=False)
+    bases = hearts * _VARIATIONS_PER_HEART + [None] * _PHANTOMS
+    examples = parallel_map(partial(made_up, data=given.data), bases, rng)
+    network = fit_voxels([*filter(None, [*examples, *map(example_of, hearts)])], rng)
+    write_network(NETWORKS_FOLDER / "voxels.json", network, made_by)

@@ -1,6 +1,6 @@
 """Fit the refinement's weights, starting from today's, and write segtool/refine/weights.json.
 
-python -m training.fit_weights DATA [--steps 600] [--seed 0] [-o FILE]
+python -m training.fit_weights DATA [--steps 150] [--seed 0] [-o WEIGHTS_FILE]
 """
 
 import argparse
@@ -17,14 +17,28 @@ from numpy.random import Generator
 from segtool.core.arrays import Array
 from segtool.core.scores import softmax
 from segtool.refine.cues import Cues
-from segtool.refine.rounds import rounds
-from segtool.refine.weights import FILE, FITTED, Weights
+from segtool.refine.fitted import WEIGHTS, WEIGHTS_FILE, Weights
+from segtool.refine.graph_cut import OVERCONFIDENCE, cut_rounds
+from segtool.refine.surrounding import surrounding_chances
 from training import sets
 from training.examples import Reduced, examples_of
 from training.gradients import DifferentiableSolvers
-from training.storing import origin, update
+from training.storing import origin, write
 
-RATE = 0.02
+# The weights start near an optimum, so the rate is small. A larger one only adds noise.
+_RATE = 0.004
+_WARM_UP_STEPS = 10
+# Adam's decay of the mean and of the square, and what keeps its division finite.
+_MEAN_DECAY = 0.9
+_SQUARE_DECAY = 0.99
+_MIN_GRADIENT = 1e-3
+# No image's gradient is longer than this, so that none dominates.
+_MAX_GRADIENT = 0.6
+# The weights in the loss, beside 1 for the missed IoU: of the logarithm of the cross-entropy, of the
+# error that a correcting stroke leaves, and of the IoU of each earlier round.
+_ENTROPY_WEIGHT = 0.03
+_UNCORRECTED_WEIGHT = 0.15
+_EARLY_WEIGHT = 0.1
 # Images of each kind in one step.
 BATCH = {"weizmann": 4, "grabcut-1": 1, "grabcut-2": 3, "voc": 1, "graz": 1}
 BATCH |= {"redrawn": 1, "cropped": 1, "grey": 1, "phantom": 2, "corrected": 1}
@@ -34,8 +48,8 @@ BATCH |= {"clicked": 1, "plain": 2}
 def forward(weights: Weights, example: Reduced) -> list[Any]:
     """Return the scores after each round."""
     solvers = DifferentiableSolvers(example.superpixels.graph)
-    cues = Cues(example.superpixels, example.counts, example.learned, weights, solvers)
-    return [scores for scores, _ in rounds(cues, 1.0)]
+    cues = Cues(example.superpixels, example.counts, example.learner_scores, weights, solvers)
+    return list(cut_rounds(cues, surrounding_chances(cues), smoothness=1))
 
 
 def soft_iou(probabilities: Array, truth: Array) -> Any:
@@ -48,15 +62,15 @@ def soft_iou(probabilities: Array, truth: Array) -> Any:
 def loss_of(weights: Weights, example: Reduced) -> Any:
     """Return missed IoU, with a little cross-entropy so that bad misses still have a slope."""
     *early, scores = forward(weights, example)
-    sharp, soft = softmax(scores), softmax(scores / 4)
+    sharp, soft = softmax(scores), softmax(scores / OVERCONFIDENCE)
     entropy = -np.sum(example.truth * np.log(soft + 1e-4))
-    unmended = np.sum(example.to_mend * (1 - softmax(scores / 2)))
+    uncorrected = np.sum(example.to_correct * (1 - softmax(scores / 2)))
     missed = 1 - soft_iou(sharp, example.truth)
     return (
         missed
-        + 0.03 * np.log(entropy + 0.02)
-        + 0.15 * unmended
-        - 0.1 * sum(soft_iou(softmax(guess), example.truth) for guess in early)
+        + _ENTROPY_WEIGHT * np.log(entropy + 0.02)
+        + _UNCORRECTED_WEIGHT * uncorrected
+        - _EARLY_WEIGHT * sum(soft_iou(softmax(guess), example.truth) for guess in early)
     )
 
 
@@ -83,7 +97,7 @@ def as_vector(weights: Weights) -> Array:
 def weights_at(point: Array) -> Weights:
     """Undo `as_vector`."""
     places, powers = itertools.count(), np.exp(point)
-    return _mapped(FITTED, lambda _, positive: (powers if positive else point)[next(places)])
+    return _mapped(WEIGHTS, lambda _, positive: (powers if positive else point)[next(places)])
 
 
 loss_and_gradient = autograd.value_and_grad(lambda point, each: loss_of(weights_at(point), each))
@@ -92,7 +106,7 @@ loss_and_gradient = autograd.value_and_grad(lambda point, each: loss_of(weights_
 def descend(
     start: Weights, examples: dict[str, list[Reduced]], steps: int, rng: Generator
 ) -> Weights:
-    """Run Adam with a falling rate. Each image's gradient is capped, so that none dominates."""
+    """Run Adam with a falling rate."""
     point, losses = as_vector(start), []
     mean, square = 0 * point, 0 * point
     for step in range(1, steps + 1):
@@ -101,11 +115,12 @@ def descend(
             for k in rng.choice(len(group), BATCH[name]):
                 loss, gradient = loss_and_gradient(point.astype(np.float32), group[k])
                 gradient = np.nan_to_num(gradient)
-                total += gradient / max(np.linalg.norm(gradient) / 0.6, 1)
+                total += gradient / max(np.linalg.norm(gradient) / _MAX_GRADIENT, 1)
                 losses.append(loss)
-        mean, square = 0.9 * mean + 0.1 * total, 0.99 * square + 0.01 * total**2
-        rate = RATE * min(step / 10, 1, 1.5 * (1.02 - step / steps))
-        point = point - rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-3)
+        mean += (1 - _MEAN_DECAY) * (total - mean)
+        square += (1 - _SQUARE_DECAY) * (total**2 - square)
+        rate = _RATE * min(step / _WARM_UP_STEPS, 1) * (1 - (step - 1) / steps)
+        point = point - rate * mean / (np.sqrt(square / (1 - _SQUARE_DECAY**step)) + _MIN_GRADIENT)
         if step % 50 == 0:
             print(f"step {step}: loss {np.mean(losses):.4f}", flush=True)
             losses.clear()
@@ -115,14 +130,14 @@ def descend(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--steps", type=int, default=150)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("-o", "--output", type=Path, default=FILE)
+    parser.add_argument("-o", "--output", type=Path, default=WEIGHTS_FILE)
     given = parser.parse_args()
     command = f"python -m training.fit_weights DATA --steps {given.steps} --seed {given.seed}"
     sources = f"Every second image of {', '.join(sets.FOLDERS)}, and variations of them"
     made_by = origin(command, sources, given.seed) | {"start": "The weights of that commit"}
     rng = np.random.default_rng(given.seed)
-    examples = examples_of(given.data, FITTED, rng)
-    found = descend(FITTED, examples, given.steps, rng)
-    update(given.output, {"made_by": made_by, "weights": asdict(found)})
+    examples = examples_of(given.data, rng)
+    weights = descend(WEIGHTS, examples, given.steps, rng)
+    write(given.output, {"made_by": made_by, "weights": asdict(weights)})

@@ -72,7 +72,7 @@ def _random_walk(solvers: Solvers, conductances: Array, sources: Array) -> tuple
 def _relaxed_cut(
     solvers: Solvers, areas: Array, pairwise: Array, margins: Array
 ) -> tuple[Array, Pullback]:
-    differences, sums = solvers.graph.incidence, solvers.graph.sums
+    differences, sums = solvers.graph.incidence, solvers.graph.outflows
     sizes, areas, pairwise = solvers.step_sizes(areas)[:, None], areas[:, None], pairwise[:, None]
     signs = (
         np.array([[1], [-1]], np.float32)

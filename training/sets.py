@@ -7,20 +7,16 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
+import segtool
 from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
 from segtool.core.ids import recode
-from segtool.core.image import Image
 from segtool.core.metrics import Mask, match, score
 from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.masks import read_mask
 from segtool.io.images.read import read_image
-from segtool.refine.edges import EdgeRules
-from segtool.refine.weights import FITTED, Weights
-from segtool.segmenter.defaults import image_settings
-from segtool.segmenter.refining import features_for
-from segtool.segmenter.segment import segment_image
+from segtool.methods.defaults import image_settings
 from segtool.workflows.batch import Folders, paired
 from segtool.workflows.job import Plan, read_inputs
 
@@ -57,11 +53,9 @@ class Case:
         ids = range(1, int(self.scribbles.max()) + 1)
         return Prompts.of(self.scribbles, ClassMap.of_ids(ids, 1 if len(ids) == 2 else None))
 
-    def segmented(self, weights: Weights = FITTED, rules: EdgeRules = EdgeRules()) -> Array:
+    def segmented(self) -> Array:
         """Return the default's labels, numbered like the scribbles."""
-        settings = image_settings()
-        features = features_for(Image(self.image), settings)
-        return segment_image(features, self.prompts(), settings, 0, weights, rules).mask()
+        return segtool.segment(self.image, self.scribbles).labels
 
     def iou(self, labels: Array) -> float:
         """Score labels that are numbered like the scribbles."""

@@ -1,4 +1,4 @@
-"""Write what was fitted into the package's files of weights, with what made it."""
+"""Write what was fitted into the package, with what made it."""
 
 import json
 import re
@@ -7,18 +7,27 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from segtool.io.atomic import write_text
-from segtool.refine.weights import FILE
+from segtool.learn.network import Network
+
+# Weights are stored to so many places, which moves no log-odds by a noticeable amount.
+DECIMALS = 3
 
 
 def origin(command: str, data: str, seed: int) -> dict[str, object]:
-    """Return what it takes to fit something again."""
-    commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], text=True).strip()
+    """Return what it takes to fit something again. Call it before the fit: it refuses local changes.
+
+    What a fit reads must be committed, also the results of the fits before it.
+    """
+    if subprocess.check_output(["git", "status", "--porcelain", "--untracked-files=no"]):
+        raise SystemExit("Commit your changes first, so that the record names what was fitted.")
+    commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], text=True).strip()
     return {"command": command, "commit": commit, "data": data, "seed": seed}
 
 
-def update(path: Path, parts: Mapping[str, object]) -> None:
-    """Write today's weights of the refinement, with some parts replaced."""
-    write(path, json.loads(FILE.read_bytes()) | dict(parts))
+def write_network(path: Path, network: Network, made_by: Mapping[str, object]) -> None:
+    """Write the file that Network.read reads."""
+    layers = [layer.astype(float).round(DECIMALS).tolist() for layer in network.layers]
+    write(path, {"made_by": made_by, "layers": layers})
 
 
 def write(path: Path, content: Mapping[str, object]) -> None:

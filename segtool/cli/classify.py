@@ -43,7 +43,7 @@ def command(
     """
     from segtool.io.atomic import check_outputs
     from segtool.io.tables import read_table, write_table
-    from segtool.segmenter.defaults import DEFAULT_METHOD, array_settings
+    from segtool.methods.defaults import DEFAULT_METHOD, array_settings
     from segtool.workflows.classify import accuracy_of, fill
     from segtool.workflows.summary import provenance
 

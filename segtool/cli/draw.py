@@ -59,17 +59,17 @@ def command(
     import webbrowser
 
     from segtool.core.threads import find_blas
-    from segtool.editor.album import album_of
     from segtool.editor.folder import Folder
     from segtool.editor.masks import MaskKeeper
+    from segtool.editor.project import project_of
     from segtool.editor.routes import Routes
     from segtool.editor.server import Server
     from segtool.io.images.read import is_folder_of_images
     from segtool.workflows.job import Plan
 
     given = shared.option_files()
-    album = album_of(image, scribbles, mask, truth, recursive, given, rough, options.page)
-    folder, output = Folder(album, Plan(choices.settings(), options)), Output(quiet=quiet)
+    project = project_of(image, scribbles, mask, truth, recursive, given, rough, options.page)
+    folder, output = Folder(project, Plan(choices.settings(), options)), Output(quiet=quiet)
     if choices.pretrained is not None:
         from segtool.pretrained.sam import load
 
@@ -78,12 +78,13 @@ def command(
     if options.classes not in (None, folder.classes()):
         output.note(f"The folder has its own class list, {folder.labelmap}, which is used instead.")
     if not is_folder_of_images(image):  # Refuse bad input here. In a folder, the page reports it.
-        (entry,) = album.entries
-        path = folder.sheet(entry).stored(folder.classes()).path
+        (entry,) = project.entries
+        document = folder.document(entry)
+        stored = document.strokes.read(folder.classes())
         if rough:
-            folder.sheet(entry).prompts(folder.sheet(entry).stored(folder.classes()))
-        output.note(f"Strokes go to {path}, and the mask to {entry.place().masks[0]}.")
-    notes, keeper = album.notes(), MaskKeeper(folder)
+            document.prompts(stored)
+        output.note(f"Strokes go to {stored.path}, and the mask to {entry.place().masks[0]}.")
+    notes, keeper = project.notes(), MaskKeeper(folder)
     output.note(*notes[:5], *[f"The page lists {len(notes) - 5} more."] * (len(notes) > 5))
     server = Server(Routes(folder, keeper).application(), port)
     for name in ("SIGTERM", "SIGHUP"):

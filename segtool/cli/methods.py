@@ -18,8 +18,8 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
     (classify), and on a series (train).
     """
     from segtool.core.settings import SETTINGS
-    from segtool.segmenter.defaults import array_defaults, image_defaults, series_settings
-    from segtool.segmenter.methods import METHODS
+    from segtool.methods.defaults import array_defaults, image_defaults, series_settings
+    from segtool.methods.table import METHODS
 
     defaults = {
         name: {

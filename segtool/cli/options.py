@@ -52,7 +52,7 @@ class Choices:
 
     def for_each_method(self, otherwise: tuple[str, ...] = ()) -> list["Settings"]:
         """Return the settings of each method. A setting goes to those that have it."""
-        from segtool.segmenter.defaults import DEFAULT_METHOD, image_defaults, image_settings
+        from segtool.methods.defaults import DEFAULT_METHOD, image_defaults, image_settings
 
         names = self.methods or otherwise or (DEFAULT_METHOD,)
         known = {name: image_defaults(name, self.refine) for name in names}

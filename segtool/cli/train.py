@@ -41,7 +41,7 @@ def command(
     from segtool.io.images.read import is_folder_of_images
     from segtool.io.masks import check_suffix
     from segtool.io.names import stem_of
-    from segtool.segmenter.defaults import DEFAULT_METHOD, series_settings
+    from segtool.methods.defaults import DEFAULT_METHOD, series_settings
     from segtool.workflows.batch import Folders, check_jobs, paired
     from segtool.workflows.job import Job
     from segtool.workflows.train import save_model, trained_on
@@ -56,7 +56,7 @@ def command(
     check_jobs(jobs, [model, *output.reports], [*shared.option_files()])
     with tqdm(unit=" images sampled", leave=False, disable=output.quiet or None) as bar:
         trained, report = trained_on(jobs, settings, options, bar.update)
-    save_model(model, trained.model, options)
+    save_model(model, trained.classifier, options)
     return output.results(report, [report], _text_of(report))
 
 

@@ -1,4 +1,4 @@
-"""Names for the array types that recur in signatures, and two views of an array."""
+"""Names for the array types that recur in signatures, and three views of an array."""
 
 from typing import Any, TypeAlias
 
@@ -9,6 +9,15 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+# It keeps a division or a logarithm finite, and is lost beside any value that matters.
+TINY = 1e-6
+
+
+def evenly_spaced(indices: Ints, most: int) -> Ints:
+    """Return at most so many of the indices, from all through them."""
+    return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).astype(np.intp)]
 
 
 def as_rows(volume: Array) -> Array:

@@ -115,7 +115,7 @@ class Image:
         tags = Tags(tuple(np.roll(self.spacing, -turns)))
         return Image(pixels, self.name, alpha, valid=valid, tags=tags)
 
-    def part(self, index: Any) -> "Image":
+    def crop(self, index: Any) -> "Image":
         """Return a view of a window, or of one slice."""
         alpha, valid = (None if own is None else own[index] for own in (self.alpha, self.valid))
         pixels = self.pixels[index]
@@ -127,7 +127,7 @@ class Image:
         if not self.is_volume:
             return [self]
         count = min(most or self.depth, self.depth)
-        return [self.part((2 * k + 1) * self.depth // (2 * count)) for k in range(count)]
+        return [self.crop((2 * k + 1) * self.depth // (2 * count)) for k in range(count)]
 
     def flattened(self) -> Array:
         """Return the pixels over mid grey, since what lies under clear ones is arbitrary."""

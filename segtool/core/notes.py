@@ -4,6 +4,7 @@ Any stage may leave one. They go to whoever is collecting on that thread, or els
 """
 
 import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,6 +17,17 @@ def note(sentence: str) -> None:
     notes = _notes.get()
     if notes is not None and sentence not in notes[-100:]:
         notes.append(sentence)
+
+
+class NoEffect(str):
+    """A note that an option has no effect."""
+
+
+def warn(sentence: NoEffect) -> None:
+    """Leave a note that must not be lost. If nobody collects, as in Python, it is a UserWarning."""
+    if _notes.get() is None:
+        warnings.warn(sentence, stacklevel=2)
+    note(sentence)
 
 
 def announce(sentence: str) -> None:

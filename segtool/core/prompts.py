@@ -33,7 +33,7 @@ class Prompts:
         scribbles: (H, W) uint8: 0 where nothing is drawn, and k + 1 for the class of index k.
         box: What all but the background lies in.
         rough: (H, W) uint8 class indices, about right.
-        is_exact: Whether the rough mask is a trained model's answer, to correct but not to snap.
+        is_exact: Whether the rough mask is to be corrected but not snapped, as a classifier's is.
         groups: (H, W), a number for the scribbles of each object that is to stay apart, or else 0.
     """
 
@@ -58,14 +58,14 @@ class Prompts:
         Classes are indexed in their order of appearance, so that their ids cannot sway a result.
         Without a box or a `rough` mask of ids, those that do not appear are left out.
         """
-        ids = {own: own for own in classes.ids} if ids is None else ids
-        met = _in_order_of_appearance(values)
-        order = [ids[value] for value in met if value in ids]
+        ids = dict(zip(classes.ids, classes.ids, strict=True)) if ids is None else ids
+        seen = _in_order_of_appearance(values)
+        order = [ids[value] for value in seen if value in ids]
         if rough is not None:
             order = _in_order_of_appearance(rough) + order
         order = list(dict.fromkeys([*order, *(classes.ids if box or rough is not None else ())]))
-        table = {value: order.index(ids[value]) + 1 if value in ids else 0 for value in met}
-        rough = None if rough is None else recode(rough, {own: k for k, own in enumerate(order)})
+        table = {value: order.index(ids[value]) + 1 if value in ids else 0 for value in seen}
+        rough = None if rough is None else recode(rough, {id_: k for k, id_ in enumerate(order)})
         return cls(
             recode(values, table), classes.reordered([*map(classes.ids.index, order)]), box, rough
         )
@@ -78,30 +78,32 @@ class Prompts:
         """Return the prompts that would be given on the turned image."""
         if not turns:
             return self
-        shape, box = self.scribbles.shape, self.box
+        height, width = self.scribbles.shape[-2:]
+        shape = self.scribbles.shape
         scribbles = np.zeros(turned(self.scribbles, turns).shape, np.uint8)
-        for pixels, owners in self.scribbled():  # Far quicker than turning all the pixels.
-            turned(scribbles, -turns)[np.unravel_index(pixels, shape)] = owners + 1
-        for side in (shape[1], shape[0], shape[1])[:turns]:
+        for pixels, classes in self.scribbled():  # Far quicker than turning all the pixels.
+            turned(scribbles, -turns)[np.unravel_index(pixels, shape)] = classes + 1
+        box = self.box
+        for side in (width, height, width)[:turns]:
             box = box and (box[1], side - box[2], box[3], side - box[0])
-        rough = (
-            None
-            if self.rough is None
-            else turned(recode(self.rough, dict(enumerate(self.classes.ids)), np.int32), turns)
-        )
-        return Prompts.of(scribbles, self.classes, dict(enumerate(self.classes.ids, 1)), box, rough)
+        rough = None
+        if self.rough is not None:
+            rough = turned(recode(self.rough, dict(enumerate(self.classes.ids)), np.int32), turns)
+        ids = dict(enumerate(self.classes.ids, 1))
+        return replace(Prompts.of(scribbles, self.classes, ids, box, rough), is_exact=self.is_exact)
 
-    def part(self, window: Box) -> "Prompts":
-        """Return the prompts in a window that holds the box."""
-        own = self.box and tuple(np.subtract(self.box, window[:2] * 2).tolist())
-        rough = None if self.rough is None else self.rough[slices_of(window)]
-        return Prompts(self.scribbles[slices_of(window)], self.classes, own, rough)
+    def crop(self, window: Box) -> "Prompts":
+        """Return the prompts in a window."""
+        span = slices_of(window)
+        box = self.box and tuple(np.subtract(self.box, window[:2] * 2).tolist())
+        rough = None if self.rough is None else self.rough[span]
+        return Prompts(self.scribbles[span], self.classes, box, rough, self.is_exact)
 
     def only(self, kept: Bools, cells: Ints) -> "Prompts":
         """Return the prompts with only the scribbles that (classes, cells) booleans keep."""
         scribbles = np.zeros_like(self.scribbles)
-        for pixels, owners in self.scribbled():
-            scribbles.flat[pixels] = (owners + 1) * kept[owners, self.cells_of(pixels, cells)]
+        for pixels, classes in self.scribbled():
+            scribbles.flat[pixels] = (classes + 1) * kept[classes, self.cells_of(pixels, cells)]
         return replace(self, scribbles=scribbles)
 
     def scribbles_alone(self) -> "Prompts":
@@ -119,24 +121,26 @@ class Prompts:
 
     def counts(self) -> Ints:
         """Count each class's scribbled pixels."""
-        found = tally(self.scribbles, "The scribbles")
-        return np.array([found.get(k + 1, 0) for k in range(len(self.classes))])
+        counts = tally(self.scribbles, "The scribbles")
+        return np.array([counts.get(k + 1, 0) for k in range(len(self.classes))])
 
     def counts_in(self, cells: Ints, count: int) -> Floats:
         """Count them in each numbered cell of a smaller map, as (classes, count)."""
         counts = np.zeros(len(self.classes) * count)
-        for pixels, owners in self.scribbled():
-            counts += np.bincount(owners * count + self.cells_of(pixels, cells), None, len(counts))
+        for pixels, classes in self.scribbled():
+            counts += np.bincount(classes * count + self.cells_of(pixels, cells), None, len(counts))
         return counts.reshape(-1, count)
 
     def some_scribbled(self, most: int) -> tuple[Ints, Ints]:
         """Return about so many scribbled pixels of each strip and class, and their classes."""
-        found: list[Ints] = [np.empty((2, 0), np.intp)]
-        for pixels, owners in self.scribbled():
-            steps = np.bincount(owners) // most + 1
-            found.append(np.array([pixels, owners])[:, np.arange(len(pixels)) % steps[owners] == 0])
-        pixels, owners = np.hstack(found)
-        return pixels, owners
+        parts: list[Ints] = [np.empty((2, 0), np.intp)]
+        for pixels, classes in self.scribbled():
+            steps = np.bincount(classes) // most + 1
+            parts.append(
+                np.array([pixels, classes])[:, np.arange(len(pixels)) % steps[classes] == 0]
+            )
+        pixels, classes = np.hstack(parts)
+        return pixels, classes
 
     def scribbled(self) -> Iterator[tuple[Ints, Ints]]:
         """Yield flat positions of scribbled pixels, and their classes."""
@@ -147,12 +151,12 @@ class Prompts:
 
 
 def _in_order_of_appearance(values: Array) -> list[int]:
-    met: dict[int, None] = {}
+    seen: dict[int, None] = {}
     for rows in strips(values.shape):
         flat = values[rows].ravel()
-        found, firsts = np.unique(flat[run_starts(flat)], return_index=True)
-        met |= dict.fromkeys(found[np.argsort(firsts)].tolist())
-    return list(met)
+        distinct, firsts = np.unique(flat[run_starts(flat)], return_index=True)
+        seen |= dict.fromkeys(distinct[np.argsort(firsts)].tolist())
+    return list(seen)
 
 
 def with_scribbles(labels: Array, scribbles: Array) -> Array:

@@ -11,8 +11,8 @@ from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, ClassMap
 from segtool.core.colours import Colour, describe, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_CLASSES
-from segtool.editor.album import Entry
 from segtool.editor.folder import Folder
+from segtool.editor.project import Entry
 from segtool.editor.stored import options_for, save
 from segtool.io.annotations.annotation import Annotation, Key
 from segtool.io.annotations.conventions import id_of_brush, is_by_brush, listed_ids
@@ -90,8 +90,8 @@ def _stored_as_brushes(folder: Folder, entry: Entry, annotation: Annotation) -> 
     if not annotation.indexed or BACKGROUND not in annotation.drawn or 0 in annotation.drawn:
         return False
     with suppress(InputError):
-        sheet = folder.sheet(entry, keep=False)
-        save(sheet.stored(None), entry.image.name, sheet.image)
+        document = folder.document(entry, keep=False)
+        save(document.stored(None), entry.image.name, document.image)
         return True
     return False
 
@@ -99,7 +99,7 @@ def _stored_as_brushes(folder: Folder, entry: Entry, annotation: Annotation) -> 
 def _annotations(folder: Folder) -> Iterator[tuple[Entry, Annotation]]:
     """Yield each image's scribbles. Those that cannot be read say so when they are opened."""
     options = folder.plan.options
-    for entry in folder.album.entries:
+    for entry in folder.project.entries:
         path = entry.place().source()
         if path.exists():
             with suppress(InputError):

@@ -1,4 +1,4 @@
-"""What an album's images share: a lock, a class list, the progress, and room in memory."""
+"""What a project's images share: a lock, a class list, the progress, and room in memory."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,27 +10,27 @@ import filelock
 
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
-from segtool.editor.album import Album, Entry
-from segtool.editor.sheet import Sheet
+from segtool.editor.document import Document
+from segtool.editor.project import Entry, Project
 from segtool.io.atomic import signature
 from segtool.io.class_list import LABELMAP, read_class_list, write_class_list
 from segtool.io.progress import PROGRESS, Progress, read_progress, write_progress
 from segtool.workflows.job import Plan
 
 _LOCK = ".segtool-draw.lock"
-_OPEN_SHEETS = 2  # One a tab, say, and with a model the next. A large image takes much memory.
+_OPEN_DOCUMENTS = 2  # One a tab, say, and with a model the next. A large image takes much memory.
 _PATIENCE = 20  # Seconds.
 
 
 class Folder:
     """Every change reads its file under the lock, so a second editor's work is built on."""
 
-    def __init__(self, album: Album, plan: Plan) -> None:
-        self.album, self.plan = album, plan
-        self.labelmap, self._progress = album.home / LABELMAP, album.home / PROGRESS
+    def __init__(self, project: Project, plan: Plan) -> None:
+        self.project, self.plan = project, plan
+        self.labelmap, self._progress = project.home / LABELMAP, project.home / PROGRESS
         self._writing, self._opening = threading.Lock(), threading.Lock()
-        self._sheets: dict[Entry, Sheet] = {}
-        self._ahead, self._opened = threading.Lock(), album.entries[0]
+        self._documents: dict[Entry, Document] = {}
+        self._ahead, self._opened = threading.Lock(), project.entries[0]
 
     def classes(self) -> ClassMap | None:
         """Return the folder's own class list or, until it has one, that of --classes."""
@@ -42,32 +42,32 @@ class Folder:
         """Return which images are done."""
         return read_progress(self._progress)
 
-    def sheet(self, entry: Entry, *, keep: bool = True) -> Sheet:
+    def document(self, entry: Entry, *, keep: bool = True) -> Document:
         """Return an open image. Without `keep`, opening it closes no other."""
         with self._opening:
-            sheet = self._sheets.get(entry)
-            if sheet is not None and sheet.image_signature != signature(entry.image):
-                sheet = None
+            document = self._documents.get(entry)
+            if document is not None and document.image_signature != signature(entry.image):
+                document = None
             if keep:
-                others = [item for item in self._sheets.items() if item[0] != entry]
-                room = _OPEN_SHEETS + (self.plan.settings.pretrained is not None)
-                self._sheets = dict(others[1 - room :])
-                sheet = self._sheets[entry] = sheet or Sheet(entry, self.plan)
-        return sheet or Sheet(entry, self.plan)
+                others = [item for item in self._documents.items() if item[0] != entry]
+                room = _OPEN_DOCUMENTS + (self.plan.settings.pretrained is not None)
+                self._documents = dict(others[1 - room :])
+                document = self._documents[entry] = document or Document(entry, self.plan)
+        return document or Document(entry, self.plan)
 
-    def open_sheet(self, entry: Entry) -> Sheet | None:
+    def open_document(self, entry: Entry) -> Document | None:
         """Return an image if it is open, without opening it."""
-        return self._sheets.get(entry)
+        return self._documents.get(entry)
 
     def encode_ahead(self, entry: Entry) -> None:
         """Start encoding an image and then the next, until the user opens another."""
 
         def encode() -> None:
-            start = self.album.entries.index(entry)
-            for each in self.album.entries[start : start + 2]:
+            start = self.project.entries.index(entry)
+            for each in self.project.entries[start : start + 2]:
                 with self._ahead, suppress(Exception):  # Opening it will say what is wrong.
                     if self._opened == entry:
-                        self.sheet(each).encode()
+                        self.document(each).predictor.encode()
 
         self._opened = entry
         if self.plan.settings.pretrained is not None:
@@ -75,12 +75,12 @@ class Folder:
 
     def edit(self, entry: Entry, edits: Sequence[Mapping[str, Any]]) -> list[str]:
         """Store edits to an image's scribbles, and return why any were refused."""
-        sheet = self.sheet(entry)
+        document = self.document(entry)
         with self._locked():
             listed = self.classes()
             if listed and not self.labelmap.exists():  # The ids mean nothing without it.
                 write_class_list(self.labelmap, listed)
-            return sheet.edit(edits, listed)
+            return document.edit(edits, listed)
 
     def change_classes(self, change: Callable[[ClassMap | None], ClassMap]) -> ClassMap:
         """Store what a change makes of the class list."""
@@ -100,13 +100,13 @@ class Folder:
 
     def visit(self, entry: Entry) -> None:
         """Record where the user is. A folder that cannot be written may still be looked at."""
-        if len(self.album.entries) > 1:
+        if len(self.project.entries) > 1:
             with suppress(InputError), self._locked():
                 write_progress(self._progress, replace(self.progress(), last=entry.file))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        path = self.album.home / _LOCK
+        path = self.project.home / _LOCK
         with self._writing, ExitStack() as held:
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)

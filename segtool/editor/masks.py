@@ -17,8 +17,8 @@ from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
 from segtool.core.colours import describe
 from segtool.core.errors import InputError, sentence_for
-from segtool.editor.album import Entry
 from segtool.editor.folder import Folder
+from segtool.editor.project import Entry
 from segtool.editor.stored import FORMAT
 from segtool.io.atomic import set_aside, signature
 from segtool.io.images.read import decode
@@ -54,7 +54,7 @@ class Status:
 
 
 class MaskKeeper:
-    """Goes round the album on a thread of its own, and makes the masks that are due.
+    """Goes round the project on a thread of its own, and makes the masks that are due.
 
     Attributes:
         statuses: What was last found of each image.
@@ -71,7 +71,7 @@ class MaskKeeper:
         self._edited: dict[Entry, float] = {}
         self._making, self._stopping = threading.Lock(), threading.Event()
         listed = folder.classes()
-        for entry in folder.album.entries:
+        for entry in folder.project.entries:
             self.status(entry, listed)
 
     def start(self) -> None:
@@ -81,7 +81,7 @@ class MaskKeeper:
     def stop(self) -> list[Entry]:
         """End the rounds, and return the images whose masks are still due, newest work first."""
         self._stopping.set()
-        listed, entries = self._folder.classes(), self._folder.album.entries
+        listed, entries = self._folder.classes(), self._folder.project.entries
         due = [e for e in entries if self.status(e, listed).state in (State.PENDING, State.FAILED)]
         return sorted(due, key=lambda entry: -self._edited.get(entry, 0))
 
@@ -121,7 +121,7 @@ class MaskKeeper:
             return status
 
     def _go_round(self) -> None:
-        entries = self._folder.album.entries
+        entries = self._folder.project.entries
         cycle = itertools.cycle(entries)
         while not self._stopping.wait(_TICK):
             with suppress(InputError):  # A damaged class list, which the page reports.
@@ -165,8 +165,8 @@ class MaskKeeper:
         return State.PENDING
 
     def _made(self, entry: Entry, listed: ClassMap | None) -> tuple[State, bool, str]:
-        sheet, place = self._folder.sheet(entry, keep=False), entry.place()
-        stored = sheet.stored(listed)
+        document, place = self._folder.document(entry, keep=False), entry.place()
+        stored = document.strokes.read(listed)
         started = bool(stored.canvas.drawn() or stored.canvas.box())
         if stored.version is None:
             return self._state_of(entry, listed), False, ""
@@ -175,19 +175,19 @@ class MaskKeeper:
         if foreign and not (self.replacing or (stored.inherited and place.usual)):
             return State.FOREIGN, started, ""
         try:
-            sheet.prompts(stored)
+            document.prompts(stored)
         except InputError as error:
             for path in place.masks:
                 set_aside(path) if path in foreign else path.unlink(missing_ok=True)
-            return State.NONE, started, str(error) if sheet.is_enough(stored) else ""
-        found = sheet.result(stored)
+            return State.NONE, started, str(error) if document.has_prompts(stored) else ""
+        found = document.result(stored)
         mask, ids = found.mask(), sorted(found.classes.ids)
         basis = _basis(entry, stored.version, listed, ids)
         stamp = {"editor": FORMAT, "run": self._run, "from": basis, "ids": ids, "crc": _crc(mask)}
         for path in place.masks:
             if path in foreign and not _holds(path, _crc(mask)):
                 set_aside(path)
-            write_mask(path, mask, found.classes.mask_palette(), stamp, of=sheet.image)
+            write_mask(path, mask, found.classes.mask_palette(), stamp, of=document.image)
             self._written[path] = signature(path)
         return State.SAVED, started, ""
 

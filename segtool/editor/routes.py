@@ -17,11 +17,11 @@ from segtool.core.colours import PALETTE, default_colour, describe, packed, unpa
 from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.core.image import check_flat
 from segtool.editor import views
-from segtool.editor.album import Entry
 from segtool.editor.classes import changed, is_removed
+from segtool.editor.document import Document
 from segtool.editor.folder import Folder
 from segtool.editor.masks import MaskKeeper
-from segtool.editor.sheet import Sheet
+from segtool.editor.project import Entry
 from segtool.editor.suggestions import Suggester
 from segtool.io.atomic import signature
 from segtool.io.masks import picture_options
@@ -37,7 +37,7 @@ class Routes:
     """The requests on one folder."""
 
     def __init__(self, folder: Folder, keeper: MaskKeeper) -> None:
-        self._folder, self._keeper, self._entries = folder, keeper, folder.album.entries
+        self._folder, self._keeper, self._entries = folder, keeper, folder.project.entries
         self._suggester = Suggester(folder)
 
     def application(self) -> Any:
@@ -47,7 +47,7 @@ class Routes:
         app.install(self._answering)
         app.get("/", callback=lambda: _static("index.html"))
         app.get("/<name:re:[a-z]+[.](?:js|css)>", callback=_static)
-        app.get("/album", callback=self._album)
+        app.get("/project", callback=self._project)
         app.post("/classes", callback=self._change_classes)
         for read in (self.status, self.image, self.view, self.cutout):
             app.get(f"/images/<number:int>/{read.__name__}", callback=read)
@@ -80,35 +80,35 @@ class Routes:
     def open(self, entry: Entry) -> dict[str, Any]:
         """Get an image ready to draw on."""
         self._folder.visit(entry)
-        sheet = self._folder.sheet(entry)
-        sheet.warm_up()
+        document = self._folder.document(entry)
+        document.predictor.warm_up()
         self._folder.encode_ahead(entry)
-        image, some = sheet.image, sheet.image.pixels[..., ::8, ::8, :]
+        image, some = document.image, document.image.pixels[..., ::8, ::8, :]
         return {
             "depth": image.depth,
             "height": image.shape[-2],
             "width": image.shape[-1],
-            "step": 1 << sheet.preview_level,
+            "step": 1 << document.predictor.preview_level,
             "grey": image.bands != 3 or bool((some == some[..., :1]).all()),
         }
 
     def image(self, entry: Entry) -> dict[str, Any]:
         """Return the image's own layer."""
-        sheet = self._folder.sheet(entry)
-        given = _window(sheet), _number("brightness"), _number("contrast")
-        return views.image_layer(sheet.shades(), sheet.image.alpha, *given)
+        document = self._folder.document(entry)
+        given = _window(document), _number("brightness"), _number("contrast")
+        return views.image_layer(document.displayed_pixels(), document.image.alpha, *given)
 
     def view(self, entry: Entry) -> dict[str, Any]:
         """Return the stored scribbles and their result: a preview or, in a box, the real mask.
 
         A `hurried` request takes the last preview, so that slices turn while the next is made.
         """
-        sheet, query = self._folder.sheet(entry), bottle.request.query
+        document, query = self._folder.document(entry), bottle.request.query
         listed = self._folder.classes()
         version, stored, window = (
             self._version_of(entry, listed),
-            sheet.stored(listed),
-            _window(sheet),
+            document.strokes.read(listed),
+            _window(document),
         )
         colours = PALETTE.copy()
         if stored.listed:
@@ -120,22 +120,26 @@ class Routes:
             "slices": stored.slices,
             "box": stored.canvas.box(),
             "scribbles": scribbles,
-            "suggested": sheet.has_suggestion(),
+            "suggested": document.starting_mask.is_suggestion(),
         }
         real = bool(query.box) and query.view != "uncertainty"
-        level = 0 if real else sheet.preview_level
+        level = 0 if real else document.predictor.preview_level
         try:
-            if query.hurried and sheet.is_solving():
+            if query.hurried and document.predictor.is_solving():
                 answer |= {"version": "", "hint": "The mask follows in a moment."}
-                if found := sheet.last_preview():
+                if found := document.predictor.last_preview():
                     answer["result"] = views.result_layer(query.view, found, level, window)
-            elif sheet.is_enough(stored):
-                if not sheet.is_encoded:  # Another tab may have opened an image since.
+            elif document.has_prompts(stored):
+                if not document.predictor.is_encoded:  # Another tab may have opened an image since.
                     self._folder.encode_ahead(entry)
                     answer["hint"] = "This is a first look. The model's mask follows in a moment."
-                found = sheet.prediction(stored, level)
-                answer["result"] = views.result_layer(query.view, found, level, window)
-                if not query.box and (scores := sheet.scores(stored)):
+                solution = document.solution(stored, level)
+                answer["result"] = views.result_layer(
+                    query.view, solution.prediction, level, window
+                )
+                if solution.hint:
+                    answer["hint"] = solution.hint
+                if not query.box and (scores := document.scores(stored)):
                     answer["scores"] = {key: getattr(scores, key) for key in SCORES}
         except InputError as error:  # Perhaps only until more classes are drawn.
             answer["hint"] = str(error)
@@ -179,31 +183,31 @@ class Routes:
             query.format or "png",
         )
         style.check(Path(f"cutout.{kind}"))
-        sheet = self._folder.sheet(entry)
-        check_flat(sheet.image, "A cut-out")
-        found, file = sheet.result(sheet.stored(self._folder.classes())), io.BytesIO()
-        picture = PIL.Image.fromarray(cutout_of(sheet.image, found, style))
-        picture.save(file, kind, icc_profile=sheet.image.profile, **picture_options(f".{kind}"))
+        document = self._folder.document(entry)
+        check_flat(document.image, "A cut-out")
+        found, file = document.result(document.strokes.read(self._folder.classes())), io.BytesIO()
+        picture = PIL.Image.fromarray(cutout_of(document.image, found, style))
+        picture.save(file, kind, icc_profile=document.image.profile, **picture_options(f".{kind}"))
         bottle.response.content_type = f"image/{kind}"
         return file.getvalue()
 
     def _version_of(self, entry: Entry, listed: ClassMap | None) -> str:
-        sheet = self._folder.open_sheet(entry)
-        return str(hash((signature(entry.place().source()), listed, sheet and sheet.basis())))
+        document = self._folder.open_document(entry)
+        return str(hash((signature(entry.place().source()), listed, document and document.state())))
 
     def _accept_rough(self, entry: Entry) -> None:
-        sheet = self._folder.open_sheet(entry)
-        if entry.rough or (sheet and sheet.has_suggestion()):
+        document = self._folder.open_document(entry)
+        if entry.rough or (document and document.starting_mask.is_suggestion()):
             self._folder.edit(entry, [])
 
-    def _album(self) -> dict[str, Any]:
-        album, last = self._folder.album, self._folder.progress().last
+    def _project(self) -> dict[str, Any]:
+        project, last = self._folder.project, self._folder.progress().last
         return {
             "images": [
-                {"name": entry.name, "key": _key_of(entry, album.home)} for entry in self._entries
+                {"name": entry.name, "key": _key_of(entry, project.home)} for entry in self._entries
             ],
             "start": next((k for k, entry in enumerate(self._entries) if entry.file == last), 0),
-            "notes": album.notes(),
+            "notes": project.notes(),
             "palette": [describe(default_colour(value)) for value in range(256)],
         }
 
@@ -240,13 +244,13 @@ def _body() -> dict[str, Any]:
     return body
 
 
-def _window(sheet: Sheet) -> views.Window:
+def _window(document: Document) -> views.Window:
     query = bottle.request.query
     if not re.fullmatch(r"(-?\d{1,9}(,-?\d{1,9}){3})? \d{0,9}", f"{query.box} {query.step}"):
         raise InputError("A view needs a box of four numbers, and a step.")
     box = [int(side) for side in query.box.split(",")] if query.box else None
-    step = int(query.step or 1 << sheet.preview_level)
-    return views.window_of(sheet.image.shape, box, step, max(_number("slice"), 0))
+    step = int(query.step or 1 << document.predictor.preview_level)
+    return views.window_of(document.image.shape, box, step, max(_number("slice"), 0))
 
 
 def _number(key: str) -> int:

@@ -13,8 +13,8 @@ from segtool.core.errors import InputError
 from segtool.core.ids import distinct, recode
 from segtool.core.image import Image
 from segtool.core.prompts import Prompts
-from segtool.editor.album import Place
 from segtool.editor.canvas import Canvas, Step, stroke_from
+from segtool.editor.project import Place
 from segtool.io.annotations.annotation import Annotation, Numbering, ReadOptions
 from segtool.io.annotations.conventions import conventional_place, id_of_brush, listed_ids, lone_id
 from segtool.io.annotations.meaning import interpret, unlisted_classes

@@ -4,17 +4,17 @@ import threading
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
-from segtool.editor.album import Entry
+from segtool.classifier.model import PixelClassifier
+from segtool.editor.document import Document
 from segtool.editor.folder import Folder
-from segtool.editor.sheet import Sheet
+from segtool.editor.project import Entry
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.atomic import signature
-from segtool.segmenter.defaults import series_settings
-from segtool.segmenter.model import Model
+from segtool.methods.defaults import series_settings
 from segtool.workflows.job import Job
 from segtool.workflows.train import trained_on
 
-_MOST_DONE = 8  # Training must take seconds, so it learns from those nearest in the album.
+_MOST_DONE = 8  # Training must take seconds, so it learns from those nearest in the project.
 
 
 class Suggester:
@@ -22,8 +22,8 @@ class Suggester:
 
     def __init__(self, folder: Folder) -> None:
         self._folder, self._working = folder, threading.Lock()
-        self._trained: tuple[object, Model | None] = None, None
-        self._tried = WeakKeyDictionary[Sheet, object]()
+        self._trained: tuple[object, PixelClassifier | None] = None, None
+        self._tried = WeakKeyDictionary[Document, object]()
         self._declined: set[Entry] = set()
 
     def consider(self, entry: Entry) -> None:
@@ -32,9 +32,9 @@ class Suggester:
         touched = entry.rough or place.source().exists() or place.masks[0].exists()
         if touched or entry in self._declined or not (done := self._done_near(entry)):
             return
-        sheet, listed = self._folder.open_sheet(entry), self._folder.classes()
+        document, listed = self._folder.open_document(entry), self._folder.classes()
         basis = [(each, signature(each.place().masks[0])) for each in done], listed
-        if sheet is None or sheet.image.is_volume or self._tried.get(sheet) == basis:
+        if document is None or document.image.is_volume or self._tried.get(document) == basis:
             return
         if not self._working.acquire(False):
             return
@@ -46,9 +46,10 @@ class Suggester:
                         self._trained = basis, None
                         self._trained = basis, self._model_of(done)
                     if self._trained[1] is not None and entry not in self._declined:
-                        sheet.suggest(self._trained[1])
+                        mask = self._trained[1].predict(document.image).mask()
+                        document.starting_mask.show_suggestion(mask)
             finally:
-                self._tried[sheet] = basis
+                self._tried[document] = basis
                 self._working.release()
 
         threading.Thread(target=work, daemon=True).start()
@@ -56,10 +57,10 @@ class Suggester:
     def decline(self, entry: Entry) -> None:
         """Take an image's suggestion away, so that its strokes alone count."""
         self._declined.add(entry)
-        self._folder.sheet(entry).decline()
+        self._folder.document(entry).starting_mask.drop_suggestion()
 
     def _done_near(self, entry: Entry) -> list[Entry]:
-        entries, done = self._folder.album.entries, self._folder.progress().done
+        entries, done = self._folder.project.entries, self._folder.progress().done
         here = entries.index(entry)
         places = sorted(
             (k for k, own in enumerate(entries) if own.file in done), key=lambda k: abs(k - here)
@@ -68,7 +69,7 @@ class Suggester:
             entries[k] for k in sorted(places[:_MOST_DONE]) if entries[k].place().masks[0].exists()
         ]
 
-    def _model_of(self, done: list[Entry]) -> Model:
+    def _model_of(self, done: list[Entry]) -> PixelClassifier:
         plan = self._folder.plan
         options = ReadOptions(
             page=plan.options.page,
@@ -77,4 +78,4 @@ class Suggester:
             keep_ids=plan.options.keep_ids,
         )
         jobs = [Job(each.name, each.image, each.place().masks[0]) for each in done]
-        return trained_on(jobs, series_settings(seed=plan.settings.seed), options)[0].model
+        return trained_on(jobs, series_settings(seed=plan.settings.seed), options)[0].classifier

@@ -13,9 +13,9 @@ import PIL.Image
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError
 from segtool.core.levels import TOP_LEVEL
+from segtool.core.prediction import Prediction
 from segtool.core.resample import pooled
 from segtool.editor.canvas import Canvas
-from segtool.segmenter.prediction import Prediction
 
 _MOST_PIXELS = 16_000_000  # What a tablet's browser still draws.
 _LONGEST_SIDE = 16_000

@@ -69,7 +69,7 @@ def blurred(planes: Floats) -> Floats:
     return planes * np.float32(1 / 256)
 
 
-def smoothed(scores: Floats, pixels: Array, radius: int, edge: float) -> Floats:
+def guided_filter(scores: Floats, pixels: Array, radius: int, edge: float) -> Floats:
     """Average planes of scores over 2 * radius each way, but less across the image's edges.
 
     This is the guided filter (He, Sun and Tang 2010), on brightness or else the first band.

@@ -27,7 +27,7 @@ class RegionGraph:
         return sparse.csr_array((signs, columns, 2 * np.arange(borders + 1)), (borders, self.count))
 
     @cached_property
-    def sums(self) -> sparse.csr_array:
+    def outflows(self) -> sparse.csr_array:
         """Return its transpose, which sums what flows out of each superpixel."""
         return self.incidence.T.tocsr()
 
@@ -37,14 +37,18 @@ class RegionGraph:
         entries = np.concatenate([between, between, diagonal], dtype=np.float64)[order]
         return sparse.csr_array((entries, columns, starts), (self.count, self.count))
 
-    def around(self, values: Floats) -> Floats:
+    def border_sums(self, values: Floats) -> Floats:
         """Sum the borders' values around each superpixel."""
         sums = [np.bincount(side, values, self.count) for side in (self.first, self.second)]
         return np.asarray(sums[0] + sums[1], np.float64)
 
     def grown(self, members: Bools) -> Bools:
         """Return the members and their neighbours."""
-        return members | (self.around((members[self.first] | members[self.second]) * 1.0) > 0)
+        return members | (self.border_sums((members[self.first] | members[self.second]) * 1.0) > 0)
+
+    def boundary(self, members: Bools) -> Bools:
+        """Return the members that touch any other superpixel."""
+        return members & self.grown(~members)
 
     def attached(self, labels: Array, anchors: Bools) -> Bools:
         """Tell which superpixels are joined to an anchor through others of their own label."""
@@ -62,9 +66,9 @@ class RegionGraph:
 
     @cached_property
     def _layout(self) -> tuple[Ints, Ints, Ints]:
-        own = np.arange(self.count)
-        rows = np.concatenate([self.first, self.second, own])
-        columns = np.concatenate([self.second, self.first, own])
+        diagonal = np.arange(self.count)
+        rows = np.concatenate([self.first, self.second, diagonal])
+        columns = np.concatenate([self.second, self.first, diagonal])
         order = np.argsort(rows * self.count + columns, kind="stable")  # Much is in order already.
         starts = np.searchsorted(rows[order], np.arange(self.count + 1))
         return order, columns[order].astype(np.int32), starts.astype(np.int32)

@@ -10,12 +10,27 @@ from segtool.core.resample import box_blur
 from segtool.features.merging import merge, pixel_pairs
 from segtool.features.region_graph import RegionGraph
 
-_UNITS = 2000  # Areas sum to this, so that weights mean the same for any number of superpixels.
-_MERGING_LIGHTNESS = 0.6  # Shading changes lightness within an object, and leaves its hue.
-_LIGHTNESS, _CONTEXT, _TEXTURE = 0.34, 0.13, 0.075  # Their weights for the learner.
-_LEAST_AREA = 0.01
-_LEAST_CONTRAST = 0.002
-_INSETS = (0.0, 0.025)  # The second lies past the thin dark rim of many scans and prints.
+# Areas sum to this, so that weights mean the same for any number of superpixels.
+_TOTAL_AREA = 2000
+# The mean area of a superpixel is then about 1 over this. Supervoxels are scaled to match.
+_SUPERPIXELS_PER_UNIT_AREA = 1.3
+# The weight of lightness in merging. Shading changes it within an object, and leaves the hue.
+_MERGING_LIGHTNESS = 0.6
+# The weights of these features for the learner, beside a weight of 1 for hue.
+_LIGHTNESS = 0.34
+_CONTEXT = 0.13
+_TEXTURE = 0.075
+# The radii, in working pixels, of the blurs that give the context and that average the texture.
+_CONTEXT_RADIUS = 4
+_TEXTURE_RADIUS = 3
+# A superpixel with no data keeps this share of its area, so that the cut stays well posed.
+_MIN_VALID_SHARE = 0.01
+# Less local contrast than this, in CIELAB / 100, is rounding.
+_MIN_CONTRAST = 0.002
+# The unit of distance is at least the longer side over this, or a panorama's distances would be vast.
+_MAX_ASPECT = 1.5
+# As shares of the shorter side: the frame, and a line past the thin dark rim of many scans and prints.
+_INSETS = (0.0, 0.025)
 
 
 @dataclass(frozen=True)
@@ -29,7 +44,7 @@ class Superpixels:
         areas: (n,), of the part that holds data.
         valid: (n,), whether any part does.
         positions: (2, n) centres, in units of the image's mean side.
-        frame: (2, n), the length that each held with the frame, and with a line just inside it.
+        frame: (2, n), the length that each shares with the frame, and with a line just inside it.
         colours: (bands, n).
         context: (bands, n), the colour of a blurred image.
         texture: (n,), the logarithm of local contrast.
@@ -65,6 +80,10 @@ class Superpixels:
         """Average (channels, h, w) over each superpixel."""
         return _means(self.ids.ravel(), planes)
 
+    def frame_class(self, labels: Ints) -> int:
+        """Return the class that holds most of the frame, given each superpixel's."""
+        return int(np.bincount(labels, self.frame[0]).argmax())
+
 
 def superpixels_of(
     colours: Floats, count: int, valid: Bools | None = None, spacing: Floats | None = None
@@ -78,29 +97,29 @@ def superpixels_of(
     first, second = pixel_pairs(shape)
     places, faces = np.indices(shape, np.float32), np.ones(len(first))
     *_, shorter, longer = sorted(shape if spacing is None else shape * spacing)
-    side = max((shorter * longer) ** 0.5, longer / 1.5)  # Or a panorama's distances would be vast.
-    length = np.float32((shorter * longer / _UNITS) ** 0.5)
+    side = max((shorter * longer) ** 0.5, longer / _MAX_ASPECT)
+    length = np.float32((shorter * longer / _TOTAL_AREA) ** 0.5)
     area = length**2
     if spacing is not None:
         places *= spacing[:, None, None, None].astype(np.float32)
         faces = np.repeat(1 / spacing[::-1], [pixels.shape[1] // n * (n - 1) for n in shape[::-1]])
-        area = np.float32(pixels.shape[1] / count * 1.3)
+        area = np.float32(pixels.shape[1] / count * _SUPERPIXELS_PER_UNIT_AREA)
         length = area / length
     flat = merge(pixels, np.ones(pixels.shape[1], np.float32), first, second, count)
     ids, sizes = flat.reshape(shape), np.bincount(flat).astype(np.float32)
     graph, lengths, steps = _borders(flat, pixels, first, second, faces)
-    held = np.ones_like(sizes) if valid is None else _means(flat, valid[None])[0]
+    valid_shares = np.ones_like(sizes) if valid is None else _means(flat, valid[None])[0]
     contrast = np.sqrt(((colours - box_blur(colours, 1)) ** 2).sum(axis=0, keepdims=True))
     return Superpixels(
         ids=ids,
         graph=graph,
-        areas=sizes / area * np.maximum(held, _LEAST_AREA),
-        valid=held > 0,
+        areas=sizes / area * np.maximum(valid_shares, _MIN_VALID_SHARE),
+        valid=valid_shares > 0,
         positions=_means(flat, places) / np.float32(side),
         frame=np.array([_ring(ids, inset, graph.count) for inset in _INSETS]) / length,
         colours=_means(flat, colours),
-        context=_means(flat, box_blur(colours, 4)),
-        texture=np.log(_means(flat, box_blur(contrast, 3))[0] + _LEAST_CONTRAST),
+        context=_means(flat, box_blur(colours, _CONTEXT_RADIUS)),
+        texture=np.log(_means(flat, box_blur(contrast, _TEXTURE_RADIUS))[0] + _MIN_CONTRAST),
         lengths=lengths / length,
         steps=steps,
     )

@@ -1,5 +1,10 @@
 """Pretrained models as one more source of evidence. Only --pretrained imports any of this.
 
-catalogue, store, convert and runtime bring any model to ONNX Runtime. For SAM 2.1, read sam,
-questions, choice, revising and fusion.
+catalogue.py, store.py, convert.py and runtime.py bring any model to ONNX Runtime. For SAM 2.1, read:
+
+    sam.py         its encoder and its decoder
+    candidates.py  one class's prompts, put to it in several ways, give candidate masks
+    choice.py      a fitted network weighs those
+    clicks.py      corrections become further points
+    fusion.py      the result is added to the graph cut's scores
 """

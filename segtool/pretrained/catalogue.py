@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 ENCODER, QUANTISED = "encoder.onnx", "encoder-int8.onnx"
-GUESSES, ANSWER = "guesses.onnx", "answer.onnx"  # SAM's decoder, for three masks and for one.
+THREE_MASK_DECODER, ONE_MASK_DECODER = "guesses.onnx", "answer.onnx"
 
 
 @dataclass(frozen=True)

@@ -1,101 +1,111 @@
-"""Weigh the model's candidates, and say how far to trust them. training/fit_choice.py fits this."""
+"""Weigh SAM's candidate masks, and say how far to trust them. training/fit_choice.py fits this."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from segtool.core.arrays import Bools, Floats
-from segtool.core.scores import softmax
+from segtool.core.scores import sigmoid, softmax
 from segtool.learn.network import Network
-from segtool.pretrained.questions import WAYS, Target, box_of
-from segtool.pretrained.sam import Answer
+from segtool.pretrained.candidates import SOURCES, Candidate, ClassPrompts, box_of
 
 FILE = Path(__file__).with_name("choice.json")
-SURE = 12.0  # Logits past this say no more.
-_DOUBTFUL = 0.5
+# Logits past this say no more.
+MAX_LOGIT = 12.0
+# Where SAM expects less IoU than this of every candidate, trust falls to 0. The fit saw few such.
+_LOW_CONFIDENCE = 0.5
 
-
-@dataclass(frozen=True)
-class Opinion:
-    """The candidates' logits averaged by merit, and the trust in them, from 0 to 1."""
-
-    logits: Floats
-    trust: float
+# The values from here on shape the cues. The network is fitted to them, so a change needs a refit.
+# A candidate's vote on the others grows with SAM's confidence, and falls with its disagreement.
+_VOTE_CONFIDENCE = 5
+_VOTE_DISAGREEMENT = 10
+# Added before a logarithm: to 1 less a confidence or a stability, and to a share of the grid.
+_MIN_DOUBT = 0.02
+_MIN_INSTABILITY = 0.01
+_MIN_SHARE = 1e-3
+# Likewise, in cells: to the extent of the strokes, and to a mask's area.
+_MIN_EXTENT = 2
+_MIN_AREA = 20
 
 
 @cache
-def fitted() -> Network:
-    """Return the network that gives a candidate its merit, its trust and a shift of its logits."""
-    layers = json.loads(FILE.read_bytes())["layers"]
-    return Network([np.array(layer, np.float32) for layer in layers])
+def choice_network() -> Network:
+    """Return the network that gives a candidate its weight, its trust and a shift of its logits."""
+    return Network.read(FILE)
 
 
-def chosen(found: Sequence[tuple[str, Answer]], target: Target) -> Opinion:
-    """Return what the candidates say together."""
-    merits, odds, shifts = fitted().outputs(cues_of(found, target)).T
-    merits, logits = softmax(merits), np.clip([mask.logits for _, mask in found], -SURE, SURE)
-    mean = np.tensordot(merits, logits, 1) + merits @ shifts
-    # The fit saw hardly any image on which the model doubts every answer.
-    surest = min(max(mask.confidence for _, mask in found) / _DOUBTFUL, 1)
-    return Opinion(mean.astype(np.float32), surest**2 * float(1 + np.tanh(merits @ odds / 2)) / 2)
+def combined_logits(candidates: Sequence[Candidate], prompts: ClassPrompts) -> Floats:
+    """Return the weighted mean of the candidates' logits, scaled by the trust in them."""
+    merits, trust_odds, shifts = choice_network().outputs(candidate_cues(candidates, prompts)).T
+    weights = softmax(merits)
+    logits = np.clip([mask.logits for _, mask in candidates], -MAX_LOGIT, MAX_LOGIT)
+    mean = np.tensordot(weights, logits, 1) + weights @ shifts
+    confidence = max(mask.confidence for _, mask in candidates)
+    trust = sigmoid(weights @ trust_odds) * min(confidence / _LOW_CONFIDENCE, 1) ** 2
+    return np.asarray(trust * mean, np.float32)
 
 
-def cues_of(found: Sequence[tuple[str, Answer]], target: Target) -> Floats:
+def candidate_cues(candidates: Sequence[Candidate], prompts: ClassPrompts) -> Floats:
     """Return (candidates, cues): what tells whether each is the whole thing that was meant."""
-    ways, masks = zip(*found, strict=True)
+    sources = np.array([source for source, _ in candidates])
+    masks = [mask for _, mask in candidates]
     logits = np.array([mask.logits for mask in masks])
-    flat = np.float32(logits > 0).reshape(len(masks), -1)
-    shared, areas = flat @ flat.T, flat.sum(axis=1) + 1
     confidence = np.array([mask.confidence for mask in masks])
-    missed, trespassed = (
-        np.array([*map(own, masks)]) for own in (target.missed, target.trespassed)
-    )
-    crisp = (logits > 1).sum(axis=(1, 2)) / ((logits > -1).sum(axis=(1, 2)) + 1)
-    fair = softmax(5 * confidence - 10 * (missed + trespassed))  # Each as a witness to the others.
-    guessed = flat @ target.guess.ravel()
-    rough = target.guess if target.rough is None else target.rough
-    outlined = flat @ rough.ravel()
-    strokes = np.argwhere(target.own | (target.box is not None) * target.guess)
-    extent = np.sqrt(strokes.var(axis=0).sum()) if len(strokes) else 0
-    chain = np.flatnonzero(np.array(ways) == "corrected")
-    plain = chain[-1] if len(chain) else (missed + trespassed)[:3].argmin()  # SAM's usual answer.
-    everywhere = np.ones(len(masks))
+    missed = np.array([*map(prompts.share_missed, masks)])
+    taken = np.array([*map(prompts.share_of_others, masks)])
+    # SAM's own measure: how little a mask changes with its threshold.
+    stability = (logits > 1).sum(axis=(1, 2)) / ((logits > -1).sum(axis=(1, 2)) + 1)
+    on_frame = (np.hstack([logits[:, [0, -1]], logits.mT[:, [0, -1]]]) > 0).mean(axis=(1, 2))
+
+    cells = np.float32(logits > 0).reshape(len(masks), -1)
+    areas = cells.sum(axis=1) + 1
+    overlaps = cells @ cells.T
+    votes = softmax(_VOTE_CONFIDENCE * confidence - _VOTE_DISAGREEMENT * (missed + taken))
+    with_graph = cells @ prompts.graph_mask.ravel()
+    rough_iou = np.zeros(len(masks))
+    if prompts.rough is not None:
+        with_rough = cells @ prompts.rough.ravel()
+        rough_iou = with_rough / (areas + prompts.rough.sum() - with_rough)
+    marked = np.argwhere(prompts.strokes | (prompts.box is not None) * prompts.graph_mask)
+    extent = np.sqrt(marked.var(axis=0).sum()) if len(marked) else 0
+    # The mask that SAM's usual prompting would end with.
+    corrected = np.flatnonzero(sources == "corrected")
+    usual = corrected[-1] if len(corrected) else (missed + taken)[:3].argmin()
+
     cues = [
         confidence,
-        np.log(1.02 - confidence),
-        crisp,
-        np.log(1.01 - crisp),
+        np.log(1 - confidence + _MIN_DOUBT),
+        stability,
+        np.log(1 - stability + _MIN_INSTABILITY),
         np.sqrt(missed),  # Under the root, a first contradiction counts for much.
-        np.sqrt(trespassed),
-        guessed / areas,
-        guessed / (target.guess.sum() + 1),
-        (target.rough is not None) * outlined / (areas + rough.sum() - outlined),
-        shared / areas @ fair,
-        shared @ fair / areas,
-        np.clip(np.log(areas) - fair @ np.log(areas), -2, 2),
-        np.log(areas / flat.shape[1] + 1e-3),
-        np.log((extent + 2) / np.sqrt(areas + 20)),
-        np.sqrt((np.hstack([logits[:, [0, -1]], logits.mT[:, [0, -1]]]) > 0).mean(axis=(1, 2))),
-        [_box_fit(plane > 0, target.box) for plane in logits],
-        fair @ confidence * everywhere,
-        (target.box is not None) * everywhere,
-        (target.rough is not None) * everywhere,
-        target.among_many * everywhere,
-        np.arange(len(masks)) == plain,
-        shared[plain] / (areas + areas[plain] - shared[plain]),
-        *(np.array(ways) == way for way in WAYS),
+        np.sqrt(taken),
+        with_graph / areas,
+        with_graph / (prompts.graph_mask.sum() + 1),
+        rough_iou,
+        overlaps / areas @ votes,
+        overlaps @ votes / areas,
+        np.clip(np.log(areas) - votes @ np.log(areas), -2, 2),
+        np.log(areas / cells.shape[1] + _MIN_SHARE),
+        np.log((extent + _MIN_EXTENT) / np.sqrt(areas + _MIN_AREA)),
+        np.sqrt(on_frame),
+        [_box_iou(plane > 0, prompts.box) for plane in logits],
+        votes @ confidence,
+        prompts.box is not None,
+        prompts.rough is not None,
+        prompts.is_multiclass,
+        np.arange(len(masks)) == usual,
+        overlaps[usual] / (areas + areas[usual] - overlaps[usual]),
+        *(sources == source for source in SOURCES),
     ]
-    return np.array(cues, np.float32).T
+    return np.array(np.broadcast_arrays(*cues), np.float32).T
 
 
-def _box_fit(cells: Bools, box: Floats | None) -> float:
-    """Return the IoU of a mask's own box with the given one."""
+def _box_iou(cells: Bools, box: Floats | None) -> float:
+    """Return the IoU of the box around some cells with the given one."""
     if box is None or not cells.any():
         return 0
-    own = box_of(cells)
-    shared = (np.minimum(own[1], box[1]) - np.maximum(own[0], box[0])).clip(0).prod()
-    return float(shared / (np.diff(own, axis=0).prod() + np.diff(box, axis=0).prod() - shared))
+    around = box_of(cells)
+    shared = (np.minimum(around[1], box[1]) - np.maximum(around[0], box[0])).clip(0).prod()
+    return float(shared / (np.diff(around, axis=0).prod() + np.diff(box, axis=0).prod() - shared))

@@ -16,7 +16,13 @@ import transformers
 from onnxruntime.quantization import quantize_dynamic
 
 from segtool.core.errors import InputError, sentence_for
-from segtool.pretrained.catalogue import ANSWER, ENCODER, GUESSES, KINDS, QUANTISED
+from segtool.pretrained.catalogue import (
+    ENCODER,
+    KINDS,
+    ONE_MASK_DECODER,
+    QUANTISED,
+    THREE_MASK_DECODER,
+)
 
 # A network's file name, its function, an example of each input, and the axes that may vary.
 _Network: TypeAlias = tuple[str, Callable[..., Any], dict[str, Any], dict[str, Any]]
@@ -41,9 +47,9 @@ def _sam2(model: Any, pixels: Any) -> Iterator[_Network]:
     inputs = dict(zip(("fine", "middle", "coarse"), images, strict=True))
     inputs |= {"points": torch.zeros(3, 2), "labels": torch.ones(3, dtype=torch.int64)}
     inputs["last"] = torch.zeros(model.prompt_encoder.mask_input_size)  # Zeros stand for none.
-    for name in (GUESSES, ANSWER):
+    for name in (THREE_MASK_DECODER, ONE_MASK_DECODER):
         axes = {"points": {0: "points"}, "labels": {0: "points"}}
-        yield name, decoder(name == GUESSES), inputs, axes
+        yield name, decoder(name == THREE_MASK_DECODER), inputs, axes
 
 
 def _dinov2(model: Any, pixels: Any) -> Iterator[_Network]:

@@ -1,4 +1,4 @@
-"""Add the model's masks to the first answer's scores, each as far as it can be trusted."""
+"""Add SAM's masks to the graph cut's scores, each as far as it can be trusted."""
 
 import numpy as np
 from scipy import ndimage
@@ -8,113 +8,110 @@ from segtool.core.levels import displayed
 from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_plane, shape_within
 from segtool.core.scores import first_largest
-from segtool.core.settings import Settings
 from segtool.features.cache import ImageFeatures
 from segtool.pretrained import sam
-from segtool.pretrained.choice import chosen
-from segtool.pretrained.questions import TOUCHING, Target, box_of, candidates
-from segtool.pretrained.revising import revise
+from segtool.pretrained.candidates import EIGHT_NEIGHBOURS, ClassPrompts, box_of, candidates_for
+from segtool.pretrained.choice import combined_logits
+from segtool.pretrained.clicks import add_clicks
 
-SQUARE = (sam.GRID, sam.GRID)
-_GRAPH_SCALE = 5.5  # The graph's log-odds say ever less past this. The choice is fitted to it.
-_SURROUNDING_FRAME = 0.92  # Of two classes, one that holds this much of the frame is no thing.
-_MOST_PIXELS, _MOST_VALUES = 1 << 20, 1 << 24
+_GRID_SHAPE = (sam.GRID, sam.GRID)
+# The graph cut's log-odds say ever less past this. The choice network is fitted to it.
+_GRAPH_SATURATION = 5.5
+# The result has at most so many pixels, and pixels times classes, which bounds its memory.
+_MAX_PIXELS = 1 << 20
+_MAX_VALUES = 1 << 24
 
 
 def encoding_of(features: ImageFeatures, name: str) -> sam.Encoding:
     """Encode an image, once."""
-    return features.kept(
-        ("encoding", name),
-        lambda: sam.encode(name, displayed(features.image.flattened(), features.image.valid)),
+    image = features.image
+    return features.cached(
+        ("encoding", name), lambda: sam.encode(name, displayed(image.flattened(), image.valid))
     )
 
 
-def with_model(
-    features: ImageFeatures, prompts: Prompts, leading: Prompts, planes: Floats, settings: Settings
+def add_sam(
+    scores: Floats,
+    features: ImageFeatures,
+    initial: Prompts,
+    corrections: Prompts | None,
+    name: str,
 ) -> Floats:
-    """Return new planes of log-odds, given the first answer's and the strokes that led to it."""
-    assert settings.pretrained is not None
-    encoding, graph = encoding_of(features, settings.pretrained), on_grid(planes)
-    targets, model = targets_of(leading, graph), np.full(graph.shape, -np.inf, np.float32)
-    for k, target in targets.items():
-        opinion = chosen(candidates(encoding, target), target)
-        model[k] = opinion.trust * opinion.logits
-    if len(targets) == len(planes) == 2:
-        model = (model - model[::-1]) / 2
-    # What the model was not asked about is whatever the others are not.
-    model = np.where(np.isfinite(model), model, -model.max(axis=0) if targets else 0)
-    fused, stroked = model + graph_term(graph), cells_of(leading) > 0
-    overruled = _left_to_graph(
-        first_largest(fused), first_largest(graph), stroked, settings.keep_unmarked_regions
-    )
-    fused = np.where(overruled, graph, fused).astype(np.float32)
-    revise(fused, encoding, targets, cells_of(prompts) * ~stroked)
-    shape = shape_within(features.image.shape, min(_MOST_PIXELS, _MOST_VALUES // len(planes)))
+    """Return new planes of log-odds, given those that the initial prompts have led to."""
+    encoding = encoding_of(features, name)
+    graph = on_grid(scores)
+    prompts = class_prompts_of(initial, graph)
+    logits = np.full(graph.shape, -np.inf, np.float32)
+    for k, class_prompts in prompts.items():
+        logits[k] = combined_logits(candidates_for(encoding, class_prompts), class_prompts)
+    if len(prompts) == len(graph) == 2:
+        logits = (logits - logits[::-1]) / 2
+    # A class that SAM was not prompted for is whatever the others are not.
+    logits = np.where(np.isfinite(logits), logits, -logits.max(axis=0) if prompts else 0)
+    fused = logits + graph_term(graph)
+    ignored = _around_ignored_strokes(first_largest(fused), first_largest(graph), initial)
+    fused = np.where(ignored, graph, fused).astype(np.float32)
+    if corrections is not None:
+        add_clicks(fused, encoding, prompts, _counts_on_grid(corrections))
+    shape = shape_within(features.image.shape, min(_MAX_PIXELS, _MAX_VALUES // len(scores)))
     return np.stack([resize_plane(plane, shape) for plane in fused])
 
 
 def on_grid(planes: Array) -> Floats:
-    """Bring (classes, H, W) to the model's grid."""
-    return np.stack([resize_plane(plane.astype(np.float32), SQUARE) for plane in planes])
-
-
-def cells_of(prompts: Prompts) -> Floats:
-    """Count each class's scribbled pixels in the cells of the model's grid."""
-    cells = np.arange(sam.GRID**2).reshape(SQUARE)
-    return prompts.counts_in(cells, cells.size).reshape(-1, *SQUARE)
+    """Bring (classes, H, W) to SAM's grid."""
+    return np.stack([resize_plane(plane.astype(np.float32), _GRID_SHAPE) for plane in planes])
 
 
 def graph_term(graph: Floats) -> Floats:
-    """Return what the first answer's log-odds add to the model's logits."""
-    return np.asarray(np.tanh(graph / _GRAPH_SCALE))
+    """Return what the graph cut's log-odds add to SAM's logits."""
+    return np.asarray(np.tanh(graph / _GRAPH_SATURATION))
 
 
-def targets_of(leading: Prompts, graph: Floats) -> dict[int, Target]:
-    """Return what is known of each class that the model is to be asked about."""
-    stroked, guess, classes = cells_of(leading) > 0, first_largest(graph), leading.classes
-    asked = list(range(len(graph)))
-    if leading.is_outlined():
-        asked = np.flatnonzero(classes.objects()).tolist()
-    elif len(graph) == 2:  # The model knows things, so it is asked about the object alone.
-        asked = _objects(guess, stroked, classes.foreground)
-    targets = {}
-    for k in asked:
-        box, rough, other = None, None, stroked.any(axis=0) & ~stroked[k]
-        if leading.rough is not None:
-            rough = resize_plane(np.uint8(255) * (leading.rough == k), SQUARE) > 127
+def class_prompts_of(initial: Prompts, graph: Floats) -> dict[int, ClassPrompts]:
+    """Return what is known of each class that SAM is prompted for, by its index."""
+    strokes = _counts_on_grid(initial) > 0
+    graph_labels = first_largest(graph)
+    classes = initial.classes
+    # SAM knows things and not backgrounds, so it is prompted for the objects wherever they are known.
+    objects_are_known = initial.is_outlined() or (
+        len(classes) == 2 and classes.foreground is not None
+    )
+    prompted = np.flatnonzero(classes.objects() | (not objects_are_known)).tolist()
+    prompts = {}
+    for k in prompted:
+        box = None
+        rough = None
+        if initial.rough is not None:
+            rough = resize_plane(np.uint8(255) * (initial.rough == k), _GRID_SHAPE) > 127
             box = box_of(rough) if rough.any() else None
-        elif leading.box is not None and not stroked.any():
-            box = np.reshape(leading.box, (2, 2))[:, ::-1] / leading.scribbles.shape * sam.GRID
-        if box is not None or stroked[k].any():
-            targets[k] = Target(stroked[k], other, guess == k, box, rough, len(graph) > 2)
-    return targets
+        elif initial.box is not None and not strokes.any():
+            box = np.reshape(initial.box, (2, 2))[:, ::-1] / initial.scribbles.shape * sam.GRID
+        if box is not None or strokes[k].any():
+            others = strokes.any(axis=0) & ~strokes[k]
+            is_multiclass = len(classes) > 2
+            prompts[k] = ClassPrompts(
+                strokes[k], others, graph_labels == k, box, rough, is_multiclass
+            )
+    return prompts
 
 
-def _objects(guess: Array, stroked: Bools, foreground: int | None) -> list[int]:
-    """Return the one of two classes that the other plainly surrounds, or else the foreground."""
-    second = np.concatenate([guess[[0, -1]], guess.T[[0, -1]]]).mean()
-    inner = [k for k, held in enumerate([second, 1 - second]) if held > _SURROUNDING_FRAME]
-    if foreground is None:
-        return inner or [0, 1]
-    # The guess may be wrong, so it overrules the user only if the strokes surround the other's too.
-    spreads = [np.argwhere(own).var(axis=0).sum() if own.any() else 0 for own in stroked]
-    return inner if inner and spreads[foreground] > 4 * spreads[1 - foreground] else [foreground]
+def _counts_on_grid(prompts: Prompts) -> Floats:
+    """Count each class's scribbled pixels in the cells of SAM's grid."""
+    cells = np.arange(sam.GRID**2).reshape(_GRID_SHAPE)
+    return prompts.counts_in(cells, cells.size).reshape(-1, *_GRID_SHAPE)
 
 
-def _left_to_graph(labels: Array, guess: Array, stroked: Bools, keep_unmarked: bool) -> Bools:
-    """Find where the graph gives a class more than the model does, with the strokes on its side."""
-    overruled = np.zeros(SQUARE, bool)
-    for k, own in enumerate(stroked):
-        # A stroke that the model mostly leaves out, unlike one that strays over an edge.
-        strokes = ndimage.label(own, TOUCHING)[0]
-        missed = (
-            np.bincount(strokes[own], labels[own] != k, 1) > np.bincount(strokes[own], None, 1) / 2
-        )
-        # Slivers along the model's outline would join all disputed areas into one.
-        disputed = ndimage.binary_opening((guess == k) & (labels != k), border_value=1)
-        areas = ndimage.label(disputed | missed[strokes])[0]
-        overruled |= np.isin(areas, areas[missed[strokes]])
-        if keep_unmarked:
-            parts = ndimage.label(guess == k, TOUCHING)[0]
-            overruled |= (parts > 0) & ~np.isin(parts, parts[own])
-    return overruled
+def _around_ignored_strokes(labels: Array, graph_labels: Array, initial: Prompts) -> Bools:
+    """Find where the graph cut gives a class more than SAM does, with a stroke on its side."""
+    regions = np.zeros(_GRID_SHAPE, bool)
+    for k, scribbled in enumerate(_counts_on_grid(initial) > 0):
+        # A stroke that SAM mostly leaves out, unlike one that strays over an edge.
+        strokes, _ = ndimage.label(scribbled, EIGHT_NEIGHBOURS)
+        sizes = np.bincount(strokes[scribbled], minlength=1)
+        left_out = np.bincount(strokes[scribbled], labels[scribbled] != k, minlength=1)
+        is_ignored = (left_out > sizes / 2)[strokes]
+        # Slivers along SAM's outline would join all disputed areas into one.
+        disputed = ndimage.binary_opening((graph_labels == k) & (labels != k), border_value=1)
+        areas, _ = ndimage.label(disputed | is_ignored)
+        regions |= np.isin(areas, areas[is_ignored])
+    return regions

@@ -11,6 +11,7 @@ import numpy as np
 import PIL.Image
 
 from segtool.core.arrays import Array, Floats
+from segtool.core.settings import Settings
 from segtool.core.threads import cores, thread_count
 from segtool.pretrained.catalogue import ENCODER, KINDS, QUANTISED
 from segtool.pretrained.store import converted
@@ -72,6 +73,12 @@ class Networks:
 def networks_of(name: str, kind: str) -> Networks:
     """Return a model by its name or folder. A process finds and checks it once."""
     return Networks(name, kind)
+
+
+def networks_for_settings(settings: Settings) -> Networks:
+    """Return SAM for refinement, and DINOv2 for a classifier."""
+    assert settings.pretrained is not None
+    return networks_of(settings.pretrained, "sam2" if settings.refine else "dinov2")
 
 
 def affordable_workers(networks: Networks) -> int:

@@ -1,4 +1,4 @@
-"""SAM 2.1: encode an image once, and ask about it many times."""
+"""SAM 2.1: encode an image once, and prompt it many times."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from segtool.core.arrays import Array, Floats
-from segtool.pretrained.catalogue import ANSWER, GUESSES, KINDS
+from segtool.pretrained.catalogue import KINDS, ONE_MASK_DECODER, THREE_MASK_DECODER
 from segtool.pretrained.runtime import Networks, networks_of
 
 GRID = 256  # Masks are this many cells wide and high, whatever the image's aspect.
@@ -17,7 +17,7 @@ Point: TypeAlias = tuple[float, float, bool]  # y and x in cells, and whether it
 
 
 @dataclass(frozen=True)
-class Answer:
+class SamMask:
     """(GRID, GRID) logits, and the IoU that the model expects of them."""
 
     logits: Floats
@@ -26,24 +26,28 @@ class Answer:
 
 @dataclass(frozen=True)
 class Encoding:
-    """An image that the model has seen. Asking about it costs only the small decoder."""
+    """An image that the model has seen. A prompt then costs only the small decoder."""
 
     networks: Networks
     embeddings: list[Floats]
 
     def masks(
-        self, points: Sequence[Point], box: Floats | None = None, last: Floats | None = None
-    ) -> list[Answer]:
-        """Return three guesses or, given the `last` logits, one. A box is two (y, x) corners."""
+        self, points: Sequence[Point], box: Floats | None = None, previous: Floats | None = None
+    ) -> list[SamMask]:
+        """Return three masks or, given the `previous` logits, one. A box is two (y, x) corners."""
         corners = [] if box is None else np.column_stack([box, _CORNERS]).tolist()
         rows = np.array([*points, *corners], np.float32)
         inputs = dict(zip(("fine", "middle", "coarse"), self.embeddings, strict=True)) | {
             "points": rows[:, 1::-1] * np.float32(KINDS["sam2"].side / GRID),
             "labels": rows[:, 2].astype(np.int64),
-            "last": np.zeros((GRID, GRID), np.float32) if last is None else last.astype(np.float32),
+            "last": np.zeros((GRID, GRID), np.float32)
+            if previous is None
+            else previous.astype(np.float32),
         }
-        logits, scores = self.networks.run(GUESSES if last is None else ANSWER, inputs)
-        return [Answer(*pair) for pair in zip(logits, scores.tolist(), strict=True)]
+        logits, scores = self.networks.run(
+            THREE_MASK_DECODER if previous is None else ONE_MASK_DECODER, inputs
+        )
+        return [SamMask(*pair) for pair in zip(logits, scores.tolist(), strict=True)]
 
 
 def load(name: str) -> Networks:

@@ -1,26 +1,27 @@
-"""Refinement: an iterated graph cut on superpixels, and then edges at full size.
+"""The stages of refinement. segtool/interactive/ calls them, and docs/refinement.md explains them.
 
-Like GrabCut, it minimises unary terms plus contrast-sensitive pairwise weights, and learns the
-unary terms again from each result. Read it in this order:
+The graph cut finds a mask from strokes. Like GrabCut, it minimises unary terms plus
+contrast-sensitive pairwise weights, and learns the unary terms again from each result:
 
-    rounds.py       the loop, and the rule that every part needs a stroke
-    unary.py        the unary terms: scribbles as hard constraints, plus a weighted sum of cues
+    graph_cut.py    the loop, and the rule that every part needs a stroke
+    unary.py        the unary terms: strokes as hard constraints, plus a weighted sum of cues
     cues.py         those cues, from appearance.py and from distances on the region graph
     surrounding.py  which class surrounds the others, and so may claim the frame
     pairwise.py     the pairwise weights
     solvers.py      the relaxed minimum cut, geodesic distances and the random walker
-    edges.py        from superpixels to pixels
 
-The other prompts have fitted networks as their unary terms, on the distances of affinities.py:
+Three stages weigh their cues with a small fitted network, which fitted.py loads:
 
-    outlines.py     a box or a rough mask
-    corrections.py  dabs, as strokes.py tells them, which change the first answer around themselves
-    thin.py         what a stroke lies on and the superpixels cannot show
+    outlines.py     the object in a box or a rough mask, with cues from distances.py
+    corrections.py  how far a correction reaches, likewise
+    voxels.py       a volume's voxels, with cues from intensity.py and volume_filters.py
 
-A volume's first answer comes from the same rounds, on supervoxels. Before its edges come:
+The others have no fitted numbers:
 
-    voxels.py       rounds of a network on each voxel, with cues from spread.py and shades.py
+    strokes.py      which strokes are initial strokes, and which are corrections
+    thin.py         strokes on something too thin for the superpixels
+    edges.py        from scores at a working size to labels at full size
 
 Values on superpixels are (classes, n), and values on the borders between them are (m,).
-training/ differentiates the first five modules, so they change no array in place.
+training/ differentiates the graph cut's modules, so they change no array in place.
 """

@@ -1,153 +1,231 @@
-"""Corrections: short strokes change the mask only around themselves, and only towards their class.
+"""How far a correction reaches.
 
-The long strokes alone give a first answer, so a dab cannot flip an extent or the surrounding class.
-A stroke that agrees with that answer changes nothing. From one that contradicts it, its class grows
-as far as a small network finds that the same error reaches. No order of strokes comes into it.
+A correction that agrees with the estimate changes nothing. From one that contradicts it, its class
+grows as far as a small network finds that the same error goes on. So a correction changes only what
+is joined to it, only towards its own class, and the order of the corrections does not matter.
 """
 
-import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from segtool.core.arrays import Bools, Floats
-from segtool.core.scores import softmax
+from segtool.core.scores import margins_of, softmax
 from segtool.learn.network import Network
-from segtool.refine.affinities import Affinities
-from segtool.refine.appearance import evenly, squares
+from segtool.refine.appearance import examples_of, squared_distances
 from segtool.refine.cues import Cues
-from segtool.refine.rounds import rounds
-from segtool.refine.unary import margins_of
-from segtool.refine.weights import FITTED
+from segtool.refine.distances import Distances
+from segtool.refine.fitted import WEIGHTS
+from segtool.refine.graph_cut import cut_rounds
+from segtool.refine.surrounding import surrounding_chances
 
+# The factor on the pairwise weights.
 _SMOOTHNESS = 0.5
-_CAUTION = 0.3  # Log-odds. A correction that stops short is better than one that spills.
-_PLAIN, _APART = math.log(0.06), math.log(3)  # Distances in appearance: to the dab, and a ratio.
-_LEAD = 1.5  # The least lead of a corrected class, so that the edges follow.
+# Log-odds against any change: a correction that stops short is better than one that spills.
+_CAUTION = 0.3
+# The network's log-odds are cut off here, so that the neighbours can still overrule a superpixel.
+_MAX_ODDS = 5
+# Log-odds of what the class already holds. It draws the cut towards itself, as a neighbour would.
+_HELD_ODDS = 1
+# The least log-odds of a corrected superpixel, so that the edge stage does not take it back.
+_MIN_LEAD = 1.5
+
+# The values from here on shape the cues. The network is fitted to them, so a change needs a refit.
+# The graph cut counts strokes in pixels. A hundredth of a superpixel stands for one here.
+_PIXELS_PER_AREA = 100
+# A class with no stroke gets its stand-in from beyond this percentile of distance from the strokes.
+_STAND_IN_PERCENTILE = 60
+# Margins are divided by these before tanh: one to tell close calls apart, and one for clear ones.
+_CLOSE_MARGIN = 4
+_CLEAR_MARGIN = 16
+# These are added before a logarithm: to a stroke's area in superpixels, to a squared distance in
+# appearance, to a share of the image, and to a class's area in superpixels.
+_MIN_STROKE_AREA = 0.01
+_MIN_SQUARED_DISTANCE = 1e-4
+_MIN_SHARE = 0.003
+_MIN_CLASS_AREA = 5
 
 
-def corrected(
-    affinities: Affinities,
-    scores: Floats,
-    again: Floats,
-    counts: Floats,
-    first: Bools,
-    network: Network,
-) -> Floats:
-    """Return (classes, n) log-odds in which each contradicting stroke has mended its error.
+@dataclass(frozen=True)
+class CorrectionProblem:
+    """An estimate and the strokes on it. Each array is (classes, n).
 
-    `again` is the second opinion.
+    Attributes:
+        scores: The estimate's log-odds.
+        initial: The area of the initial strokes in each superpixel.
+        corrections: Likewise, of the corrections.
     """
-    labels, graph, result = scores.argmax(axis=0), affinities.superpixels.graph, scores.copy()
-    for k, dabs in enumerate(contradicting(scores, counts, first)):
-        if dabs.any():
-            odds = network(correction_cues(affinities, scores, again, counts, first, k))
-            odds += np.tanh(again[k] / 8) - _CAUTION
-            # Photos seldom have one plain colour that no other class has, so the network doubts it.
-            own = affinities.unlikeness(dabs)
-            plain = (own < _PLAIN) & (
-                affinities.unlikeness(counts.sum(axis=0) > counts[k]) > own + _APART
-            )
-            odds = np.where(plain & (again[k] > 0), np.maximum(odds, _LEAD), odds)
-            # What is already the class's own draws the cut towards it, as a neighbour would.
-            odds = np.where(labels == k, 1, odds.clip(-5, 5)).astype(np.float32)
-            odds = affinities.cut(odds[None], _SMOOTHNESS)[0]
-            gained = (odds > 0) & (labels != k)
-            gained &= graph.attached(gained | dabs, dabs)
-            lead = np.maximum(odds[gained], _LEAD)
-            result[:, gained] = -lead
-            result[k, gained] = lead
-    return result
+
+    distances: Distances
+    scores: Floats
+    initial: Floats
+    corrections: Floats
+
+    @cached_property
+    def held(self) -> Bools:
+        """Tell which superpixels the estimate gives each class."""
+        return np.asarray(np.arange(len(self.scores))[:, None] == self.scores.argmax(axis=0))
+
+    @cached_property
+    def contradicting(self) -> Bools:
+        """Tell where each class has a correction on another class."""
+        return (self.corrections > 0) & ~self.held
+
+    @cached_property
+    def recut_margins(self) -> Floats:
+        """Return the margins of a graph cut on all strokes. It is often right, and at times far off."""
+        counts = _PIXELS_PER_AREA * (self.initial + self.corrections)
+        has_stroke = np.asarray(counts.any(axis=0))
+        for k in np.flatnonzero(~counts.any(axis=1)).tolist():
+            counts[k] = self._stand_in_for_strokes(k, has_stroke)
+        superpixels = self.distances.superpixels
+        cues = Cues(superpixels, counts, softmax(self.scores), WEIGHTS, self.distances.solvers)
+        *_, scores = cut_rounds(cues, surrounding_chances(cues), smoothness=1)
+        return margins_of(scores)
+
+    def _stand_in_for_strokes(self, k: int, has_stroke: Bools) -> Bools:
+        """Return the surest part of a class that came from an outline, far from others' strokes."""
+        margins = margins_of(self.scores)[k]
+        (distance,) = self.distances.geodesic(has_stroke)
+        region = margins >= min(margins.max(), 0)
+        region &= distance >= np.percentile(distance[region], _STAND_IN_PERCENTILE)
+        return np.asarray(region & (margins >= np.median(margins[region])))
 
 
-def second_opinion(affinities: Affinities, scores: Floats, counts: Floats) -> Floats:
-    """Return each class's margin if all strokes led. That is often right, and at times far off."""
-    counts, margins = 100 * counts, margins_of(scores)
-    scribbled = counts.any(axis=0)
-    for k in np.flatnonzero(~counts.any(axis=1)):
-        # After an outline, its surest part stands in, where that is far from the other strokes.
-        held, (far,) = (
-            margins[k] >= min(margins[k].max(), 0),
-            affinities.paths(np.asarray(scribbled)),
-        )
-        held &= far >= np.percentile(far[held], 60)
-        counts[k] = held & (margins[k] >= np.median(margins[k][held]))
-    cues = Cues(affinities.superpixels, counts, softmax(scores), FITTED, affinities.solvers)
-    *_, (found, _) = rounds(cues, 1.0)
-    return margins_of(found)
+def corrected_scores(problem: CorrectionProblem, network: Network, smoothness: float) -> Floats:
+    """Return (classes, n) log-odds in which each correction has put right the error under it."""
+    distances = problem.distances
+    scores = problem.scores.copy()
+    for k in np.flatnonzero(problem.contradicting.any(axis=1)).tolist():
+        odds = network(correction_cues(problem, k)) - _CAUTION
+        odds = np.where(problem.held[k], _HELD_ODDS, odds.clip(-_MAX_ODDS, _MAX_ODDS))
+        odds = distances.smoothed(odds.astype(np.float32), _SMOOTHNESS * smoothness)
+        gained = _joined_to_corrections(problem, k, odds > 0)
+        lead = np.maximum(odds[gained], _MIN_LEAD)
+        scores[:, gained] = -lead
+        scores[k, gained] = lead
+    return scores
 
 
-def contradicting(scores: Floats, counts: Floats, first: Bools) -> Bools:
-    """Tell which scribbles, of those that did not give the scores, lie on another class."""
-    others = np.arange(len(scores))[:, None] != scores.argmax(axis=0)
-    return np.asarray((counts > 0) & ~first & others)
+def _joined_to_corrections(problem: CorrectionProblem, k: int, wanted: Bools) -> Bools:
+    """Return the wanted superpixels that are new to class k, and joined to its corrections."""
+    new = wanted & ~problem.held[k]
+    corrections = problem.contradicting[k]
+    is_joined = problem.distances.superpixels.graph.attached(new | corrections, corrections)
+    return np.asarray(new & is_joined)
 
 
-def correction_cues(
-    affinities: Affinities, scores: Floats, again: Floats, counts: Floats, first: Bools, k: int
-) -> Floats:
-    """Return (cues, n): what tells whether a superpixel shares the error under class k's dabs."""
-    superpixels, labels = affinities.superpixels, scores.argmax(axis=0)
-    dabs, held = contradicting(scores, counts, first)[k], labels == k
-    rival_counts = counts.sum(axis=0) - counts[k]
-    rivals, lead = rival_counts > 0, np.tanh(margins_of(scores)[k] / 4)
-    rival_dabs = np.asarray(np.delete((counts > 0) & ~first, k, axis=0).any(axis=0))
-    cover = np.minimum(counts[k] / superpixels.areas, 1)
-    some = evenly(np.flatnonzero(dabs), 100)
-    nearest = some[squares(superpixels.positions, some).argmin(axis=0)]
-    strokes = superpixels.graph.parts(dabs)
+class _NearestCorrection:
+    """Relates each superpixel to the nearest of one class's contradicting corrections."""
 
-    def at_stroke(values: Floats) -> Floats:
-        """Return the mean over the stroke that is nearest to each superpixel."""
-        totals = np.bincount(strokes, counts[k] * dabs * values)[strokes[nearest]]
-        return np.asarray(totals / np.bincount(strokes, counts[k] * dabs)[strokes[nearest]])
+    def __init__(self, problem: CorrectionProblem, k: int) -> None:
+        superpixels = problem.distances.superpixels
+        examples = examples_of(problem.contradicting[k])
+        nearest = examples[squared_distances(superpixels.positions, examples).argmin(axis=0)]
+        self._numbers = superpixels.graph.parts(problem.contradicting[k])
+        self._nearest_number = self._numbers[nearest]
+        self._areas = problem.corrections[k] * problem.contradicting[k]
+        self.area = self._sum(self._areas)
 
-    core = dabs & (cover >= at_stroke(cover))  # A superpixel that a dab only grazes says little.
-    core = core if core.any() else dabs
-    paths = affinities.paths(core, rivals, held)
-    depth, unlike_rivals = affinities.gap(affinities.rim(held)), affinities.unlikeness(rivals)
-    tint = np.array([row - at_stroke(row) for row in affinities.looks])
+    def mean(self, values: Floats) -> Floats:
+        """Return, for each superpixel, the mean of some values under its nearest correction."""
+        return self._sum(self._areas * values) / self.area
+
+    def _sum(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self._numbers, values)[self._nearest_number])
+
+
+def correction_cues(problem: CorrectionProblem, k: int) -> Floats:
+    """Return (cues, n): what tells whether a superpixel shares the error under k's corrections."""
+    nearest = _NearestCorrection(problem, k)
+    cues = [
+        *_stroke_cues(problem, k, nearest),
+        *_estimate_cues(problem, k, nearest),
+        *_recut_cues(problem, k, nearest),
+    ]
+    return np.array(np.broadcast_arrays(*cues), np.float32)
+
+
+def _stroke_cues(problem: CorrectionProblem, k: int, nearest: _NearestCorrection) -> list[Floats]:
+    """How a superpixel relates to the corrections, and to the strokes of the rival classes."""
+    distances = problem.distances
+    superpixels = distances.superpixels
+    held = problem.held[k]
+    strokes = problem.initial + problem.corrections
+    rival_areas = np.delete(strokes, k, axis=0).sum(axis=0)
+    rivals = rival_areas > 0
+    rival_corrections = np.asarray(np.delete(problem.corrections, k, axis=0).any(axis=0))
+
+    # A superpixel that a correction only grazes says little.
+    coverage = np.minimum(strokes[k] / superpixels.areas, 1)
+    core = problem.contradicting[k] & (coverage >= nearest.mean(coverage))
+    core = core if core.any() else problem.contradicting[k]
+
+    frame = superpixels.frame[0]
+    rival_frame = (frame > 0) & (frame @ held < frame.sum() / 2)
+    colour_steps = np.array([feature - nearest.mean(feature) for feature in distances.appearance])
+    from_core, from_rivals, from_held = distances.geodesic(core, rivals, held)
+    also_at_correction = [
+        coverage,
+        from_rivals,
+        from_held,
+        distances.in_space(rivals),
+        distances.in_appearance(rivals),
+    ]
+    # The more corrections there are, the smaller each error tends to be.
+    corrected = problem.corrections > 0
+    numbers = [len(np.unique(superpixels.graph.parts(row)[row])) for row in corrected]
+    return [
+        *also_at_correction,
+        *map(nearest.mean, also_at_correction),
+        from_core,
+        distances.in_space(core),
+        distances.in_space(rival_corrections),
+        distances.in_appearance(core),
+        distances.in_appearance((strokes[k] > 0) & held),
+        np.log((colour_steps**2).sum(axis=0) + _MIN_SQUARED_DISTANCE) / 2,
+        distances.random_walk(core, rivals | rival_frame),
+        distances.random_walk(core | held, rivals),
+        np.minimum(rival_areas / superpixels.areas, 1),
+        np.log(nearest.area + _MIN_STROKE_AREA),
+        np.log(numbers[k]),
+        np.log(sum(numbers) - numbers[k] + 1),
+    ]
+
+
+def _estimate_cues(problem: CorrectionProblem, k: int, nearest: _NearestCorrection) -> list[Floats]:
+    """What the estimate says about class k, at a superpixel and in the whole image."""
+    superpixels = problem.distances.superpixels
+    held = problem.held[k]
+    margin = np.tanh(margins_of(problem.scores)[k] / _CLOSE_MARGIN)
+    to_boundary = problem.distances.in_space(superpixels.graph.boundary(held))
     share = superpixels.areas @ held / superpixels.areas.sum()
     frame = superpixels.frame[0]
-    offered, areas = (again[k] > 0) & ~held, superpixels.areas
-    offered &= superpixels.graph.attached(offered | dabs, dabs)
-    everywhere, thickness = np.ones(superpixels.count), affinities.gap(affinities.rim(~offered))
-    # The more corrections there are, the smaller each error tends to be.
-    each_class = [
-        len(np.unique(superpixels.graph.parts(own)[own])) for own in (counts > 0) & ~first
+    return [
+        margin,
+        nearest.mean(margin),
+        to_boundary,
+        nearest.mean(to_boundary),
+        np.log(share + _MIN_SHARE),
+        np.log(1 - share + _MIN_SHARE),
+        frame @ held / frame.sum(),
     ]
-    cues = [
-        lead,
-        at_stroke(lead),
-        *paths,
-        at_stroke(paths[1]),
-        at_stroke(paths[2]),
-        affinities.gap(core),
-        affinities.gap(rivals),
-        at_stroke(affinities.gap(rivals)),
-        affinities.gap(rival_dabs),
-        depth,
-        at_stroke(depth),
-        affinities.unlikeness(core),
-        np.log((tint**2).sum(axis=0) + 1e-4) / 2,
-        unlike_rivals,
-        at_stroke(unlike_rivals),
-        affinities.unlikeness((counts[k] > 0) & held),
-        affinities.walk(core, rivals | (frame > 0) * (frame @ held < frame.sum() / 2)),
-        affinities.walk(core | held, rivals),
-        cover,
-        at_stroke(cover),
-        np.minimum(rival_counts / superpixels.areas, 1),
-        np.log(np.bincount(strokes, counts[k] * dabs)[strokes[nearest]] + 0.01),
-        np.log(share + 0.003) * everywhere,
-        np.log(1.003 - share) * everywhere,
-        frame @ held / frame.sum() * everywhere,
-        np.tanh(again[k] / 16),
-        np.tanh(again[k] / 4),
-        offered,
-        np.log((areas @ offered + 1) / (min(areas @ held, areas @ ~held) + 5)) * everywhere,
-        thickness * offered,
-        at_stroke(thickness),
-        np.log(each_class[k]) * everywhere,
-        np.log(sum(each_class) - each_class[k] + 1) * everywhere,
+
+
+def _recut_cues(problem: CorrectionProblem, k: int, nearest: _NearestCorrection) -> list[Floats]:
+    """What a graph cut on all strokes would give class k."""
+    superpixels = problem.distances.superpixels
+    areas = superpixels.areas
+    margins = problem.recut_margins[k]
+    gained = _joined_to_corrections(problem, k, margins > 0)
+    depth = problem.distances.in_space(superpixels.graph.boundary(~gained))
+    smaller_side = min(areas @ problem.held[k], areas @ ~problem.held[k])
+    return [
+        np.tanh(margins / _CLEAR_MARGIN),
+        np.tanh(margins / _CLOSE_MARGIN),
+        gained.astype(np.float32),
+        np.log((areas @ gained + 1) / (smaller_side + _MIN_CLASS_AREA)),
+        depth * gained,
+        nearest.mean(depth),
     ]
-    return np.array(cues, np.float32)

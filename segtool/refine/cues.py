@@ -1,40 +1,49 @@
-"""The cues: what speaks for a class at a superpixel.
+"""The graph cut's cues: what speaks for a class at a superpixel.
 
-learner       the method's own score
-likeness      how like its most similar stroke the superpixel looks
-path          how few edges lie between it and a stroke: a geodesic distance
-gap, reach    how far the nearest stroke is, by itself and relative to the strokes' extent
-extent        how widely the strokes spread
-size, detail  the superpixel's own area and texture, which tell only for the surrounding class
-bias          1 everywhere, likewise
-palette       the class's share of the look-alike superpixels; `local` counts nearby ones
-walk          the chance that a random walk from it ends on the class
-entry         how near a stroke is or, for the surrounding class, the frame
-rim           how much more it looks like the frame than like the surrounding class's strokes
-guess         its probability in the round before
+These follow from the strokes alone:
+
+    learner           the score that --method gives it
+    similarity        how much it looks like the class's most similar stroke
+    geodesic          how few edges lie between it and a stroke
+    distance          how far away the nearest stroke is
+    extent            how widely the class's strokes spread
+    area, bias        its own area, and 1; they count only for the surrounding class
+
+These follow from the probabilities of the round before:
+
+    global_model      the class's share of the superpixels that look like it
+    local_model       the same, among those nearby
+    walk              the chance that a random walk from it ends on the class
+    frame_geodesic    like `geodesic`, but the surrounding class also starts from the frame
+    frame_similarity  how much more it looks like the frame than like the surrounding class's strokes
+    previous          those probabilities themselves
 """
 
 import numpy as np
 
-from segtool.core.arrays import Floats
+from segtool.core.arrays import TINY, Floats
 from segtool.features.superpixels import Superpixels
-from segtool.refine.appearance import TINY, Palette, appearance, evenly, nearest_squares, squares
-from segtool.refine.pairwise import across, border_contrast, pairwise_weights
-from segtool.refine.solvers import Solvers
-from segtool.refine.weights import Weights
+from segtool.refine.appearance import (
+    AppearanceModel,
+    appearance_of,
+    examples_of,
+    nearest_squared_distances,
+    squared_distances,
+)
+from segtool.refine.fitted import Weights
+from segtool.refine.pairwise import across_borders, border_contrast, conductances, pairwise_weights
+from segtool.refine.solvers import ABSORBING, Solvers
 
-_MOST_EXAMPLES = 100  # Superpixels of a class, or of the frame, that each is compared with.
-_STROKE_PULL = 1e3
-_NEVER = np.float32(np.inf)
+_UNREACHABLE = np.float32(np.inf)
 
 
 class Cues:
-    """What one image and its scribbles say, before any cut.
+    """What one image and its strokes say, before any cut.
 
     Attributes:
         counts: (classes, n), the scribbled pixels in each superpixel.
-        fixed: The cues that need no guess at the result, each (classes, n).
-        extents: (classes, 1), how widely each class's strokes spread.
+        from_strokes: The cues that need no earlier result, each (classes, n).
+        extents: (classes, 1), the standard deviation of each class's strokes, in image sides.
         pairwise: (m,), the pairwise weights.
     """
 
@@ -42,82 +51,108 @@ class Cues:
         self,
         superpixels: Superpixels,
         counts: Floats,
-        learned: Floats,
+        learner_scores: Floats,
         weights: Weights,
         solvers: Solvers,
     ) -> None:
-        self.superpixels, self.counts = superpixels, counts
-        self.weights, self.solvers = weights, solvers
-        self._starts = np.where(counts > 0, np.float32(TINY), _NEVER)
-        features, positions = appearance(superpixels, weights), superpixels.positions
-        learned = np.clip(learned.astype(np.float32), 0, 1)
-        contrast, change = border_contrast(superpixels, weights), across(superpixels, learned)
-        spans = across(superpixels, positions)
+        self.superpixels = superpixels
+        self.counts = counts
+        self.weights = weights
+        self.solvers = solvers
+        appearance = appearance_of(superpixels, weights)
+        positions = superpixels.positions
+        learner = np.clip(learner_scores.astype(np.float32), 0, 1)
+        contrast = border_contrast(superpixels, weights)
+        learner_change = across_borders(superpixels, learner)
+        spatial_step = across_borders(superpixels, positions)
 
+        self._stroke_starts = np.where(counts > 0, np.float32(TINY), _UNREACHABLE)
         costs = (
-            contrast**weights.path_power + weights.path_span * spans + weights.path_learned * change
+            contrast**weights.geodesic_power
+            + weights.geodesic_distance * spatial_step
+            + weights.geodesic_learner * learner_change
         )
-        examples = [evenly(np.flatnonzero(row), _MOST_EXAMPLES) for row in counts]
-        gaps = np.sqrt(nearest_squares(positions, examples))
-        self.extents = np.array(
-            [[positions[:, some].var(axis=1).sum() ** 0.5] for some in examples]
-        )
-        everywhere = np.ones_like(learned)
-        self.fixed = {
-            "learner": learned,
-            "likeness": -np.log(nearest_squares(features, examples) + weights.likeness_floor**2)
-            / 2,
-            "path": -np.log(solvers.geodesic_distances(costs, self._starts) + weights.path_floor),
-            "gap": gaps,
-            "reach": gaps / (self.extents + weights.extent_floor),
-            "extent": np.log(self.extents + weights.extent_floor) * everywhere,
-            "size": np.log(superpixels.areas) * everywhere,
-            "detail": (superpixels.texture - superpixels.texture.mean()) * everywhere,
-            "bias": everywhere,
+        geodesic = solvers.geodesic_distances(costs, self._stroke_starts)
+        strokes = [examples_of(class_counts) for class_counts in counts]
+        dissimilarity = nearest_squared_distances(appearance, strokes)
+        self.extents = np.array([[positions[:, at].var(axis=1).sum() ** 0.5] for at in strokes])
+        ones = np.ones_like(learner)
+        self.from_strokes = {
+            "learner": learner,
+            "similarity": -np.log(dissimilarity + weights.similarity_floor**2) / 2,
+            "geodesic": -np.log(geodesic + weights.geodesic_floor),
+            "distance": np.sqrt(nearest_squared_distances(positions, strokes)),
+            "extent": np.log(self.extents + weights.extent_floor) * ones,
+            "area": np.log(superpixels.areas) * ones,
+            "bias": ones,
         }
 
-        contrast = contrast * np.exp(weights.edge_learned * change)
+        contrast = contrast * np.exp(weights.edge_learner * learner_change)
         self.pairwise = pairwise_weights(superpixels, contrast, weights)
-        self._conductances = superpixels.lengths / (
-            contrast**weights.walk_power + weights.walk_floor
+        self._conductances = conductances(superpixels, contrast, weights)
+        self._frame_costs = (
+            contrast**weights.frame_geodesic_power
+            + weights.frame_geodesic_distance * spatial_step
+            + weights.frame_geodesic_learner * learner_change
         )
-        self._entry_costs = (
-            contrast**weights.entry_power
-            + weights.entry_span * spans
-            + weights.entry_learned * change
+        widths = zip(weights.model_colour_widths, weights.model_spatial_widths, strict=True)
+        self._global_model, self._local_model = (
+            AppearanceModel(np.concatenate([appearance / colour_width, positions / spatial_width]))
+            for colour_width, spatial_width in widths
         )
-        self._palettes = [
-            Palette(np.concatenate([features / width, positions / reach]))
-            for width, reach in zip(weights.palette_widths, weights.palette_reaches, strict=True)
-        ]
-        self._rim = evenly(np.flatnonzero(superpixels.frame.any(axis=0)), _MOST_EXAMPLES)
-        self._like_rim = np.square(
-            np.reciprocal(squares(features, self._rim) + weights.rim_floor**2)
-        )
+        self._frame_examples = examples_of(superpixels.frame.sum(axis=0))
+        to_frame = squared_distances(appearance, self._frame_examples)
+        self._frame_kernel = np.square(np.reciprocal(to_frame + weights.frame_similarity_floor**2))
 
-    def given(self, guess: Floats, surrounding: Floats) -> dict[str, Floats]:
-        """Return the cues that follow from the last round's probabilities."""
-        areas, weights = self.superpixels.areas, self.weights
-        palette, local = (
-            each.holdings(guess * areas, weights.palette_fairness) for each in self._palettes
-        )
+    def from_previous(self, previous: Floats, surrounding: Floats) -> dict[str, Floats]:
+        """Return the cues that follow from the last round's (classes, n) probabilities.
+
+        `surrounding` is (classes, 1), the chance that each class surrounds the others.
+        """
+        weights = self.weights
+        class_areas = previous * self.superpixels.areas
+        global_shares = self._global_model.class_shares(class_areas, weights.model_balance)
+        local_shares = self._local_model.class_shares(class_areas, weights.model_balance)
         # Where the frame seems to be the surrounding class, it stands in for strokes of it.
-        outside, (outer, inner) = guess * surrounding, self.superpixels.frame
-        sources = (
-            _STROKE_PULL * (self.counts > 0).astype(np.float32)
-            + outside * (weights.walk_frame * outer + weights.walk_inset * inner)
-            + weights.walk_surrounding * surrounding * areas
-        )
-        walk = self.solvers.random_walk(self._conductances, sources)
-        fees = -weights.entry_doubt * np.log(outside * (1 - TINY) + TINY) + weights.entry_fee
-        fees = np.where(outer + inner > 0, fees + weights.entry_inset * (outer == 0), _NEVER)
-        entry = self.solvers.geodesic_distances(self._entry_costs, np.minimum(self._starts, fees))
-        rim = np.log(outside[:, self._rim] @ self._like_rim + 1) / 4 - weights.rim_margin
+        outside = previous * surrounding
         return {
-            "palette": np.log(palette + weights.palette_floor),
-            "local": np.log(local + weights.palette_floor),
-            "walk": np.log(np.maximum(walk, 0) + weights.walk_least),
-            "entry": -np.log(entry + weights.entry_least),
-            "rim": surrounding * np.maximum(rim - self.fixed["likeness"], 0),
-            "guess": guess,
+            "global_model": np.log(global_shares + weights.model_floor),
+            "local_model": np.log(local_shares + weights.model_floor),
+            "walk": self._walk(outside, surrounding),
+            "frame_geodesic": self._frame_geodesic(outside),
+            "frame_similarity": surrounding * self._frame_similarity(outside),
+            "previous": previous,
         }
+
+    def _walk(self, outside: Floats, surrounding: Floats) -> Floats:
+        weights = self.weights
+        frame, inset = self.superpixels.frame
+        sinks = (
+            ABSORBING * (self.counts > 0).astype(np.float32)
+            + outside * (weights.walk_frame * frame + weights.walk_inset * inset)
+            + weights.walk_surrounding * surrounding * self.superpixels.areas
+        )
+        chances = self.solvers.random_walk(self._conductances, sinks)
+        cue: Floats = np.log(np.maximum(chances, 0) + weights.walk_floor)
+        return cue
+
+    def _frame_geodesic(self, outside: Floats) -> Floats:
+        weights = self.weights
+        frame, inset = self.superpixels.frame
+        starts = (
+            weights.frame_geodesic_start
+            - weights.frame_geodesic_doubt * np.log(outside * (1 - TINY) + TINY)
+            + weights.frame_geodesic_inset * (frame == 0)
+        )
+        starts = np.where(frame + inset > 0, starts, _UNREACHABLE)
+        starts = np.minimum(self._stroke_starts, starts)
+        distances = self.solvers.geodesic_distances(self._frame_costs, starts)
+        cue: Floats = -np.log(distances + weights.frame_geodesic_floor)
+        return cue
+
+    def _frame_similarity(self, outside: Floats) -> Floats:
+        # The kernel falls with the fourth power, so this is on the scale of `similarity`.
+        similarity = np.log(outside[:, self._frame_examples] @ self._frame_kernel + 1) / 4
+        lead = similarity - self.weights.frame_similarity_margin - self.from_strokes["similarity"]
+        cue: Floats = np.maximum(lead, 0)
+        return cue

@@ -1,11 +1,10 @@
 """Move the borders between classes onto the image's edges, one level of the pyramid at a time.
 
 Only pixels near a border are looked at, so the work follows the outline and not the area. Each
-is claimed by its own class and by the nearest other one, and goes to the class whose pixels
-around it look more like it.
+chooses between its own class and the nearest other one, and takes the class whose pixels around it
+look more like it.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,8 +14,8 @@ from segtool.core.resample import least_level, resize_plane
 from segtool.core.scores import first_largest
 from segtool.core.threads import in_parallel, strips
 
-# Where a pixel looks, nearest first.
-_IN_PLANE = np.array(
+# The neighbours that vote on a pixel, nearest first.
+_IN_PLANE_OFFSETS = np.array(
     [
         *[(0, 1), (1, 0), (0, -1), (-1, 0)],
         *[(1, 1), (1, -1), (-1, 1), (-1, -1)],
@@ -25,86 +24,104 @@ _IN_PLANE = np.array(
         *[(0, 4), (4, 0), (0, -4), (-4, 0)],
     ]
 )
-_SURE = 1.5  # Surer scores still say nothing of single pixels.
-_THICK = 2.5  # Pixels. Thicker slices show too little of each other to move a border.
-_BLOCK = 3000  # Pixels whose surroundings fit in the processor's cache.
+# In pixels. Thicker slices show too little of each other to move a border.
+_MAX_VOTING_THICKNESS = 2.5
+# Two colours are alike within this share of the local variance.
+_COLOUR_TOLERANCE = 0.6
+# At 0, a class's like-coloured neighbours are counted; at 1 their share is, so a thin part can grow.
+_CLASS_BALANCE = 0.4
+# What an adjacent neighbour counts whatever its colour, which keeps borders smooth.
+_SMOOTHNESS = 0.5
+# A class gains up to 1 if all its neighbours look just like the pixel, as at the foot of a tooth
+# that was too fine for the level before. The share that does is raised to this power.
+_PURITY_POWER = 8
+# The weight of the scores, at the level that has them, and the log-odds from which they say no more.
+_SCORE_WEIGHT = 0.25
+_MAX_SCORE = 1.5
+# The farthest that a border moves in one level, in pixels.
+_MAX_ROUNDS = 16
+# So many pixels, with their neighbours, fit in the processor's cache.
+_BLOCK_PIXELS = 3000
+# These keep a logarithm finite for a class that has no neighbour, or none that is alike.
+_MIN_COUNT = 1e-3
+_MIN_VOTES = 1e-9
+
+# `edge_contrast` compares a border with lines this share of the objects' size away, or so many pixels.
+_COMPARISON_SHIFT = 1 / 80
+_MIN_COMPARISON_SHIFT = 3
 
 
-@dataclass(frozen=True)
-class EdgeRules:
-    """How a pixel on a border is decided.
+class _Neighbourhood:
+    """The voting neighbours in an array of some shape. The first `adjacent` touch the pixel."""
 
-    Attributes:
-        tolerance: Colours are alike within this share of the local variance.
-        fairness: At 0 the look-alikes are counted; at 1 their share of each class is, which lets
-            a thin part grow.
-        trust: Weight of the class scores, at the level where there are any.
-        tidiness: What a neighbour counts whatever its colour, which keeps borders smooth.
-        purity: Weight of a class's neighbours all looking just like the pixel, as at the foot of a
-            tooth that was too fine for the level before.
-        rounds: The farthest that a border moves in a level, in pixels.
-    """
-
-    tolerance: float = 0.6
-    fairness: float = 0.4
-    trust: float = 0.25
-    tidiness: float = 0.5
-    purity: float = 1.0
-    rounds: int = 16
-
-
-@dataclass(frozen=True)
-class _Neighbours:
-    """(axes, count, 1) offsets, of which the first few `sides` touch the pixel."""
-
-    offsets: Ints
-    nearness: Floats
-    sides: int
-
-    @classmethod
-    def of(cls, axes: int, thickness: float) -> "_Neighbours":
-        """Return those in the plane and, given thin slices, those above and below too."""
-        offsets, sides = np.pad(_IN_PLANE, [(0, 0), (axes - 2, 0)]), 4
-        if axes == 3 and thickness < _THICK:
+    def __init__(self, shape: tuple[int, ...], thickness: float) -> None:
+        axes = len(shape)
+        offsets = np.pad(_IN_PLANE_OFFSETS, [(0, 0), (axes - 2, 0)])
+        self.adjacent = 4
+        if axes == 3 and thickness < _MAX_VOTING_THICKNESS:
             through = np.outer([1, -1, 2, -2], [1, 0, 0])
-            offsets, sides = np.vstack([through[:2], offsets, through[2:]]), 6
+            offsets = np.vstack([through[:2], offsets, through[2:]])
+            self.adjacent = 6
         lengths = np.linalg.norm(offsets * [thickness, 1, 1][-axes:], axis=1)
-        return cls(offsets.T[..., None], 1 / np.maximum(lengths, 1).astype(np.float32), sides)
+        self.nearness = 1 / np.maximum(lengths, 1).astype(np.float32)
+        self._shape = shape
+        self._offsets = offsets.T[..., None]
+        self._flat_offsets = (offsets @ np.cumprod([1, *shape[:0:-1]])[::-1])[:, None]
+        self._inner_start = offsets.max(axis=0)[:, None]
+        self._inner_stop = np.c_[list(shape)] - self._inner_start
 
-    def around(self, pixels: Ints, shape: tuple[int, ...], count: int | None = None) -> Ints:
-        """Return (count, pixels) flat positions, repeating the frame."""
-        offsets, places = self.offsets[:, :count], np.array(np.unravel_index(pixels, shape))
-        strides = np.cumprod([1, *shape[:0:-1]])[::-1]
-        around: Ints = pixels + (strides @ offsets[..., 0])[:, None]
-        reach = offsets.max(axis=1)
-        outer = np.flatnonzero(
-            ((places < reach) | (places >= np.c_[list(shape)] - reach)).any(axis=0)
-        )
-        if len(outer):
-            around[:, outer] = np.ravel_multi_index(
-                tuple(places[:, None, outer] + offsets), shape, "clip"
-            )
-        return around
+    def around(self, pixels: Ints, count: int | None = None) -> Ints:
+        """Return (neighbours, pixels) flat positions, repeating the frame."""
+        neighbours: Ints = pixels + self._flat_offsets[:count]
+        coordinates = np.array(np.unravel_index(pixels, self._shape))
+        is_outer = ((coordinates < self._inner_start) | (coordinates >= self._inner_stop)).any(0)
+        if is_outer.any():
+            shifted = coordinates[:, None, is_outer] + self._offsets[:, :count]
+            neighbours[:, is_outer] = np.ravel_multi_index(tuple(shifted), self._shape, "clip")
+        return neighbours
 
 
-def enlarge(
-    scores: Floats, pyramid: list[Array], scribbles: Array, rules: EdgeRules, thickness: float = 1
+def labels_on_edges(
+    scores: Floats, pyramid: list[Array], scribbles: Array, thickness: float = 1
 ) -> Array:
-    """Return classes at the pyramid's finest level, from small planes of scores.
+    """Return class indices at the pyramid's finest level, from small planes of log-odds.
 
-    `thickness` is that of a volume's slices, in pixels.
+    `thickness` is that of a volume's slices, in pixels. Scribbled pixels keep their class.
     """
-    start = least_level(pyramid, scores.shape)
-    resized = np.stack([resize_plane(plane, pyramid[start].shape[1:]) for plane in scores])
+    first_level = least_level(pyramid, scores.shape)
+    resized = np.stack([resize_plane(plane, pyramid[first_level].shape[1:]) for plane in scores])
     labels = first_largest(resized)
-    guide: Floats | None = resized.clip(-_SURE, _SURE, out=resized)
-    for k in range(start, -1, -1):
-        neighbours = _Neighbours.of(labels.ndim, thickness / (1 << k))
-        own = scribbles[..., :: 1 << k, :: 1 << k]
-        _follow_edges(labels, pyramid[k], own, guide, neighbours, rules)
-        if k:
-            labels, guide = _doubled(labels, pyramid[k - 1].shape[-2:]), None
+    level_scores: Floats | None = resized.clip(-_MAX_SCORE, _MAX_SCORE, out=resized)
+    for level in range(first_level, -1, -1):
+        step = 1 << level
+        neighbourhood = _Neighbourhood(labels.shape, thickness / step)
+        level_scribbles = scribbles[..., ::step, ::step]
+        _move_borders(labels, pyramid[level], level_scribbles, level_scores, neighbourhood)
+        if level:
+            labels = _doubled(labels, pyramid[level - 1].shape[-2:])
+            level_scores = None
     return labels
+
+
+def edge_contrast(labels: Array, levels: Array) -> float:
+    """Return the image's contrast across the labels' borders, over that a little way beside them.
+
+    It is about 1 for a coarse mask, and well above for one that follows the edges.
+    """
+    is_border = (labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])
+    height, width = is_border.any(axis=1).sum(), is_border.any(axis=0).sum()
+    shift = max(round(_COMPARISON_SHIFT * (height * width) ** 0.5), _MIN_COMPARISON_SHIFT)
+    shifts = np.array([[0], [-shift], [shift]])
+    on_border = beside_border = _MIN_VOTES
+    for plane, bands in ((labels, levels), (labels.T, levels.swapaxes(1, 2))):
+        y, x = np.nonzero(plane[:, 1:] != plane[:, :-1])
+        last_column = plane.shape[1] - 1
+        before = bands[:, y, (x + shifts - 1).clip(0, last_column)].astype(np.float32)
+        after = bands[:, y, (x + shifts + 2).clip(0, last_column)].astype(np.float32)
+        contrast = np.sqrt(np.abs(after - before).sum(axis=0)).sum(axis=1)
+        on_border += contrast[0]
+        beside_border += contrast[1:].mean()
+    return float(on_border / beside_border)
 
 
 def _doubled(labels: Array, shape: tuple[int, ...]) -> Array:
@@ -113,93 +130,71 @@ def _doubled(labels: Array, shape: tuple[int, ...]) -> Array:
     return wide.take(np.arange(shape[0]) // 2, axis=-2)
 
 
-def _follow_edges(
+def _move_borders(
     labels: Array,
     levels: Array,
     scribbles: Array,
     scores: Floats | None,
-    neighbours: _Neighbours,
-    rules: EdgeRules,
+    neighbourhood: _Neighbourhood,
 ) -> None:
-    """Mend (H, W) class indices in place. Marked pixels take and keep their class."""
-    find = partial(_pin_and_find_border, labels, scribbles, neighbours.sides // 2)
-    active, flat = np.concatenate(in_parallel(find, strips(labels.shape))), labels.reshape(-1)
-    decide = partial(_changes, labels, levels.reshape(len(levels), -1), scores, neighbours, rules)
-    for _ in range(rules.rounds):
+    """Change the class indices of one level in place."""
+    find_border = partial(_pin_and_find_border, labels, scribbles, neighbourhood.adjacent // 2)
+    active = np.concatenate(in_parallel(find_border, strips(labels.shape)))
+    vote = partial(_vote, labels, levels.reshape(len(levels), -1), scores, neighbourhood)
+    for _ in range(_MAX_ROUNDS):
         active = active[scribbles[np.unravel_index(active, labels.shape)] == 0]
         if not len(active):
             return
-        blocks = [active[start : start + _BLOCK] for start in range(0, len(active), _BLOCK)]
-        changed, classes = map(np.concatenate, zip(*in_parallel(decide, blocks), strict=True))
-        flat[changed] = classes
-        beside = np.sort(neighbours.around(changed, labels.shape, neighbours.sides), axis=None)
-        active = beside[np.diff(beside, prepend=-1) > 0]
+        blocks = [active[at : at + _BLOCK_PIXELS] for at in range(0, len(active), _BLOCK_PIXELS)]
+        changed, new_classes = map(np.concatenate, zip(*in_parallel(vote, blocks), strict=True))
+        labels.reshape(-1)[changed] = new_classes
+        adjacent = np.sort(neighbourhood.around(changed, neighbourhood.adjacent), axis=None)
+        active = adjacent[np.diff(adjacent, prepend=-1) > 0]
 
 
 def _pin_and_find_border(labels: Array, scribbles: Array, axes: int, rows: slice) -> Ints:
-    top, bottom = max(rows.start - 1, 0), rows.stop + 1
-    marked = scribbles[top:bottom]
-    block = np.where(marked > 0, marked - 1, labels[top:bottom])
-    own = slice(rows.start - top, rows.stop - top)
-    labels[rows] = block[own]
-    border: Bools = np.zeros(block.shape, bool)
+    """Give some rows' scribbled pixels their class, and return the pixels beside another class."""
+    padded = slice(max(rows.start - 1, 0), rows.stop + 1)
+    unpadded = slice(rows.start - padded.start, rows.stop - padded.start)
+    block = np.where(scribbles[padded] > 0, scribbles[padded] - 1, labels[padded])
+    labels[rows] = block[unpadded]
+    is_border: Bools = np.zeros(block.shape, bool)
     for axis in range(-axes, 0):
-        line, found = block.swapaxes(0, axis), border.swapaxes(0, axis)
-        differs = line[1:] != line[:-1]
-        found[1:] |= differs
-        found[:-1] |= differs
-    pixels: Ints = np.flatnonzero(border[own]) + rows.start * labels[0].size
+        along_axis = block.swapaxes(0, axis)
+        differs = along_axis[1:] != along_axis[:-1]
+        is_border.swapaxes(0, axis)[1:] |= differs
+        is_border.swapaxes(0, axis)[:-1] |= differs
+    pixels: Ints = np.flatnonzero(is_border[unpadded]) + rows.start * labels[0].size
     return pixels
 
 
-def _changes(
-    labels: Array,
-    bands: Array,
-    scores: Floats | None,
-    neighbours: _Neighbours,
-    rules: EdgeRules,
-    pixels: Ints,
+def _vote(
+    labels: Array, bands: Array, scores: Floats | None, neighbourhood: _Neighbourhood, pixels: Ints
 ) -> tuple[Ints, Array]:
     """Return those of the pixels that change class, and their new classes."""
-    around = neighbours.around(pixels, labels.shape)
-    own, seen = labels.take(pixels), labels.take(around)
-    rival = own
-    for side in seen[: neighbours.sides]:
-        rival = np.where(side != own, side, rival)
-    squares = np.zeros(around.shape, np.float32)
+    neighbours = neighbourhood.around(pixels)
+    neighbour_classes = labels.take(neighbours)
+    current = rival = labels.take(pixels)
+    for side in neighbour_classes[: neighbourhood.adjacent]:
+        rival = np.where(side != current, side, rival)
+    squares = np.zeros(neighbours.shape, np.float32)
     for band in bands:
-        step = np.subtract(band.take(around), band.take(pixels), dtype=np.float32)
+        step = np.subtract(band.take(neighbours), band.take(pixels), dtype=np.float32)
         squares += np.square(step, out=step)
-    squares /= -(rules.tolerance * squares.mean(axis=0) + 1)
-    alike = np.exp(squares, out=squares)
+    squares /= -(_COLOUR_TOLERANCE * squares.mean(axis=0) + 1)
+    similarity = np.exp(squares, out=squares)
 
-    def claim(classes: Array) -> Floats:
-        members = (seen == classes).astype(np.float32)
-        count = members.sum(axis=0) + 1e-3
-        matches = np.einsum("ij,ij->j", members, alike)
-        strength: Floats = np.log(matches + rules.tidiness * (neighbours.nearness @ members) + 1e-9)
-        strength += rules.purity * (matches / count) ** 8
-        strength -= rules.fairness * np.log(count)
+    def support_for(classes: Array) -> Floats:
+        members = (neighbour_classes == classes).astype(np.float32)
+        count = members.sum(axis=0) + _MIN_COUNT
+        similar = np.einsum("ij,ij->j", members, similarity)
+        votes = similar + _SMOOTHNESS * (neighbourhood.nearness @ members)
+        support: Floats = np.log(votes + _MIN_VOTES)
+        support += (similar / count) ** _PURITY_POWER
+        support -= _CLASS_BALANCE * np.log(count)
         if scores is not None:
-            strength += rules.trust * scores.take(classes.astype(np.intp) * labels.size + pixels)
-        return strength
+            support += _SCORE_WEIGHT * scores.take(classes.astype(np.intp) * labels.size + pixels)
+        return support
 
-    lost = claim(rival) > claim(own)
-    return pixels[lost], rival[lost]
-
-
-def edge_fit(labels: Array, levels: Array) -> float:
-    """Return the image's contrast across the labels' borders, over that a little way beside them.
-
-    It is about 1 for a coarse mask, and well above for one that follows the edges.
-    """
-    shift, on, off = max(round(labels.size**0.5 / 120), 3), 1e-9, 1e-9
-    for own, planes in ((labels, levels), (labels.T, levels.swapaxes(1, 2))):
-        y, x = np.nonzero(own[:, 1:] != own[:, :-1])
-        ends = (x + np.array([[0], [-shift], [shift]]) + np.array([-1, 2])[:, None, None]).clip(
-            0, own.shape[1] - 1
-        )
-        before, after = planes[:, y, ends].swapaxes(0, 1).astype(np.float32)
-        steps = np.sqrt(np.abs(after - before).sum(axis=0)).sum(axis=1)
-        on, off = on + steps[0], off + steps[1:].mean()
-    return float(on / off)
+    changes = support_for(rival) > support_for(current)
+    return pixels[changes], rival[changes]

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from segtool.core.arrays import Floats
+from segtool.core.arrays import TINY, Floats
 from segtool.features.superpixels import Superpixels
-from segtool.refine.appearance import TINY, toned
-from segtool.refine.weights import Weights
+from segtool.refine.appearance import without_shading
+from segtool.refine.fitted import Weights
+
+# A tenth of a step in CIELAB, which nobody sees. It keeps the contrast of a flat image finite.
+_MIN_DIFFERENCE = 1e-3
 
 
 def pairwise_weights(superpixels: Superpixels, contrast: Floats, weights: Weights) -> Floats:
@@ -15,35 +18,39 @@ def pairwise_weights(superpixels: Superpixels, contrast: Floats, weights: Weight
     return pairwise
 
 
+def conductances(superpixels: Superpixels, contrast: Floats, weights: Weights) -> Floats:
+    """Return how readily a random walk crosses each border."""
+    resistance = contrast**weights.walk_power + weights.walk_contrast_floor
+    conductance: Floats = superpixels.lengths / resistance
+    return conductance
+
+
 def border_contrast(superpixels: Superpixels, weights: Weights) -> Floats:
     """Return how much each border looks like an object's edge, 1 on average."""
-    share = superpixels.lengths / superpixels.lengths.sum()
+    length_shares = superpixels.lengths / superpixels.lengths.sum()
 
-    def relative(values: Floats) -> Floats:
-        ratios: Floats = (values + 1e-3) / np.sum((values + 1e-3) * share)
+    def over_mean(values: Floats) -> Floats:
+        values = values + _MIN_DIFFERENCE
+        ratios: Floats = values / np.sum(values * length_shares)
         return ratios
 
-    colour = across(superpixels, toned(superpixels.colours, weights.edge_lightness, weights))
-    context = across(
-        superpixels, toned(superpixels.context, weights.edge_context_lightness, weights)
-    )
-    one, other = (
-        superpixels.texture[superpixels.graph.first],
-        superpixels.texture[superpixels.graph.second],
-    )
-    return relative(
-        relative(colour) ** weights.edge_colour
-        * relative(context) ** weights.edge_context
-        * relative(superpixels.steps) ** weights.edge_step
-        * np.exp(weights.edge_texture_change * np.abs(one - other))
-        / np.exp(weights.edge_texture * (one + other) / 2)  # Amid texture, steps mean little.
+    colours = without_shading(superpixels.colours, weights.edge_lightness, weights)
+    context = without_shading(superpixels.context, weights.edge_context_lightness, weights)
+    first_texture = superpixels.texture[superpixels.graph.first]
+    second_texture = superpixels.texture[superpixels.graph.second]
+    return over_mean(
+        over_mean(across_borders(superpixels, colours)) ** weights.edge_colour
+        * over_mean(across_borders(superpixels, context)) ** weights.edge_context
+        * over_mean(superpixels.steps) ** weights.edge_step
+        * np.exp(weights.edge_texture_change * np.abs(first_texture - second_texture))
+        # Amid texture, a step means little.
+        / np.exp(weights.edge_texture * (first_texture + second_texture) / 2)
     )
 
 
-def across(superpixels: Superpixels, rows: Floats) -> Floats:
-    """Return the distance between the two sides of each border."""
-    steps = np.take(rows, superpixels.graph.first, axis=1) - np.take(
-        rows, superpixels.graph.second, axis=1
-    )
-    gaps: Floats = np.sqrt(np.sum(np.square(steps), axis=0) + TINY**2)
-    return gaps
+def across_borders(superpixels: Superpixels, features: Floats) -> Floats:
+    """Return the distance between the (d, n) features on the two sides of each border."""
+    first = np.take(features, superpixels.graph.first, axis=1)
+    second = np.take(features, superpixels.graph.second, axis=1)
+    distances: Floats = np.sqrt(np.sum(np.square(first - second), axis=0) + TINY**2)
+    return distances

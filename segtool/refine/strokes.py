@@ -1,4 +1,4 @@
-"""Tell the strokes that lead to a first answer from the dabs that correct it."""
+"""Measure strokes, to tell the initial strokes from the short ones that correct their result."""
 
 import itertools
 from dataclasses import replace
@@ -7,62 +7,83 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from segtool.core.arrays import Array, Ints
+from segtool.core.arrays import Array, Bools, Ints
 from segtool.core.prompts import Prompts
 from segtool.core.resample import pooled
 
-_SHORT = 0.5  # Of the class's longest stroke.
-DAB = 0.06  # Of the image's side.
-_STUBBY = 4  # Length over width.
-_DOTTED = 12  # Specks of one class.
-_MOST_CELLS = 300_000
+# A stroke is a click below this length, as a share of the image's side,
+CLICK_LENGTH = 0.06
+# or below this ratio of length to width, as with a large brush or two clicks that touch.
+_CLICK_ASPECT = 4
+# A click is a correction if it has less than this share of the length of its class's longest stroke.
+_CORRECTION_LENGTH = 0.5
+# A stroke is long from this share of the image's side. With none that long, the user only clicks.
+_LONG_STROKE = 0.12
+# Strokes are measured on a grid of at most this many cells a slice, which bounds the time.
+_MAX_CELLS = 300_000
 
 
-def without_dabs(prompts: Prompts, dab: float = DAB) -> Prompts:
-    """Drop the strokes that are short for their class, and also small in the image or stubby."""
-    step = int((prompts.scribbles.size / _MOST_CELLS) ** 0.5) + 1
-    grid = pooled(prompts.scribbles, step)
-    cells = np.flatnonzero(grid > 0)
-    owners = grid.flat[cells]
-    strokes = connected(cells, grid.shape, owners)
-    sizes, variances = np.bincount(strokes), np.zeros(len(cells))
-    for places in np.divmod(cells, grid.shape[1]):
-        offsets = places - (np.bincount(strokes, places) / sizes)[strokes]
-        variances += (np.bincount(strokes, offsets**2) / sizes)[strokes]
-    # A straight stroke's variance is a twelfth of its length squared.
-    lengths, longest = np.sqrt((12 * variances + 1) / grid.size), np.zeros(256)
-    np.maximum.at(longest, owners, lengths)
-    stubby = lengths**2 * grid.size < _STUBBY * sizes[strokes]  # As two or three dabs that touch.
-    dabs = (lengths < _SHORT * longest[owners]) & ((lengths < dab) | stubby)
-    # A tool that records only where the mouse was seen leaves its strokes as rows of specks.
-    specks = sizes[strokes] < 2 * lengths * grid.size**0.5
-    dotted = np.bincount(owners, specks / sizes[strokes], 256) >= _DOTTED
-    dabs = np.where(dotted[owners], ~specks & (lengths < dab), dabs)
-    if not dabs.any() or (longest.max() < 2 * DAB and not dotted.any()):  # Clicks alone all lead.
-        return prompts
-    dropped, scribbles = np.zeros(grid.shape, np.uint8), prompts.scribbles.copy()
-    dropped.flat[cells[dabs]] = owners[dabs]
-    for pixels, classes in prompts.scribbled():
-        y, x = np.divmod(pixels, scribbles.shape[1])
-        scribbles.flat[pixels[dropped[y // step, x // step] == classes + 1]] = 0
-    return replace(prompts, scribbles=scribbles)
+class Strokes:
+    """The separate strokes of some prompts. Arrays have an entry for each scribbled cell."""
+
+    def __init__(self, prompts: Prompts) -> None:
+        height, width = prompts.scribbles.shape[-2:]
+        self._prompts = prompts
+        self._step = int((height * width / _MAX_CELLS) ** 0.5) + 1
+        self._grid = pooled(prompts.scribbles, self._step)
+        self._cells = np.flatnonzero(self._grid > 0)
+        self._classes = self._grid.flat[self._cells] - 1
+
+        numbers = connected_parts(self._cells, self._grid.shape, self._classes)
+        sizes = np.bincount(numbers)
+        variances = np.zeros(len(sizes))
+        for coordinates in np.unravel_index(self._cells, self._grid.shape):
+            offsets = coordinates - (np.bincount(numbers, coordinates) / sizes)[numbers]
+            variances += np.bincount(numbers, offsets**2) / sizes
+        # A straight stroke's variance is a twelfth of its length squared.
+        squared_lengths = 12 * variances + 1
+        self._is_stubby = (squared_lengths < _CLICK_ASPECT * sizes)[numbers]
+        self._lengths = np.sqrt(squared_lengths / np.prod(self._grid.shape[-2:]))[numbers]
+        self._longest = np.zeros(len(prompts.classes))
+        np.maximum.at(self._longest, self._classes, self._lengths)
+
+    def has_long_stroke(self) -> Bools:
+        """Tell it for each class."""
+        return self._longest >= _LONG_STROKE
+
+    def without_corrections(self, click_length: float = CLICK_LENGTH) -> Prompts:
+        """Return the prompts without the clicks that stand beside a longer stroke of their class."""
+        is_click = (self._lengths < click_length) | self._is_stubby
+        is_short = self._lengths < _CORRECTION_LENGTH * self._longest[self._classes]
+        corrections = self._cells[is_click & is_short]
+        if not len(corrections) or not self.has_long_stroke().any():
+            return self._prompts
+        dropped = np.zeros(self._grid.shape, np.uint8)
+        dropped.flat[corrections] = self._grid.flat[corrections]
+        scribbles = self._prompts.scribbles.copy()
+        for pixels, classes in self._prompts.scribbled():
+            *slices, y, x = np.unravel_index(pixels, scribbles.shape)
+            is_dropped = dropped[*slices, y // self._step, x // self._step] == classes + 1
+            scribbles.flat[pixels[is_dropped]] = 0
+        return replace(self._prompts, scribbles=scribbles)
 
 
-def connected(pixels: Ints, shape: tuple[int, ...], values: Array | None = None) -> Ints:
+def connected_parts(pixels: Ints, shape: tuple[int, ...], values: Array | None = None) -> Ints:
     """Number the parts, each of one value and joined even by corners, of ascending flat positions.
 
     ndimage.label would need an array of the whole image, and is slow to import.
     """
-    links, places = [], np.array(np.unravel_index(pixels, shape))
+    coordinates = np.array(np.unravel_index(pixels, shape))
+    links = []
     for step in itertools.product((0, 1, -1), repeat=len(shape)):
         if step <= (0,) * len(shape):  # One of each two opposite steps will do.
             continue
         # Clipped at the frame, a step still leads to a neighbour, or nowhere.
-        wanted = np.ravel_multi_index(tuple(places + np.c_[list(step)]), shape, "clip")
-        found = np.minimum(np.searchsorted(pixels, wanted), len(pixels) - 1)
-        same = values is None or values[found] == values
-        joined = np.flatnonzero((pixels[found] == wanted) & same)
-        links.append((joined, found[joined]))
+        neighbours = np.ravel_multi_index(tuple(coordinates + np.c_[list(step)]), shape, "clip")
+        places = np.minimum(np.searchsorted(pixels, neighbours), len(pixels) - 1)
+        has_same_value = values is None or values[places] == values
+        joined = np.flatnonzero((pixels[places] == neighbours) & has_same_value)
+        links.append((joined, places[joined]))
     first, second = np.hstack(links)
     graph = sparse.csr_array((np.ones(len(first), bool), (first, second)), (len(pixels),) * 2)
     return np.asarray(csgraph.connected_components(graph, directed=False)[1])

@@ -10,102 +10,127 @@ from segtool.core.levels import TOP_LEVEL
 from segtool.core.prompts import Prompts
 from segtool.core.threads import in_parallel, strips
 from segtool.features.cache import ImageFeatures
-from segtool.refine.strokes import connected
+from segtool.refine.strokes import connected_parts
 
-_LEAST_CONTRAST = 0.1 * TOP_LEVEL
-_STEADINESS = 4  # The contrast over the spread of a stroke's own colours.
-_LEAST_RUN = 4  # Superpixels.
-_MOSTLY = 0.7  # Of a class's scribbles.
-_MOST_COLOURS = 8
-_MOST_PROBES = 5000
+# A stroke's contrast is the distance, in levels, from its own colour to that of its superpixel.
+# On something thin it is at least this, which noise and shading seldom reach,
+_MIN_CONTRAST = 0.1 * TOP_LEVEL
+# and this many times the spread of the stroke's own colours,
+_MIN_CONTRAST_TO_SPREAD = 4
+# in this many adjoining superpixels.
+_MIN_RUN = 4
+# As shares of a run's contrast: how far a pixel may be from the run's colour and still match it,
+_COLOUR_TOLERANCE = 1 / 2
+# and the contrast that is enough where a stroke grazes a superpixel that is mostly the thing itself.
+_GRAZING_CONTRAST = 1 / 3
+# These bound the time: the runs that are followed, and the pixels sampled from each class's strokes.
+_MAX_RUNS = 8
+_MAX_SAMPLES = 5000
 
 
 @dataclass(frozen=True)
-class Thin:
+class _Run:
+    """A stretch of stroke on something thin. Its length is in superpixels."""
+
+    class_index: int
+    length: int
+    colour: Floats
+    contrast: float
+
+
+@dataclass(frozen=True)
+class ThinStrokes:
     """Strokes that lie on something much narrower than their superpixels.
 
     Attributes:
-        under: (classes, n), the superpixels that such strokes cross.
-        colours: For each such stroke, its class, its levels and its contrast.
+        crossed: (classes, n), the superpixels that such strokes cross.
     """
 
-    under: Bools
-    colours: list[tuple[int, Floats, float]]
+    features: ImageFeatures
+    prompts: Prompts
+    crossed: Bools
+    runs: list[_Run]
 
+    def other_prompts(self) -> Prompts:
+        """Return the prompts without these strokes, which would claim whole superpixels."""
+        return self.prompts.only(~self.crossed, self.features.superpixels().ids)
 
-def thin_strokes(features: ImageFeatures, prompts: Prompts) -> Thin | None:
-    """Find runs of superpixels whose scribbled pixels are alike, and unlike their other ones."""
-    superpixels, levels = features.superpixels(), features.pyramid[0]
-    surround = features.kept("surround", lambda: superpixels.means(features.working_levels()))
-    pixels, owners = prompts.some_scribbled(_MOST_PROBES)
-    cells = owners * superpixels.count + prompts.cells_of(pixels, superpixels.ids)
-    values, size = (
-        levels.reshape(len(levels), -1)[:, pixels].astype(float),
-        len(prompts.classes) * superpixels.count,
-    )
-    counts = np.bincount(cells, None, size)
-    means, squares = (
-        np.array([np.bincount(cells, row, size) for row in rows]) / np.maximum(counts, 1)
-        for rows in (values, values**2)
-    )
-    contrast = np.sqrt(((means - np.tile(surround, len(prompts.classes))) ** 2).mean(axis=0))
-    spread = np.sqrt((squares - means**2).mean(axis=0).clip(0))
-    unlike = (
-        (counts > 0) & (contrast > np.maximum(_LEAST_CONTRAST, _STEADINESS * spread))
-    ).reshape(-1, superpixels.count)
-    under, runs = np.zeros_like(unlike), []
-    for k in np.flatnonzero(unlike.sum(axis=1) >= _LEAST_RUN).tolist():
-        parts = superpixels.graph.parts(unlike[k])
-        for part in np.flatnonzero(np.bincount(parts[unlike[k]]) >= _LEAST_RUN):
-            own = np.flatnonzero(parts == part) + k * superpixels.count
-            colour, least = np.median(means[:, own], axis=1), float(np.median(contrast[own]))
-            if np.median(np.abs(means[:, own].T - colour)) < least / _STEADINESS:
-                # Also where the stroke only grazes a superpixel, or one holds more of the thing.
-                same = np.abs(means.T - colour).mean(axis=1) < least / 2
-                under[k] |= (same & (counts > 0) & (contrast > least / 3)).reshape(under.shape)[k]
-                runs.append((len(own), (k, colour, least)))
-    if features.image.is_volume:  # A wall in a scan is thin in places, and its colour leads astray.
-        drawn = counts.reshape(under.shape)
-        under[(drawn * under).sum(axis=1) < _MOSTLY * drawn.sum(axis=1)] = False
-        runs = [run for run in runs if under[run[1][0]].any()]
-    longest = [colour for _, colour in sorted(runs, key=lambda run: -run[0])[:_MOST_COLOURS]]
-    return Thin(under, longest) if runs else None
+    def followed(self) -> Array:
+        """Return all scribbles, with these grown along the narrow things that they lie on."""
+        prompts = self.prompts
+        grown = prompts.scribbles.copy()
+        for run in self.runs:
+            blocks = in_parallel(partial(self._narrow_matches, run), strips(grown.shape))
+            pixels = np.concatenate(blocks)
+            parts = connected_parts(pixels, grown.shape)
+            superpixels = prompts.cells_of(pixels, self.features.superpixels().ids)
+            is_drawn = prompts.scribbles.flat[pixels] == run.class_index + 1
+            is_drawn &= self.crossed[run.class_index, superpixels]
+            grown.flat[pixels[np.isin(parts, parts[is_drawn])]] = run.class_index + 1
+        return grown
 
+    def _narrow_matches(self, run: _Run, rows: slice) -> Ints:
+        """Return the pixels in some rows that have a run's colour, and lie in no wide area of it."""
+        image = self.features.image
+        levels = self.features.pyramid[0]
+        is_free = np.isin(self.prompts.scribbles[rows], (0, run.class_index + 1))
+        pixels = np.flatnonzero(_matches(levels[:, rows], run) & is_free)
+        pixels += rows.start * levels[0, 0].size
 
-def followed(features: ImageFeatures, prompts: Prompts, thin: Thin) -> Array:
-    """Return the scribbles, grown along the pixels that look like them on something narrow."""
-    levels, superpixels = features.pyramid[0], features.superpixels()
-    grown, shape, spacing = prompts.scribbles.copy(), features.image.shape, features.image.spacing
-    side = (grown.size * spacing.prod() / superpixels.count) ** (1 / len(shape))
-    reaches = np.diag(np.round(side / spacing / 2).astype(np.intp) + 1)
-
-    def narrow(k: int, colour: Floats, contrast: float, rows: slice) -> Ints:
-        def alike(values: Array) -> Bools:
-            gaps = sum(
-                (band - np.float32(own)) ** 2 for band, own in zip(values, colour, strict=True)
-            )
-            return np.asarray(gaps < len(levels) * (contrast / 2) ** 2)
-
-        pixels = np.flatnonzero(
-            alike(levels[:, rows]) & np.isin(prompts.scribbles[rows], (0, k + 1))
-        )
-        pixels += rows.start * grown[0].size
-        places, is_wide = np.array(np.unravel_index(pixels, shape)), np.ones(len(pixels), bool)
-        for reach in reaches[-2:, :, None]:  # In a stack of thick slices, much is one slice deep.
-            ends = [
-                np.ravel_multi_index(tuple(own), shape, "clip")
-                for own in (places - reach, places + reach)
-            ]
-            is_wide &= alike(levels.reshape(len(levels), -1)[:, ends]).any(axis=0)
+        superpixel_size = levels[0].size * image.spacing.prod() / self.features.superpixels().count
+        superpixel_side = superpixel_size ** (1 / len(image.shape))
+        half_sides = np.diag(np.round(superpixel_side / image.spacing / 2).astype(np.intp) + 1)
+        coordinates = np.array(np.unravel_index(pixels, image.shape))
+        is_wide = np.ones(len(pixels), bool)
+        for step in half_sides[
+            -2:, :, None
+        ]:  # Within the slice: much is only one thick slice deep.
+            ends = [tuple(coordinates - step), tuple(coordinates + step)]
+            flat_ends = [np.ravel_multi_index(end, image.shape, "clip") for end in ends]
+            is_wide &= _matches(levels.reshape(len(levels), -1)[:, flat_ends], run).any(axis=0)
         return pixels[~is_wide]
 
-    for k, colour, contrast in thin.colours:
-        pixels = np.concatenate(
-            in_parallel(partial(narrow, k, colour, contrast), strips(grown.shape))
-        )
-        parts = connected(pixels, shape)
-        drawn = (prompts.scribbles.flat[pixels] == k + 1) & thin.under[
-            k, prompts.cells_of(pixels, superpixels.ids)
-        ]
-        grown.flat[pixels[np.isin(parts, parts[drawn])]] = k + 1
-    return grown
+
+def find_thin_strokes(features: ImageFeatures, prompts: Prompts) -> ThinStrokes | None:
+    """Find runs of superpixels whose scribbled pixels are alike, and unlike their other pixels."""
+    pixels, classes = prompts.some_scribbled(_MAX_SAMPLES)
+    if not len(pixels):
+        return None
+    superpixels = features.superpixels()
+    shape = len(prompts.classes), superpixels.count
+    cells = np.ravel_multi_index((classes, prompts.cells_of(pixels, superpixels.ids)), shape)
+    levels = features.pyramid[0]
+    values = levels.reshape(len(levels), -1)[:, pixels].astype(float)
+    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+
+    def cell_means(bands: Floats) -> Floats:
+        sums = np.array([np.bincount(cells, band, counts.size) for band in bands])
+        return np.asarray(sums.reshape(-1, *shape) / np.maximum(counts, 1))
+
+    colours = cell_means(values)  # (bands, classes, n)
+    spread = np.sqrt((cell_means(values**2) - colours**2).mean(axis=0).clip(0))
+    around = features.cached("mean levels", lambda: superpixels.means(features.working_levels()))
+    contrast = np.sqrt(((colours - around[:, None]) ** 2).mean(axis=0)) * (counts > 0)
+    stands_out = contrast > np.maximum(_MIN_CONTRAST, _MIN_CONTRAST_TO_SPREAD * spread)
+
+    crossed = np.zeros(shape, bool)
+    runs = []
+    for k in np.flatnonzero(stands_out.sum(axis=1) >= _MIN_RUN).tolist():
+        parts = superpixels.graph.parts(stands_out[k])
+        for part in np.flatnonzero(np.bincount(parts[stands_out[k]]) >= _MIN_RUN):
+            members = np.flatnonzero(parts == part)
+            colour = np.median(colours[:, k, members], axis=1)
+            run = _Run(k, len(members), colour, float(np.median(contrast[k, members])))
+            deviations = np.abs(colours[:, k].T - colour)
+            if np.median(deviations[members]) < run.contrast / _MIN_CONTRAST_TO_SPREAD:
+                has_colour = deviations.mean(axis=1) < _COLOUR_TOLERANCE * run.contrast
+                crossed[k] |= has_colour & (contrast[k] > _GRAZING_CONTRAST * run.contrast)
+                runs.append(run)
+    runs.sort(key=lambda run: -run.length)
+    return ThinStrokes(features, prompts, crossed, runs[:_MAX_RUNS]) if runs else None
+
+
+def _matches(levels: Array, run: _Run) -> Bools:
+    bands = zip(levels, run.colour, strict=True)
+    squares = sum((band - np.float32(level)) ** 2 for band, level in bands)
+    return np.asarray(squares < len(levels) * (_COLOUR_TOLERANCE * run.contrast) ** 2)

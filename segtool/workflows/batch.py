@@ -21,7 +21,6 @@ from segtool.io.folders import images_in
 from segtool.io.images.read import mask_suffix, read_image
 from segtool.io.masks import needs_tiff
 from segtool.io.pairing import Pairing, edited_copy, kept_suggestion, partners
-from segtool.segmenter.segment import pretrained_networks
 from segtool.workflows.job import Job, Plan, Record
 from segtool.workflows.single import run_job
 from segtool.workflows.workers import Workers, results_of, started
@@ -138,9 +137,9 @@ def workers_for(
 ) -> AbstractContextManager[Workers]:
     """Start `count` workers: by default one a core, or as many as memory holds models."""
     if settings and settings.pretrained is not None and scheduler is None:
-        from segtool.pretrained.runtime import affordable_workers
+        from segtool.pretrained.runtime import affordable_workers, networks_for_settings
 
-        networks = pretrained_networks(settings)  # One conversion, and one message if it fails.
+        networks = networks_for_settings(settings)  # One conversion, and one message if it fails.
         count = count or affordable_workers(networks)
     return started(min(count or cores(), len(jobs)), scheduler)
 

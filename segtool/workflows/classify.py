@@ -10,7 +10,7 @@ from segtool.core.errors import InputError, about
 from segtool.core.settings import Settings
 from segtool.io.tables import Table
 from segtool.learn.labels import UNLABELLED
-from segtool.segmenter.rows import row_probabilities
+from segtool.methods.rows import row_probabilities
 
 _STAND_INS = {"na", "n/a", "#n/a", "nan", "null", "?"}  # What programs write for an empty cell.
 _UNEVEN = 30  # Columns whose spreads differ this much are likely in different units.

@@ -10,11 +10,11 @@ from segtool.core.arrays import Array, Floats
 from segtool.core.metrics import Matched, score_matched
 from segtool.core.settings import Settings
 from segtool.core.threads import serial_blas
+from segtool.interactive.context import features_for
 from segtool.learn.laprls import KernelMachine
-from segtool.segmenter.methods import METHODS, ThreeStages
-from segtool.segmenter.model import Example, fit, problem_of
-from segtool.segmenter.refining import features_for
-from segtool.segmenter.samples import samples_at
+from segtool.methods.fitting import Problem
+from segtool.methods.samples import samples_at
+from segtool.methods.table import METHODS, ThreeStages
 from segtool.workflows.job import Job, Plan, matched_with, read_inputs
 
 Point: TypeAlias = Mapping[str, Any]
@@ -51,7 +51,9 @@ def quick_scores(job: Job, plan: Plan, grid: Grid) -> Floats:
         for _, group in itertools.groupby(points_of(grid), _without_gammas):
             variants = [plan.settings.updated(point) for point in group]
             samples = samples_at(features, variants[0], pixels)
-            for scores in _scores((features, prompts), variants, samples):
+            for scores in _scores(
+                Problem.of_image(features, prompts, variants[0]), variants, samples
+            ):
                 labels = np.where(drawn > 0, drawn - 1, scores.argmax(axis=1))
                 sample = Matched(codes[labels][None], actual, np.ones(actual.shape, bool), ())
                 ious.append(score_matched(sample).iou)
@@ -62,13 +64,12 @@ def _without_gammas(point: Point) -> Point:
     return {key: value for key, value in point.items() if key not in _GAMMAS}
 
 
-def _scores(example: Example, variants: list[Settings], samples: Floats) -> Iterator[Array]:
+def _scores(problem: Problem, variants: list[Settings], samples: Floats) -> Iterator[Array]:
     """Yield each variant's scores. They differ only in the gammas, so all else is done once."""
     learner = METHODS[variants[0].method].fit
     if not isinstance(learner, ThreeStages):
-        yield from [fit([example], variants[0]).scorer(samples)] * len(variants)
+        yield from [problem.fit()(samples)] * len(variants)
         return
-    problem = problem_of([example], variants[0])
     system = learner.prepare(problem.samples, problem.labels, problem.settings, problem.rng)
     for start in range(0, len(variants), _MACHINES_AT_ONCE):
         some = variants[start : start + _MACHINES_AT_ONCE]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,8 +23,10 @@ from segtool.io.annotations.read import read_annotation
 from segtool.io.annotations.series import prompts_among, read_example
 from segtool.io.images.read import read_image
 from segtool.io.stamps import read_stamp
-from segtool.segmenter.model import Model
 from segtool.workflows.pictures import Style
+
+if TYPE_CHECKING:
+    from segtool.classifier.model import PixelClassifier
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Plan:
     legend: Legend | None = None
     resume: bool = False
     version: str = __version__
-    model: Model | None = None
+    model: "PixelClassifier | None" = None
     digest: str = ""
     style: Style = Style()
 

@@ -14,10 +14,10 @@ from segtool.core.colours import Colour, parse_colour
 from segtool.core.errors import CallError
 from segtool.core.image import Image
 from segtool.core.notes import note
+from segtool.core.prediction import Prediction
 from segtool.core.resample import box_blur, pooled, resize_ids
 from segtool.core.threads import in_parallel, serial_blas, strips
 from segtool.io.masks import CUTOUT_SUFFIXES, JPEG_SUFFIXES, check_suffix
-from segtool.segmenter.prediction import Prediction
 
 _HALO = 4  # Rows beside a strip that its cut-out edge depends on.
 _MOST_SLICES, _TILE = 24, 384  # Of a contact sheet. The second is in pixels.

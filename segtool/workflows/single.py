@@ -3,6 +3,7 @@
 import time
 import warnings
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from segtool import __version__
 from segtool.core.arrays import Array
@@ -10,22 +11,24 @@ from segtool.core.errors import InputError
 from segtool.core.image import Image, check_flat
 from segtool.core.metrics import Mask, Scores, score_matched
 from segtool.core.outlines import Boxes
+from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
+from segtool.interactive.boxes import segment_boxes
+from segtool.interactive.context import features_for
+from segtool.interactive.pipeline import segment
 from segtool.io import masks
 from segtool.io.annotations.masks import read_mask
 from segtool.io.annotations.meaning import summary_of
 from segtool.io.annotations.objects import with_instances
 from segtool.io.images.read import read_image
 from segtool.io.stamps import Stamp
-from segtool.segmenter.boxes import segment_boxes
-from segtool.segmenter.model import Model
-from segtool.segmenter.prediction import Prediction
-from segtool.segmenter.refining import features_for
-from segtool.segmenter.segment import apply_model, pretrained_networks, segment_image
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs, read_truth
 from segtool.workflows.pictures import cutout_of, overlay_of
 from segtool.workflows.resume import digests_of, fingerprint, stored_stamp
+
+if TYPE_CHECKING:
+    from segtool.classifier.model import PixelClassifier
 
 
 def run_job(job: Job, plan: Plan) -> Record:
@@ -56,26 +59,30 @@ def run_job(job: Job, plan: Plan) -> Record:
     if job.mask:
         masks.check_holds(job.mask, classes, image)
     with warnings.catch_warnings(record=True) as caught:
-        found, seconds = timed_segment(image, prompts, plan.settings, plan.model, job.boxes)
-    mask = found.mask()
+        result, seconds = timed_segment(image, prompts, plan.settings, plan.model, job.boxes)
+    mask = result.mask()
     scores = _scores(truth, mask, classes.object_value(), job, plan)
     names = {str(classes.ids[k]): classes.names[k] for k in classes.by_id()}
     details: dict[str, object] = {
         "strokes": f"boxes, {len(job.boxes.rows)}" if job.boxes else summary_of(prompts),
         "classes": names,
     }
-    details |= {} if found.confidence is None else {"confidence": found.confidence}
+    details |= {} if result.confidence is None else {"confidence": result.confidence}
     stamp: Stamp = {"run": fingerprint(plan), "object": classes.object_value(), "details": details}
     stamp |= {"inputs": digests, "gaps": image.valid is not None}
     if job.overlay:
-        masks.write_picture(job.overlay, overlay_of(image, found), stamp)
+        masks.write_picture(job.overlay, overlay_of(image, result), stamp)
     if job.cutout:
-        masks.write_picture(job.cutout, cutout_of(image, found, plan.style), stamp, image.profile)
+        masks.write_picture(job.cutout, cutout_of(image, result, plan.style), stamp, image.profile)
     if job.probabilities:
-        masks.write_probabilities(job.probabilities, found.probabilities(), image)
+        masks.write_probabilities(job.probabilities, result.probabilities(), image)
     if job.mask:
         masks.write_mask(
-            job.mask, mask, classes.mask_palette(), with_instances(stamp, found.instances), of=image
+            job.mask,
+            mask,
+            classes.mask_palette(),
+            with_instances(stamp, result.instances),
+            of=image,
         )
     notes = [str(warning.message) for warning in caught if warning.category is RuntimeWarning]
     if job.cutout and classes.foreground is None:
@@ -89,25 +96,29 @@ def timed_segment(
     image: Image,
     prompts: Prompts,
     settings: Settings,
-    model: Model | None = None,
+    model: "PixelClassifier | None" = None,
     boxes: Boxes | None = None,
 ) -> tuple[Prediction, float]:
     """Segment, and return the seconds that it took, leaving out the loading of any model."""
     if settings.pretrained is not None:
-        pretrained_networks(settings).encoder()
+        from segtool.pretrained.runtime import networks_for_settings
+
+        networks_for_settings(settings).encoder()
     start, features = time.perf_counter(), features_for(image, settings)
     if boxes is not None:
-        found = segment_boxes(features, boxes, prompts.classes, settings)
+        result = segment_boxes(features, boxes, prompts.classes, settings)
     elif model is not None:
-        found = apply_model(model, features, prompts)
+        from segtool.interactive.trained import predict_and_correct  # Slow to import.
+
+        result = predict_and_correct(model, image, prompts)
     else:
-        found = segment_image(features, prompts, settings)
+        result = segment(features, prompts, settings)
     if prompts.groups is not None:
         from segtool.objects.finding import instances_from  # It needs scikit-image, a slow import.
 
-        given = found.labels, found.classes.objects(), prompts.groups, features.pyramid[0]
-        found = replace(found, instances=instances_from(*given))
-    return found, time.perf_counter() - start
+        given = result.labels, result.classes.objects(), prompts.groups, features.pyramid[0]
+        result = replace(result, instances=instances_from(*given))
+    return result, time.perf_counter() - start
 
 
 def _scores(

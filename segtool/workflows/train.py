@@ -7,22 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from segtool import __version__
+from segtool.classifier.features import check_bands
+from segtool.classifier.model import PixelClassifier
+from segtool.classifier.stored import as_stored, from_stored
+from segtool.classifier.training import TrainingResult
 from segtool.core.classes import ClassMap
 from segtool.core.errors import CallError, InputError
 from segtool.core.image import Image
 from segtool.core.notes import note
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
+from segtool.interactive.trained import train_classifier
 from segtool.io.annotations.annotation import Annotation, ReadOptions
 from segtool.io.annotations.series import classes_of, prompts_among, read_example
 from segtool.io.images.read import read_image
 from segtool.io.models import read_model, write_model
 from segtool.io.reading import reading
 from segtool.io.stamps import digest_of
-from segtool.segmenter.model import Model
-from segtool.segmenter.recipe import check_bands
-from segtool.segmenter.series import Trained, train
-from segtool.segmenter.stored import as_stored, from_stored
 from segtool.workflows.job import Job, Plan
 from segtool.workflows.summary import provenance
 
@@ -31,7 +32,7 @@ _MOST_NAMED = 5
 
 def trained_on(
     jobs: Sequence[Job], settings: Settings, options: ReadOptions, step: Callable[[], object] = int
-) -> tuple[Trained, dict[str, Any]]:
+) -> tuple[TrainingResult, dict[str, Any]]:
     """Return the model of some images, and its report. `step` is called for each that is read."""
     surveyed, bands = dict[Path, Annotation](), 0
     for job in jobs:
@@ -44,13 +45,13 @@ def trained_on(
         raise InputError("No image has strokes; make some with `segtool draw`.")
     classes = classes_of(surveyed, options)
 
-    def drawn(job: Job) -> tuple[Image, Prompts]:
+    def labelled(job: Job) -> tuple[Image, Prompts]:
         assert job.scribbles is not None
         image = _image_of(job, options)
         annotation = read_example(job.scribbles, image, options)
         return image, prompts_among(classes, job.scribbles, annotation, options.classes)
 
-    def undrawn(job: Job) -> Image | None:
+    def unlabelled(job: Job) -> Image | None:
         step()
         try:
             image = _image_of(job, options)
@@ -61,34 +62,33 @@ def trained_on(
         return image
 
     others = [job for job in jobs if job.scribbles not in surveyed]
-    trained = train(
-        [partial(drawn, job) for job in jobs if job.scribbles in surveyed],
-        [partial(undrawn, job) for job in others],
+    trained = train_classifier(
+        [partial(labelled, job) for job in jobs if job.scribbles in surveyed],
+        [partial(unlabelled, job) for job in others],
         settings,
     )
     worst = sorted(trained.confidences, key=trained.confidences.__getitem__)[:_MOST_NAMED]
-    assert trained.model.recipe is not None
-    return trained, provenance(trained.model.settings) | {
+    return trained, provenance(trained.classifier.settings) | {
         "classes": {str(classes.ids[k]): classes.names[k] for k in classes.by_id()},
         "drawn": len(surveyed),
         "undrawn": len(trained.confidences),
         "accuracy": trained.accuracy,
-        "chosen": asdict(trained.mix)
-        | {"smoothing": trained.model.recipe.smoothing, "from_masks": trained.from_masks},
+        "chosen": asdict(trained.hyperparameters)
+        | {"smoothing": trained.classifier.smoothing.radius, "from_masks": trained.from_masks},
         "draw_next": [
             {"name": others[k].name, "confidence": trained.confidences[k]} for k in worst
         ],
     }
 
 
-def save_model(path: Path, model: Model, options: ReadOptions = ReadOptions()) -> None:
+def save_model(path: Path, model: PixelClassifier, options: ReadOptions = ReadOptions()) -> None:
     """Write a model, with the bands and the page that it was trained on."""
     header, arrays = as_stored(model)
     read = {"bands": options.bands, "page": options.page}
     write_model(path, {"version": __version__, **header, "read": read}, arrays)
 
 
-def load_model(path: Path, pretrained: str | None = None) -> tuple[Model, ReadOptions]:
+def load_model(path: Path, pretrained: str | None = None) -> tuple[PixelClassifier, ReadOptions]:
     """Read a model and how its images were read. `pretrained` is where its network now is."""
     header, arrays = read_model(path)
     model = from_stored(header, arrays, path)

@@ -12,7 +12,7 @@ from segtool.core.arrays import Floats
 from segtool.core.errors import CallError, InputError
 from segtool.core.metrics import score_matched
 from segtool.core.settings import Settings
-from segtool.segmenter.defaults import REFINEMENT, overridden
+from segtool.methods.defaults import REFINEMENT, overridden
 from segtool.workflows.batch import results_for
 from segtool.workflows.grid import Grid, Point, points_of, quick_scores
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs

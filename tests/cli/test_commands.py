@@ -16,7 +16,7 @@ from PIL import Image
 import segtool
 from segtool.cli import commands
 from segtool.core.settings import SETTINGS
-from segtool.segmenter.methods import METHODS
+from segtool.methods.table import METHODS
 
 SEGMENT = ["segment", "photo.png", "strokes.png", "-o", "mask.png"]
 

@@ -248,16 +248,16 @@ def test_no_edit_is_lost_to_a_restart_an_old_tab_or_a_closed_one(page, same_port
 
 
 @pytest.fixture
-def album(page):
+def project(page):
     for stem in ("<img src=x onerror=alert(1)>", "b2", "b10"):
-        save(f"album/{stem}.png", painted(LEFT))
-    Path("album/<b>.txt").touch()
-    with editing("album") as editor:
+        save(f"project/{stem}.png", painted(LEFT))
+    Path("project/<b>.txt").touch()
+    with editing("project") as editor:
         opened(page, editor)
         yield editor
 
 
-def test_working_through_a_folder(page, album):
+def test_working_through_a_folder(page, project):
     first = "<img src=x onerror=alert(1)>"
     drag(page, "1", (80, 150), (140, 150))
     page.keyboard.press("2")
@@ -279,25 +279,25 @@ def test_working_through_a_folder(page, album):
     assert page.locator("#images option").all_text_contents() == [f"● {first}", "✓ b2", "○ b10"]
     assert "Skipped <b>.txt" in page.text_content("#skipped")
     assert page.locator("img").count() == 0
-    assert load(f"album/scribbles/{first}.png")[270, 100] == 2
-    assert [path.stem for path in Path("album").glob("*/*.png")] == [first] * 2
-    assert opened(page.context.new_page(), album).inner_text("#place") == "3 of 3"
+    assert load(f"project/scribbles/{first}.png")[270, 100] == 2
+    assert [path.stem for path in Path("project").glob("*/*.png")] == [first] * 2
+    assert opened(page.context.new_page(), project).inner_text("#place") == "3 of 3"
 
 
-def test_a_failed_save_shows_from_other_images_and_mends_itself(page, album):
+def test_a_failed_save_shows_from_other_images_and_mends_itself(page, project):
     page.keyboard.press("n")
     shown(page, 0)
-    Path("album/scribbles/b2.png").mkdir(parents=True)
+    Path("project/scribbles/b2.png").mkdir(parents=True)
     draw_both(page)
     page.keyboard.press("n")
     shown(page, 0)
     draw_both(page)
-    wait_until(lambda: says(page, "Not saved") or Path("album/masks/b10.png").exists())
+    wait_until(lambda: says(page, "Not saved") or Path("project/masks/b10.png").exists())
     assert "b2: " in page.inner_text("#hint.error")
     assert "⚠" in page.locator("#images option").nth(1).text_content()
-    Path("album/scribbles/b2.png").rmdir()
+    Path("project/scribbles/b2.png").rmdir()
     says(page, "All saved")
-    assert_array_equal(load("album/masks/b2.png"), load("album/masks/b10.png"))
+    assert_array_equal(load("project/masks/b2.png"), load("project/masks/b10.png"))
 
 
 def test_classes_are_named_recoloured_and_removed_and_the_cut_out_is_saved(page):

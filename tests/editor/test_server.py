@@ -179,8 +179,8 @@ def test_a_folder_is_sorted_marked_reopened_and_run_by_batch(run, tmp_path):
         editor.ask("done", {"done": True}, 2)
         editor.ask("open", {}, 1)
     with editing("photos") as editor:
-        album = editor.request("album")[1]
-        assert (album["start"], album["notes"]) == (
+        project = editor.request("project")[1]
+        assert (project["start"], project["notes"]) == (
             1,
             ["Skipped notes.docx: not an image that segtool reads."],
         )
@@ -210,7 +210,7 @@ def test_work_is_found_from_the_image_from_its_folder_and_after_a_twin_arrives(r
         editor.send(OBJECT, BACKGROUND)
         editor.save()
     with editing("in") as editor:
-        assert (editor.names(), editor.request("album")[1]["notes"]) == (["a", "b"], [])
+        assert (editor.names(), editor.request("project")[1]["notes"]) == (["a", "b"], [])
         editor.send(line(3, (9, 9)))
         editor.send(OBJECT, image=1)
         editor.save()
@@ -230,9 +230,9 @@ def test_work_is_found_from_the_image_from_its_folder_and_after_a_twin_arrives(r
 def test_only_the_page_itself_gets_in(run, files):
     with editing("photo.png") as editor:
         assert editor.request("", Origin=f"http://{editor.parts.netloc}")[0] == 200
-        outside = ("/", "/album", "/segtool/", "/segtool/wrong/album")
+        outside = ("/", "/project", "/segtool/", "/segtool/wrong/project")
         assert [editor.request(path)[0] for path in outside] == [403] * 4
-        assert editor.request("album", Host="example.test")[0] == 403
+        assert editor.request("project", Host="example.test")[0] == 403
         assert editor.request("images/0/open", {}, Origin="http://example.test")[0] == 403
         assert editor.request("images/0/open", {}, Content_Length=str(3 << 20))[0] == 413
         missing = ("../routes.py", "photo.png", "images/-1/view")

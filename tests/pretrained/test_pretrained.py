@@ -25,11 +25,11 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 import segtool
-from segtool.editor.album import album_of
 from segtool.editor.folder import Folder
+from segtool.editor.project import project_of
 from segtool.io.annotations.annotation import ReadOptions
+from segtool.methods.defaults import image_settings
 from segtool.pretrained import sam
-from segtool.segmenter.defaults import image_settings
 from segtool.workflows.job import Plan
 from training.protocols import box_around, coarsened
 
@@ -93,9 +93,9 @@ def test_a_dab_changes_only_what_is_joined_to_it():
 
 def test_the_editor_shows_a_mask_while_it_encodes_and_then_encodes_the_next(run):
     make_folders(Path(), "abc")
-    album = album_of(Path("photos"), Path("strokes"), None, None, False)
-    folder = Folder(album, Plan(image_settings(pretrained="sam2"), ReadOptions()))
-    first, second, third = album.entries
+    project = project_of(Path("photos"), Path("strokes"), None, None, False)
+    folder = Folder(project, Plan(image_settings(pretrained="sam2"), ReadOptions()))
+    first, second, third = project.entries
     may_end, larger = threading.Event(), np.indices(SHAPE)[1] < 180
     larger[190:] = False
 
@@ -105,16 +105,16 @@ def test_the_editor_shows_a_mask_while_it_encodes_and_then_encodes_the_next(run)
 
     with patch.object(sam, "encode", side_effect=slowly) as encode:
         folder.encode_ahead(first)
-        sheet = folder.sheet(first)
-        stored = sheet.stored(None)
-        early = sheet.prediction(stored, 0).mask() > 0
-        assert iou(early, disc_example().truth) > 0.9 and not sheet.is_encoded
+        document = folder.document(first)
+        stored = document.stored(None)
+        early = document.prediction(stored, 0).mask() > 0
+        assert iou(early, disc_example().truth) > 0.9 and not document.is_encoded
         may_end.set()
-        assert (sheet.result(stored).mask() > 0).sum() > 2 * early.sum()
-        wait_until(lambda: getattr(folder.open_sheet(second), "is_encoded", False))
+        assert (document.result(stored).mask() > 0).sum() > 2 * early.sum()
+        wait_until(lambda: getattr(folder.open_document(second), "is_encoded", False))
         folder.edit(first, [line(2, (5, 55))])
-        folder.sheet(first).result(folder.sheet(first).stored(None))
-    assert encode.call_count == 2 and not folder.open_sheet(third)
+        folder.document(first).result(folder.document(first).stored(None))
+    assert encode.call_count == 2 and not folder.open_document(third)
 
 
 @pytest.fixture

@@ -6,14 +6,14 @@ import weakref
 import pytest
 from examples import disc_example, iou, three_class_example
 from numpy.testing import assert_array_equal
+from segtool.segmenter.model import fit, predict
 
 import segtool
 from segtool.core.classes import ClassMap
 from segtool.core.image import Image
 from segtool.core.prompts import Prompts
-from segtool.segmenter.defaults import image_settings
-from segtool.segmenter.model import fit, predict
-from segtool.segmenter.refining import features_for
+from segtool.interactive.context import features_for
+from segtool.methods.defaults import image_settings
 
 KINDS = [(False, {}), (False, {"features.set": "bank"}), (True, {})]
 CLASSES = ClassMap.of_ids([1, 2, 3])

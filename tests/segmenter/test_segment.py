@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import segtool
 from segtool.core import threads
-from segtool.segmenter.methods import METHODS
+from segtool.methods.table import METHODS
 
 both_ways = pytest.mark.parametrize("refine", [True, False])
 

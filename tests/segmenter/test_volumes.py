@@ -5,10 +5,10 @@ import pytest
 from examples import ball, ball_example, iou, scanned
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
+from segtool.refine.spread import Spread
 
 import segtool
 from segtool.core.resample import resize_plane, shrink, volume_within
-from segtool.refine.spread import Spread
 from segtool.refine.strokes import connected
 
 SHAPE = (30, 44, 50)

@@ -6,9 +6,10 @@ from examples import disc, iou
 
 pytest.importorskip("autograd")
 
+from segtool.pretrained.questions import Target
+
 from segtool.learn.network import Network
 from segtool.pretrained import choice, sam
-from segtool.pretrained.questions import Target
 from training import fit_choice
 
 SHAPE = (sam.GRID, sam.GRID)

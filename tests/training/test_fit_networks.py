@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-
 from segtool.refine.weights import networks_for
+
 from training import fit_networks, variations
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from examples import sample
 from numpy.testing import assert_allclose
+from segtool.refine.rounds import rounds
+from segtool.refine.weights import FILE, FITTED, read_weights
 
 from segtool.refine.cues import Cues
-from segtool.refine.rounds import rounds
 from segtool.refine.solvers import Solvers
-from segtool.refine.weights import FILE, FITTED, read_weights
 from training.storing import update
 
 autograd = pytest.importorskip("autograd")

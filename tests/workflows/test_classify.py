@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import segtool
-from segtool.segmenter.methods import METHODS
+from segtool.methods.table import METHODS
 
 TABLE = """name,width,height,kind,truth
 "a, 007",1.50,1.0,small,small

@@ -12,7 +12,7 @@ from examples import disc_example, load, make_folders, sample, save, three_class
 from numpy.testing import assert_array_equal
 
 from segtool.io.annotations.annotation import ReadOptions
-from segtool.segmenter.defaults import image_settings
+from segtool.methods.defaults import image_settings
 from segtool.workflows.grid import points_of, quick_scores
 from segtool.workflows.job import Job, Plan
 from segtool.workflows.tune import full_scores

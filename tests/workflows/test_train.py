@@ -21,13 +21,13 @@ from examples import (
     three_class_example,
 )
 from numpy.testing import assert_allclose, assert_array_equal
+from segtool.segmenter import recipe
 
 import segtool
 from segtool.core.colours import PALETTE
 from segtool.features import filters
 from segtool.io.masks import write_mask
-from segtool.segmenter import recipe
-from segtool.segmenter.methods import METHODS
+from segtool.methods.table import METHODS
 
 SERIES = ROOT / "sample_series"
 TRAIN, PREDICT = (

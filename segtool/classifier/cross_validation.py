@@ -1,0 +1,237 @@
+"""Choose what differs between tasks, by learning from some strokes and testing on the others.
+
+With so few images, the better of two close scores is mostly luck. So each choice starts at a value
+that suits most tasks, and moves only for a clear gain.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from segtool.classifier.features import FeatureConfig
+from segtool.classifier.sampling import Samples
+from segtool.classifier.tiles import Smoothing, TileScorer
+from segtool.classifier.training_set import TrainingSet
+from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.scores import first_largest
+from segtool.features.filters import OCTAVES, guided_filter, layout
+from segtool.learn.labels import draw, one_hot, training_rows
+from segtool.learn.laprls import KernelMachine, ReducedLapRLS
+from segtool.methods.table import SERIES
+
+# The size of a quick learner: the folds of images, its samples and its landmarks.
+_MAX_FOLDS = 4
+_SAMPLES = 1500
+_LANDMARKS = 150
+# Objects are compact if masks label left-out strokes within this accuracy of a quick learner,
+_COMPACT_ACCURACY_GAP = 0.12
+# or, in full masks, if half of each class goes on for so many pixels: half of a DINOv2 patch.
+_COMPACT_PIXELS = 7
+# From this score for another class, the strokes overrule a pseudo-label.
+_LOOK_ALIKE_SCORE = 0.85
+# Beside the pseudo-labels, every so-manyth stroke sample is learned from.
+_STROKE_STEP = 4
+# Under this mean squared error, colour alone is used.
+_COLOUR_ONLY_ERROR = 0.004
+# Another value is taken if its error is under this share of the best, less the error above.
+_CLEAR_GAIN = 0.8
+# The weight of each octave. The coarse ones have few independent samples.
+_OCTAVE_WEIGHTS = np.array([1, 1, 1, 0.6, 0.4])
+# The radii of smoothing that are tried, in pixels, and the IoU within which two are as good.
+_RADII = (0, 1, 4, 12)
+_EQUAL_IOU = 0.01
+# Smoothing stops at a step of this share of the standard deviation of brightness.
+_EDGE_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    """The names are those of `chosen` in the report.
+
+    Attributes:
+        octaves: How many of the filter bank's scales count.
+        colour: The weight of colour, beside contrast and shape.
+        patches: DINOv2's share of the distance between two samples.
+        sigma: The kernel's width.
+    """
+
+    octaves: int
+    colour: float
+    patches: float
+    sigma: float = 1
+
+    def feature_weights(self, bands: int, scales: Floats) -> Floats:
+        """Return each feature's weight, under which samples lie about 1 from their mean."""
+        octave, is_colour = layout(bands)
+        bank = _OCTAVE_WEIGHTS[octave] * (octave < self.octaves)
+        # Many bands together count no more than three.
+        bank *= np.where(is_colour, self.colour * min(3 / bands, 1) ** 0.5, 1)
+        patch_count = len(scales) - len(bank)
+        patch_share = self.patches * bool(patch_count)
+        bank *= ((1 - patch_share) / (bank @ bank)) ** 0.5
+        patches = np.full(patch_count, (patch_share / max(patch_count, 1)) ** 0.5)
+        return np.asarray(np.append(bank, patches) / scales, np.float32)
+
+
+# Where the choice starts. A DINOv2 patch is 14 pixels wide, which is too coarse for thin things.
+THIN = Hyperparameters(octaves=3, colour=0.6, patches=0.15)
+COMPACT = Hyperparameters(octaves=OCTAVES, colour=1, patches=0.8)
+# Strokes keep away from edges, so filters make edges look like no class. Colour alone does not.
+COLOUR_ONLY = Hyperparameters(octaves=1, colour=30, patches=0, sigma=3)
+_ALTERNATIVES: Mapping[str, tuple[Any, ...]] = {
+    "patches": (0.15, 0.5, 0.95),
+    "octaves": (3, OCTAVES),
+    "colour": (0.3, 3),
+    "sigma": (0.5, 2),
+}
+
+
+class CrossValidation:
+    """Quick learners on one training set, each fitted without a fold of its samples."""
+
+    def __init__(self, training_set: TrainingSet, seed: int) -> None:
+        self._data = training_set
+        self._scales = training_set.feature_scales()
+        self._seed = seed
+
+    def feature_config(self, hyperparameters: Hyperparameters) -> FeatureConfig:
+        """Return how pixels become samples under some hyperparameters."""
+        weights = hyperparameters.feature_weights(self._data.bands, self._scales)
+        return FeatureConfig(self._data.bands, weights, self._data.projection)
+
+    def objects_are_compact(self) -> bool:
+        """Tell whether masks find left-out strokes. They miss thin and scattered things."""
+        strokes = self._data.strokes
+        held_out_labels = self._data.held_out_labels
+        if not held_out_labels:  # Full masks were given, and show for themselves what they are.
+            return all(_is_compact(crop.mask) for crop in self._data.crops)
+        tested = strokes[np.isin(strokes.images, list(held_out_labels))]
+        scores = self.scores(strokes, tested, replace(COMPACT, patches=0), by_half=True)
+        of_learner = balanced_accuracy(scores.argmax(axis=1), tested.labels)
+        of_masks = balanced_accuracy(np.concatenate(list(held_out_labels.values())), tested.labels)
+        return of_masks > of_learner - _COMPACT_ACCURACY_GAP
+
+    def with_pseudo_labels(self) -> Samples:
+        """Return samples of masks and strokes, but not of the look-alikes that a mask left out."""
+        strokes = self._data.strokes
+        masks = self._data.pseudo_labelled
+        if not self._data.held_out_labels:
+            return masks
+        hyperparameters = replace(THIN, patches=0.5)
+        samples = self.feature_config(hyperparameters).samples(masks.raw)
+        scores = self._quick_learner(strokes, hyperparameters)(samples)
+        is_overruled = (scores.max(axis=1) > _LOOK_ALIKE_SCORE) & (scores.argmax(1) != masks.labels)
+        some_strokes = strokes[np.arange(0, len(strokes.labels), _STROKE_STEP)]
+        one_of_each_class = strokes[np.unique(strokes.labels, return_index=True)[1]]
+        return Samples.joined([some_strokes, masks[~is_overruled], one_of_each_class])
+
+    def best_hyperparameters(
+        self, samples: Samples, start: Hyperparameters, sigma_is_free: bool
+    ) -> Hyperparameters:
+        """Take colour alone if it makes hardly a fault. Or else try one change after another."""
+        colour_only = COLOUR_ONLY if sigma_is_free else replace(COLOUR_ONLY, sigma=start.sigma)
+        if self._error(samples, colour_only) < _COLOUR_ONLY_ERROR:
+            return colour_only
+        is_free = {"sigma": sigma_is_free, "patches": bool(self._data.projection.size)}
+        best = start
+        best_error = self._error(samples, start)
+        for name, values in _ALTERNATIVES.items():
+            for value in values if is_free.get(name, True) else ():
+                other = replace(best, **{name: value})
+                error = best_error if other == best else self._error(samples, other)
+                if error < _CLEAR_GAIN * best_error - _COLOUR_ONLY_ERROR:
+                    best = other
+                    best_error = error
+        return best
+
+    def best_smoothing(
+        self, samples: Samples, hyperparameters: Hyperparameters, priors: Floats, on_masks: bool
+    ) -> Smoothing:
+        """Return the smoothing under which the crops agree best with their masks, or their strokes."""
+        config = self.feature_config(hyperparameters)
+        edge = float(self._scales[0]) * _EDGE_SHARE
+        predicted = []
+        expected = []
+        for crop in self._data.crops:
+            truth = crop.mask if on_masks else crop.scribbles
+            for_training, _ = next(_folds(samples, samples[samples.images == crop.image_number]))
+            learner = self._quick_learner(samples[for_training], hyperparameters)
+            scorer = TileScorer(learner, config, Smoothing(0, edge), crop.features)
+            scores = scorer.scores(crop.features.tiles()[0]) + priors[:, None, None]
+            smoothed = (guided_filter(scores, crop.features.pixels, each, edge) for each in _RADII)
+            predicted.append([first_largest(planes)[truth > 0] for planes in smoothed])
+            expected.append(truth[truth > 0] - 1)
+        ious = np.array([_mean_iou(row, np.concatenate(expected)) for row in np.hstack(predicted)])
+        equals = np.compress(ious > ious.max() - _EQUAL_IOU, _RADII).tolist()
+        if on_masks:
+            return Smoothing(max(equals), edge)
+        # Strokes keep away from edges, so they cannot show the harm that a wide radius does there.
+        return Smoothing(1 if 1 in equals else min(equals), edge)
+
+    def scores(
+        self,
+        samples: Samples,
+        tested: Samples,
+        hyperparameters: Hyperparameters,
+        by_half: bool = False,
+    ) -> Floats:
+        """Score each tested sample by a learner that saw nothing of its fold."""
+        config = self.feature_config(hyperparameters)
+        scores = np.zeros((len(tested.labels), len(self._data.classes)))
+        for for_training, for_testing in _folds(samples, tested, by_half):
+            learner = self._quick_learner(samples[for_training], hyperparameters)
+            scores[for_testing] = learner(config.samples(tested.raw[for_testing]))
+        return scores
+
+    def _error(self, samples: Samples, hyperparameters: Hyperparameters) -> float:
+        scores = self.scores(samples, samples, hyperparameters)
+        return float(((scores.clip(0, 1) - one_hot(samples.labels)) ** 2).mean())
+
+    def _quick_learner(self, samples: Samples, hyperparameters: Hyperparameters) -> KernelMachine:
+        """Fit kernel ridge regression, which is LapRLS without the graph."""
+        rng = np.random.default_rng(self._seed)
+        per_class = _SAMPLES // len(self._data.classes) + 1
+        samples = samples[training_rows(samples.labels, per_class, 0, rng)]
+        rows = self.feature_config(hyperparameters).samples(samples.raw).astype(np.float64)
+        landmarks = draw(np.arange(len(rows)), _LANDMARKS, rng)
+        system = ReducedLapRLS(
+            rows, one_hot(samples.labels), None, hyperparameters.sigma, landmarks
+        )
+        return system.solve(SERIES["laprls.gamma1"], 0)
+
+
+def balanced_accuracy(predicted: Array, labels: Array) -> float:
+    """Return the mean, over the classes, of the share that is right."""
+    return float(np.mean([(predicted[labels == k] == k).mean() for k in np.unique(labels)]))
+
+
+def _folds(
+    samples: Samples, tested: Samples, by_half: bool = False
+) -> Iterator[tuple[Bools, Bools]]:
+    """Yield the samples to learn from and those to test.
+
+    A fold is whole images if the others show every class, and otherwise half of the strokes.
+    """
+    folds = samples.images % _MAX_FOLDS
+    tested_folds = tested.images % _MAX_FOLDS
+    class_counts = {len(np.unique(samples.labels[folds != fold])) for fold in range(_MAX_FOLDS)}
+    if by_half or class_counts != {len(np.unique(samples.labels))}:
+        folds = samples.halves
+        tested_folds = tested.halves
+    for fold in np.unique(tested_folds):
+        only_here = ~np.isin(samples.labels, samples.labels[folds != fold])  # A dot has no halves.
+        yield (folds != fold) | only_here, tested_folds == fold
+
+
+def _is_compact(mask: Array) -> bool:
+    step = _COMPACT_PIXELS
+    here = mask[step:, step:]
+    goes_on = (here == mask[:-step, :-step]) & (here == mask[:-step, step:])
+    return bool((np.bincount(here.ravel(), goes_on.ravel()) >= np.bincount(here.ravel()) / 2).all())
+
+
+def _mean_iou(predicted: Array, labels: Array) -> float:
+    pairs = [(predicted == k, labels == k) for k in np.unique(labels)]
+    return float(np.mean([(mask & truth).sum() / (mask | truth).sum() for mask, truth in pairs]))

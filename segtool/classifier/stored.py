@@ -1,0 +1,123 @@
+"""A classifier as plain values: a header for JSON, and named arrays. This is format 1.
+
+The format calls the feature config and the smoothing its "recipe", and the class priors "leanings".
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from segtool.classifier.features import FeatureConfig
+from segtool.classifier.model import PixelClassifier
+from segtool.classifier.tiles import Smoothing
+from segtool.core.arrays import Array
+from segtool.core.classes import ClassMap
+from segtool.core.errors import InputError
+from segtool.core.limits import MAX_BANDS, MAX_CLASSES
+from segtool.core.settings import Settings
+from segtool.features.filters import layout
+from segtool.learn.fuzzy import Memberships
+from segtool.learn.laprls import KernelMachine
+from segtool.learn.scorers import Transductive
+
+_SCORERS: Mapping[str, Any] = {
+    "kernel": KernelMachine,
+    "nearest": Transductive,
+    "centres": Memberships,
+}
+# Changing what features/filters.py computes needs another number here, and the old code.
+_FILTER_BANK_VERSION = 1
+# In pixels. Training never chooses so much, and a file that asks for more would only waste time.
+_MAX_SMOOTHING_RADIUS = 64
+
+
+def as_stored(classifier: PixelClassifier) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Return the header and the arrays."""
+    config = classifier.feature_config
+    header = {
+        "classes": asdict(classifier.classes),
+        "recipe": {
+            "bank": _FILTER_BANK_VERSION,
+            "bands": config.bands,
+            "smoothing": classifier.smoothing.radius,
+            "edge": classifier.smoothing.edge,
+        },
+        "scorer": next(name for name, kind in _SCORERS.items() if type(classifier.scorer) is kind),
+        **classifier.settings.as_report(),
+    }
+    arrays = {
+        "weights": config.weights,
+        "projection": config.projection,
+        "leanings": classifier.class_priors,
+        **vars(classifier.scorer),
+    }
+    return header, {name: np.asarray(values) for name, values in arrays.items()}
+
+
+def from_stored(
+    header: Mapping[str, Any], arrays: Mapping[str, Array], name: object
+) -> PixelClassifier:
+    """Return the classifier, once it has been tried on a sample."""
+    try:
+        with np.errstate(all="raise", under="ignore"):
+            classifier = _built(header, arrays)
+            _check(classifier)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{name} is a damaged model ({error}); copy or train it again.") from error
+    return classifier
+
+
+def _built(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> PixelClassifier:
+    recipe = header["recipe"]
+    is_finite = all(np.isfinite(values).all() for values in arrays.values())
+    if recipe["bank"] != _FILTER_BANK_VERSION or not is_finite:
+        raise ValueError("its features are unknown, or not numbers")
+    scorer_type = _SCORERS[header["scorer"]]
+    scorer_fields = [arrays[field.name] for field in fields(scorer_type)]
+    return PixelClassifier(
+        scorer_type(*(values if values.ndim else float(values) for values in scorer_fields)),
+        FeatureConfig(
+            int(recipe["bands"]),
+            arrays["weights"].astype(np.float32),
+            arrays["projection"].astype(np.float32),
+        ),
+        arrays["leanings"].astype(np.float32),
+        Smoothing(int(recipe["smoothing"]), float(recipe["edge"])),
+        _classes_from(header["classes"]),
+        Settings(
+            method=str(header["method"]),
+            refine=False,
+            values=dict(header["settings"]),
+            seed=int(header["seed"]),
+            pretrained=None if header["pretrained"] is None else str(header["pretrained"]),
+        ),
+    )
+
+
+def _classes_from(stored: Mapping[str, Any]) -> ClassMap:
+    return ClassMap(
+        tuple(map(int, stored["ids"])),
+        tuple(map(str, stored["names"])),
+        stored["foreground"],
+        bool(stored["keep_ids"]),
+        int(stored["background"]),
+        tuple((int(red), int(green), int(blue)) for red, green, blue in stored["palette"]),
+    )
+
+
+def _check(classifier: PixelClassifier) -> None:
+    config = classifier.feature_config
+    count = len(classifier.classes)
+    if not (
+        0 < config.bands <= MAX_BANDS
+        and 0 <= classifier.smoothing.radius <= _MAX_SMOOTHING_RADIUS
+        and 2 <= count == len(classifier.classes.names) <= MAX_CLASSES
+        and classifier.classes.foreground in (None, *range(count))
+        and config.weights.shape == (len(layout(config.bands)[0]) + config.projection.shape[1],)
+        and bool(config.projection.size) == (classifier.settings.pretrained is not None)
+        and classifier.scorer(config.samples(config.weights[None]))[0].shape == (count,)
+        and classifier.class_priors.shape == (count,)
+    ):
+        raise ValueError("its parts do not fit each other")

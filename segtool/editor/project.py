@@ -1,0 +1,210 @@
+"""The files that an editor was started for. It touches no others."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from segtool.core.errors import CallError
+from segtool.io.atomic import check_outputs
+from segtool.io.class_list import LABELMAP
+from segtool.io.folders import images_in
+from segtool.io.images.read import is_folder_of_images, mask_suffix
+from segtool.io.masks import MASK_SUFFIXES, VOLUME_SUFFIXES, check_suffix
+from segtool.io.names import stem_of, suffix_of
+from segtool.io.pairing import Pairing, edited_copy, kept_suggestion, owner_of, partners
+from segtool.io.progress import PROGRESS
+from segtool.io.stamps import read_stamp
+
+_SCRIBBLES, _MASKS = "scribbles", "masks"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an image's work may be kept. `usual` masks are those that the editor named itself."""
+
+    scribbles: Path
+    masks: tuple[Path, ...]
+    usual: bool
+
+    @property
+    def edited(self) -> Path:
+        """Return where edits go if saving would destroy the scribbles' own file."""
+        return edited_copy(self.scribbles)
+
+    def source(self) -> Path:
+        """Return the file that holds the newest scribbles, if any does."""
+        return self.edited if self.edited.exists() else self.scribbles
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An image, and the places of its work. `file` is its path below the folder."""
+
+    name: str
+    file: str
+    image: Path
+    truth: Path | None
+    places: tuple[Place, ...]
+    rough: Path | None = None
+
+    def suggestion(self) -> Path:
+        """Return where a suggestion is kept, once the user has accepted or corrected it."""
+        return kept_suggestion(self.place().scribbles)
+
+    def outline(self) -> Path | None:
+        """Return the file of the mask that the scribbles correct, if there is one."""
+        kept = self.place().source().exists() and self.suggestion().exists()
+        return self.rough or (self.suggestion() if kept else None)
+
+    def place(self) -> Place:
+        """Return the first place that holds scribbles, or else the first."""
+        return next((place for place in self.places if place.source().exists()), self.places[0])
+
+
+@dataclass(frozen=True)
+class Project:
+    """The images in order.
+
+    Attributes:
+        home: The folder of the class list and the progress.
+        skipped: Why each other file is left out.
+        doubts: Why an image was not given the files that are named like it.
+    """
+
+    entries: list[Entry]
+    home: Path
+    skipped: dict[Path, str]
+    doubts: dict[Path, str]
+
+    def notes(self) -> list[str]:
+        """Return a sentence for each file that was left out."""
+        skipped = [f"Skipped {path.name}: {why}." for path, why in sorted(self.skipped.items())]
+        return [*dict.fromkeys(self.doubts.values()), *skipped]
+
+
+def project_of(
+    source: Path,
+    scribbles: Path | None,
+    masks: Path | None,
+    truth: Path | None,
+    recursive: bool,
+    inputs: Sequence[Path | None] = (),
+    rough: Path | None = None,
+    page: str | None = None,
+) -> Project:
+    """Return the project of one image or of a folder. Work on either is found from the other."""
+    if is_folder_of_images(source):
+        project = _of_folder(source, scribbles, masks, truth, rough, recursive, page)
+    else:
+        image = source.resolve() if source.is_dir() else source  # "." has no name to work beside.
+        project = _of_image(image, scribbles, masks, truth, rough, page)
+    places = [entry.place() for entry in project.entries]
+    check_outputs(
+        [path for place in places for path in (place.scribbles, place.edited, *place.masks)],
+        [
+            *inputs,
+            *(
+                path
+                for entry in project.entries
+                for path in (entry.image, entry.truth, entry.rough)
+            ),
+        ],
+    )
+    return project
+
+
+def _of_folder(
+    folder: Path,
+    scribbles: Path | None,
+    masks: Path | None,
+    truth: Path | None,
+    rough: Path | None,
+    recursive: bool,
+    page: str | None,
+) -> Project:
+    drawn, made = scribbles or folder / _SCRIBBLES, masks or folder / _MASKS
+    listing = images_in(folder, recursive, [drawn, truth, rough], [made])
+    images, nothing = listing.files, Pairing({}, {})
+    found = partners(images, drawn, recursive, scribbles=True) if drawn.is_dir() else nothing
+    truths = partners(images, truth, recursive) if truth else nothing
+    roughs = partners(images, rough, recursive) if rough else nothing
+    usual = drawn.resolve() == (folder / _SCRIBBLES).resolve()
+
+    def named(within: Path, name: str, role: str, suffix: str) -> Path:
+        beside = within.resolve() == folder.resolve()  # There, a.png would pass for an image.
+        return within / (f"{name}_{role}{suffix}" if beside else name + suffix)
+
+    entries = []
+    for name, image in images.items():
+        path = found.found.get(name)
+        suffix = mask_suffix(image, path, page)
+        mask = named(made, name, "mask", suffix)
+        if path is None or _is_a_result(path):
+            path = named(drawn, name, "scribbles", suffix)
+        places = [Place(path, (mask,), masks is None)]
+        if usual:
+            alone = _beside(image, Path(name).name, suffix)
+            also = tuple(dict.fromkeys((mask, *alone.masks))) if masks is None else (mask,)
+            places.append(Place(alone.scribbles, also, masks is None))
+        file = image.relative_to(folder).as_posix()
+        entries.append(
+            Entry(name, file, image, truths.found.get(name), tuple(places), roughs.found.get(name))
+        )
+    used = {path for entry in entries for path in (entry.place().scribbles, *entry.place().masks)}
+    used |= {
+        folder / LABELMAP,
+        folder / PROGRESS,
+        folder / "edited",
+        folder / "replaced",
+        folder / "suggested",
+    }
+    skipped = {path: why for path, why in listing.skipped.items() if path not in used}
+    doubts = {
+        images[name]: why for name, why in (truths.doubts | roughs.doubts | found.doubts).items()
+    }
+    return Project(entries, folder if usual else drawn, skipped, doubts)
+
+
+def _of_image(
+    image: Path,
+    scribbles: Path | None,
+    mask: Path | None,
+    truth: Path | None,
+    rough: Path | None,
+    page: str | None,
+) -> Project:
+    stem, suffix = stem_of(image), mask_suffix(image, scribbles, page)
+    check_suffix(mask, MASK_SUFFIXES if suffix == ".png" else VOLUME_SUFFIXES, "a mask")
+    own, kinds = _beside(image, stem, suffix), [suffix] if suffix == ".png" else VOLUME_SUFFIXES
+    places = [Place(scribbles or own.scribbles, (mask,) if mask else own.masks, mask is None)]
+    if scribbles is None:
+        name = _name_for(image, stem, lambda name: image.parent / _SCRIBBLES / (name + suffix))
+        masks = (mask,) if mask else (*own.masks, image.parent / _MASKS / (name + suffix))
+        places.append(Place(image.parent / _SCRIBBLES / (name + suffix), masks, mask is None))
+    elif not scribbles.exists() and suffix_of(scribbles) not in kinds:
+        raise CallError(f"{scribbles} does not exist; end the name of new strokes with {suffix}.")
+    home = places[0].scribbles.parent
+    home = image.parent if home.resolve() == (image.parent / _SCRIBBLES).resolve() else home
+    return Project([Entry(stem, image.name, image, truth, tuple(places), rough)], home, {}, {})
+
+
+def _beside(image: Path, name: str, suffix: str) -> Place:
+    """Return the place of an image that is opened by itself."""
+    name = _name_for(image, name, lambda name: image.with_name(f"{name}_scribbles{suffix}"))
+    scribbles, mask = (image.with_name(f"{name}_{role}{suffix}") for role in ("scribbles", "mask"))
+    return Place(scribbles, (mask,), True)
+
+
+def _name_for(image: Path, otherwise: str, scribbles_of: Callable[[str], Path]) -> str:
+    """Return the stem, or the whole file name where a.jpg and a.png would share their work."""
+    if scribbles_of(image.name).exists():
+        return image.name
+    owner = owner_of(scribbles_of(stem_of(image)))
+    if owner is None or not image.with_name(owner).exists():
+        return otherwise
+    return stem_of(image) if owner == image.name else image.name
+
+
+def _is_a_result(path: Path) -> bool:
+    """Tell a mask, which pairs with its image for want of strokes, from scribbles."""
+    return "run" in read_stamp(path)

@@ -1,0 +1,130 @@
+"""--keep-unmarked-regions: train a classifier on one image's prompts, and add what it finds there."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import ndimage
+
+from segtool.classifier.training import train
+from segtool.core.arrays import Array, Bools
+from segtool.core.image import Image
+from segtool.core.levels import TOP_LEVEL
+from segtool.core.notes import collecting
+from segtool.core.prediction import Prediction
+from segtool.core.prompts import Prompts, with_scribbles
+from segtool.core.resample import pooled
+from segtool.core.settings import Settings
+from segtool.features.cache import ImageFeatures
+from segtool.interactive import options
+from segtool.interactive.context import features_for
+from segtool.methods.defaults import changed_values, series_settings
+
+# The pipeline's own `segment`, which the classifier needs for its pseudo-labels.
+Pipeline = Callable[[ImageFeatures, Prompts, Settings], Prediction]
+
+# A look-alike has at least this share of the median area of the marked objects.
+_MIN_AREA = 0.1
+# From this IoU, the classifier and the pipeline see the same things.
+_SAME_THINGS_IOU = 0.75
+# A rough mask's examples keep this share of its objects' size away from its borders,
+_BORDER_SHARE = 0.05
+# and its background's reach this far from the objects. Look-alikes may lie anywhere beyond.
+_BACKGROUND_SHARE = 0.25
+
+
+def add_look_alikes(
+    marked: Prediction,
+    features: ImageFeatures,
+    prompts: Prompts,
+    settings: Settings,
+    level: int,
+    pipeline: Pipeline,
+) -> Prediction:
+    """Return the marked objects, together with the others that look like them."""
+    if not options.shows_look_alikes(prompts):
+        reason = "look-alikes inside a box are kept anyway, and nothing outside it is"
+        options.report_no_effect(["--keep-unmarked-regions"], reason)
+        return marked
+    marked_labels = marked.labels_among(prompts.classes)
+    scribbles = pooled(prompts.scribbles, 1 << level)
+    if prompts.rough is not None:
+        scribbles = np.where(scribbles > 0, scribbles, _examples_in(marked_labels, prompts))
+    examples = Prompts(scribbles, prompts.classes)
+    if not examples.counts().all():  # In a preview, one class's strokes may hide another's.
+        return marked
+
+    image = _image_at(features, level)
+    segmenter = partial(pseudo_labels, pipeline, settings)
+    trained = train([lambda: (image, examples)], [], _classifier_settings(settings), segmenter)
+    classified = trained.classifier.predict(image)
+
+    surrounding = _frame_class(marked_labels)
+    is_marked = marked_labels != surrounding
+    is_classified = classified.labels != surrounding
+    iou = np.count_nonzero(is_marked & is_classified) / (
+        np.count_nonzero(is_marked | is_classified) + 1
+    )
+    are_objects = prompts.rough is not None or trained.from_masks or iou > _SAME_THINGS_IOU
+    if are_objects and is_marked.any():
+        labels = np.where(_new_objects(is_classified, is_marked), classified.labels, marked_labels)
+    else:
+        labels = classified.labels
+        unused = options.sam_options(settings) + options.refinement_options(settings)
+        unused += [key for key in changed_values(settings) if key.startswith("features.")]
+        reason = (
+            "these look-alikes are thin or scattered, so a pixel classifier makes the whole mask"
+        )
+        options.report_no_effect(unused, reason)
+    scribbles = prompts.at_level(level)
+    labels = with_scribbles(labels, scribbles)
+    return replace(classified, labels=labels, scribbles=scribbles, confidence=None)
+
+
+def _classifier_settings(settings: Settings) -> Settings:
+    """Return the defaults of `train`, with whatever the user has changed that applies there."""
+    keys = series_settings(settings.method).values
+    changed = {key: value for key, value in changed_values(settings).items() if key in keys}
+    return series_settings(settings.method, changed, settings.seed)
+
+
+def pseudo_labels(pipeline: Pipeline, settings: Settings, image: Image, prompts: Prompts) -> Array:
+    """Return the class indices that the pipeline gives, for a classifier to learn from."""
+    plain = replace(settings, keep_unmarked_regions=False, pretrained=None)
+    with collecting():  # Notes on masks that nobody sees would only puzzle.
+        return pipeline(features_for(image, plain), prompts, plain).labels_among(prompts.classes)
+
+
+def _image_at(features: ImageFeatures, level: int) -> Image:
+    """Return a level of the pyramid as a 16-bit image."""
+    valid = features.image.valid
+    step = 1 << level
+    pixels = np.moveaxis(features.pyramid[level], 0, -1) << 16 - TOP_LEVEL.bit_length()
+    return Image(pixels, valid=None if valid is None else valid[..., ::step, ::step])
+
+
+def _examples_in(labels: Array, prompts: Prompts) -> Array:
+    """Return scribbles inside a mask's objects, and on the background just around them."""
+    is_object = prompts.classes.objects()[labels]
+    size = np.count_nonzero(is_object) ** 0.5 / max(ndimage.label(is_object)[1], 1) ** 0.5
+    border = 2 * round(_BORDER_SHARE * size) + 1
+    is_inner = ndimage.minimum_filter(labels, border) == ndimage.maximum_filter(labels, border)
+    is_near = ndimage.maximum_filter(is_object, border + 2 * round(_BACKGROUND_SHARE * size) + 2)
+    return np.asarray((labels + 1) * (is_inner & is_near))
+
+
+def _frame_class(labels: Array) -> int:
+    frame = [labels.take([0, -1], axis) for axis in (-2, -1)]
+    return int(np.bincount(np.concatenate(frame, axis=None)).argmax())
+
+
+def _new_objects(is_classified: Bools, is_marked: Bools) -> Bools:
+    """Return the classifier's objects that touch no marked one, and are no specks."""
+    parts, _ = ndimage.label(ndimage.binary_opening(is_classified, axes=(-2, -1)))
+    marked_parts, _ = ndimage.label(is_marked)
+    median_area = np.median(np.bincount(marked_parts[is_marked])[1:])
+    is_new = np.bincount(parts.ravel()) > _MIN_AREA * median_area
+    is_new[0] = False
+    is_new[parts[is_marked]] = False
+    return np.asarray(is_new[parts])

@@ -1,0 +1,69 @@
+"""No option is silently ignored: it works, it is refused, or the user is told that it has no effect."""
+
+from collections.abc import Sequence
+
+from segtool.core.errors import InputError
+from segtool.core.image import Image, check_flat
+from segtool.core.notes import NoEffect, warn
+from segtool.core.prompts import Prompts
+from segtool.core.settings import Settings
+from segtool.interactive.context import Context
+from segtool.methods.defaults import DEFAULT_METHOD, REFINEMENT, changed_values
+
+
+def check_options(image: Image, prompts: Prompts, settings: Settings) -> None:
+    """Refuse what cannot work together."""
+    if prompts.is_outlined() or settings.pretrained is not None:
+        check_flat(image, "A box, a rough mask or SAM")
+    if not settings.refine and prompts.is_outlined() and not prompts.is_exact:
+        raise InputError(
+            "With --no-refine, only strokes count; leave out the box or the rough mask."
+        )
+    if not settings.refine and settings.keep_unmarked_regions and not prompts.is_exact:
+        report_no_effect(["--keep-unmarked-regions"], "--no-refine keeps every region anyway")
+
+
+def report_unused_options(context: Context) -> None:
+    """Name the options whose stages these prompts give no work to."""
+    settings = context.settings
+    prompts = context.prompts
+    learns_look_alikes = settings.keep_unmarked_regions and shows_look_alikes(prompts)
+    unused = [] if learns_look_alikes else learner_options(settings)
+    if prompts.is_exact:
+        unused += sam_options(settings)
+        unused += refinement_options(settings) if context.corrections() is None else []
+        reason = "a suggestion, or a rough mask that lies on the image's edges, is kept as it is"
+        report_no_effect(unused, reason)
+    elif prompts.rough is not None:
+        report_no_effect(unused, "the method learns from strokes, which only correct a rough mask")
+    elif prompts.box is not None and not context.initial.scribbles.any():
+        report_no_effect(unused, "beside a box, the method needs long strokes of two classes")
+
+
+def shows_look_alikes(prompts: Prompts) -> bool:
+    """Tell whether the prompts have an example of every class, to find its look-alikes from."""
+    return prompts.box is None or prompts.rough is not None or bool(prompts.counts().all())
+
+
+def learner_options(settings: Settings) -> list[str]:
+    """Return the options that the user gave for the method."""
+    options = ["--method"] * (settings.method != DEFAULT_METHOD) + ["--seed"] * (settings.seed != 0)
+    return options + [key for key in changed_values(settings) if key not in REFINEMENT]
+
+
+def refinement_options(settings: Settings) -> list[str]:
+    """Return the options that the user gave for the superpixels and the cut."""
+    return [key for key in changed_values(settings) if key in REFINEMENT]
+
+
+def sam_options(settings: Settings) -> list[str]:
+    """Return --pretrained, if the user gave it."""
+    return ["--pretrained"] * (settings.pretrained is not None)
+
+
+def report_no_effect(options: Sequence[str], reason: str) -> None:
+    """Tell the user, if there are any such options."""
+    if options:
+        *others, last = options
+        subject = f"{', '.join(others)} and {last} have" if others else f"{last} has"
+        warn(NoEffect(f"{subject} no effect: {reason}."))

@@ -1,0 +1,39 @@
+"""Where the two engines meet: masks for a classifier to learn from, and corrections to its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from segtool.classifier.model import PixelClassifier
+from segtool.classifier.training import TrainingResult, train
+from segtool.classifier.training_set import LabelledImage, UnlabelledImage
+from segtool.core.image import Image
+from segtool.core.prediction import Prediction
+from segtool.core.prompts import Prompts
+from segtool.core.settings import Settings
+from segtool.interactive.context import features_for
+from segtool.interactive.look_alikes import pseudo_labels
+from segtool.interactive.pipeline import segment
+from segtool.methods.defaults import image_settings
+
+
+def train_classifier(
+    labelled: Sequence[LabelledImage], unlabelled: Sequence[UnlabelledImage], settings: Settings
+) -> TrainingResult:
+    """Train, with pseudo-labels from the pipeline's defaults."""
+    segmenter = partial(pseudo_labels, segment, image_settings(seed=settings.seed))
+    return train(labelled, unlabelled, settings, segmenter)
+
+
+def predict_and_correct(classifier: PixelClassifier, image: Image, prompts: Prompts) -> Prediction:
+    """Return a classifier's mask, in which strokes correct their own slice."""
+    result = classifier.predict(image)
+    settings = image_settings()
+    label_planes = result.labels.reshape(-1, *image.shape[-2:])
+    scribble_planes = prompts.scribbles.reshape(label_planes.shape)
+    for plane, labels, scribbles in zip(image.planes(), label_planes, scribble_planes, strict=True):
+        if scribbles.any():
+            exact = Prompts(scribbles, prompts.classes, prompts.box, rough=labels, is_exact=True)
+            corrected = segment(features_for(plane, settings), exact, settings)
+            labels[:] = corrected.labels_among(prompts.classes)
+    return replace(result, labels=label_planes.reshape(image.shape), scribbles=prompts.scribbles)

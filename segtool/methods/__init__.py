@@ -1,0 +1,1 @@
+"""The papers' methods, and the samples that they take from an image or a table."""

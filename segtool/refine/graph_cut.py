@@ -1,0 +1,84 @@
+"""Alternate between the unary terms and the cut, then drop the parts that hold no stroke."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from segtool.core.arrays import Floats
+from segtool.core.notes import note
+from segtool.core.scores import margins_of, softmax
+from segtool.core.settings import Settings
+from segtool.features.superpixels import Superpixels
+from segtool.refine.cues import Cues
+from segtool.refine.fitted import WEIGHTS
+from segtool.refine.solvers import Solvers
+from segtool.refine.surrounding import surrounding_chances
+from segtool.refine.unary import unary_terms
+
+# A factor on the cut's result, so that each round takes the one before at its word.
+_SHARPNESS = 2.0
+# The fit treats the last round's scores, divided by this, as log-odds.
+OVERCONFIDENCE = 4.0
+
+# A superpixel looks like an object if the learner gives the surrounding class less than this score,
+_LOOK_ALIKE_SCORE = 0.2
+# and its distance in appearance to an object's stroke is smaller by this logarithm.
+_LOOK_ALIKE_MARGIN = 0.5
+# Such superpixels deserve a note from these shares of the objects' area: all, and the largest part.
+_LOOK_ALIKE_AREA = 0.5
+_LOOK_ALIKE_PART_AREA = 0.05
+
+
+def graph_cut(
+    superpixels: Superpixels, counts: Floats, learner_scores: Floats, settings: Settings
+) -> Floats:
+    """Return (classes, n) log-odds, from the scribbled pixels and a learner's scores in that shape."""
+    cues = Cues(superpixels, counts, learner_scores, WEIGHTS, Solvers(superpixels.graph))
+    surrounding = surrounding_chances(cues)
+    *_, scores = cut_rounds(cues, surrounding, settings["refine.smoothness"])
+    scores = _without_unmarked_parts(scores, cues, surrounding)
+    if not settings.keep_unmarked_regions:
+        _note_look_alikes(scores, cues, int(surrounding.argmax()))
+    return scores / np.float32(OVERCONFIDENCE)
+
+
+def cut_rounds(cues: Cues, surrounding: Floats, smoothness: float) -> Iterator[Floats]:
+    """Yield the scores after each round, in which every class is cut from the rest."""
+    weights = cues.weights
+    scores = unary_terms(cues.counts, cues.from_strokes, surrounding, weights, 0)
+    for number, round_smoothness in enumerate(weights.smoothness, 1):
+        all_cues = cues.from_strokes | cues.from_previous(softmax(scores), surrounding)
+        unary = unary_terms(cues.counts, all_cues, surrounding, weights, number)
+        pairwise = smoothness * round_smoothness * cues.pairwise
+        cut = cues.solvers.relaxed_cut(cues.superpixels.areas, pairwise, margins_of(unary))
+        scores = _SHARPNESS * cut
+        yield scores
+
+
+def _without_unmarked_parts(scores: Floats, cues: Cues, surrounding: Floats) -> Floats:
+    """Give each part with no stroke to its second-best class."""
+    labels = scores.argmax(axis=0)
+    winners = labels, np.arange(len(labels))
+    # The surrounding class also shows through holes, where nobody draws.
+    anchors = (cues.counts[winners] > 0) | (surrounding[labels, 0] > 0.5)
+    is_kept = cues.superpixels.graph.attached(labels, anchors)
+    second_best = np.partition(scores, -2, axis=0)[-2]
+    scores = scores.copy()
+    scores[winners] = np.where(is_kept, scores[winners], second_best - 1)
+    return scores
+
+
+def _note_look_alikes(scores: Floats, cues: Cues, surrounding: int) -> None:
+    """Say so if much that looks like an object is left out, and not only in specks."""
+    areas = cues.superpixels.areas
+    is_object = scores.argmax(axis=0) != surrounding
+    left_out = (
+        ~is_object
+        & (cues.from_strokes["learner"][surrounding] < _LOOK_ALIKE_SCORE)
+        & (margins_of(cues.from_strokes["similarity"])[surrounding] < -_LOOK_ALIKE_MARGIN)
+    )
+    object_area = areas @ is_object
+    if areas @ left_out > _LOOK_ALIKE_AREA * object_area:
+        parts = cues.superpixels.graph.parts(left_out)[left_out]
+        if np.bincount(parts, areas[left_out]).max() > _LOOK_ALIKE_PART_AREA * object_area:
+            note("Much that looks like the object has no stroke; --keep-unmarked-regions keeps it.")

@@ -1,0 +1,69 @@
+"""Fit a small network to weighted rows of cues."""
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
+
+from segtool.core.arrays import Array
+from segtool.learn.network import Network
+from training.storing import DECIMALS
+
+ROWS_PER_PASS = 500_000
+# Each rate gets one pass over rows that are drawn afresh.
+_LEARNING_RATES = np.geomspace(0.008, 0.0002, 20)
+_BATCH_SIZE = 1024
+_L2_PENALTY = 0.01
+# Rows are drawn by their weight to this power, and the loss carries the rest of it.
+_DRAWING_POWER = 0.75
+# Added to each cue's standard deviation, since some are constant.
+_MIN_SCALE = 1e-3
+
+
+class Rows(NamedTuple):
+    """(n, cues), the true probability of each row, and how much it counts."""
+
+    cues: Array
+    targets: Array
+    weights: Array
+
+
+def some_rows(rows: Rows, interest: Array, count: int, rng: Generator) -> Rows:
+    """Keep about so many rows, more of the interesting ones, and weigh them to stand for all."""
+    importance = rows.weights * interest
+    chance = np.minimum(count * importance / max(importance.sum(), 1e-12), 1)
+    kept = rng.random(len(chance)) < chance
+    return Rows(rows.cues[kept], rows.targets[kept], rows.weights[kept] / chance[kept])
+
+
+def fit_network(parts: Sequence[Rows], hidden: tuple[int, ...], rng: Generator) -> Network:
+    """Minimise weighted cross-entropy, and fold the cues' scaling into the first layer."""
+    cues, targets, weights = map(np.concatenate, zip(*parts, strict=True))
+    mean = cues.mean(axis=0, dtype=np.float64).astype(np.float32)
+    scale = cues.std(axis=0, dtype=np.float64).astype(np.float32) + _MIN_SCALE
+    cues = (cues - mean) / scale
+    chance = weights.astype(float) ** _DRAWING_POWER
+    loss_weights = np.float32(weights ** (1 - _DRAWING_POWER))
+    learner = MLPClassifier(
+        hidden,
+        alpha=_L2_PENALTY,
+        batch_size=_BATCH_SIZE,
+        max_iter=1,
+        warm_start=True,
+        shuffle=False,
+        random_state=int(rng.integers(1 << 31)),
+    )
+    for rate in _LEARNING_RATES:
+        drawn = rng.choice(len(cues), ROWS_PER_PASS, p=chance / chance.sum())
+        labels = rng.random(len(drawn)) < targets[drawn]
+        learner.set_params(learning_rate_init=rate)
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):  # It never converges.
+            learner.fit(cues[drawn], labels, sample_weight=loss_weights[drawn])
+    layers = [np.vstack(layer) for layer in zip(learner.coefs_, learner.intercepts_, strict=True)]
+    layers[0][:-1] /= scale[:, None]
+    layers[0][-1] -= mean @ layers[0][:-1]
+    return Network([np.round(layer, DECIMALS).astype(np.float32) for layer in layers])
