@@ -64,7 +64,7 @@ def variation_rows(data: Sets) -> Iterator[list[object]]:
         "Cropped, so that the object leaves the frame": [
             variations.cropped(case, rng) for case in cases
         ],
-        "A dab of each stroke": [variations.clicked(case, rng) for case in cases],
+        "A click of each stroke": [variations.clicked(case, rng) for case in cases],
         "Made-up grey scans": [variations.phantom(rng) for _ in range(60)],
     }
     for name, group in groups.items():

@@ -6,7 +6,8 @@ from scipy import ndimage
 from segtool.core.arrays import Array
 from segtool.core.levels import displayed
 from segtool.core.resample import resize_plane
-from segtool.pretrained import questions, sam
+from segtool.pretrained import sam
+from segtool.pretrained.candidates import points_on
 
 
 def plain_sam(image: Array, scribbles: Array) -> Array:
@@ -19,27 +20,25 @@ def plain_sam(image: Array, scribbles: Array) -> Array:
 
 def _logits(encoding: sam.Encoding, scribbles: Array, mark: int) -> Array:
     """Three points, the mask that agrees best, then up to six points on contradicted strokes."""
-    own, other = scribbles == mark, (scribbles != mark) & (scribbles > 0)
+    strokes, other = scribbles == mark, (scribbles != mark) & (scribbles > 0)
 
-    def points_on(pixels: Array, count: int, inside: bool) -> list[sam.Point]:
+    def grid_points(pixels: Array, count: int, inside: bool) -> list[sam.Point]:
         down, across = sam.GRID / np.array(scribbles.shape)
-        return [
-            (y * down, x * across, inside) for y, x, _ in questions.spread(pixels, count, inside)
-        ]
+        return [(y * down, x * across, inside) for y, x, _ in points_on(pixels, count, inside)]
 
-    def disagreement(mask: sam.Answer) -> float:
+    def disagreement(mask: sam.SamMask) -> float:
         inside = resize_plane(mask.logits, scribbles.shape) > 0
-        return float((~inside[own]).mean() + inside[other].mean())
+        return float((~inside[strokes]).mean() + inside[other].mean())
 
-    points = points_on(own, 3, True)
+    points = grid_points(strokes, 3, True)
     mask = min(encoding.masks(points), key=disagreement)
     for _ in range(6):
         inside = resize_plane(mask.logits, scribbles.shape) > 0
-        wrong = (own & ~inside) | (other & inside)
+        wrong = (strokes & ~inside) | (other & inside)
         if wrong.sum() <= 0.002 * np.count_nonzero(scribbles):
             break
         pieces = ndimage.label(wrong, np.ones((3, 3)))[0]
         piece = pieces == np.bincount(pieces[wrong]).argmax()
-        points += points_on(piece, 1, bool(own[piece].mean() > 0.5))
-        (mask,) = encoding.masks(points, last=mask.logits)
+        points += grid_points(piece, 1, bool(strokes[piece].mean() > 0.5))
+        (mask,) = encoding.masks(points, previous=mask.logits)
     return resize_plane(mask.logits, scribbles.shape)

@@ -25,7 +25,7 @@ from training.encodings import cached_encoder
 from training.parallel import parallel_map
 from training.sets import Case
 
-LENGTHS = {"Whole": None, "Short": 0.05, "Dabs": 0.01}  # How far from a point a stroke reaches.
+LENGTHS = {"Whole": None, "Short": 0.05, "Clicks": 0.01}  # How far from a point a stroke reaches.
 ONLY_ENCODE = """
 import sys, numpy, torch, PIL.Image
 from transformers import Sam2Model

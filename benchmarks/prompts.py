@@ -24,8 +24,8 @@ def labels_of(case: Case, pretrained: str | None = None) -> Array:
     return segtool.segment(case.image, case.scribbles, pretrained=pretrained).labels
 
 
-def dabbed(case: Case, rng: Generator, pretrained: str | None) -> list[float]:
-    """Return IoU after 0 to 5 corrections, the harmful dabs, and all dabs."""
+def clicked(case: Case, rng: Generator, pretrained: str | None) -> list[float]:
+    """Return IoU after 0 to 5 corrections, the harmful clicks, and all clicks."""
     labels = labels_of(case, pretrained)
     ious = [case.iou(labels)]
     alone = [
@@ -45,13 +45,13 @@ def print_corrections(groups: dict[str, list[Case]], pretrained: str | None = No
     """Print a row for each group."""
     totals = {
         name: np.mean(
-            parallel_map(partial(dabbed, pretrained=pretrained), cases, np.random.default_rng(0)),
+            parallel_map(partial(clicked, pretrained=pretrained), cases, np.random.default_rng(0)),
             axis=0,
         )
         for name, cases in groups.items()
     }
     rows = ([name, *own[[0, 1, 2, 3, 5]], f"{own[6] / own[7]:.1%}"] for name, own in totals.items())
-    print_table(["", "First answer", 1, 2, 3, "5 dabs", "Harmful"], rows)
+    print_table(["", "First answer", 1, 2, 3, "5 clicks", "Harmful"], rows)
 
 
 def outlined(case: Case, _: Generator) -> list[float]:

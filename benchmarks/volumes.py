@@ -45,7 +45,7 @@ def on_hearts(data: Path) -> Iterator[list[object]]:
 
 
 def corrected(stack: Stack) -> list[float]:
-    """Return the IoU at first, and after each of five dabs at the deepest point of any error."""
+    """Return the IoU at first, and after each of five clicks at the deepest point of any error."""
     scribbles, ious = stack.scribbles.copy(), []
     for _ in range(6):
         labels = replace(stack, scribbles=scribbles).segmented()
@@ -53,8 +53,10 @@ def corrected(stack: Stack) -> list[float]:
         wrong = np.pad(labels != stack.truth, [(0, 0), (1, 1), (1, 1)])
         depths = np.array([ndimage.distance_transform_edt(own)[1:-1, 1:-1] for own in wrong])
         z, y, x = np.unravel_index(depths.argmax(), depths.shape)
-        dab = z, *draw.disk((y, x), 3, shape=depths.shape[1:])
-        scribbles[dab] = np.where(stack.truth[dab] == stack.truth[z, y, x], stack.truth[dab], 0)
+        click = z, *draw.disk((y, x), 3, shape=depths.shape[1:])
+        scribbles[click] = np.where(
+            stack.truth[click] == stack.truth[z, y, x], stack.truth[click], 0
+        )
     return ious
 
 

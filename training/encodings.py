@@ -1,7 +1,9 @@
-"""Keep images' encodings on disk, since fitting and measuring ask about each image many times."""
+"""Keep what SAM has computed, since fitting and measuring prompt each image many times."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +15,39 @@ from segtool.pretrained import sam
 _ENCODE = sam.encode
 
 
+@dataclass(frozen=True)
+class _RememberingEncoding(sam.Encoding):
+    """It decodes each prompt once. A series of corrections repeats all the prompts before."""
+
+    decoded: dict[object, list[sam.SamMask]] = field(default_factory=dict)
+
+    def masks(
+        self, points: Sequence[sam.Point], box: Array | None = None, previous: Array | None = None
+    ) -> list[sam.SamMask]:
+        key = tuple(points), _digest(box), _digest(previous)
+        if key not in self.decoded:
+            self.decoded[key] = super().masks(points, box, previous)
+        return self.decoded[key]
+
+
 def cached_encoder(folder: Path) -> Callable[[str, Array], sam.Encoding]:
     """Return a stand-in for sam.encode that keeps its results, 16 MB an image, in a folder."""
 
+    @lru_cache(maxsize=1)
+    def read(name: str, path: Path) -> sam.Encoding:
+        with np.load(path) as stored:
+            return _RememberingEncoding(sam.load(name), list(stored.values()))
+
     def encode(name: str, rgb: Array) -> sam.Encoding:
-        path = folder / f"{name}-{hashlib.sha256(rgb.tobytes()).hexdigest()[:16]}.npz"
+        path = folder / f"{name}-{_digest(rgb)}.npz"
         if not path.exists():
             embeddings = _ENCODE(name, rgb).embeddings
             with replacing(path) as file:
                 np.savez(file, *embeddings)
-        with np.load(path) as stored:
-            return sam.Encoding(sam.load(name), list(stored.values()))
+        return read(name, path)
 
     return encode
+
+
+def _digest(values: Array | None) -> str | None:
+    return None if values is None else hashlib.sha256(values.tobytes()).hexdigest()[:16]

@@ -13,31 +13,38 @@ import numpy as np
 from autograd import grad
 from autograd.misc.optimizers import adam
 from numpy.random import Generator
-from segtool.pretrained.questions import candidates
-from segtool.refine.weights import FITTED
-from segtool.segmenter.scores import first_answer
 
 from segtool.core.arrays import Array
 from segtool.core.image import Image
 from segtool.core.prompts import Prompts
-from segtool.interactive.context import features_for
+from segtool.core.scores import margins_of
+from segtool.interactive.context import Context, features_for
+from segtool.interactive.estimate import outline_scores, stroke_scores
+from segtool.learn.network import Network
 from segtool.methods.defaults import image_settings
 from segtool.pretrained import choice, fusion, sam
-from segtool.refine.unary import margins_of
-from training import sets, variations
+from segtool.pretrained.candidates import candidates_for
+from training import sets, users, variations
 from training.encodings import cached_encoder
-from training.fit_networks import outlined
 from training.parallel import parallel_map
 from training.sets import Case
-from training.storing import origin, write
+from training.storing import origin, write_network
 
 SOURCES = (
     "voc-fit, heart and every fourth of objects, without their test fifth; the tuning half of "
     "grabcut and graz, and every fourth of weizmann"
 )
 SETTINGS = image_settings(pretrained="sam2")
-CELLS, CANDIDATES, HIDDEN = 400, 14, 8
-MEMBERS, STEPS, BATCH, DECAY = 4, 1200, 64, 3e-4
+# Of each image: the classes that give an example, and the cells that stand for all disputed ones.
+MAX_CLASSES = 4
+CELLS = 400
+MAX_CANDIDATES = 14
+# The network is the mean of so many, each with so many hidden units.
+MEMBERS = 4
+HIDDEN = 8
+STEPS = 1200
+BATCH = 64
+WEIGHT_DECAY = 3e-4
 
 
 def cases_of(data: Path) -> list[Case]:
@@ -54,31 +61,35 @@ def prompts_for(case: Case, rng: Generator) -> list[Prompts]:
     case = case if case.scribbles.any() else variations.redrawn(case, rng)
     if case.truth.max() > 2:
         return [case.prompts(), variations.shortened(case, rng, 0.05).prompts()]
-    short = [
-        variations.shortened(case, rng, own).prompts() for own in (0.01, rng.uniform(0.03, 0.08))
-    ]
-    return [case.prompts(), *short, outlined(case, rng.choice(["box", "rough"]), rng)]
+    reaches = 0.01, rng.uniform(0.03, 0.08)
+    short = [variations.shortened(case, rng, reach).prompts() for reach in reaches]
+    outline = users.loose_box if rng.choice(["box", "rough"]) == "box" else users.rough_mask
+    return [case.prompts(), *short, outline(case, rng)]
 
 
 def examples_of(case: Case, rng: Generator) -> list[dict[str, Array]]:
-    """Return an example for each class that the model is asked about, under each prompt."""
-    features, examples = features_for(Image(case.image), SETTINGS), []
-    superpixels, encoding = features.superpixels(), fusion.encoding_of(features, "sam2")
+    """Return an example for each class that SAM is prompted for, under each kind of prompt."""
+    features = features_for(Image(case.image), SETTINGS)
+    encoding = fusion.encoding_of(features, "sam2")
+    examples = []
     for prompts in prompts_for(case, rng):
-        counts = prompts.counts_in(superpixels.ids, superpixels.count)
-        scores, first = first_answer(features, prompts, counts, SETTINGS, FITTED)
-        graph = fusion.on_grid(scores.take(superpixels.ids, axis=1))
-        targets = fusion.targets_of(prompts.only(first, superpixels.ids), graph)
-        for k, target in list(targets.items())[:4]:
-            found = candidates(encoding, target)
+        context = Context.of(features, prompts, SETTINGS)
+        evidence = stroke_scores(context) + outline_scores(context)
+        graph = fusion.on_grid(evidence.take(features.superpixels().ids, axis=1))
+        terms = margins_of(fusion.graph_term(graph).reshape(len(graph), -1)) / 2
+        by_class = fusion.class_prompts_of(context.initial, graph)
+        for k, class_prompts in list(by_class.items())[:MAX_CLASSES]:
+            candidates = candidates_for(encoding, class_prompts)
             truth = fusion.on_grid(np.array([case.truth == prompts.classes.ids[k], case.truth > 0]))
-            logits = np.clip([mask.logits for _, mask in found], -choice.SURE, choice.SURE)
-            term = margins_of(fusion.graph_term(graph).reshape(len(graph), -1))[k] / 2
-            example = sampled(logits.reshape(len(found), -1), term, truth, rng)
-            example |= {"cues": choice.cues_of(found, target), "offered": np.ones(len(found))}
+            logits = np.array([mask.logits.ravel() for _, mask in candidates])
+            example = sampled(
+                logits.clip(-choice.MAX_LOGIT, choice.MAX_LOGIT), terms[k], truth, rng
+            )
+            example["cues"] = choice.candidate_cues(candidates, class_prompts)
+            example["offered"] = np.ones(len(candidates))
             for key in ("logits", "cues", "offered"):
-                rows = example[key]
-                example[key] = np.concatenate([rows, 0 * rows[[0] * (CANDIDATES - len(rows))]])
+                padding = np.zeros((MAX_CANDIDATES - len(candidates), *example[key].shape[1:]))
+                example[key] = np.concatenate([example[key], padding])
             examples.append(example)
     return examples
 
@@ -99,7 +110,7 @@ def sampled(logits: Array, term: Array, truth: Array, rng: Generator) -> dict[st
 
 
 def soft_iou(layers: list[Array], examples: dict[str, Array], sharpness: float = 4) -> Any:
-    """Return each example's IoU as choice.chosen and the fusion would give it, but smooth."""
+    """Return each example's IoU as choice.combined_logits and the fusion would give it, but smooth."""
     hidden = anp.maximum(examples["cues"] @ layers[0][:-1] + layers[0][-1], 0)
     outputs = hidden @ layers[1][:-1] + layers[1][-1]
     merits = outputs[..., 0] - 100 * (1 - examples["offered"])
@@ -123,31 +134,24 @@ def fitted(examples: list[dict[str, Array]], rng: Generator) -> list[Array]:
     def loss(layers: list[Array], _: int) -> Any:
         some = rng.integers(len(examples), size=BATCH)
         ious = soft_iou(layers, {key: values[some] for key, values in stacked.items()})
-        return DECAY * sum(anp.sum(layer[:-1] ** 2) for layer in layers) - anp.mean(ious)
+        return WEIGHT_DECAY * sum(anp.sum(layer[:-1] ** 2) for layer in layers) - anp.mean(ious)
 
     def member() -> list[Array]:
-        own = [rng.normal(0, 0.1, shape) for shape in ((len(mean) + 1, HIDDEN), (HIDDEN + 1, 3))]
+        shapes = (len(mean) + 1, HIDDEN), (HIDDEN + 1, 3)
+        layers = [rng.normal(0, 0.1, shape) for shape in shapes]
         for rate in (0.02, 0.005, 0.001):
-            own = adam(grad(loss), own, num_iters=STEPS // 3, step_size=rate)
-        return own
+            layers = adam(grad(loss), layers, num_iters=STEPS // 3, step_size=rate)
+        return layers
 
     # One fit depends much on its start. The mean of several is itself one wider network.
     firsts, lasts = zip(*(member() for _ in range(MEMBERS)), strict=True)
     layers = [
         np.hstack(firsts),
-        np.vstack([*(own[:-1] for own in lasts), sum(lasts)[-1]]) / MEMBERS,
+        np.vstack([*(last[:-1] for last in lasts), sum(lasts)[-1]]) / MEMBERS,
     ]
     layers[0][:-1] /= spread[:, None]
     layers[0][-1] -= mean @ layers[0][:-1]
     return layers
-
-
-def store(layers: list[Array], seed: int) -> None:
-    """Write the network, with what made it."""
-    made_by = origin(
-        f"python -m training.fit_choice DATA --cache FOLDER --seed {seed}", SOURCES, seed
-    )
-    write(choice.FILE, {"made_by": made_by, "layers": [own.round(3).tolist() for own in layers]})
 
 
 if __name__ == "__main__":
@@ -156,7 +160,10 @@ if __name__ == "__main__":
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
+    command = f"python -m training.fit_choice DATA --cache FOLDER --seed {given.seed}"
+    made_by = origin(command, SOURCES, given.seed)
     with patch.object(sam, "encode", cached_encoder(given.cache)):
-        made = parallel_map(examples_of, cases_of(given.data), np.random.default_rng(given.seed))
-    examples = [example for each in made for example in each]
-    store(fitted(examples, np.random.default_rng(given.seed)), given.seed)
+        by_case = parallel_map(examples_of, cases_of(given.data), np.random.default_rng(given.seed))
+    examples = [example for each in by_case for example in each]
+    layers = fitted(examples, np.random.default_rng(given.seed))
+    write_network(choice.FILE, Network(layers), made_by)

@@ -1,4 +1,4 @@
-"""How a user is simulated: correcting dabs, boxes and rough masks, all made from the truth."""
+"""How a user is simulated: correcting clicks, boxes and rough masks, all made from the truth."""
 
 from dataclasses import replace
 
@@ -12,15 +12,15 @@ from segtool.core.arrays import Array
 from training.sets import Case
 
 RADIUS = 5
-HARM = 0.03  # A dab that costs more IoU than this is harmful.
+HARM = 0.03  # A click that costs more IoU than this is harmful.
 
 
 def with_click(case: Case, place: tuple[int, ...], radius: float = RADIUS) -> Case:
-    """Add a dab of the true class, cut to that class."""
+    """Add a click of the true class, cut to that class."""
     y, x = np.ogrid[: case.truth.shape[0], : case.truth.shape[1]]
     own = case.truth[place]
-    dab = ((y - place[0]) ** 2 + (x - place[1]) ** 2 <= radius**2) & (case.truth == own)
-    return replace(case, scribbles=np.where(dab, own, case.scribbles))
+    click = ((y - place[0]) ** 2 + (x - place[1]) ** 2 <= radius**2) & (case.truth == own)
+    return replace(case, scribbles=np.where(click, own, case.scribbles))
 
 
 def deepest_in_largest_error(labels: Array, truth: Array) -> tuple[int, ...] | None:

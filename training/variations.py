@@ -91,7 +91,7 @@ def phantom(rng: Generator) -> Case:
 
 
 def clicked(case: Case, rng: Generator) -> Case:
-    """Keep only a short dab of each stroke."""
+    """Keep only a short click of each stroke."""
     return shortened(case, rng, 0, 0.01, 0.04)
 
 

@@ -80,10 +80,10 @@ def varied(stack: Stack, data: Path, rng: Generator) -> Stack:
     for z in np.flatnonzero(kept & ~scribbles.any(axis=(1, 2))):
         scribbles[z] = _strokes_on(truth[z], rng)
     scribbles *= kept[:, None, None]
-    for _ in range(rng.choice([0, 0, 3, 8])):  # Dabs, as corrections are.
+    for _ in range(rng.choice([0, 0, 3, 8])):  # Clicks, as corrections are.
         z, y, x = rng.choice(np.argwhere(ndimage.maximum_filter(truth, (3, 15, 15)) > 1))
-        dab = np.s_[z, y : y + 3, x : x + 3]
-        scribbles[dab] = np.where(truth[dab] == truth[z, y, x], truth[dab], scribbles[dab])
+        click = np.s_[z, y : y + 3, x : x + 3]
+        scribbles[click] = np.where(truth[click] == truth[z, y, x], truth[click], scribbles[click])
     # With so few patients, a network would know each by its shape and shades, were they not bent.
     places = np.indices(truth.shape, np.float32)
     for axis in (1, 2):

@@ -91,7 +91,7 @@ def _stored_as_brushes(folder: Folder, entry: Entry, annotation: Annotation) -> 
         return False
     with suppress(InputError):
         document = folder.document(entry, keep=False)
-        save(document.stored(None), entry.image.name, document.image)
+        save(document.strokes.read(None), entry.image.name, document.image)
         return True
     return False
 

@@ -5,6 +5,7 @@ grows as far as a small network finds that the same error goes on. So a correcti
 is joined to it, only towards its own class, and the order of the corrections does not matter.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +31,10 @@ _MAX_ODDS = 5
 _HELD_ODDS = 1
 # The least log-odds of a corrected superpixel, so that the edge stage does not take it back.
 _MIN_LEAD = 1.5
+# A colour is a correction's own within this distance in appearance, which is little more than noise,
+# if the rival strokes are so many times as far.
+_PLAIN_DISTANCE = 0.06
+_DISTINCT_RATIO = 3
 
 # The values from here on shape the cues. The network is fitted to them, so a change needs a refit.
 # The graph cut counts strokes in pixels. A hundredth of a superpixel stands for one here.
@@ -99,6 +104,7 @@ def corrected_scores(problem: CorrectionProblem, network: Network, smoothness: f
     scores = problem.scores.copy()
     for k in np.flatnonzero(problem.contradicting.any(axis=1)).tolist():
         odds = network(correction_cues(problem, k)) - _CAUTION
+        odds = np.where(_has_plain_colour(problem, k), np.maximum(odds, _MIN_LEAD), odds)
         odds = np.where(problem.held[k], _HELD_ODDS, odds.clip(-_MAX_ODDS, _MAX_ODDS))
         odds = distances.smoothed(odds.astype(np.float32), _SMOOTHNESS * smoothness)
         gained = _joined_to_corrections(problem, k, odds > 0)
@@ -106,6 +112,19 @@ def corrected_scores(problem: CorrectionProblem, network: Network, smoothness: f
         scores[:, gained] = -lead
         scores[k, gained] = lead
     return scores
+
+
+def _has_plain_colour(problem: CorrectionProblem, k: int) -> Bools:
+    """Tell what has a correction's very colour, which no rival stroke has, as in a drawing.
+
+    Photos seldom have such areas, so the network doubts them.
+    """
+    rivals = np.delete(problem.initial + problem.corrections, k, axis=0).sum(axis=0) > 0
+    to_correction = problem.distances.in_appearance(problem.contradicting[k])
+    to_rivals = problem.distances.in_appearance(rivals)
+    is_plain = to_correction < math.log(_PLAIN_DISTANCE)
+    is_distinct = to_rivals > to_correction + math.log(_DISTINCT_RATIO)
+    return np.asarray(is_plain & is_distinct & (problem.recut_margins[k] > 0))
 
 
 def _joined_to_corrections(problem: CorrectionProblem, k: int, wanted: Bools) -> Bools:

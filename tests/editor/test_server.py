@@ -59,8 +59,8 @@ def test_foreground_names_the_same_class_in_existing_strokes(run, files, values,
     run("segment", "photo.png", "s.png", "-o", "m.png", "--foreground", foreground)
     for _ in range(2):
         with editing("photo.png", "--scribbles", "s.png", "--foreground", foreground) as editor:
-            dab = line(1, (5, 40))
-            editor.send(dab, undo(dab))
+            click = line(1, (5, 40))
+            editor.send(click, undo(click))
             editor.save()
         assert_array_equal(load("photo_mask.png"), load("m.png"))
 
@@ -96,15 +96,15 @@ def test_a_large_image_previews_small_shows_real_parts_and_saves_when_stopped(ru
 
 
 def test_edits_may_repeat_and_be_undone_after_a_restart(run, files):
-    dab, wipe = line(3, (30, 26)), line(None, (30, 26), width=9)
+    click, wipe = line(3, (30, 26)), line(None, (30, 26), width=9)
     with editing("photo.png", "--scribbles", "strokes.png") as editor:
-        editor.send(dab, wipe)
+        editor.send(click, wipe)
     with editing("photo.png", "--scribbles", "strokes.png") as editor:
-        editor.send(dab)
+        editor.send(click)
         assert load("strokes.png")[26, 30] == 0
         editor.send(undo(wipe), wipe, undo(wipe))
         assert load("strokes.png")[26, 30] == 3
-        assert "too old" in editor.send(undo(line(1)), undo(dab))[0]
+        assert "too old" in editor.send(undo(line(1)), undo(click))[0]
     assert_array_equal(load("strokes.png"), files.strokes)
 
 

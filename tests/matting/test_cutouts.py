@@ -60,8 +60,8 @@ def test_the_old_background_leaves_the_edge():
 
 def test_scribbles_hold_in_a_soft_edge():
     image, true = composite()
-    dab = disc(true.shape, 80, 160, 3)
-    assert not matting.alpha_of(image, true > 0.5, dab)[dab].any()
+    click = disc(true.shape, 80, 160, 3)
+    assert not matting.alpha_of(image, true > 0.5, click)[click].any()
 
 
 def test_a_crop_on_a_colour_keeps_the_profile_in_every_format(run, files):

@@ -42,10 +42,10 @@ class Stubborn:
     """A model that gives one answer, whatever it is asked."""
 
     def __init__(self, answer, confidence):
-        self.mask = sam.Answer(np.where(answer, 10, -10).astype(np.float32), confidence)
+        self.mask = sam.SamMask(np.where(answer, 10, -10).astype(np.float32), confidence)
 
-    def masks(self, points, box=None, last=None):
-        return [self.mask] * (3 if last is None else 1)
+    def masks(self, points, box=None, previous=None):
+        return [self.mask] * (3 if previous is None else 1)
 
 
 def with_stubborn(answer, confidence, *dots, **options):
@@ -78,7 +78,7 @@ def test_unmarked_regions_are_kept_on_request():
     assert iou(mask, LEFT | RIGHT) > 0.97
 
 
-def test_a_dab_changes_only_what_is_joined_to_it():
+def test_a_click_changes_only_what_is_joined_to_it():
     model, both = Stubborn(LEFT, 0.99), Stubborn(LEFT | RIGHT | disc(SHAPE, 40, 200, 25), 0.99)
     first = model.masks
     model.masks = lambda points, *more, **named: (
@@ -106,14 +106,14 @@ def test_the_editor_shows_a_mask_while_it_encodes_and_then_encodes_the_next(run)
     with patch.object(sam, "encode", side_effect=slowly) as encode:
         folder.encode_ahead(first)
         document = folder.document(first)
-        stored = document.stored(None)
-        early = document.prediction(stored, 0).mask() > 0
-        assert iou(early, disc_example().truth) > 0.9 and not document.is_encoded
+        stored = document.strokes.read(None)
+        early = document.solution(stored, 0).prediction.mask() > 0
+        assert iou(early, disc_example().truth) > 0.9 and not document.predictor.is_encoded
         may_end.set()
         assert (document.result(stored).mask() > 0).sum() > 2 * early.sum()
-        wait_until(lambda: getattr(folder.open_document(second), "is_encoded", False))
+        wait_until(lambda: (ahead := folder.open_document(second)) and ahead.predictor.is_encoded)
         folder.edit(first, [line(2, (5, 55))])
-        folder.document(first).result(folder.document(first).stored(None))
+        folder.document(first).result(folder.document(first).strokes.read(None))
     assert encode.call_count == 2 and not folder.open_document(third)
 
 

@@ -117,22 +117,22 @@ def test_converted_sam_answers_as_transformers_does(torch):
     pixels = pixels_for(torch, image, 1024)
     embeddings = model.get_image_embeddings(pixels)
     exact = sam.Encoding(networks, networks.run(ENCODER, {"pixels": pixels.numpy()}))
-    quantised, last = sam.encode("sam2", image), None
+    quantised, previous = sam.encode("sam2", image), None
     for box in (None, np.array([[20.0, 30], [240, 220]])):
         theirs = model(
             image_embeddings=embeddings,
             input_points=torch.tensor([[[[520.0, 440], [40, 80]]]]),
             input_labels=torch.tensor([[[1, 0]]]),
             input_boxes=None if box is None else torch.tensor([[[120.0, 80, 880, 960]]]),
-            input_masks=None if last is None else torch.tensor(last)[None, None],
-            multimask_output=last is None,
+            input_masks=None if previous is None else torch.tensor(previous)[None, None],
+            multimask_output=previous is None,
         )
-        asked = [(110, 130, True), (20, 10, False)], box, last
+        asked = [(110, 130, True), (20, 10, False)], box, previous
         logits, scores = theirs.pred_masks[0, 0].numpy(), theirs.iou_scores[0, 0].numpy()
         assert_allclose([mask.logits for mask in exact.masks(*asked)], logits, atol=0.02)
         assert_allclose([mask.confidence for mask in exact.masks(*asked)], scores, atol=1e-3)
-        last = logits[scores.argmax()]
-        assert iou(quantised.masks(*asked)[scores.argmax()].logits > 0, last > 0) > 0.98
+        previous = logits[scores.argmax()]
+        assert iou(quantised.masks(*asked)[scores.argmax()].logits > 0, previous > 0) > 0.98
 
 
 def test_converted_dinov2_describes_patches_as_transformers_does(torch):
@@ -174,5 +174,7 @@ def test_the_models_logits_do_not_depend_on_the_thread_count(torch):
         with patch.object(runtime, "thread_count", return_value=threads):
             networks, points = runtime.Networks("sam2", "sam2"), [(110, 110, True)]
             encoding = sam.Encoding(networks, networks.encode(sample("horse").image))
-            found.append(encoding.masks(points, last=encoding.masks(points)[0].logits)[0].logits)
+            found.append(
+                encoding.masks(points, previous=encoding.masks(points)[0].logits)[0].logits
+            )
     assert_array_equal(*found)

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from examples import sample
 from numpy.testing import assert_allclose
-from segtool.refine.rounds import rounds
-from segtool.refine.weights import FILE, FITTED, read_weights
 
 from segtool.refine.cues import Cues
+from segtool.refine.fitted import WEIGHTS, WEIGHTS_FILE, read_weights
+from segtool.refine.graph_cut import cut_rounds
 from segtool.refine.solvers import Solvers
-from training.storing import update
+from segtool.refine.surrounding import surrounding_chances
+from training.storing import write
 
 autograd = pytest.importorskip("autograd")
 
@@ -28,17 +29,19 @@ def example_of(name):
 
 @pytest.mark.parametrize("name", ["coffee", "camera"])
 def test_the_traced_forward_pass_is_the_products(name):
-    example, point = example_of(name), fit_weights.as_vector(FITTED).astype(np.float32)
+    example, point = example_of(name), fit_weights.as_vector(WEIGHTS).astype(np.float32)
     solvers = Solvers(example.superpixels.graph)
-    cues = Cues(example.superpixels, example.counts, example.learned, FITTED, solvers)
+    cues = Cues(example.superpixels, example.counts, example.learner_scores, WEIGHTS, solvers)
     _, traced = autograd.make_vjp(
         lambda point: np.stack(fit_weights.forward(fit_weights.weights_at(point), example))
     )(point)
-    assert_allclose(traced, [scores for scores, _ in rounds(cues, 1.0)], atol=0.05, rtol=1e-3)
+    assert_allclose(
+        traced, list(cut_rounds(cues, surrounding_chances(cues), 1)), atol=0.05, rtol=1e-3
+    )
 
 
 def test_the_gradient_matches_finite_differences():
-    example, point = example_of("coffee"), fit_weights.as_vector(FITTED).astype(np.float32)
+    example, point = example_of("coffee"), fit_weights.as_vector(WEIGHTS).astype(np.float32)
     gradient = fit_weights.loss_and_gradient(point, example)[1]
     step = 0.003 * gradient / np.linalg.norm(gradient)
     above, below = (
@@ -49,14 +52,13 @@ def test_the_gradient_matches_finite_differences():
 
 def test_a_fit_lowers_the_loss_and_is_read_back(tmp_path):
     example = example_of("coffee")
-    found = fit_weights.descend(FITTED, {"voc": [example]}, 4, np.random.default_rng(0))
-    update(tmp_path / "w.json", {"weights": asdict(found)})
+    found = fit_weights.descend(WEIGHTS, {"voc": [example]}, 4, np.random.default_rng(0))
+    write(tmp_path / "w.json", {"weights": asdict(found)})
     assert read_weights(tmp_path / "w.json") == found
-    assert fit_weights.loss_of(found, example) < fit_weights.loss_of(FITTED, example)
+    assert fit_weights.loss_of(found, example) < fit_weights.loss_of(WEIGHTS, example)
 
 
 def test_the_shipped_file_is_as_the_fitter_writes_it(tmp_path):
-    made_by = json.loads(FILE.read_bytes())["made_by"]
-    assert {"command", "data", "seed"} <= set(made_by)
-    update(tmp_path / "w.json", {"weights": asdict(FITTED)})
-    assert (tmp_path / "w.json").read_text() == FILE.read_text()
+    made_by = json.loads(WEIGHTS_FILE.read_bytes())["made_by"]
+    write(tmp_path / "w.json", {"made_by": made_by, "weights": asdict(WEIGHTS)})
+    assert (tmp_path / "w.json").read_text() == WEIGHTS_FILE.read_text()

@@ -5,7 +5,7 @@ import { listenToKeys } from "./keys.js";
 import { ask, Gone, oneAtATime, request } from "./link.js";
 import { Outbox } from "./outbox.js";
 import { listen } from "./pointer.js";
-import { Sheet } from "./sheet.js";
+import { ImageDocument } from "./document.js";
 import { listenToSlices, showSlices } from "./slices.js";
 import { Stage } from "./stage.js";
 import { show, showNotes } from "./status.js";
@@ -16,8 +16,8 @@ const SHADES = ["brightness", "contrast"];
 const POLL_MS = 400;
 const RESEND_MS = 1000;
 
-const { images, start, notes, palette } = await ask("album");
-let sheet = null;
+const { images, start, notes, palette } = await ask("project");
+let doc = null;
 let status = null;
 let gone = "";
 let complaint = ""; // Why the user's last action was refused.
@@ -31,31 +31,31 @@ const tools = new Tools(palette, (error) => {
 const stage = new Stage(
   $("stage"),
   (edit) => tools.colourOf(edit),
-  () => sheet?.moved(),
+  () => doc?.moved(),
 );
 const outbox = new Outbox(
   images.map(({ key }) => key),
   (number, refusals) => {
     if (refusals.length) complaint = `${images[number].name}: ${refusals[0]}`;
-    if (number === sheet.number) sheet.refresh();
+    if (number === doc.number) doc.refresh();
     happened();
   },
 );
 
 function render() {
-  const [{ number }, { view }, waiting] = [sheet, stage, outbox.waiting()];
+  const [{ number }, { view }, waiting] = [doc, stage, outbox.waiting()];
   const current = statusAt === happenings;
-  if (sheet.facts) tools.setImage(sheet.size, sheet.facts.drawn);
-  showSlices(sheet);
-  show({ images, number, sheet, status, current, gone, waiting, outbox, complaint, tools, view });
+  if (doc.facts) tools.setImage(doc.size, doc.facts.drawn);
+  showSlices(doc);
+  show({ images, number, doc, status, current, gone, waiting, outbox, complaint, tools, view });
 }
 
 // Other tabs, other editors and other programs change the files too, so keep asking.
 const poll = oneAtATime(async () => {
-  const [asked, at, quiet] = [sheet, happenings, !outbox.waiting().size];
+  const [asked, at, quiet] = [doc, happenings, !outbox.waiting().size];
   try {
     const answer = await ask(`${asked.base}status`);
-    if (asked !== sheet) return;
+    if (asked !== doc) return;
     asked.follow(answer.version);
     [status, statusAt, gone] = [answer, quiet ? at : -1, ""];
     if (at === happenings) tools.setClasses(answer.classes);
@@ -81,7 +81,7 @@ function edited() {
 
 // Runs an action on the open image once its edits are stored.
 async function act(action) {
-  const { base } = sheet;
+  const { base } = doc;
   complaint = "";
   await outbox.send();
   await action(base).catch((error) => {
@@ -92,18 +92,18 @@ async function act(action) {
 
 function open(number) {
   lift();
-  sheet?.close();
+  doc?.close();
   stage.clear();
-  sheet = new Sheet(number, stage, outbox, render);
+  doc = new ImageDocument(number, stage, outbox, render);
   complaint = "";
   history.replaceState(null, "", `#${number + 1}`);
   document.title = `${images[number].name} – segtool draw`;
-  sheet.refresh();
+  doc.refresh();
   happened();
 }
 
 function nextUnfinished() {
-  const after = [...images.keys()].map((k) => (k + sheet.number + 1) % images.length);
+  const after = [...images.keys()].map((k) => (k + doc.number + 1) % images.length);
   return after.find((k) => status.progress[k] !== "done");
 }
 
@@ -120,14 +120,14 @@ async function download(base, name) {
 function choose(view) {
   stage.view = view;
   for (const id of VIEWS) $(id).ariaPressed = id === view;
-  sheet?.refresh();
+  doc?.refresh();
 }
 
 const lift = listen(
   stage,
   () => tools.current(),
   async ({ stroke, listed, box }) => {
-    const own = sheet; // A stroke belongs to the image that it began on.
+    const own = doc; // A stroke belongs to the image that it began on.
     const value = stroke?.value instanceof Promise ? await stroke.value : stroke?.value;
     if (stroke && value === undefined) return; // Its class could not be added, as the page says.
     own.draw(box ? { box } : { stroke: { ...stroke, value }, listed });
@@ -137,30 +137,30 @@ const lift = listen(
 
 const clicks = {
   undo: () => {
-    sheet.undo();
+    doc.undo();
     edited();
   },
   redo: () => {
-    sheet.redo();
+    doc.redo();
     edited();
   },
   save: () => act((base) => ask(`${base}save`, {})),
   replace: () => act((base) => ask(`${base}save`, { replace: true })),
-  decline: () => sheet.facts?.suggested && act((base) => ask(`${base}decline`, {})),
+  decline: () => doc.facts?.suggested && act((base) => ask(`${base}decline`, {})),
   download: () => {
-    const { name } = images[sheet.number];
+    const { name } = images[doc.number];
     act((base) => download(base, name));
   },
   done: () => {
-    const done = status?.progress[sheet.number] !== "done";
+    const done = status?.progress[doc.number] !== "done";
     act((base) => ask(`${base}done`, { done }));
   },
-  previous: () => open(sheet.number - 1),
-  next: () => open(sheet.number + 1),
-  unfinished: () => open(nextUnfinished() ?? sheet.number),
+  previous: () => open(doc.number - 1),
+  next: () => open(doc.number + 1),
+  unfinished: () => open(nextUnfinished() ?? doc.number),
   plain: () => {
     for (const id of SHADES) $(id).value = 0;
-    sheet.glance();
+    doc.glance();
   },
   in: () => stage.zoom(1.4),
   out: () => stage.zoom(1 / 1.4),
@@ -176,10 +176,10 @@ $("opacity").oninput = () => {
   stage.opacity = $("opacity").value / 100;
   stage.repaint();
 };
-for (const id of SHADES) $(id).oninput = () => sheet.glance();
+for (const id of SHADES) $(id).oninput = () => doc.glance();
 listenToSlices((slice) => {
   lift();
-  sheet.turnTo(slice);
+  doc.turnTo(slice);
   render();
 });
 listenToKeys(tools, lift);

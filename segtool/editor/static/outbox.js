@@ -75,7 +75,7 @@ export class Outbox {
     return edit;
   }
 
-  // Returns this album's edits in order, by image number.
+  // Returns this project's edits in order, by image number.
   waiting() {
     const edits = [...[...cookiesById().values()].flatMap(parsed), ...this.#unkept.values()];
     const byImage = new Map();

@@ -8,28 +8,28 @@ const UNMADE = ["failed", "foreign"];
 
 const counted = (count, word) => `${count} ${word}${count === 1 ? "" : "s"}`;
 
-// `state` is {images, number, sheet, status, current, gone, waiting, outbox, complaint, tools, view}.
+// `state` is {images, number, doc, status, current, gone, waiting, outbox, complaint, tools, view}.
 // `status` is the server's last word, and `current` says that nothing has happened since.
 export function show(state) {
-  showAlbum(state);
+  showProject(state);
   const problem = problemOf(state);
   setText($("saved"), savedText(state));
   setText($("hint"), problem || hintOf(state));
   $("hint").classList.toggle("error", Boolean(problem));
-  const { status, number, sheet } = state;
+  const { status, number, doc } = state;
   $("replace").hidden = status?.masks[number] !== "foreign";
-  $("decline").hidden = !sheet.facts?.suggested;
+  $("decline").hidden = !doc.facts?.suggested;
   const files = status ? `Strokes: ${status.scribblesFile} · Mask: ${status.maskFile}` : "";
   setText($("files"), files);
   $("files").title = files;
-  const scores = Object.entries(sheet.facts?.scores ?? {});
+  const scores = Object.entries(doc.facts?.scores ?? {});
   setText(
     $("scores"),
     scores.map(([key, value]) => `${SCORES[key]} ${value.toFixed(3)}`).join("   "),
   );
-  $("undo").disabled = !sheet.history.done.length;
-  $("redo").disabled = !sheet.history.undone.length;
-  $("download").disabled = !sheet.facts?.result;
+  $("undo").disabled = !doc.history.done.length;
+  $("redo").disabled = !doc.history.undone.length;
+  $("download").disabled = !doc.facts?.result;
 }
 
 export function showNotes(notes) {
@@ -45,9 +45,9 @@ function unsaved({ images, status, waiting, outbox }) {
   return [...images.keys()].filter((k) => stuck(k) || unmade(k));
 }
 
-function showAlbum(state) {
+function showProject(state) {
   const { images, number, status } = state;
-  $("album").hidden = images.length < 2;
+  $("project").hidden = images.length < 2;
   setText($("name"), images.length < 2 ? images[0].name : "");
   setText($("place"), `${number + 1} of ${images.length}`);
   $("previous").disabled = number === 0;
@@ -86,13 +86,13 @@ function savedText(state) {
 }
 
 function problemOf(state) {
-  const { images, number, sheet, status, gone, waiting, outbox, complaint } = state;
+  const { images, number, doc, status, gone, waiting, outbox, complaint } = state;
   const count = counted([...waiting.values()].flat().length, "edit");
   const kept = `${count} not saved yet, ${outbox.fragile ? "so keep this tab open" : "but kept in this browser"}.`;
   if (gone) return waiting.size ? `${gone} ${kept}` : gone;
   const stuck = [...waiting.keys()].find((k) => outbox.errors.get(k));
   if (stuck !== undefined) return `${images[stuck].name}: ${outbox.errors.get(stuck)} ${kept}`;
-  if (complaint || sheet.error) return complaint || sheet.error;
+  if (complaint || doc.error) return complaint || doc.error;
   if (status?.masks[number] === "failed") return status.message;
   if (status?.masks[number] === "foreign") {
     return `${status.maskFile} is not this editor's work, so it is left alone and no mask is saved. Replacing moves such masks to replaced/.`;
@@ -103,7 +103,7 @@ function problemOf(state) {
     : "";
 }
 
-function hintOf({ sheet: { facts, size }, status, number, tools, view }) {
+function hintOf({ doc: { facts, size }, status, number, tools, view }) {
   if (!facts) return "Opening the image…";
   if (facts.hint) return facts.hint;
   if (facts.suggested && status?.progress[number] === "untouched")

@@ -21,9 +21,9 @@ from examples import (
     three_class_example,
 )
 from numpy.testing import assert_allclose, assert_array_equal
-from segtool.segmenter import recipe
 
 import segtool
+from segtool.classifier import features
 from segtool.core.colours import PALETTE
 from segtool.features import filters
 from segtool.io.masks import write_mask
@@ -88,12 +88,12 @@ def test_an_image_unlike_the_series_has_the_least_confidence(run, cells):
 
 @pytest.mark.parametrize("smoothing", [0, 1, 12])
 def test_tiles_do_not_change_the_result(cells, monkeypatch, smoothing):
-    fitted = cells[0]._model
-    model = segtool.Model(replace(fitted, recipe=replace(fitted.recipe, smoothing=smoothing)))
+    fitted = cells[0]._classifier
+    model = segtool.Model(replace(fitted, smoothing=replace(fitted.smoothing, radius=smoothing)))
     image = np.tile(cells[1][4], (3, 3, 1))[:565, :701]
     whole = model.predict(image)
     probabilities = whole.probabilities
-    monkeypatch.setattr(recipe, "TILE", 256)
+    monkeypatch.setattr(features, "TILE", 256)
     tiled = model.predict(image)
     assert_array_equal(tiled.labels, whole.labels)
     assert_allclose(tiled.probabilities, probabilities, atol=1e-3)
@@ -178,14 +178,14 @@ def test_a_class_list_goes_with_the_model(run, folders):
 
 
 @pytest.mark.parametrize("radius", [8, 40])
-def test_a_dab_mends_the_object_under_it_and_nothing_else(run, folders, radius):
+def test_a_click_mends_the_object_under_it_and_nothing_else(run, folders, radius):
     shape = (1200, 1600) if radius == 8 else (200, 300)
     wrong, right = disc(shape, 100, 70, radius), disc(shape, 100, 220, radius)
     save("wide.png", painted(wrong | right))
-    save("dab.png", np.uint8(2) * disc(shape, 100, 70, min(radius - 1, 6)))
+    save("click.png", np.uint8(2) * disc(shape, 100, 70, min(radius - 1, 6)))
     run(*TRAIN)
     run("predict", "m.npz", "wide.png", "-o", "plain.png")
-    run("predict", "m.npz", "wide.png", "-o", "mended.png", "--scribbles", "dab.png")
+    run("predict", "m.npz", "wide.png", "-o", "mended.png", "--scribbles", "click.png")
     plain, mended = load("plain.png") > 0, load("mended.png") > 0
     assert plain[wrong].mean() > 0.6 and mended[wrong].mean() < 0.1
     assert_array_equal(mended[:, 150:], plain[:, 150:])

@@ -12,7 +12,7 @@ async function decoded(layer) {
   return { ...layer, file: null, bitmap: await createImageBitmap(new Blob([bytes])) };
 }
 
-export class Sheet {
+export class ImageDocument {
   facts = null; // {drawn, scores, hint} of the pixels on show.
   slice; // The one that the user asked for, in a volume.
   error = "";

@@ -10,34 +10,34 @@ import segtool
 from segtool.core.classes import ClassMap
 from segtool.core.notes import collecting
 from segtool.core.prompts import Prompts
-from segtool.refine.strokes import without_dabs
+from segtool.refine.strokes import Strokes
 
 
-def test_a_dab_that_agrees_changes_nothing(rng):
+def test_a_click_that_agrees_changes_nothing(rng):
     image, strokes, _ = sample("coffee")
     before = segtool.segment(image, strokes).labels
     for own in (1, 2):
         free = ndimage.distance_transform_edt((before == own) & (strokes == 0)) > 25
-        dab = disc(strokes.shape, *rng.choice(np.argwhere(free)), 5)
-        assert_array_equal(segtool.segment(image, np.where(dab, own, strokes)).labels, before)
+        click = disc(strokes.shape, *rng.choice(np.argwhere(free)), 5)
+        assert_array_equal(segtool.segment(image, np.where(click, own, strokes)).labels, before)
 
 
-def test_a_dab_that_contradicts_gives_its_class_only_what_it_touches(rng):
+def test_a_click_that_contradicts_gives_its_class_only_what_it_touches(rng):
     image, strokes, _ = sample("coffee")
     before = segtool.segment(image, strokes).labels
     for own in (1, 2):
         free = ndimage.distance_transform_edt((before != own) & (strokes == 0)) > 12
-        dab = disc(strokes.shape, *rng.choice(np.argwhere(free)), 5)
-        found = segtool.segment(image, np.where(dab, own, strokes))
+        click = disc(strokes.shape, *rng.choice(np.argwhere(free)), 5)
+        found = segtool.segment(image, np.where(click, own, strokes))
         gained = ndimage.binary_opening((found.labels == own) & (before != own), iterations=2)
         parts = ndimage.label(ndimage.binary_dilation(gained, iterations=6))[0]
-        assert np.isin(parts[gained], parts[dab]).mean() > 0.98
+        assert np.isin(parts[gained], parts[click]).mean() > 0.98
         assert ((found.labels != own) & (before == own)).sum() < 0.1 * gained.sum()
         assert_array_equal(found.probabilities.argmax(axis=2) + 1, found.labels)
 
 
 @pytest.mark.parametrize("shape", [(300, 400), (1200, 1600)])
-def test_a_dab_finds_a_missed_part_whole_and_not_its_twin(shape):
+def test_a_click_finds_a_missed_part_whole_and_not_its_twin(shape):
     body, part, twin = (
         disc(shape, *place) for place in [(150, 110, 70), (120, 230, 25), (250, 340, 25)]
     )
@@ -48,11 +48,15 @@ def test_a_dab_finds_a_missed_part_whole_and_not_its_twin(shape):
     assert iou(segtool.segment(image, strokes + disc(shape, 120, 230, 4)).mask, body | part) > 0.98
 
 
-def test_the_specks_of_a_dotted_stroke_all_lead():
-    strokes = np.zeros((300, 400), np.uint8)
-    strokes[50, 10:390:9], strokes[50, 10:40], strokes[200:204, 50:300] = 1, 1, 2
-    dabbed = strokes + disc(strokes.shape, 120, 90, 5) + 2 * disc(strokes.shape, 250, 90, 5)
-    assert_array_equal(without_dabs(Prompts.of(dabbed, ClassMap.of_ids([1, 2]))).scribbles, strokes)
+@pytest.mark.parametrize("radius", [3, 12], ids=["small", "stubby"])
+def test_a_click_beside_a_long_stroke_is_a_correction_and_clicks_alone_are_not(radius):
+    strokes = np.zeros((200, 300), np.uint8)
+    strokes[50:53, 10:200], strokes[160:164, 50:250] = 1, 2
+    clicks = disc(strokes.shape, 100, 90, radius) + 2 * disc(strokes.shape, 100, 200, radius)
+    clicks += disc(strokes.shape, 20, 280, 1)
+    for given, initial in ((strokes + clicks, strokes), (clicks, clicks)):
+        prompts = Prompts.of(given, ClassMap.of_ids([1, 2]))
+        assert_array_equal(Strokes(prompts).without_corrections().scribbles, initial)
 
 
 @pytest.mark.parametrize("name", ["coffee", "camera"])

@@ -5,11 +5,11 @@ import pytest
 from examples import ball, ball_example, iou, scanned
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
-from segtool.refine.spread import Spread
 
 import segtool
 from segtool.core.resample import resize_plane, shrink, volume_within
-from segtool.refine.strokes import connected
+from segtool.refine.strokes import connected_parts
+from segtool.refine.volume_filters import VolumeFilters
 
 SHAPE = (30, 44, 50)
 
@@ -159,10 +159,12 @@ def test_the_working_size_thins_the_finest_axes_first():
 
 def test_spreading_is_a_gaussian_in_real_distances(rng):
     values, spacing = rng.random((1, 21, 41, 41)).astype(np.float32), np.array([2.0, 1, 1])
-    spread = Spread(np.ones_like(values[0]), values > 0.5, spacing)  # The object is 41 across.
+    filters = VolumeFilters(
+        np.ones_like(values[0]), values > 0.5, spacing
+    )  # The object is 41 across.
     expected = ndimage.gaussian_filter(values[0], 0.05 * 41 / spacing)
     inner = np.s_[5:-5, 9:-9, 9:-9]
-    assert_allclose(spread.around(values, 0.05)[0][inner], expected[inner], atol=1e-4)
+    assert_allclose(filters.blur(values, 0.05)[0][inner], expected[inner], atol=1e-4)
 
 
 def test_a_fibre_that_supervoxels_cannot_show_is_followed_through_the_slices():
@@ -177,4 +179,4 @@ def test_parts_are_those_of_ndimage_on_any_number_of_axes(rng):
     for shape in ((9, 11), (5, 6, 7)):
         inside = rng.random(shape) < 0.9 / 2 ** len(shape)
         expected = ndimage.label(inside, np.ones((3,) * len(shape)))[0][inside]
-        assert_array_equal(connected(np.flatnonzero(inside), shape) + 1, expected)
+        assert_array_equal(connected_parts(np.flatnonzero(inside), shape) + 1, expected)
