@@ -73,12 +73,12 @@ def variation_rows(data: Sets) -> Iterator[list[object]]:
             name,
             *(run(tool, group)[0].mean() for tool in (ours(), peers.grabcut, peers.watershed)),
         ]
-    mended = []
+    corrected = []
     for case in cases:
         again, wrong = variations.corrected(case, ours()(case.image, case.scribbles), rng)
         if wrong.any():
-            mended.append((ours()(again.image, again.scribbles) == case.truth)[wrong].mean())
-    yield ["Share of the largest error that one more stroke mends", np.mean(mended), "-", "-"]
+            corrected.append((ours()(again.image, again.scribbles) == case.truth)[wrong].mean())
+    yield ["Share of the largest error that one more stroke corrects", np.mean(corrected), "-", "-"]
 
 
 if __name__ == "__main__":

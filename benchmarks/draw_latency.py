@@ -52,7 +52,8 @@ def latency(page: Page, folder: Path) -> float:
 if __name__ == "__main__":
     quiet = ["background-networking", "component-update", "sync", "quic", "gpu"]
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
-        folder, horses = Path(scratch), Path(sys.argv[1], "weizmann")
+        folder = Path(scratch)
+        horses = Path(sys.argv[1], "weizmann")
         files = [
             shutil.copyfile(horses / "rgb/horse238.jpg", folder / "photo.jpg"),
             shutil.copyfile(horses / "scribbles/horse238.png", folder / "strokes.png"),

@@ -24,12 +24,11 @@ from training import sets
 def discs(count: int, rng: Generator) -> Array:
     """Return a mask of discs of radius 6 to 12, of which a third lie in pairs that overlap."""
     side = int((count * 5 / 6) ** 0.5) + 1
-    mask, radii = np.zeros((60 * side, 60 * side), np.uint8), rng.uniform(6, 12, count).tolist()
+    mask = np.zeros((60 * side, 60 * side), np.uint8)
+    radii = rng.uniform(6, 12, count).tolist()
     for k, cell in enumerate(np.ndindex(side, side)):
-        own, turn = (
-            [radii.pop() for _ in range(min(1 + (k % 5 == 0), len(radii)))],
-            rng.uniform(0, 7),
-        )
+        own = [radii.pop() for _ in range(min(1 + (k % 5 == 0), len(radii)))]
+        turn = rng.uniform(0, 7)
         step = sum(own) * rng.uniform(0.35, 0.5) * np.array([np.sin(turn), np.cos(turn)])
         for radius, way in zip(own, (1, -1), strict=False):
             mask[draw.disk(60 * np.array(cell) + 30 + way * step, radius)] = 255
@@ -38,7 +37,8 @@ def discs(count: int, rng: Generator) -> Array:
 
 def redrawn(inside: Array) -> list[float]:
     """Return the IoU of a mask with its polygons, drawn by OpenCV and by Pillow."""
-    yolo, labelme = np.zeros(inside.shape, np.uint8), PIL.Image.new("1", inside.shape[::-1])
+    yolo = np.zeros(inside.shape, np.uint8)
+    labelme = PIL.Image.new("1", inside.shape[::-1])
     for _, own, (rows, columns) in objects_of(np.uint8(inside), None, False, 0):
         start = np.array([columns.start, rows.start])
         cv2.fillPoly(yolo, [np.int32(polygon_of(own) + start)], 1)
@@ -50,7 +50,8 @@ def redrawn(inside: Array) -> list[float]:
 if __name__ == "__main__":
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        mask, table = Path(scratch, "mask.png"), Path(scratch, "table.csv")
+        mask = Path(scratch, "mask.png")
+        table = Path(scratch, "table.csv")
         for count in (2500, 10_000):
             PIL.Image.fromarray(discs(count, np.random.default_rng(count))).save(mask)
             seconds, _ = measured([*SEGTOOL, "measure", mask, "-o", table, "--split", "-q"])

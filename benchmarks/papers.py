@@ -32,7 +32,8 @@ FACE_DRAWS = 3
 def unrefined(case: sets.Case, method: str, seed: int = 0, fraction: float = 1) -> list[float]:
     """Return PCR, APCR, IoU and seconds."""
     some = thinned(case.prompts(), fraction, seed)
-    scribbles, start = np.uint8([0, *some.classes.ids])[some.scribbles], time.perf_counter()
+    scribbles = np.uint8([0, *some.classes.ids])[some.scribbles]
+    start = time.perf_counter()
     mask = segtool.segment(case.image, scribbles, method=method, refine=False, seed=seed).mask
     seconds = time.perf_counter() - start
     return [*astuple(segtool.score(mask, case.truth))[:3], seconds]
@@ -99,7 +100,8 @@ def some_labels(truth: Array, counts: list[int], rng: Generator) -> Array:
 def faces(data: Path) -> None:
     """The second paper, on Yale B. Accuracy is on the unlabelled faces."""
     stored = loadmat(data / "faces/YaleB_32x32.mat")
-    samples, truth = stored["fea"] / 255, stored["gnd"].ravel().astype(int) - 1
+    samples = stored["fea"] / 255
+    truth = stored["gnd"].ravel().astype(int) - 1
 
     @cache
     def accuracy(method: str, each: int = 10, *settings: tuple[str, float]) -> float:
@@ -122,7 +124,8 @@ def faces(data: Path) -> None:
     ):
         rows = ([m, *(accuracy(m, 10, (key, v)) for v in values)] for m in ("rs-gfhf", "mgtec"))
         print_table([f"`{key}`", *values], rows)
-    factors, mean = (1 / 64, 1 / 16, 1 / 4, 1, 4), mean_distance(samples)
+    factors = (1 / 64, 1 / 16, 1 / 4, 1, 4)
+    mean = mean_distance(samples)
     print_table(
         ["Sigma over the mean distance of the raw faces", *(f"{factor:.3g}" for factor in factors)],
         (
@@ -130,9 +133,11 @@ def faces(data: Path) -> None:
             for m in ("gfhf", "sda-gfhf", "mgtec")
         ),
     )
-    rows, labels = [], some_labels(truth, [10] * 38, np.random.default_rng(0))
+    rows = []
+    labels = some_labels(truth, [10] * 38, np.random.default_rng(0))
     for name, member in (("rs-gfhf", methods.gfhf), ("mgtec", methods.sda_gfhf)):
-        settings, rng = array_settings(name, None, 0), np.random.default_rng(0)
+        settings = array_settings(name, None, 0)
+        rng = np.random.default_rng(0)
         scores = list(methods.ensemble_members(member, samples, labels, settings, rng))
         *singly, together = [
             (s.argmax(1) == truth)[labels < 0].mean() for s in [*scores, methods.vote(scores)]
@@ -143,8 +148,10 @@ def faces(data: Path) -> None:
 
 def iris(_: Path) -> None:
     """The third paper: 100 draws of 3, 3 and 4 labels. Each cluster counts as its class."""
-    (samples, truth), rng = load_iris(return_X_y=True), np.random.default_rng(0)
-    draws, rows = [some_labels(truth, [3, 3, 4], rng) for _ in range(100)], []
+    (samples, truth) = load_iris(return_X_y=True)
+    rng = np.random.default_rng(0)
+    draws = [some_labels(truth, [3, 3, 4], rng) for _ in range(100)]
+    rows = []
     for kind in ("fcm", "sfcm", "ssfcm"):
         settings = array_settings(kind, None, 0)
         runs = [timed(methods.cluster, kind, samples, labels, settings) for labels in draws]

@@ -12,7 +12,8 @@ from segtool.pretrained.candidates import points_on
 
 def plain_sam(image: Array, scribbles: Array) -> Array:
     """Prompt for the object or, with more classes, for each, and take the largest logit."""
-    encoding, classes = sam.encode("sam2", displayed(image)), int(scribbles.max())
+    encoding = sam.encode("sam2", displayed(image))
+    classes = int(scribbles.max())
     if classes == 2:
         return np.where(_logits(encoding, scribbles, 1) > 0, 1, 2)
     return np.argmax([_logits(encoding, scribbles, k + 1) for k in range(classes)], axis=0) + 1
@@ -20,7 +21,8 @@ def plain_sam(image: Array, scribbles: Array) -> Array:
 
 def _logits(encoding: sam.Encoding, scribbles: Array, mark: int) -> Array:
     """Three points, the mask that agrees best, then up to six points on contradicted strokes."""
-    strokes, other = scribbles == mark, (scribbles != mark) & (scribbles > 0)
+    strokes = scribbles == mark
+    other = (scribbles != mark) & (scribbles > 0)
 
     def grid_points(pixels: Array, count: int, inside: bool) -> list[sam.Point]:
         down, across = sam.GRID / np.array(scribbles.shape)

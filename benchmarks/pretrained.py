@@ -39,7 +39,8 @@ def held_out(data: Path) -> dict[str, list[Case]]:
     """Return images that the choice was not fitted on."""
     groups = {name: sets.load(data, name, "held-out") for name in sets.FOLDERS}
     groups |= {name: sets.load_more(data, name, True) for name in ("voc-fit", "heart")}
-    objects, rng = sets.load_more(data, "objects", True)[::2], np.random.default_rng(0)
+    objects = sets.load_more(data, "objects", True)[::2]
+    rng = np.random.default_rng(0)
     return groups | {"objects": [variations.redrawn(case, rng) for case in objects]}
 
 
@@ -82,7 +83,8 @@ def outlined(case: Case, _: Generator) -> list[float]:
 def print_speed(data: Path) -> None:
     """Time whole commands in turn, once the model is converted."""
     sam.load("sam2")
-    image, strokes = data / "weizmann/rgb/horse238.jpg", data / "weizmann/scribbles/horse238.png"
+    image = data / "weizmann/rgb/horse238.jpg"
+    strokes = data / "weizmann/scribbles/horse238.png"
     with tempfile.TemporaryDirectory() as out:
         ours = ["segment", image, strokes, "-o", f"{out}/mask.png", "-q", "--pretrained", "sam2"]
         calls = [sys.executable, "-c", ONLY_ENCODE, image], [*SEGTOOL, *ours]
@@ -102,7 +104,8 @@ if __name__ == "__main__":
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--only", choices=parts, action="append")
     given = parser.parse_args()
-    parts, groups = given.only or parts, held_out(given.data)
+    parts = given.only or parts
+    groups = held_out(given.data)
     with patch.object(sam, "encode", cached_encoder(given.cache)):
         if "strokes" in parts:
             print_strokes(groups)

@@ -57,7 +57,8 @@ def print_corrections(groups: dict[str, list[Case]], pretrained: str | None = No
 def outlined(case: Case, _: Generator) -> list[float]:
     """Return IoU from a box, of a rough mask and from it, and from the truth as a rough mask."""
     inside = case.truth == 1
-    rough, box = protocols.coarsened(inside), protocols.box_around(inside)
+    rough = protocols.coarsened(inside)
+    box = protocols.box_around(inside)
     found = [
         segtool.segment(case.image, **own).mask
         for own in ({"box": box}, {"rough": rough}, {"rough": inside})
@@ -81,7 +82,9 @@ def print_outlines(groups: dict[str, list[Case]]) -> None:
 def grabcut_from(image: Array, box: tuple[int, int, int, int]) -> Array:
     """Run OpenCV's grabCut for 5 rounds. It needs some pixels outside the box."""
     cv2.setRNGSeed(0)
-    mask, left, top = np.zeros(image.shape[:2], np.uint8), max(box[0], 1), max(box[1], 1)
+    mask = np.zeros(image.shape[:2], np.uint8)
+    left = max(box[0], 1)
+    top = max(box[1], 1)
     models = np.zeros((1, 65)), np.zeros((1, 65))
     cv2.grabCut(
         image, mask, (left, top, box[2] - left, box[3] - top), *models, 5, cv2.GC_INIT_WITH_RECT
@@ -122,7 +125,8 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=parts, action="append")
     given = parser.parse_args()
-    parts, rng = given.only or parts, np.random.default_rng(0)
+    parts = given.only or parts
+    rng = np.random.default_rng(0)
     grabcut = sets.load(given.data, "grabcut-1")
     groups = {
         "grabcut-1": grabcut,

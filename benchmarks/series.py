@@ -32,7 +32,8 @@ def series_of(data: Path) -> dict[str, list[Case]]:
             strokes, truth = (
                 path.parents[1] / own / f"{path.stem}.png" for own in ("scribbles", "truth")
             )
-            image, ids = np.atleast_3d(PIL.Image.open(path)), np.array(PIL.Image.open(truth)) + 1
+            image = np.atleast_3d(PIL.Image.open(path))
+            ids = np.array(PIL.Image.open(truth)) + 1
             drawn = np.array(PIL.Image.open(strokes)) + 1 if strokes.exists() else 0 * ids
             found.setdefault(name, []).append(Case(path.stem, image, drawn, ids))
     swapped = np.array([0, 2, 1], np.uint8)
@@ -128,7 +129,8 @@ def print_drawn(series: dict[str, list[Case]]) -> None:
 
 def print_memory(data: Path) -> None:
     """Train on the blood images once and 20 times over, and predict a mosaic of 100 megapixels."""
-    blood, rows = data / "series/blood", []
+    blood = data / "series/blood"
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         (out / "many").mkdir()
@@ -151,7 +153,8 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=parts, action="append")
     given = parser.parse_args()
-    parts, series = given.only or parts, series_of(given.data)
+    parts = given.only or parts
+    series = series_of(given.data)
     if "accuracy" in parts:
         print_runs(series, {"Forest": forest, "segtool": ours()})
     if "dinov2" in parts:

@@ -50,7 +50,8 @@ def horses(data: Path, _: Path) -> Rows:
 
 def command(data: Path, scratch: Path) -> Rows:
     """Whole commands, start-up included."""
-    image, strokes = data / "weizmann/rgb/horse238.jpg", scratch / "strokes.png"
+    image = data / "weizmann/rgb/horse238.jpg"
+    strokes = scratch / "strokes.png"
     Image.fromarray(np.asarray(Image.open(data / "weizmann/scribbles/horse238.png"))).save(strokes)
     calls = {
         "grabCut script": [sys.executable, "-c", GRABCUT_SCRIPT, image, strokes, scratch / "a.png"],
@@ -68,12 +69,14 @@ def toothed(folder: Path, megapixels: float, covered: bool = False) -> Array:
         a.astype(np.float32)
         for a in np.ogrid[-height // 2 : height // 2, -height * 3 // 4 : height * 3 // 4]
     )
-    radius, distance = 0.3 * height, np.hypot(y, x)
+    radius = 0.3 * height
+    distance = np.hypot(y, x)
     truth = distance < radius + 12 * np.sign(np.sin(round(radius * np.pi / 20) * np.arctan2(y, x)))
     image = np.array([(60, 100, 150), (190, 140, 70)], np.uint8)[truth.view(np.uint8)]
     image += np.random.default_rng(0).integers(0, 30, image.shape, np.uint8)
     Image.fromarray(image).save(folder / "photo.jpg", quality=90)
-    inner, outer = distance < 0.6 * radius, np.abs(x) > 0.43 * height
+    inner = distance < 0.6 * radius
+    outer = np.abs(x) > 0.43 * height
     drawn = covered | (np.abs(y + 0.3 * x) < height / 200)
     Image.fromarray((inner + np.uint8(2) * outer) * drawn).save(folder / "strokes.png")
     return truth
@@ -97,7 +100,8 @@ def large(_: Path, scratch: Path) -> Rows:
 def batch(data: Path, scratch: Path) -> Rows:
     """All the horses on one core and on all; then copies of a small one, for memory."""
     call = [*SEGTOOL, "batch", data / "weizmann/rgb", data / "weizmann/scribbles", "-qo", scratch]
-    one, all_ = measured([*call, "--jobs", 1], OMP_NUM_THREADS="1"), measured(call)
+    one = measured([*call, "--jobs", 1], OMP_NUM_THREADS="1")
+    all_ = measured(call)
     yield ["Batch", "Seconds", "Times faster", "Peak MiB of any process"]
     yield ["The horses, one single-threaded worker", f"{one[0]:.1f}", "1.0", round(one[1])]
     yield [

@@ -46,7 +46,8 @@ def on_hearts(data: Path) -> Iterator[list[object]]:
 
 def corrected(stack: Stack) -> list[float]:
     """Return the IoU at first, and after each of five clicks at the deepest point of any error."""
-    scribbles, ious = stack.scribbles.copy(), []
+    scribbles = stack.scribbles.copy()
+    ious = []
     for _ in range(6):
         labels = replace(stack, scribbles=scribbles).segmented()
         ious.append(stack.iou(labels))
@@ -62,8 +63,10 @@ def corrected(stack: Stack) -> list[float]:
 
 def scan(depth: int, side: int) -> Stack:
     """Return a noisy 16-bit ellipsoid with a core, which fills much of a body, and few strokes."""
-    rng, truth = np.random.default_rng(0), np.empty((depth, side, side), np.uint8)
-    image, scribbles = np.empty(truth.shape, np.int16), np.zeros_like(truth)
+    rng = np.random.default_rng(0)
+    truth = np.empty((depth, side, side), np.uint8)
+    image = np.empty(truth.shape, np.int16)
+    scribbles = np.zeros_like(truth)
     y, x = (np.indices(truth.shape[1:]) + 0.5) / side - 0.5
     for z in range(depth):
         reach = np.sqrt((((z + 0.5) / depth - 0.5) / 0.42) ** 2 + (y / 0.3) ** 2 + (x / 0.38) ** 2)

@@ -173,14 +173,14 @@ def segment(
     ids = (
         []
         if scribbles is None
-        else [own for own in distinct(drawn, "The scribbles array") if own not in blank]
+        else [value for value in distinct(drawn, "The scribbles array") if value not in blank]
     )
     if len(ids) > MAX_CLASSES:
         raise too_many_classes("The scribbles array")
     classes = ClassMap.of_ids(ids, foreground if foreground in ids else conventional_object(ids))
     if box is not None or rough is not None:
         coarse = None if rough is None else _fitting(rough, checked, "The rough mask")
-        prompts = outlined(drawn, classes, {own: own for own in ids}, box, coarse)
+        prompts = outlined(drawn, classes, {value: value for value in ids}, box, coarse)
     elif len(ids) > 1:
         prompts = Prompts.of(drawn, classes)
     else:
@@ -188,7 +188,8 @@ def segment(
             f"The scribbles hold {'one class only' if ids else 'no strokes'}; draw on both the "
             "object and the background, give box=, or name the unmarked value with unmarked=."
         )
-    classes, ids = prompts.classes, sorted(prompts.classes.ids)
+    classes = prompts.classes
+    ids = sorted(prompts.classes.ids)
     if foreground is not None:
         if foreground not in ids:
             raise CallError(f"foreground is {foreground!r}, which is none of the classes {ids}.")
@@ -244,20 +245,20 @@ def train(
     blank = set(unmarked) if isinstance(unmarked, Iterable) else {unmarked}
 
     def image(k: int) -> Image:
-        if (own := scribbles[k]) is None:
+        if (drawing := scribbles[k]) is None:
             return _image_of(images[k], f"Image {k}", _axes_of(images[k], bands))
-        return _image_of(images[k], f"Image {k}", as_ids(own, f"Scribbles {k}").ndim)
+        return _image_of(images[k], f"Image {k}", as_ids(drawing, f"Scribbles {k}").ndim)
 
     def values(k: int) -> Array:
-        own = np.asarray(scribbles[k])
-        if own.dtype == bool:  # In the ids of an object and its background.
-            own = np.where(own, OBJECT, BACKGROUND if 0 in blank else 0)
-        return _fitting(own, image(k), f"Scribbles {k}")
+        drawing = np.asarray(scribbles[k])
+        if drawing.dtype == bool:  # In the ids of an object and its background.
+            drawing = np.where(drawing, OBJECT, BACKGROUND if 0 in blank else 0)
+        return _fitting(drawing, image(k), f"Scribbles {k}")
 
     shown = {
         k: distinct(values(k), f"Scribbles {k}")
-        for k, own in enumerate(scribbles)
-        if own is not None
+        for k, drawing in enumerate(scribbles)
+        if drawing is not None
     }
     ids = sorted(set[int]().union(*shown.values()) - blank)
     if len(ids) > MAX_CLASSES:
@@ -271,7 +272,7 @@ def train(
     classes = replace(classes, keep_ids=object_id is None, background=0 if 0 in ids else BACKGROUND)
 
     def drawn(k: int) -> tuple[Image, Prompts]:
-        table = {own: ids.index(own) + 1 if own in ids else 0 for own in shown[k]}
+        table = {value: ids.index(value) + 1 if value in ids else 0 for value in shown[k]}
         return image(k), Prompts(recode(values(k), table), classes)
 
     having = [k for k in shown if set(shown[k]) - blank]
@@ -343,7 +344,8 @@ def classify(
         ValueError: An input or an option cannot be used. The message says why.
     """
     chosen = array_settings(method, settings, seed)
-    samples, given = np.asarray(X, np.float64), np.asarray(y, object)
+    samples = np.asarray(X, np.float64)
+    given = np.asarray(y, object)
     if samples.ndim != 2 or not samples.size or given.shape != samples.shape[:1]:
         raise InputError(
             f"X must be (n, features) and y (n,), not {samples.shape} and {given.shape}."

@@ -38,9 +38,11 @@ class Reduced:
 
 def reduced(case: sets.Case, to_correct: Array | None = None) -> Reduced:
     """Run the stages before refinement. Classes come in the order of their ids."""
-    settings, prompts = image_settings(), case.prompts()
+    settings = image_settings()
+    prompts = case.prompts()
     features = features_for(Image(case.image), settings)
-    superpixels, by_id = features.superpixels(), prompts.classes.by_id()
+    superpixels = features.superpixels()
+    by_id = prompts.classes.by_id()
     scorer = Problem.of_image(features, prompts, settings).fit()
     learner_scores = scorer(superpixel_samples(features, settings))
     truth = np.where(case.truth > len(by_id), 0, case.truth)

@@ -96,9 +96,12 @@ def examples_of(case: Case, rng: Generator) -> list[dict[str, Array]]:
 
 def sampled(logits: Array, term: Array, truth: Array, rng: Generator) -> dict[str, Array]:
     """Keep some of the cells that are in dispute, and sum up the others."""
-    (inside, scored), votes = truth.reshape(2, -1), np.vstack([logits, term]) > 0
-    agreed, disputed = votes.all(axis=0), np.flatnonzero(votes.any(axis=0) & ~votes.all(axis=0))
-    cells, share = rng.choice(disputed if len(disputed) else 1, CELLS), len(disputed) / CELLS
+    (inside, scored) = truth.reshape(2, -1)
+    votes = np.vstack([logits, term]) > 0
+    agreed = votes.all(axis=0)
+    disputed = np.flatnonzero(votes.any(axis=0) & ~votes.all(axis=0))
+    cells = rng.choice(disputed if len(disputed) else 1, CELLS)
+    share = len(disputed) / CELLS
     sums = inside @ agreed, inside.sum() + (scored - inside) @ agreed + 1
     return {
         "logits": logits[:, cells],
@@ -128,7 +131,8 @@ def fitted(examples: list[dict[str, Array]], rng: Generator) -> list[Array]:
     """Maximise the mean soft IoU, and fold the cues' scaling into the first layer."""
     stacked = {key: np.array([each[key] for each in examples], float) for key in examples[0]}
     offered = stacked["cues"][stacked["offered"] > 0]
-    mean, spread = offered.mean(axis=0), offered.std(axis=0) + 0.05
+    mean = offered.mean(axis=0)
+    spread = offered.std(axis=0) + 0.05
     stacked["cues"] = (stacked["cues"] - mean) / spread
 
     def loss(layers: list[Array], _: int) -> Any:

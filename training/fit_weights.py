@@ -62,7 +62,8 @@ def soft_iou(probabilities: Array, truth: Array) -> Any:
 def loss_of(weights: Weights, example: Reduced) -> Any:
     """Return missed IoU, with a little cross-entropy so that bad misses still have a slope."""
     *early, scores = forward(weights, example)
-    sharp, soft = softmax(scores), softmax(scores / OVERCONFIDENCE)
+    sharp = softmax(scores)
+    soft = softmax(scores / OVERCONFIDENCE)
     entropy = -np.sum(example.truth * np.log(soft + 1e-4))
     uncorrected = np.sum(example.to_correct * (1 - softmax(scores / 2)))
     missed = 1 - soft_iou(sharp, example.truth)
@@ -96,7 +97,8 @@ def as_vector(weights: Weights) -> Array:
 
 def weights_at(point: Array) -> Weights:
     """Undo `as_vector`."""
-    places, powers = itertools.count(), np.exp(point)
+    places = itertools.count()
+    powers = np.exp(point)
     return _mapped(WEIGHTS, lambda _, positive: (powers if positive else point)[next(places)])
 
 
@@ -107,8 +109,10 @@ def descend(
     start: Weights, examples: dict[str, list[Reduced]], steps: int, rng: Generator
 ) -> Weights:
     """Run Adam with a falling rate."""
-    point, losses = as_vector(start), []
-    mean, square = 0 * point, 0 * point
+    point = as_vector(start)
+    losses = []
+    mean = 0 * point
+    square = 0 * point
     for step in range(1, steps + 1):
         total = 0 * point
         for name, group in examples.items():

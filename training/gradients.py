@@ -30,7 +30,7 @@ def _differentiable(both: Callable[..., tuple[Array, Pullback]]) -> Any:
 
     def maker(places: tuple[int, ...], *_: object) -> Callable[[Array], list[Array]]:
         pullback = last.pop()
-        return lambda g: [found[k].astype(np.float32) for found in [pullback(g)] for k in places]
+        return lambda g: [values[k].astype(np.float32) for values in [pullback(g)] for k in places]
 
     wrapped = primitive(value)
     defvjp_argnums(wrapped, maker)
@@ -38,27 +38,32 @@ def _differentiable(both: Callable[..., tuple[Array, Pullback]]) -> Any:
 
 
 def _geodesic_distances(solvers: Solvers, costs: Array, starts: Array) -> tuple[Array, Pullback]:
-    graph, n = solvers.graph, solvers.graph.count
-    found, parents = csgraph.dijkstra(
+    graph = solvers.graph
+    n = solvers.graph.count
+    values, parents = csgraph.dijkstra(
         solvers.with_sources(costs, starts), True, n + np.arange(len(starts)), True
     )
 
     def pullback(g: Array) -> dict[int, Array]:
-        by_cost, by_start = np.zeros(len(costs)), np.zeros(starts.shape)
+        by_cost = np.zeros(len(costs))
+        by_start = np.zeros(starts.shape)
         for k, parent in enumerate(np.minimum(parents[:, :n], n)):
-            below, ancestor = np.append(g[k], 0.0), np.append(parent, n)
+            below = np.append(g[k], 0.0)
+            ancestor = np.append(parent, n)
             while (ancestor < n).any():  # Sum over each superpixel's subtree, by doubling.
-                below, ancestor = below + np.bincount(ancestor, below, n + 1), ancestor[ancestor]
+                below = below + np.bincount(ancestor, below, n + 1)
+                ancestor = ancestor[ancestor]
             by_cost += (parent[graph.first] == graph.second) * below[graph.first]
             by_cost += (parent[graph.second] == graph.first) * below[graph.second]
             by_start[k] = (parent == n) * below[:n]
         return {1: by_cost, 2: by_start}
 
-    return found[:, :n].astype(np.float32), pullback
+    return values[:, :n].astype(np.float32), pullback
 
 
 def _random_walk(solvers: Solvers, conductances: Array, sources: Array) -> tuple[Array, Pullback]:
-    graph, solve = solvers.graph, solvers.factored(conductances, sources.sum(axis=0))
+    graph = solvers.graph
+    solve = solvers.factored(conductances, sources.sum(axis=0))
     walk = solve(sources.T.astype(float))
 
     def pullback(g: Array) -> dict[int, Array]:
@@ -72,39 +77,45 @@ def _random_walk(solvers: Solvers, conductances: Array, sources: Array) -> tuple
 def _relaxed_cut(
     solvers: Solvers, areas: Array, pairwise: Array, margins: Array
 ) -> tuple[Array, Pullback]:
-    differences, sums = solvers.graph.incidence, solvers.graph.outflows
-    sizes, areas, pairwise = solvers.step_sizes(areas)[:, None], areas[:, None], pairwise[:, None]
+    differences = solvers.graph.incidence
+    sums = solvers.graph.outflows
+    sizes = solvers.step_sizes(areas)[:, None]
+    areas = areas[:, None]
+    pairwise = pairwise[:, None]
     signs = (
         np.array([[1], [-1]], np.float32)
         if len(margins) == 2
         else np.eye(len(margins), dtype=np.float32)
     )
-    own = margins[: signs.shape[1]].T
-    flow = ahead = np.zeros((len(pairwise), own.shape[1]), np.float32)
+    independent = margins[: signs.shape[1]].T
+    flow = ahead = np.zeros((len(pairwise), independent.shape[1]), np.float32)
     clipped = []
     for k in range(CUT_STEPS):
-        free = ahead + sizes * (differences @ (own - sums @ ahead / areas))
+        free = ahead + sizes * (differences @ (independent - sums @ ahead / areas))
         moved = np.minimum(np.maximum(free, -pairwise), pairwise)
         clipped.append(np.sign(free - moved))
-        flow, ahead = moved, moved + k / (k + 3) * (moved - flow)
+        ahead = moved + k / (k + 3) * (moved - flow)
+        flow = moved
 
     def pullback(g: Array) -> dict[int, Array]:
         by_margin = (g.T @ signs).astype(np.float32)
         by_flow = -(differences @ (by_margin / areas))
-        by_ahead, by_pairwise = np.zeros_like(flow), np.zeros_like(flow)
+        by_ahead = np.zeros_like(flow)
+        by_pairwise = np.zeros_like(flow)
         for k, side in reversed(list(enumerate(clipped))):
             by_moved = by_flow + (1 + k / (k + 3)) * by_ahead
             by_pairwise += side * by_moved
             by_free = by_moved * (side == 0)
             by_inner = sums @ (sizes * by_free)
             by_margin += by_inner
-            by_flow, by_ahead = -k / (k + 3) * by_ahead, by_free - differences @ (by_inner / areas)
+            by_flow = -k / (k + 3) * by_ahead
+            by_ahead = by_free - differences @ (by_inner / areas)
         return {
             2: by_pairwise.sum(axis=1),
-            3: np.pad(by_margin.T, [(0, len(g) - own.shape[1]), (0, 0)]),
+            3: np.pad(by_margin.T, [(0, len(g) - independent.shape[1]), (0, 0)]),
         }
 
-    return signs @ (own - sums @ flow / areas).T, pullback
+    return signs @ (independent - sums @ flow / areas).T, pullback
 
 
 def _take(rows: Array, columns: Array, axis: int) -> tuple[Array, Pullback]:

@@ -18,9 +18,9 @@ HARM = 0.03  # A click that costs more IoU than this is harmful.
 def with_click(case: Case, place: tuple[int, ...], radius: float = RADIUS) -> Case:
     """Add a click of the true class, cut to that class."""
     y, x = np.ogrid[: case.truth.shape[0], : case.truth.shape[1]]
-    own = case.truth[place]
-    click = ((y - place[0]) ** 2 + (x - place[1]) ** 2 <= radius**2) & (case.truth == own)
-    return replace(case, scribbles=np.where(click, own, case.scribbles))
+    true_class = case.truth[place]
+    click = ((y - place[0]) ** 2 + (x - place[1]) ** 2 <= radius**2) & (case.truth == true_class)
+    return replace(case, scribbles=np.where(click, true_class, case.scribbles))
 
 
 def deepest_in_largest_error(labels: Array, truth: Array) -> tuple[int, ...] | None:
@@ -31,22 +31,25 @@ def deepest_in_largest_error(labels: Array, truth: Array) -> tuple[int, ...] | N
     largest = parts == np.bincount(parts[parts > 0]).argmax()
     (box,) = ndimage.find_objects(largest.view(np.uint8))
     depth = ndimage.distance_transform_edt(np.pad(largest[box], 1))
-    found = np.unravel_index(depth.argmax(), depth.shape)
-    return tuple(int(own) - 1 + side.start for own, side in zip(found, box, strict=True))
+    deepest = np.unravel_index(depth.argmax(), depth.shape)
+    return tuple(
+        int(coordinate) - 1 + side.start for coordinate, side in zip(deepest, box, strict=True)
+    )
 
 
 def near_edges(truth: Array, rng: Generator, reach: float = 6) -> list[tuple[int, ...]]:
     """Return, for each class, a random pixel that lies 1 to `reach` pixels inside it."""
     places = []
-    for own in np.unique(truth[truth > 0]):
-        depth = ndimage.distance_transform_edt(truth == own)
+    for true_class in np.unique(truth[truth > 0]):
+        depth = ndimage.distance_transform_edt(truth == true_class)
         places.append(tuple(rng.choice(np.argwhere((depth >= 1) & (depth <= reach))).tolist()))
     return places
 
 
 def box_around(inside: Array, loose: Array | float = 0.05) -> tuple[int, int, int, int]:
     """Return the object's box, looser by a share of its size on each side."""
-    (rows, columns), (height, width) = ndimage.find_objects(inside.view(np.uint8))[0], inside.shape
+    (rows, columns) = ndimage.find_objects(inside.view(np.uint8))[0]
+    (height, width) = inside.shape
     tight = np.array([columns.start, rows.start, columns.stop, rows.stop])
     slack = np.tile(tight[2:] - tight[:2], 2) * [-1, -1, 1, 1] * loose
     return tuple(np.rint(tight + slack).clip(0, [width, height] * 2).astype(int).tolist())

@@ -16,7 +16,9 @@ from segtool.core.colours import PALETTE
 from segtool.io.masks import write_mask
 from segtool.workflows.strokes import simulated_scribbles
 
-SHAPE, IMAGES, DRAWN = (192, 256), 10, 3
+SHAPE = (192, 256)
+IMAGES = 10
+DRAWN = 3
 
 
 def micrograph(rng: Generator) -> tuple[Array, Array]:
@@ -40,7 +42,8 @@ def micrograph(rng: Generator) -> tuple[Array, Array]:
 
 
 if __name__ == "__main__":
-    folder, rng = Path(sys.argv[1]), np.random.default_rng(0)
+    folder = Path(sys.argv[1])
+    rng = np.random.default_rng(0)
     (folder / "images").mkdir(parents=True, exist_ok=True)
     for number in range(1, IMAGES + 1):
         image, cells = micrograph(rng)

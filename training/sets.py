@@ -75,11 +75,12 @@ def load(data: Path, name: str, half: str = "all") -> list[Case]:
             numbers = {value: number for number, value in enumerate(sorted(classes.ids), 1)}
             for value in np.unique(truth.ids).tolist():  # A class with no stroke still counts.
                 numbers.setdefault(value, len(numbers) + 1)
-            numbered, own = recode(matched.truth, numbers), [numbers[k] for k in classes.ids]
+            numbered = recode(matched.truth, numbers)
+            class_numbers = [numbers[k] for k in classes.ids]
         else:
             numbered = np.where(matched.truth, 1, 2).astype(np.uint8)
-            own = [2, 1] if classes.foreground else [1, 2]
-        scribbles = np.array([0, *own], np.uint8)[prompts.scribbles]
+            class_numbers = [2, 1] if classes.foreground else [1, 2]
+        scribbles = np.array([0, *class_numbers], np.uint8)[prompts.scribbles]
         cases.append(Case(job.name, image.rgb, scribbles, numbered * matched.scored))
     return cases
 

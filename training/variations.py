@@ -42,7 +42,8 @@ def cropped(case: Case, rng: Generator) -> Case:
 def corrected(case: Case, labels: Array, rng: Generator) -> tuple[Case, Array]:
     """Add a stroke on the largest wrong area. Return the new case, and that area."""
     wrong = np.where((labels != case.truth) & (case.scribbles == 0), case.truth, 0)
-    best, value = np.zeros(wrong.shape, bool), 0
+    best = np.zeros(wrong.shape, bool)
+    value = 0
     for k in range(1, int(case.scribbles.max()) + 1):
         parts = ndimage.label(ndimage.binary_opening(wrong == k, iterations=2))[0]
         if parts.any():
@@ -65,10 +66,8 @@ def phantom(rng: Generator) -> Case:
     y, x = np.indices((size, size)) / size + 0.02 * np.array([field(0.06), field(0.06)])
 
     def blob(radius: float, scatter: float) -> Array:
-        (down, across), (tall, wide) = (
-            rng.uniform(-1, 1, 2) * scatter + 0.5,
-            rng.uniform(0.7, 1.3, 2),
-        )
+        (down, across) = rng.uniform(-1, 1, 2) * scatter + 0.5
+        (tall, wide) = rng.uniform(0.7, 1.3, 2)
         return np.asarray(np.hypot((y - down) / tall, (x - across) / wide) < radius)
 
     body = blob(rng.uniform(0.42, 0.8), 0)
@@ -115,7 +114,8 @@ def plain(rng: Generator) -> Case:
     parts = ndimage.label(inside)[0]
     inside = np.bincount(parts[inside])[parts] >= 0.2 * inside.sum()
     inside = inside if inside.any() else parts == 1
-    first, step = rng.uniform(0, 255, 3), rng.normal(size=3)
+    first = rng.uniform(0, 255, 3)
+    step = rng.normal(size=3)
     first, step = (first[:1], step[:1]) if rng.random() < 0.4 else (first, step)
     step *= rng.uniform(35, 150) / np.abs(step).max()
     second = first + np.where((first + step < 0) | (first + step > 255), -step, step)

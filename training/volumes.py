@@ -36,9 +36,10 @@ class Stack:
 
     def iou(self, labels: Array, slices: slice | Array = slice(None)) -> float:
         """Return the mean over the classes other than the background."""
-        found, truth = labels[slices], self.truth[slices]
-        pairs = [(found == k, truth == k) for k in np.unique(truth)[1:]]
-        return float(np.mean([(own & true).sum() / (own | true).sum() for own, true in pairs]))
+        predicted = labels[slices]
+        truth = self.truth[slices]
+        pairs = [(predicted == k, truth == k) for k in np.unique(truth)[1:]]
+        return float(np.mean([(mask & true).sum() / (mask | true).sum() for mask, true in pairs]))
 
 
 def hearts(data: Path, held_out: bool) -> list[Stack]:
@@ -66,7 +67,8 @@ def organs(data: Path, name: str) -> list[Stack]:
 
 def varied(stack: Stack, data: Path, rng: Generator) -> Stack:
     """Return a heart with other shades, other slices drawn on and, at times, other classes."""
-    scribbles, truth = stack.scribbles.copy(), stack.truth
+    scribbles = stack.scribbles.copy()
+    truth = stack.truth
     for path in sorted((data / "heart/scribbles").glob(f"{stack.name}-*.png")):
         scribbles[int(path.stem.split("-")[1])] = decode(path).pixels[..., 0] + np.uint8(1)
     step = int(rng.choice([2, 3, 3, 3, 3, 4, 6]))
@@ -76,7 +78,8 @@ def varied(stack: Stack, data: Path, rng: Generator) -> Stack:
     if rng.random() < 0.25:
         groups = [[1, 1, 1, 2], [1, 2, 1, 1], [1, 1, 2, 2], [1, 2, 1, 3], [1, 1, 2, 3]]
         table = np.array([0, *groups[rng.integers(len(groups))]], np.uint8)
-        scribbles, truth = table[scribbles] * (rng.random() < 0.5), table[truth]
+        scribbles = table[scribbles] * (rng.random() < 0.5)
+        truth = table[truth]
     for z in np.flatnonzero(kept & ~scribbles.any(axis=(1, 2))):
         scribbles[z] = _strokes_on(truth[z], rng)
     scribbles *= kept[:, None, None]
@@ -99,7 +102,7 @@ def varied(stack: Stack, data: Path, rng: Generator) -> Stack:
     )
     image = 1 - image if rng.random() < 0.2 else image
     scribbles, truth = (
-        ndimage.map_coordinates(own, places, order=0, mode="nearest") for own in (scribbles, truth)
+        ndimage.map_coordinates(ids, places, order=0, mode="nearest") for ids in (scribbles, truth)
     )
     return Stack(
         stack.name, image, scribbles, truth, (SPACING[0] * rng.uniform(0.6, 1.15), *SPACING[1:])
@@ -113,7 +116,8 @@ def _waves(counts: ArrayLike, shape: tuple[int, ...], rng: Generator) -> Array:
 
 def phantom(rng: Generator) -> Stack:
     """Return noisy lumps, shells and tubes amid others that are not wanted, with a few strokes."""
-    thickness, side = float(rng.choice([1, 1, 1.5, 2, 3, 5])), int(rng.integers(64, 130))
+    thickness = float(rng.choice([1, 1, 1.5, 2, 3, 5]))
+    side = int(rng.integers(64, 130))
     shape = max(int(side * rng.uniform(0.5, 1.1) / thickness), 8), side, side
     places = (
         np.moveaxis(np.indices(shape, np.float32), 0, -1) * np.float32([thickness, 1, 1]) / side
@@ -130,7 +134,8 @@ def phantom(rng: Generator) -> Stack:
         lengths = np.linalg.norm((places - centre) @ axes / radii, axis=-1)
         return lengths + rng.uniform(0, 0.15) * waves(8)
 
-    image, truth = np.zeros(shape, np.float32), np.ones(shape, np.uint8)
+    image = np.zeros(shape, np.float32)
+    truth = np.ones(shape, np.uint8)
     shades = rng.permutation([-1, 1, 2, -2, 3]) * rng.uniform(0.7, 1, 5)
     for _ in range(rng.choice([0, 0, 2, 5, 9])):
         other = lump(size * rng.random(3), rng.uniform(0.06, 0.25)) < 1
@@ -144,7 +149,8 @@ def phantom(rng: Generator) -> Stack:
                 image[(depth < 1.3) & (truth == 1)] = 0
         else:  # The core of the one before.
             depth = depth * rng.uniform(1.25, 1.9)
-        image[depth < 1], truth[depth < 1] = shades[number], number + 2
+        image[depth < 1] = shades[number]
+        truth[depth < 1] = number + 2
     image = ndimage.gaussian_filter(image, rng.uniform(0, 1.2) * np.array([1 / thickness, 1, 1]))
     image += rng.uniform(0, 0.3) * waves(3) + rng.uniform(0, 0.25) * waves(25)
     image += rng.uniform(0.02, 0.5) * rng.normal(size=shape)
@@ -153,17 +159,20 @@ def phantom(rng: Generator) -> Stack:
 
 def drawn(stack: Stack, rng: Generator) -> Stack:
     """Return it with strokes on a few planes along one axis, or on one plane along each."""
-    truth, scribbles = stack.truth, np.zeros_like(stack.truth)
+    truth = stack.truth
+    scribbles = np.zeros_like(stack.truth)
     axes = [[0], [0], [0, 0], [0, 0, 0], [0, 0, 0], [1], [2, 2], [0, 1, 2]][rng.integers(8)]
     for number, axis in enumerate(axes):
-        planes, into = truth.swapaxes(0, axis), scribbles.swapaxes(0, axis)
+        planes = truth.swapaxes(0, axis)
+        into = scribbles.swapaxes(0, axis)
         share = (number % axes.count(axis) + rng.uniform(0.3, 0.7)) / axes.count(axis)
         place = int(np.quantile(np.nonzero(planes > 1)[0], share))
         into[place] = np.maximum(into[place], _strokes_on(planes[place], rng))
         if number and rng.random() < 0.3:  # A slice need not show every class.
             into[place] *= into[place] != rng.choice(np.unique(truth))
     for value in np.setdiff1d(truth, scribbles):
-        planes, into = truth.swapaxes(0, axes[0]), scribbles.swapaxes(0, axes[0])
+        planes = truth.swapaxes(0, axes[0])
+        into = scribbles.swapaxes(0, axes[0])
         place = int((planes == value).sum(axis=(1, 2)).argmax())
         into[place] = np.maximum(into[place], _strokes_on(planes[place], rng))
     return replace(stack, scribbles=scribbles)

@@ -129,7 +129,7 @@ def run_folder(
         running = run_batch(todo, replace(plan, legend=legend), workers)
         records = [*output.progress(running, len(todo)), *failures]
     report = provenance(plan.settings) | folder_report(records, folders.truth is not None)
-    for first in [own for own in report["images"] if own["strokes"]][:1]:
+    for first in [entry for entry in report["images"] if entry["strokes"]][:1]:
         output.note(f"Strokes of {first['name']}: {first['strokes']}.")
     if len(legend) > 2:
         names = [f"{k} = {describe(v) if isinstance(v, tuple) else v}" for v, k in legend.items()]

@@ -69,17 +69,21 @@ def command(
 
     variants = choices.for_each_method(FIRST_PAPER)
     pages = [path for path in output.reports if path.suffix.lower() == ".html"]
-    found, failures = paired(Folders(images, scribbles, truth), recursive)
-    check_jobs(found, [*output.reports], [*shared.option_files()])
-    todo = [job for job in found if job.truth]
-    with workers_for(found, variants[0], jobs) as workers:
-        plan = Plan(variants[0], options, surveyed(found, Plan(variants[0], options), workers)[1])
+    image_jobs, failures = paired(Folders(images, scribbles, truth), recursive)
+    check_jobs(image_jobs, [*output.reports], [*shared.option_files()])
+    todo = [job for job in image_jobs if job.truth]
+    with workers_for(image_jobs, variants[0], jobs) as workers:
+        plan = Plan(
+            variants[0], options, surveyed(image_jobs, Plan(variants[0], options), workers)[1]
+        )
         trial = Trial(plan, variants, repeats, fraction, bool(pages))
         running = results_for(partial(compare_image, trial=trial), todo, workers)
         results = list(output.progress(running, len(todo)))
     compared = [result for result in results if not isinstance(result, Record)]
     failures += [result for result in results if isinstance(result, Record)]
-    report = comparison_report(trial, compared, failures, [j.name for j in found if not j.truth])
+    report = comparison_report(
+        trial, compared, failures, [j.name for j in image_jobs if not j.truth]
+    )
     output.note(*notes_of(image.runs[plan.settings.method][0] for image in compared))
     if plan.settings.refine and len(variants) > 1:
         output.note("Refinement makes the methods nearly tie; --no-refine separates them.")

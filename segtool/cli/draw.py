@@ -69,7 +69,8 @@ def command(
 
     given = shared.option_files()
     project = project_of(image, scribbles, mask, truth, recursive, given, rough, options.page)
-    folder, output = Folder(project, Plan(choices.settings(), options)), Output(quiet=quiet)
+    folder = Folder(project, Plan(choices.settings(), options))
+    output = Output(quiet=quiet)
     if choices.pretrained is not None:
         from segtool.pretrained.sam import load
 
@@ -84,7 +85,8 @@ def command(
         if rough:
             document.prompts(stored)
         output.note(f"Strokes go to {stored.path}, and the mask to {entry.place().masks[0]}.")
-    notes, keeper = project.notes(), MaskKeeper(folder)
+    notes = project.notes()
+    keeper = MaskKeeper(folder)
     output.note(*notes[:5], *[f"The page lists {len(notes) - 5} more."] * (len(notes) > 5))
     server = Server(Routes(folder, keeper).application(), port)
     for name in ("SIGTERM", "SIGHUP"):

@@ -63,10 +63,13 @@ def command(
     check_jobs(todo, [export.index(), *output.reports], shared.option_files())
     exported = finished(export, todo, jobs, output.progress, failures)
     names = export.finish(exported) if exported else {}
-    counts, classes = {own.name: own.count for own in exported}, [*names.values()]
+    counts = {image.name: image.count for image in exported}
+    classes = [*names.values()]
     text = f"Wrote {sum(counts.values())} objects of {len(exported)} images to {target}."
     text += f" Classes: {listed(classes)}." * bool(classes)
-    report = objects_report({str(own): name for own, name in names.items()}, counts, failures)
+    report = objects_report(
+        {str(class_id): name for class_id, name in names.items()}, counts, failures
+    )
     return output.results(
         report,
         report["images"] + report["failed"],

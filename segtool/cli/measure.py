@@ -54,8 +54,10 @@ def command(
     if measured:
         write_table(target, measured)
     totals = totals_of(measured)
-    report = objects_report(totals, {own.name: len(own.rows) for own in measured}, failures)
-    rows = [[name, f"{own['count']}", f"{own['area_share']:.2%}"] for name, own in totals.items()]
+    report = objects_report(totals, {image.name: len(image.rows) for image in measured}, failures)
+    rows = [
+        [name, f"{total['count']}", f"{total['area_share']:.2%}"] for name, total in totals.items()
+    ]
     return output.results(
         report, report["images"] + report["failed"], table([["class", "count", "area"], *rows])
     )

@@ -37,7 +37,7 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
     parameters = {
         key: {"meaning": setting.meaning, "allowed": setting.allowed()}
         for key, setting in SETTINGS.items()
-        if any(key in own for own in keys.values())
+        if any(key in method_keys for method_keys in keys.values())
     }
     if as_json:
         methods = [
@@ -49,7 +49,7 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
         return
     if not names:
         click.echo(
-            table([[name, own.summary, own.source] for name, own in METHODS.items()], left=3)
+            table([[name, about.summary, about.source] for name, about in METHODS.items()], left=3)
         )
         click.echo("`segtool methods NAME` shows a method's settings.", err=True)
         return

@@ -142,7 +142,8 @@ def _checked_bands(_: click.Context, __: click.Parameter, text: str | None) -> t
 
 
 def _announcing(context: click.Context, _: click.Parameter, quiet: bool) -> bool:
-    logger, handler = logging.getLogger("segtool"), logging.StreamHandler()
+    logger = logging.getLogger("segtool")
+    handler = logging.StreamHandler()
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.addHandler(handler)
     context.call_on_close(lambda: logger.removeHandler(handler))
@@ -151,7 +152,9 @@ def _announcing(context: click.Context, _: click.Parameter, quiet: bool) -> bool
 
 def together(*options: _Decorator) -> _Decorator:
     """Return one decorator that adds several options, in this order."""
-    return lambda command: functools.reduce(lambda own, add: add(own), reversed(options), command)
+    return lambda command: functools.reduce(
+        lambda decorated, add: add(decorated), reversed(options), command
+    )
 
 
 def _grouped(name: str, build: Callable[..., object], *options: _Decorator) -> _Decorator:
@@ -160,8 +163,8 @@ def _grouped(name: str, build: Callable[..., object], *options: _Decorator) -> _
     def decorate(command: _Command) -> _Command:
         @functools.wraps(command)
         def run(**values: Any) -> Any:
-            own = {k: values.pop(k) for k in inspect.signature(build).parameters if k in values}
-            return command(**values, **{name: build(**own)})
+            given = {k: values.pop(k) for k in inspect.signature(build).parameters if k in values}
+            return command(**values, **{name: build(**given)})
 
         return together(*options)(run)
 

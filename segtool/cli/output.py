@@ -21,7 +21,8 @@ _RUN_KEYS = (
     "seed",
     "settings",
 )
-_MOST_NAMES, _MOST_NOTES = 10, 20
+_MAX_NAMES = 10
+_MAX_NOTES = 20
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ class Output:
 
         notes = list(dict.fromkeys(self.notes))
         self.note(
-            *notes[:_MOST_NOTES],
-            *[f"And {len(notes) - _MOST_NOTES} more notes."] * (len(notes) > _MOST_NOTES),
+            *notes[:_MAX_NOTES],
+            *[f"And {len(notes) - _MAX_NOTES} more notes."] * (len(notes) > _MAX_NOTES),
         )
         click.echo(as_json(report) if self.as_json else text)
         if unscored := report.get("unscored"):
@@ -70,7 +71,8 @@ class Output:
 
     def folder_results(self, report: dict[str, Any]) -> int:
         """Show a folder's images, with their mean in the last row."""
-        images, mean = report["images"], report["mean"]
+        images = report["images"]
+        mean = report["mean"]
         counted = sum("pcr" in image for image in images) or len(images)
         shown = [*images, {"name": f"mean of {counted}", **mean}] if mean else images
         text = score_table(shown)
@@ -91,8 +93,8 @@ def printable(text: str) -> str:
 
 def listed(names: Sequence[str]) -> str:
     """Join the first few names, and count the rest."""
-    rest = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
+    rest = len(names) - _MAX_NAMES
+    return ", ".join(names[:_MAX_NAMES]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def score_table(entries: Sequence[Mapping[str, Any]]) -> str:

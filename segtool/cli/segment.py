@@ -57,10 +57,8 @@ def command(
     from segtool.io.names import stem_of
     from segtool.workflows.job import Job, Plan
 
-    plan, outputs = (
-        Plan(choices.settings(), options, style=style),
-        (mask, overlay, cutout, probabilities),
-    )
+    plan = Plan(choices.settings(), options, style=style)
+    outputs = (mask, overlay, cutout, probabilities)
     job = Job(stem_of(image), image, scribbles, truth, *outputs, rough, _corners(box))
     if not (scribbles or rough or box):
         raise CallError("Give SCRIBBLES, --box or --rough, to say what to segment.")

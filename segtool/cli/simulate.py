@@ -68,7 +68,8 @@ def command(
     else:
         file = target if target.suffix.lower() in IMAGE_SUFFIXES else target / f"{images.stem}.png"
         check_suffix(file, MASK_SUFFIXES, "strokes")
-        todo, records = [Job(images.stem, images, file, truth)], []
+        todo = [Job(images.stem, images, file, truth)]
+        records = []
     inputs = [path for job in todo for path in (job.image, job.truth)]
     check_outputs(
         [*(job.scribbles for job in todo), *output.reports], [*inputs, *shared.option_files()]

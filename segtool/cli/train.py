@@ -61,13 +61,16 @@ def command(
 
 
 def _text_of(report: dict[str, Any]) -> str:
-    classes = [own if own == name else f"{own} = {name}" for own, name in report["classes"].items()]
+    classes = [
+        class_id if class_id == name else f"{class_id} = {name}"
+        for class_id, name in report["classes"].items()
+    ]
     source = "strokes and their masks" if report["chosen"]["from_masks"] else "strokes"
     lines = [
         f"Classes: {listed(classes)}.",
         f"Images: {report['drawn']} with {source}, and {report['undrawn']} unlabelled.",
         f"Accuracy on strokes left out in turn: {report['accuracy']:.0%}. Edges are harder.",
     ]
-    if names := [f"{own['name']} ({own['confidence']:.2f})" for own in report["draw_next"]]:
+    if names := [f"{image['name']} ({image['confidence']:.2f})" for image in report["draw_next"]]:
         lines.append(f"Draw next on those with the least confidence: {listed(names)}.")
     return "\n".join(map(printable, lines))

@@ -57,12 +57,12 @@ def command(
 
     settings = choices.settings()
     values = grid_for(settings, dict(split_assignment("--grid", g) for g in grid), choices.values)
-    found, failures = paired(Folders(images, scribbles, truth), recursive)
-    check_jobs(found, [target, *output.reports], [*shared.option_files()])
-    with workers_for(found, None, jobs) as workers:
-        plan = Plan(settings, options, surveyed(found, Plan(settings, options), workers)[1])
+    image_jobs, failures = paired(Folders(images, scribbles, truth), recursive)
+    check_jobs(image_jobs, [target, *output.reports], [*shared.option_files()])
+    with workers_for(image_jobs, None, jobs) as workers:
+        plan = Plan(settings, options, surveyed(image_jobs, Plan(settings, options), workers)[1])
         search = Search(plan, workers, output.progress, failures)
-        result = search.run([job for job in found if job.truth], values)
+        result = search.run([job for job in image_jobs if job.truth], values)
     settings = settings.updated(result["best"])
     chosen = {"method": settings.method, "refine": settings.refine, "seed": settings.seed}
     comment = f"From segtool tune. Held-out IoU: {result['held_out']['after']['iou']:.4f}."
@@ -74,6 +74,6 @@ def command(
     ]
     best = ", ".join(f"{key}={value}" for key, value in result["best"].items())
     report = provenance(settings) | result | {"failed": [entry_of(r) for r in search.failures]}
-    report["unscored"] = [job.name for job in found if not job.truth]
+    report["unscored"] = [job.name for job in image_jobs if not job.truth]
     text = f"{score_table(rows)}\nBest of {result['points']:,} points: {best}"
     return output.results(report, rows + report["failed"], text)

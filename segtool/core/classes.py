@@ -12,7 +12,9 @@ from segtool.core.colours import PALETTE, Colour, default_colour
 from segtool.core.ids import recode
 
 _Value = TypeVar("_Value")
-OBJECT, BACKGROUND = 1, 2  # Their ids in a label image whose 0 is unmarked.
+# Their ids in a label image whose 0 is unmarked.
+OBJECT = 1
+BACKGROUND = 2
 BACKGROUND_NAME = "background"
 
 
@@ -60,8 +62,8 @@ class ClassMap:
         if name in self.names:
             return self.ids[self.names.index(name)]
         alike = [
-            own
-            for own, known in zip(self.ids, self.names, strict=True)
+            class_id
+            for class_id, known in zip(self.ids, self.names, strict=True)
             if folded(known) == folded(name)
         ]
         return alike[0] if len(alike) == 1 else self.background if is_background(name) else None
@@ -81,7 +83,7 @@ class ClassMap:
 
     def by_index(self, values: Sequence[_Value]) -> tuple[_Value, ...]:
         """Return a value for each index, from values in the order of the ids."""
-        return tuple(values[sorted(self.ids).index(own)] for own in self.ids)
+        return tuple(values[sorted(self.ids).index(class_id)] for class_id in self.ids)
 
     def mask_values(self) -> Array:
         """Return the value that a mask file gives each class."""
@@ -109,7 +111,7 @@ class ClassMap:
     def colours(self) -> Array:
         """Return (classes, 3) uint8 to show the classes in. Black would not show, so it is red."""
         if self.palette:
-            colours = np.array([self.palette[own] for own in self.ids], np.uint8)
+            colours = np.array([self.palette[class_id] for class_id in self.ids], np.uint8)
         elif self.foreground is None:
             colours = PALETTE[np.array(self.ids) % len(PALETTE)]
         else:
@@ -121,7 +123,7 @@ class ClassMap:
         """Tell, for each class, whether it is the object or, failing one, not the background."""
         if self.foreground is not None:
             return np.array([k == self.foreground for k in range(len(self))])
-        return np.array([own != self.background for own in self.ids])
+        return np.array([class_id != self.background for class_id in self.ids])
 
 
 def folded(name: str) -> str:
@@ -151,4 +153,7 @@ def composed(name: str) -> str:
 def one_spelling(labels: Sequence[_Value]) -> list[_Value]:
     """Return the labels, with each text in the first of its Unicode spellings that occurs."""
     first: dict[str, _Value] = {}
-    return [first.setdefault(composed(own), own) if isinstance(own, str) else own for own in labels]
+    return [
+        first.setdefault(composed(label), label) if isinstance(label, str) else label
+        for label in labels
+    ]

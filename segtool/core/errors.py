@@ -1,4 +1,4 @@
-"""The errors that a user can mend. Each message is a sentence to show as it is."""
+"""The errors that a user can correct. Each message is a sentence to show as it is."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -10,7 +10,7 @@ from segtool.core.errors import InputError
 from segtool.core.limits import MAX_CLASSES
 from segtool.core.threads import strips
 
-_MOST_VALUES = MAX_CLASSES + 1  # One of them may mean unmarked or unscored.
+_MAX_VALUES = MAX_CLASSES + 1  # One of them may mean unmarked or unscored.
 
 
 def as_ids(values: ArrayLike, name: object) -> Array:
@@ -39,9 +39,9 @@ def tally(ids: Array, name: object) -> dict[int, int]:
         starts = run_starts(flat)  # Ids come in long runs, and runs are quick to count.
         values, which = np.unique(flat[starts], return_inverse=True)
         lengths = np.bincount(which, np.diff(starts, append=len(flat)))
-        for value, length in zip(values[: _MOST_VALUES + 1].tolist(), lengths, strict=False):
+        for value, length in zip(values[: _MAX_VALUES + 1].tolist(), lengths, strict=False):
             counts[value] = counts.get(value, 0) + int(length)
-        if len(counts) > _MOST_VALUES:
+        if len(counts) > _MAX_VALUES:
             raise too_many_classes(name)
     return dict(sorted(counts.items()))
 

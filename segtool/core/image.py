@@ -14,7 +14,7 @@ from segtool.core.levels import displayed
 from segtool.core.limits import check_size
 from segtool.core.threads import strips
 
-_MOST_CELLS = 1_000_000
+_MAX_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,14 +110,16 @@ class Image:
         """Return a view, as `turned` makes it."""
         pixels = np.moveaxis(turned(np.moveaxis(self.pixels, -1, 0), turns, 1), 0, -1)
         alpha, valid = (
-            None if own is None else turned(own, turns) for own in (self.alpha, self.valid)
+            None if plane is None else turned(plane, turns) for plane in (self.alpha, self.valid)
         )
         tags = Tags(tuple(np.roll(self.spacing, -turns)))
         return Image(pixels, self.name, alpha, valid=valid, tags=tags)
 
     def crop(self, index: Any) -> "Image":
         """Return a view of a window, or of one slice."""
-        alpha, valid = (None if own is None else own[index] for own in (self.alpha, self.valid))
+        alpha, valid = (
+            None if plane is None else plane[index] for plane in (self.alpha, self.valid)
+        )
         pixels = self.pixels[index]
         tags = Tags(tuple(self.spacing[1 - pixels.ndim :]))
         return Image(pixels, self.name, alpha, valid=valid, tags=tags)
@@ -167,7 +169,7 @@ def filled(pixels: Array, valid: Bools) -> Array:
 
     if valid.ndim == 3:
         return filled(as_rows(pixels), as_rows(valid)).reshape(pixels.shape)
-    step = int((valid.size / _MOST_CELLS) ** 0.5) + 1
+    step = int((valid.size / _MAX_CELLS) ** 0.5) + 1
     places = np.zeros(-(-np.array(valid.shape) // step), np.int64)  # Of a valid pixel in each cell.
     for rows in strips(valid.shape):
         y, x = np.nonzero(valid[rows])
@@ -175,7 +177,8 @@ def filled(pixels: Array, valid: Bools) -> Array:
     nearest = ndimage.distance_transform_edt(
         places == 0, return_distances=False, return_indices=True
     )
-    values, pixels = pixels[np.divmod(places[tuple(nearest)] - 1, valid.shape[1])], pixels.copy()
+    values = pixels[np.divmod(places[tuple(nearest)] - 1, valid.shape[1])]
+    pixels = pixels.copy()
     for rows in strips(valid.shape):
         y, x = np.nonzero(~valid[rows])
         pixels[y + rows.start, x] = values[(y + rows.start) // step, x // step]
@@ -187,12 +190,19 @@ def plain_unit(unit: str) -> str:
     return re.sub(r"\W", "", re.sub(r"[µμ]m|\\u00B5m|microns?", "um", unit))
 
 
-def check_grid(name: object, own: Placement | None, other: object, known: Placement | None) -> None:
+def check_grid(
+    name: object, placement: Placement | None, other: object, known: Placement | None
+) -> None:
     """Refuse two scans whose voxels lie at different places, if both say where."""
-    if own is None or known is None or not all(p.sform_code or p.qform_code for p in (own, known)):
+    if (
+        placement is None
+        or known is None
+        or not all(p.sform_code or p.qform_code for p in (placement, known))
+    ):
         return
     gaps = (
-        np.abs(own.affine - known.affine)[:3] / np.linalg.norm(known.affine[:3, :3], axis=0).min()
+        np.abs(placement.affine - known.affine)[:3]
+        / np.linalg.norm(known.affine[:3, :3], axis=0).min()
     )
     if gaps[:, :3].max() > 0.002 or gaps[:, 3].max() > 0.1:
         what = "voxel spacing or orientation" if gaps[:, :3].max() > 0.002 else "origin"

@@ -8,7 +8,7 @@ from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.threads import in_parallel, strips
 
 TOP_LEVEL = 4095
-_MOST_PROBES = 20_000
+_MAX_PROBES = 20_000
 _OUTLIERS = 1000  # One value in this many, at either end, may be a hot or dead pixel.
 _STRAYS = 400  # And one in this many may lie inside a gap, as the soft edges of burnt-in text do.
 _FLATTENED = 64
@@ -21,7 +21,7 @@ def levels_of(pixels: Array, valid: Bools | None = None) -> Array:
     Whole numbers make 8-bit, 16-bit and float copies of an image equal from here on.
     """
     probes = _probes_of(pixels, valid)
-    bands = [band for band, own in enumerate(probes) if own[0] < own[-1]] or [0]
+    bands = [band for band, probe in enumerate(probes) if probe[0] < probe[-1]] or [0]
     is_colour = pixels.shape[-1] == 3 or (pixels.shape[-1], bands) == (4, [0, 1, 2])
     if is_colour:
         bands = [0, 1, 2]
@@ -67,7 +67,7 @@ def _probes_of(pixels: Array, valid: Bools | None) -> Floats:
     """Return (bands, n) ascending values from all over the valid part."""
     size = pixels[..., 0].size if valid is None else np.count_nonzero(valid)
     axes = pixels.ndim - 1
-    spread = (slice(None, None, int((size / _MOST_PROBES) ** (1 / axes)) + 1),) * axes
+    spread = (slice(None, None, int((size / _MAX_PROBES) ** (1 / axes)) + 1),) * axes
     some = pixels[spread]
     if valid is not None and valid[spread].any():
         some = some[valid[spread]]
@@ -78,7 +78,8 @@ def _probes_of(pixels: Array, valid: Bools | None) -> Floats:
     skip = probes.shape[1] // _OUTLIERS
     for band in np.flatnonzero(probes[:, skip] == probes[:, -1 - skip]):  # All it shows is small.
         half = probes.shape[1] // 2
-        probes[band, :half], probes[band, half:] = pixels[..., band].min(), pixels[..., band].max()
+        probes[band, :half] = pixels[..., band].min()
+        probes[band, half:] = pixels[..., band].max()
     return probes
 
 
@@ -95,9 +96,11 @@ def _gaps_closed(probes: Floats) -> Callable[[Array], Array]:
 
     Such things are few, and a wide gap parts them from the rest. What lies past it keeps its order.
     """
-    count, strays = len(probes), len(probes) // _STRAYS + 1
+    count = len(probes)
+    strays = len(probes) // _STRAYS + 1
     gaps = probes[strays:] - probes[:-strays]
-    ends, quarter = [0, count - 1], count // 4
+    ends = [0, count - 1]
+    quarter = count // 4
     if quarter <= strays or probes[quarter] == probes[-quarter]:
         return np.asarray
     # The innermost gap on each side that is wide beside all that lies inside it.
@@ -112,10 +115,8 @@ def _gaps_closed(probes: Floats) -> Callable[[Array], Array]:
     if not len(far) or (shaded and _FLATTENED * (high - low) > probes[-1] - probes[0]):
         return np.asarray
     room = (high - low) / 2
-    below_gap, above_gap = (
-        probes[max(ends[0] - strays, 0)],
-        probes[min(ends[1] + strays, count - 1)],
-    )
+    below_gap = probes[max(ends[0] - strays, 0)]
+    above_gap = probes[min(ends[1] + strays, count - 1)]
     knots = np.array([probes[0], below_gap, low, high, above_gap, probes[-1]])
     steps = np.minimum(np.diff(knots), [room, room, np.inf, room, room])
     return lambda values: np.asarray(np.interp(values, knots, np.cumsum([0, *steps])))

@@ -21,7 +21,8 @@ MAX_TABLE_CLASSES = 500
 
 def check_size(name: object, shape: Sequence[int], bands: int) -> None:
     """Refuse an image or a volume that is empty or past the limits."""
-    count, sides = math.prod(shape), size_of(shape)
+    count = math.prod(shape)
+    sides = size_of(shape)
     if count * bands == 0:
         raise InputError(f"{name} has no pixels.")
     if count > (most := MAX_VOXELS if len(shape) == 3 else MAX_PIXELS):

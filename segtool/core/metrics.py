@@ -15,7 +15,8 @@ from segtool.core.limits import size_of
 from segtool.core.resample import resize_ids, resize_plane
 from segtool.core.threads import strips
 
-_VOID, _UNSURE = 255, 128
+_VOID = 255
+_UNSURE = 128
 _SMALL_IDS = 100  # Beside ids below this, 255 is no class but VOC's "not scored".
 
 
@@ -97,7 +98,8 @@ def score(predicted: ArrayLike, truth: ArrayLike, *, ignore: int | None = None) 
 def match(mask: Mask, known: Mask, ignore: int | None, listed: ClassMap | None = None) -> Matched:
     """Bring the truth to the prediction's encoding and size."""
     check_grid("The truth", known.placement, "the mask", mask.placement)
-    predicted, truth = mask.ids, known.ids
+    predicted = mask.ids
+    truth = known.ids
     guessed = distinct(predicted, "The mask")
     actual, void = truth_classes(truth, ignore, guessed)
     notes = [f"Truth pixels of value {value} are not scored." for value in void]
@@ -115,13 +117,15 @@ def match(mask: Mask, known: Mask, ignore: int | None, listed: ClassMap | None =
         if objects[0] is not None:
             names = {0: names[listed.background], 1: names[objects[0]]}
     if objects[0] is not None and objects[1] is not None:
-        predicted, truth = predicted == objects[0], truth == objects[1]
+        predicted = predicted == objects[0]
+        truth = truth == objects[1]
     elif not names:
         _check_comparable(guessed, actual, objects != (None, None))
     if truth.shape != predicted.shape:
-        truth, scored = fit_truth(truth, predicted.shape), resize_ids(scored, predicted.shape)
+        truth = fit_truth(truth, predicted.shape)
+        scored = resize_ids(scored, predicted.shape)
         notes.append("Truth of another size was resized to its mask.")
-    for valid in (own.valid for own in (mask, known) if own.valid is not None):
+    for valid in (each.valid for each in (mask, known) if each.valid is not None):
         scored = scored & resize_ids(valid, predicted.shape)
         notes.append("Pixels that hold no data are not scored.")
     if not scored.any():
@@ -156,7 +160,8 @@ def fit_truth(truth: Array, shape: tuple[int, ...]) -> Array:
             f"The truth is {size_of(truth.shape)}, another grid than {size_of(shape)}; "
             "check that they belong together."
         )
-    (height, width), (rows, columns) = shape[:2], truth.shape
+    (height, width) = shape[:2]
+    (rows, columns) = truth.shape
     if abs(columns * height / (rows * width) - 1) > 0.01:
         raise InputError(
             f"The truth is {columns} x {rows} pixels, another aspect than {width} x {height}; "
@@ -170,14 +175,16 @@ def fit_truth(truth: Array, shape: tuple[int, ...]) -> Array:
 def score_matched(matched: Matched) -> Scores:
     """Score two masks that share an encoding."""
     two_classes = matched.truth.dtype == bool
-    predicted, truth = as_ids(matched.predicted, "The mask"), as_ids(matched.truth, "The truth")
+    predicted = as_ids(matched.predicted, "The mask")
+    truth = as_ids(matched.truth, "The truth")
     ids = sorted({0, 1, *distinct(predicted, "The mask"), *distinct(truth, "The truth")})
     counts = np.zeros(len(ids) ** 2, np.int64)
     for rows in strips(truth.shape):
         pairs = positions(truth[rows], ids) * len(ids) + positions(predicted[rows], ids)
         counts += np.bincount(pairs[matched.scored[rows]], minlength=len(counts))
     confusion = counts.reshape(len(ids), -1)
-    hits, actual = confusion.diagonal(), confusion.sum(axis=1)
+    hits = confusion.diagonal()
+    actual = confusion.sum(axis=1)
     both = actual + confusion.sum(axis=0)
     judged = (both > 0) & ((np.array(ids) == 1) | (not two_classes))
     if judged.any():
@@ -195,7 +202,8 @@ def score_matched(matched: Matched) -> Scores:
 
 
 def _check_comparable(guessed: list[int], actual: list[int], one_is_binary: bool) -> None:
-    ours, theirs = set(guessed), set(actual)
+    ours = set(guessed)
+    theirs = set(actual)
     nested = ours <= theirs or theirs <= ours
     # Counting classes from 0 on one side and from 1 on the other would score as nonsense.
     shifted = any(ours == {value + step for value in theirs} for step in (-1, 1))

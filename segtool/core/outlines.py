@@ -39,10 +39,10 @@ class Boxes:
                 f"{image.name} is {size[0]} x {size[1]} pixels when upright, but its boxes are for "
                 f"{' x '.join(map(str, self.size or ()))}; give the images that they were drawn on."
             )
-        for own, *corners in self.rows:
+        for class_id, *corners in self.rows:
             try:
                 pixels = np.multiply(corners, size * 2 if self.size is None else 1).round(2)
-                yield own, checked_box(pixels.tolist(), image.shape)
+                yield class_id, checked_box(pixels.tolist(), image.shape)
             except InputError as error:
                 note(f"{image.name}: {error}")
 
@@ -69,9 +69,11 @@ def outlined(
         and rough_object is not None
         and classes.objects().tolist() in ([True, False], [False, True])
     ):
-        rest, own = (classes.ids[k] for k in np.argsort(classes.objects()))
+        rest, object_id = (classes.ids[k] for k in np.argsort(classes.objects()))
         rough = recode(
-            rough, {value: own if value == rough_object else rest for value in shown}, np.int32
+            rough,
+            {value: object_id if value == rough_object else rest for value in shown},
+            np.int32,
         )
     elif rough is not None:
         classes = _with_ids(classes, shown)
@@ -110,7 +112,7 @@ def _pair_with(drawn: Sequence[int]) -> list[int]:
 
 
 def _with_ids(classes: ClassMap, ids: Sequence[int]) -> ClassMap:
-    new = [own for own in ids if own not in classes.ids]
+    new = [class_id for class_id in ids if class_id not in classes.ids]
     if new and len(ids) == 2 and 255 in new:
         raise InputError(
             "A black and white rough mask cannot say which of several classes it shows."

@@ -76,7 +76,8 @@ class Prediction:
 
         They sum to 1, are sure on scribbles, and agree with the labels.
         """
-        count, by_id = len(self.classes), self.classes.by_id()
+        count = len(self.classes)
+        by_id = self.classes.by_id()
         result = np.empty((*self.labels.shape, count), np.float32)
 
         def fill(rows: slice) -> None:
@@ -117,7 +118,8 @@ class Softened:
 
 def computed_once(make: Callable[[], Floats]) -> ProbabilityRows:
     """Return rows of probabilities that are all made when the first are asked for."""
-    lock, whole = threading.Lock(), cache(make)
+    lock = threading.Lock()
+    whole = cache(make)
 
     def rows_of(rows: slice) -> Floats:
         with lock:

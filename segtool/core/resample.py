@@ -54,9 +54,10 @@ def resize_plane(plane: Array, shape: tuple[int, ...], rows: slice | None = None
     scale = plane.shape[0] / shape[0]
     if len(shape) == 3:
         places = ((np.arange(rows.start, rows.stop) + 0.5) * scale - 0.5).clip(0, len(plane) - 1)
-        low, share = places.astype(np.intp), (places % 1).astype(np.float32)[:, None, None]
+        low = places.astype(np.intp)
+        share = (places % 1).astype(np.float32)[:, None, None]
         slices = plane[low] * (1 - share) + plane[np.minimum(low + 1, len(plane) - 1)] * share
-        return np.array([resize_plane(own, shape[1:]) for own in slices], plane.dtype)
+        return np.array([resize_plane(layer, shape[1:]) for layer in slices], plane.dtype)
     box = (0, rows.start * scale, plane.shape[1], min(rows.stop * scale, plane.shape[0]))
     size = (shape[1], rows.stop - rows.start)
     return np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.BILINEAR, box))
@@ -64,8 +65,8 @@ def resize_plane(plane: Array, shape: tuple[int, ...], rows: slice | None = None
 
 def resize_ids(ids: Array, shape: tuple[int, ...]) -> Array:
     """Give each pixel of the new shape the id under its centre."""
-    for axis, (side, own) in enumerate(zip(shape, ids.shape, strict=False)):
-        ids = ids.take(covering(np.arange(side), side, own), axis=axis)
+    for axis, (side, old_side) in enumerate(zip(shape, ids.shape, strict=False)):
+        ids = ids.take(covering(np.arange(side), side, old_side), axis=axis)
     return ids
 
 
@@ -121,7 +122,7 @@ def pooled(values: Array, step: int) -> Array:
         largest = values[..., ::step, :].copy()
         for offset in range(1, min(step, values.shape[-2])):
             rows = values[..., offset::step, :]
-            own = largest[..., : rows.shape[-2], :]
-            np.maximum(own, rows, out=own)
+            overlap = largest[..., : rows.shape[-2], :]
+            np.maximum(overlap, rows, out=overlap)
         values = largest.swapaxes(-1, -2)
     return values

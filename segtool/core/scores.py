@@ -38,7 +38,8 @@ def margins_of(scores: Floats) -> Floats:
 
 def first_largest(planes: Floats) -> Array:
     """Return argmax over the first axis as uint8. NumPy's own is slow along a short axis."""
-    best, largest = np.zeros(planes.shape[1:], np.uint8), planes[0]
+    best = np.zeros(planes.shape[1:], np.uint8)
+    largest = planes[0]
     for k in range(1, len(planes)):
         best[planes[k] > largest] = k
         largest = np.maximum(largest, planes[k])

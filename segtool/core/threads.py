@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 _Block = TypeVar("_Block")
 _Result = TypeVar("_Result")
-_MOST_THREADS = 8  # Past this, Python's own lock is the limit.
+_MAX_THREADS = 8  # Past this, Python's own lock is the limit.
 
 _lock = threading.Lock()
 _limits = ExitStack()
@@ -43,7 +43,7 @@ def strips(shape: tuple[int, ...], pixels: int = 1 << 20, multiple: int = 1) -> 
 
 def in_parallel(work: Callable[[_Block], _Result], blocks: Sequence[_Block]) -> list[_Result]:
     """Return work(block) for each block, in order."""
-    threads = min(thread_count(), _MOST_THREADS, len(blocks))
+    threads = min(thread_count(), _MAX_THREADS, len(blocks))
     if threads < 2:
         return [work(block) for block in blocks]
     with ThreadPoolExecutor(threads) as pool:

@@ -15,8 +15,10 @@ from segtool.core.errors import InputError
 from segtool.core.ids import recode, run_starts, tally
 
 Patch: TypeAlias = tuple[int | slice, ...]  # Rows and columns, after a volume's slice.
-_MOST_POINTS = 20_000
-_MOST_STEPS, _MOST_NUMBERS = 500, 40_000  # Of the history, which is stored with the pixels.
+_MAX_POINTS = 20_000
+# Of the history, which is stored with the pixels.
+_MAX_STEPS = 500
+_MAX_NUMBERS = 40_000
 _TOUCHING = np.ones((3, 3), bool)
 
 
@@ -49,15 +51,16 @@ def stroke_from(sent: Any, shape: tuple[int, ...]) -> Stroke:
         points = tuple((math.floor(x), math.floor(y)) for x, y in sent["points"])
         value = None if sent["value"] is None else int(sent["value"])
         z = None if sent.get("slice") is None else int(sent["slice"])
-        stroke, far = Stroke(value, round(sent["width"]), points, z), 3 * max(shape) + 999
+        stroke = Stroke(value, round(sent["width"]), points, z)
+        far = 3 * max(shape) + 999
     except (KeyError, TypeError, ValueError, OverflowError):
         raise InputError("A stroke needs a value, a width and points.") from None
     near = all(abs(place) <= far for point in points for place in point)
     near &= z in (range(shape[0]) if shape[2:] else [None])
     if not (0 <= (value or 0) <= 255 and 1 <= stroke.width <= far and near):
         raise InputError("A stroke's value, width or place is out of range.")
-    if not 0 < len(points) <= _MOST_POINTS:
-        raise InputError(f"A stroke needs from 1 to {_MOST_POINTS:,} points.")
+    if not 0 < len(points) <= _MAX_POINTS:
+        raise InputError(f"A stroke needs from 1 to {_MAX_POINTS:,} points.")
     return stroke
 
 
@@ -67,15 +70,18 @@ class Canvas:
     def __init__(
         self, ids: Array, unmarked: int, history: Sequence[Step] = (), first_box: Sequence[int] = ()
     ) -> None:
-        self.ids, self.unmarked, self.history = ids, unmarked, list(history)
+        self.ids = ids
+        self.unmarked = unmarked
+        self.history = list(history)
         self.first_box = first_box  # From before the history.
-        found = tally(ids, "The strokes")
-        self._counts = np.array([found.get(value, 0) for value in range(256)])
+        counts = tally(ids, "The strokes")
+        self._counts = np.array([counts.get(value, 0) for value in range(256)])
 
     def copy(self) -> "Canvas":
         """Return a canvas of its own."""
         other = copy.copy(self)
-        other.ids, other.history = self.ids.copy(), self.history.copy()
+        other.ids = self.ids.copy()
+        other.history = self.history.copy()
         return other
 
     def drawn(self) -> list[int]:
@@ -114,9 +120,10 @@ class Canvas:
             len(step.covered) + len(step.stroke.points if step.stroke else ())
             for step in self.history
         ]
-        fitting = int(np.searchsorted(np.cumsum(sizes[::-1]), _MOST_NUMBERS))
-        forgotten = len(self.history) - min(max(fitting, 1), _MOST_STEPS)
-        self.first_box, self.history = self.box(forgotten), self.history[forgotten:]
+        fitting = int(np.searchsorted(np.cumsum(sizes[::-1]), _MAX_NUMBERS))
+        forgotten = len(self.history) - min(max(fitting, 1), _MAX_STEPS)
+        self.first_box = self.box(forgotten)
+        self.history = self.history[forgotten:]
 
     def undo(self, step_id: str) -> None:
         """Make the pixels what they would be without one stroke. Later ones stay."""
@@ -166,7 +173,8 @@ def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Patch, Bools]:
     """Return a box around the stroke, and the pixels in it that the stroke may change."""
     if stroke.value is None:
         stroke = replace(stroke, width=stroke.width * 7 // 4 + 4)
-    points, margin = np.array(stroke.points), stroke.width // 2 + 3
+    points = np.array(stroke.points)
+    margin = stroke.width // 2 + 3
     left, top = np.clip(points.min(axis=0) - margin, 0, shape[:-3:-1])
     right, bottom = np.clip(points.max(axis=0) + margin, 0, shape[:-3:-1])
     plane = () if stroke.slice is None else (stroke.slice,)
@@ -175,7 +183,7 @@ def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Patch, Bools]:
 
 
 def _footprint(stroke: Stroke, box: Patch) -> Bools:
-    rows, columns = (own for own in box if isinstance(own, slice))
+    rows, columns = (span for span in box if isinstance(span, slice))
     patch = Image.new("1", (columns.stop - columns.start, rows.stop - rows.start))
     if not patch.width * patch.height:
         return np.zeros(patch.size[::-1], bool)

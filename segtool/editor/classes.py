@@ -32,7 +32,8 @@ def is_removed(name: str) -> bool:
 def changed(folder: Folder, listed: ClassMap | None, asked: Mapping[str, Any]) -> ClassMap:
     """Add a class or, given its `id`, remove it or give it a `name` or a `colour`."""
     listed = listed or first_list(folder)
-    names, colours = list(listed.names), list[Colour | None](listed.palette)
+    names = list(listed.names)
+    colours = list[Colour | None](listed.palette)
     if "id" not in asked:
         if len(names) == MAX_CLASSES:
             raise InputError(f"A folder can have at most {MAX_CLASSES} classes.")
@@ -40,21 +41,21 @@ def changed(folder: Folder, listed: ClassMap | None, asked: Mapping[str, Any]) -
         return ClassMap.of_list(
             [*names, next(n for n in spare if n not in names)], [*colours, None]
         )
-    own = (
+    class_id = (
         int(asked["id"])
         if asked.get("listed")
         else id_of_brush(int(asked["id"]), listed.background)
     )
-    if own not in listed.ids:
+    if class_id not in listed.ids:
         raise InputError("That class is no longer in the list.")
     if asked.get("remove"):
-        _check_unused(folder, listed, own)
-        names[own] = f"__unused_{own}__"
+        _check_unused(folder, listed, class_id)
+        names[class_id] = f"__unused_{class_id}__"
     if "name" in asked:
-        names[own] = _checked_name(str(asked["name"]).strip(), listed, own)
+        names[class_id] = _checked_name(str(asked["name"]).strip(), listed, class_id)
     if "colour" in asked:
-        colours[own] = parse_colour(str(asked["colour"]))
-        if colours.count(colours[own]) > 1:
+        colours[class_id] = parse_colour(str(asked["colour"]))
+        if colours.count(colours[class_id]) > 1:
             raise InputError("Another class has that colour, and other tools tell them by it.")
     result = ClassMap.of_list(names, colours)
     if result.background != listed.background:
@@ -66,7 +67,9 @@ def changed(folder: Folder, listed: ClassMap | None, asked: Mapping[str, Any]) -
 
 def first_list(folder: Folder) -> ClassMap:
     """Return a list in which all the scribbles that the folder has keep their meaning."""
-    count, named, painted = 2, set[str](), list[tuple[tuple[Key, ...], bool]]()
+    count = 2
+    named = set[str]()
+    painted = list[tuple[tuple[Key, ...], bool]]()
     for entry, annotation in _annotations(folder):
         keys = list(annotation.drawn.values())
         if is_by_brush(annotation) or _stored_as_brushes(folder, entry, annotation):
@@ -103,33 +106,33 @@ def _annotations(folder: Folder) -> Iterator[tuple[Entry, Annotation]]:
         path = entry.place().source()
         if path.exists():
             with suppress(InputError):
-                own = options_for(entry.place(), options)
+                read_options = options_for(entry.place(), options)
                 image = partial(read_image, entry.image, options.page, (), path)
-                yield entry, survey_annotation(path, image, own)
+                yield entry, survey_annotation(path, image, read_options)
 
 
-def _check_unused(folder: Folder, listed: ClassMap, own: int) -> None:
-    if own == listed.background or sum(not is_removed(name) for name in listed.names) <= 2:
+def _check_unused(folder: Folder, listed: ClassMap, class_id: int) -> None:
+    if class_id == listed.background or sum(not is_removed(name) for name in listed.names) <= 2:
         raise InputError("A folder needs its background and one other class.")
     users = []
     for entry, annotation in _annotations(folder):
         with suppress(InputError):
-            if own in listed_ids(entry.image, annotation, listed).values():
+            if class_id in listed_ids(entry.image, annotation, listed).values():
                 users.append(entry.name)
     if users:
         more = f" and {len(users) - 5} more" * (len(users) > 5)
         raise InputError(
-            f"{listed.names[own]!r} has strokes on {', '.join(users[:5])}{more}; erase them first."
+            f"{listed.names[class_id]!r} has strokes on {', '.join(users[:5])}{more}; erase them first."
         )
 
 
-def _checked_name(name: str, listed: ClassMap, own: int) -> str:
+def _checked_name(name: str, listed: ClassMap, class_id: int) -> str:
     plain = name.isprintable() and ":" not in name and not name.startswith(("#", "__"))
     if not (plain and 0 < len(name) <= _LONGEST_NAME):
         raise InputError(
             f"A name has 1 to {_LONGEST_NAME} characters and no colon, "
             "and starts with neither # nor __."
         )
-    if listed.id_named(name) not in (None, own):
+    if listed.id_named(name) not in (None, class_id):
         raise InputError(f"There is already a class named {name!r}.")
     return name

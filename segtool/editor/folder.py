@@ -26,11 +26,15 @@ class Folder:
     """Every change reads its file under the lock, so a second editor's work is built on."""
 
     def __init__(self, project: Project, plan: Plan) -> None:
-        self.project, self.plan = project, plan
-        self.labelmap, self._progress = project.home / LABELMAP, project.home / PROGRESS
-        self._writing, self._opening = threading.Lock(), threading.Lock()
+        self.project = project
+        self.plan = plan
+        self.labelmap = project.home / LABELMAP
+        self._progress = project.home / PROGRESS
+        self._writing = threading.Lock()
+        self._opening = threading.Lock()
         self._documents: dict[Entry, Document] = {}
-        self._ahead, self._opened = threading.Lock(), project.entries[0]
+        self._ahead = threading.Lock()
+        self._opened = project.entries[0]
 
     def classes(self) -> ClassMap | None:
         """Return the folder's own class list or, until it has one, that of --classes."""

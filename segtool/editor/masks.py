@@ -28,7 +28,8 @@ from segtool.workflows.resume import fingerprint
 
 _PAUSE = 0.9  # Seconds after an edit before its mask is made, so that previews stay quick.
 _RETRY = 3
-_TICK, _ENTRIES_A_TICK = 0.15, 50
+_TICK = 0.15
+_ENTRIES_A_TICK = 50
 
 
 class State(StrEnum):
@@ -62,14 +63,16 @@ class MaskKeeper:
     """
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self.replacing = folder, False
+        self._folder = folder
+        self.replacing = False
         self._run = fingerprint(
             replace(folder.plan, options=replace(folder.plan.options, classes=None))
         )
         self.statuses: dict[Entry, Status] = {}
         self._written: dict[Path, object] = {}  # A BMP holds no stamp.
         self._edited: dict[Entry, float] = {}
-        self._making, self._stopping = threading.Lock(), threading.Event()
+        self._making = threading.Lock()
+        self._stopping = threading.Event()
         listed = folder.classes()
         for entry in folder.project.entries:
             self.status(entry, listed)
@@ -81,7 +84,8 @@ class MaskKeeper:
     def stop(self) -> list[Entry]:
         """End the rounds, and return the images whose masks are still due, newest work first."""
         self._stopping.set()
-        listed, entries = self._folder.classes(), self._folder.project.entries
+        listed = self._folder.classes()
+        entries = self._folder.project.entries
         due = [e for e in entries if self.status(e, listed).state in (State.PENDING, State.FAILED)]
         return sorted(due, key=lambda entry: -self._edited.get(entry, 0))
 
@@ -91,7 +95,8 @@ class MaskKeeper:
 
     def status(self, entry: Entry, listed: ClassMap | None) -> Status:
         """Look at an image's files, reading no more than their stamps."""
-        place, known = entry.place(), self.statuses.get(entry)
+        place = entry.place()
+        known = self.statuses.get(entry)
         seen = self._seen(entry, listed)
         if known is None or known.seen != seen:
             stamp = read_stamp(place.source())
@@ -103,7 +108,8 @@ class MaskKeeper:
         """Bring an image's masks in line with its scribbles and with today's settings."""
         with self._making:
             listed = self._folder.classes()
-            before, seen = self.status(entry, listed), self._seen(entry, listed)
+            before = self.status(entry, listed)
+            seen = self._seen(entry, listed)
             if before.state is State.SAVED:
                 return before
             try:
@@ -134,7 +140,8 @@ class MaskKeeper:
                         break
 
     def _is_due(self, entry: Entry, listed: ClassMap | None) -> bool:
-        status, now = self.status(entry, listed), time.monotonic()
+        status = self.status(entry, listed)
+        now = time.monotonic()
         resting = now > max(self._edited.copy().values(), default=-math.inf) + _PAUSE
         left = entry in self._edited and self._edited[entry] < max(self._edited.copy().values())
         return (resting or left) and (status.state is State.PENDING or now > status.expires)
@@ -165,7 +172,8 @@ class MaskKeeper:
         return State.PENDING
 
     def _made(self, entry: Entry, listed: ClassMap | None) -> tuple[State, bool, str]:
-        document, place = self._folder.document(entry, keep=False), entry.place()
+        document = self._folder.document(entry, keep=False)
+        place = entry.place()
         stored = document.strokes.read(listed)
         started = bool(stored.canvas.drawn() or stored.canvas.box())
         if stored.version is None:
@@ -180,14 +188,15 @@ class MaskKeeper:
             for path in place.masks:
                 set_aside(path) if path in foreign else path.unlink(missing_ok=True)
             return State.NONE, started, str(error) if document.has_prompts(stored) else ""
-        found = document.result(stored)
-        mask, ids = found.mask(), sorted(found.classes.ids)
+        prediction = document.result(stored)
+        mask = prediction.mask()
+        ids = sorted(prediction.classes.ids)
         basis = _basis(entry, stored.version, listed, ids)
         stamp = {"editor": FORMAT, "run": self._run, "from": basis, "ids": ids, "crc": _crc(mask)}
         for path in place.masks:
             if path in foreign and not _holds(path, _crc(mask)):
                 set_aside(path)
-            write_mask(path, mask, found.classes.mask_palette(), stamp, of=document.image)
+            write_mask(path, mask, prediction.classes.mask_palette(), stamp, of=document.image)
             self._written[path] = signature(path)
         return State.SAVED, started, ""
 
@@ -201,7 +210,7 @@ class MaskKeeper:
 
 def _basis(entry: Entry, version: str, listed: ClassMap | None, ids: Sequence[int]) -> list[object]:
     """Return what a mask of these classes follows from, besides the settings."""
-    colours = listed and [describe(listed.palette[own]) for own in ids]
+    colours = listed and [describe(listed.palette[class_id]) for class_id in ids]
     return [
         version,
         entry.image.stat().st_size,

@@ -15,7 +15,8 @@ from segtool.io.pairing import Pairing, edited_copy, kept_suggestion, owner_of, 
 from segtool.io.progress import PROGRESS
 from segtool.io.stamps import read_stamp
 
-_SCRIBBLES, _MASKS = "scribbles", "masks"
+_SCRIBBLES = "scribbles"
+_MASKS = "masks"
 
 
 @dataclass(frozen=True)
@@ -122,10 +123,12 @@ def _of_folder(
     recursive: bool,
     page: str | None,
 ) -> Project:
-    drawn, made = scribbles or folder / _SCRIBBLES, masks or folder / _MASKS
+    drawn = scribbles or folder / _SCRIBBLES
+    made = masks or folder / _MASKS
     listing = images_in(folder, recursive, [drawn, truth, rough], [made])
-    images, nothing = listing.files, Pairing({}, {})
-    found = partners(images, drawn, recursive, scribbles=True) if drawn.is_dir() else nothing
+    images = listing.files
+    nothing = Pairing({}, {})
+    strokes = partners(images, drawn, recursive, scribbles=True) if drawn.is_dir() else nothing
     truths = partners(images, truth, recursive) if truth else nothing
     roughs = partners(images, rough, recursive) if rough else nothing
     usual = drawn.resolve() == (folder / _SCRIBBLES).resolve()
@@ -136,7 +139,7 @@ def _of_folder(
 
     entries = []
     for name, image in images.items():
-        path = found.found.get(name)
+        path = strokes.found.get(name)
         suffix = mask_suffix(image, path, page)
         mask = named(made, name, "mask", suffix)
         if path is None or _is_a_result(path):
@@ -160,7 +163,7 @@ def _of_folder(
     }
     skipped = {path: why for path, why in listing.skipped.items() if path not in used}
     doubts = {
-        images[name]: why for name, why in (truths.doubts | roughs.doubts | found.doubts).items()
+        images[name]: why for name, why in (truths.doubts | roughs.doubts | strokes.doubts).items()
     }
     return Project(entries, folder if usual else drawn, skipped, doubts)
 
@@ -173,13 +176,15 @@ def _of_image(
     rough: Path | None,
     page: str | None,
 ) -> Project:
-    stem, suffix = stem_of(image), mask_suffix(image, scribbles, page)
+    stem = stem_of(image)
+    suffix = mask_suffix(image, scribbles, page)
     check_suffix(mask, MASK_SUFFIXES if suffix == ".png" else VOLUME_SUFFIXES, "a mask")
-    own, kinds = _beside(image, stem, suffix), [suffix] if suffix == ".png" else VOLUME_SUFFIXES
-    places = [Place(scribbles or own.scribbles, (mask,) if mask else own.masks, mask is None)]
+    beside = _beside(image, stem, suffix)
+    kinds = [suffix] if suffix == ".png" else VOLUME_SUFFIXES
+    places = [Place(scribbles or beside.scribbles, (mask,) if mask else beside.masks, mask is None)]
     if scribbles is None:
         name = _name_for(image, stem, lambda name: image.parent / _SCRIBBLES / (name + suffix))
-        masks = (mask,) if mask else (*own.masks, image.parent / _MASKS / (name + suffix))
+        masks = (mask,) if mask else (*beside.masks, image.parent / _MASKS / (name + suffix))
         places.append(Place(image.parent / _SCRIBBLES / (name + suffix), masks, mask is None))
     elif not scribbles.exists() and suffix_of(scribbles) not in kinds:
         raise CallError(f"{scribbles} does not exist; end the name of new strokes with {suffix}.")

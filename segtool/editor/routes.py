@@ -30,19 +30,21 @@ from segtool.workflows.summary import SCORES
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-MOST_REQUEST_BYTES = 2 << 20
+MAX_REQUEST_BYTES = 2 << 20
 
 
 class Routes:
     """The requests on one folder."""
 
     def __init__(self, folder: Folder, keeper: MaskKeeper) -> None:
-        self._folder, self._keeper, self._entries = folder, keeper, folder.project.entries
+        self._folder = folder
+        self._keeper = keeper
+        self._entries = folder.project.entries
         self._suggester = Suggester(folder)
 
     def application(self) -> Any:
         """Return the WSGI application."""
-        bottle.BaseRequest.MEMFILE_MAX = MOST_REQUEST_BYTES
+        bottle.BaseRequest.MEMFILE_MAX = MAX_REQUEST_BYTES
         app = bottle.Bottle()
         app.install(self._answering)
         app.get("/", callback=lambda: _static("index.html"))
@@ -57,9 +59,12 @@ class Routes:
 
     def status(self, entry: Entry) -> dict[str, Any]:
         """Return what is on disk, for this image and in brief for all."""
-        listed, done, place = self._folder.classes(), self._folder.progress().done, entry.place()
+        listed = self._folder.classes()
+        done = self._folder.progress().done
+        place = entry.place()
         self._suggester.consider(entry)
-        own, statuses = self._keeper.status(entry, listed), self._keeper.statuses
+        status = self._keeper.status(entry, listed)
+        statuses = self._keeper.statuses
         return {
             "progress": [
                 "done"
@@ -70,7 +75,7 @@ class Routes:
                 for each in self._entries
             ],
             "masks": [statuses[each].state for each in self._entries],
-            "message": own.message,
+            "message": status.message,
             "version": self._version_of(entry, listed),
             "classes": _described(listed),
             "scribblesFile": str(place.source()),
@@ -83,7 +88,8 @@ class Routes:
         document = self._folder.document(entry)
         document.predictor.warm_up()
         self._folder.encode_ahead(entry)
-        image, some = document.image, document.image.pixels[..., ::8, ::8, :]
+        image = document.image
+        some = document.image.pixels[..., ::8, ::8, :]
         return {
             "depth": image.depth,
             "height": image.shape[-2],
@@ -103,13 +109,12 @@ class Routes:
 
         A `hurried` request takes the last preview, so that slices turn while the next is made.
         """
-        document, query = self._folder.document(entry), bottle.request.query
+        document = self._folder.document(entry)
+        query = bottle.request.query
         listed = self._folder.classes()
-        version, stored, window = (
-            self._version_of(entry, listed),
-            document.strokes.read(listed),
-            _window(document),
-        )
+        version = self._version_of(entry, listed)
+        stored = document.strokes.read(listed)
+        window = _window(document)
         colours = PALETTE.copy()
         if stored.listed:
             colours[: len(stored.listed)] = stored.listed.colours()
@@ -127,8 +132,8 @@ class Routes:
         try:
             if query.hurried and document.predictor.is_solving():
                 answer |= {"version": "", "hint": "The mask follows in a moment."}
-                if found := document.predictor.last_preview():
-                    answer["result"] = views.result_layer(query.view, found, level, window)
+                if preview := document.predictor.last_preview():
+                    answer["result"] = views.result_layer(query.view, preview, level, window)
             elif document.has_prompts(stored):
                 if not document.predictor.is_encoded:  # Another tab may have opened an image since.
                     self._folder.encode_ahead(entry)
@@ -178,15 +183,14 @@ class Routes:
     def cutout(self, entry: Entry) -> bytes:
         """Return the cut-out at full size, in the style and format that the query names."""
         query = bottle.request.query
-        style, kind = (
-            Style.of(bool(query.matte), query.background or None, bool(query.crop)),
-            query.format or "png",
-        )
+        style = Style.of(bool(query.matte), query.background or None, bool(query.crop))
+        kind = query.format or "png"
         style.check(Path(f"cutout.{kind}"))
         document = self._folder.document(entry)
         check_flat(document.image, "A cut-out")
-        found, file = document.result(document.strokes.read(self._folder.classes())), io.BytesIO()
-        picture = PIL.Image.fromarray(cutout_of(document.image, found, style))
+        prediction = document.result(document.strokes.read(self._folder.classes()))
+        file = io.BytesIO()
+        picture = PIL.Image.fromarray(cutout_of(document.image, prediction, style))
         picture.save(file, kind, icc_profile=document.image.profile, **picture_options(f".{kind}"))
         bottle.response.content_type = f"image/{kind}"
         return file.getvalue()
@@ -201,7 +205,8 @@ class Routes:
             self._folder.edit(entry, [])
 
     def _project(self) -> dict[str, Any]:
-        project, last = self._folder.project, self._folder.progress().last
+        project = self._folder.project
+        last = self._folder.progress().last
         return {
             "images": [
                 {"name": entry.name, "key": _key_of(entry, project.home)} for entry in self._entries
@@ -272,11 +277,13 @@ def _described(listed: ClassMap | None) -> list[dict[str, Any]] | None:
         return None
     return [
         {
-            "id": own,
+            "id": class_id,
             "name": name,
             "colour": describe(unpacked(code)),
-            "background": own == listed.background,
+            "background": class_id == listed.background,
             "removed": is_removed(name),
         }
-        for own, name, code in zip(listed.ids, listed.names, packed(listed.colours()), strict=True)
+        for class_id, name, code in zip(
+            listed.ids, listed.names, packed(listed.colours()), strict=True
+        )
     ]

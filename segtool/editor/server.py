@@ -11,7 +11,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 import waitress
 
 from segtool.core.errors import CallError
-from segtool.editor.routes import MOST_REQUEST_BYTES
+from segtool.editor.routes import MAX_REQUEST_BYTES
 
 _LOOPBACK = "127.0.0.1"
 _PREFIX = "/segtool/"  # The page's cookies, which hold unsent edits, are for this path alone.
@@ -30,12 +30,13 @@ class Server:
     def __init__(self, application: WSGIApplication, port: int | None) -> None:
         listener = _listener(port)
         port = listener.getsockname()[1]
-        self._application, self._token = application, secrets.token_urlsafe(18)
+        self._application = application
+        self._token = secrets.token_urlsafe(18)
         self._hosts = [f"{_LOOPBACK}:{port}", f"localhost:{port}"]
         self.address = f"http://{self._hosts[0]}{_PREFIX}{self._token}/"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A quick pen fills it.
         self._server = waitress.create_server(
-            self._guarded, sockets=[listener], threads=8, max_request_body_size=MOST_REQUEST_BYTES
+            self._guarded, sockets=[listener], threads=8, max_request_body_size=MAX_REQUEST_BYTES
         )
 
     def run(self) -> None:

@@ -50,8 +50,11 @@ class Stored:
     @cached_property
     def slices(self) -> list[int]:
         """Return the slices of a volume that have scribbles."""
-        ids, unmarked = self.canvas.ids, self.canvas.unmarked
-        return [z for z, own in enumerate(ids if ids.ndim == 3 else ()) if (own != unmarked).any()]
+        ids = self.canvas.ids
+        unmarked = self.canvas.unmarked
+        return [
+            z for z, plane in enumerate(ids if ids.ndim == 3 else ()) if (plane != unmarked).any()
+        ]
 
     def palette(self) -> Array:
         """Return the colours of the file."""
@@ -66,21 +69,24 @@ class Stored:
         annotation = replace(annotation.within(image.valid), box=self.canvas.box() or None)
         keys = list(annotation.drawn.values())
         unclear = len(keys) == 2 and not self.foreground and conventional_place(keys) is None
-        own = ReadOptions(
+        read_options = ReadOptions(
             self.foreground, keep_ids=options.keep_ids or unclear, classes=self.listed
         )
-        return interpret(self.path, annotation, own, rough=rough)
+        return interpret(self.path, annotation, read_options, rough=rough)
 
 
 def load(place: Place, image: Image, options: ReadOptions) -> Stored:
     """Read scribbles of any form, under the class list of `options`."""
-    path, listed, foreground = place.source(), options.classes, options.foreground
+    path = place.source()
+    listed = options.classes
+    foreground = options.foreground
     if not path.exists():
         blank = LISTED_UNMARKED if listed else 0
         return Stored(
             path, None, Canvas(np.full(image.shape, blank, np.uint8), blank), listed, foreground
         )
-    version, stamp = digest_of(path), read_stamp(path)
+    version = digest_of(path)
+    stamp = read_stamp(path)
     if stamp.get("editor", FORMAT) != FORMAT:
         raise InputError(f"{path} is from a later segtool; upgrade this one.")
     annotation = read_annotation(path, image, options_for(place, options))
@@ -89,7 +95,7 @@ def load(place: Place, image: Image, options: ReadOptions) -> Stored:
     if not all(0 <= value <= 255 and value != unmarked for value in ids.values()):
         raise InputError(f"{path} has ids that the editor cannot hold; use ids from 0 to 254.")
     table = dict.fromkeys(distinct(annotation.values, path), unmarked) | ids
-    own = annotation.numbering is not Numbering.PLAIN
+    is_from_editor = annotation.numbering is not Numbering.PLAIN
     if "history" in stamp and listed and annotation.numbering is Numbering.BRUSHES:
         blank = stamp["unmarked"]
         every = {k: k if blank else id_of_brush(k, listed.background) for k in range(256)}
@@ -105,7 +111,8 @@ def load(place: Place, image: Image, options: ReadOptions) -> Stored:
         )
     unchanged = annotation.indexed and all(old == new for old, new in table.items())
     if not (
-        own or ((unchanged or (listed and annotation.indexed)) and _is_upright_png(path, options))
+        is_from_editor
+        or ((unchanged or (listed and annotation.indexed)) and _is_upright_png(path, options))
     ):
         path = place.edited
     if foreground and not listed and path == place.edited:
@@ -116,8 +123,8 @@ def load(place: Place, image: Image, options: ReadOptions) -> Stored:
 
 def options_for(place: Place, options: ReadOptions) -> ReadOptions:
     """Return how to read a place's scribbles. The user's options are not for the editor's files."""
-    own = "editor" in read_stamp(place.source()) or place.source() == place.edited
-    return ReadOptions() if own else options
+    is_from_editor = "editor" in read_stamp(place.source()) or place.source() == place.edited
+    return ReadOptions() if is_from_editor else options
 
 
 def save(stored: Stored, image_name: str, image: Image) -> Stored:

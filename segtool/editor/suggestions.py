@@ -14,14 +14,15 @@ from segtool.methods.defaults import series_settings
 from segtool.workflows.job import Job
 from segtool.workflows.train import trained_on
 
-_MOST_DONE = 8  # Training must take seconds, so it learns from those nearest in the project.
+_MAX_DONE = 8  # Training must take seconds, so it learns from those nearest in the project.
 
 
 class Suggester:
     """Works on a thread of its own. Nothing is written until the user accepts or corrects it."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._working = folder, threading.Lock()
+        self._folder = folder
+        self._working = threading.Lock()
         self._trained: tuple[object, PixelClassifier | None] = None, None
         self._tried = WeakKeyDictionary[Document, object]()
         self._declined: set[Entry] = set()
@@ -32,7 +33,8 @@ class Suggester:
         touched = entry.rough or place.source().exists() or place.masks[0].exists()
         if touched or entry in self._declined or not (done := self._done_near(entry)):
             return
-        document, listed = self._folder.open_document(entry), self._folder.classes()
+        document = self._folder.open_document(entry)
+        listed = self._folder.classes()
         basis = [(each, signature(each.place().masks[0])) for each in done], listed
         if document is None or document.image.is_volume or self._tried.get(document) == basis:
             return
@@ -60,13 +62,15 @@ class Suggester:
         self._folder.document(entry).starting_mask.drop_suggestion()
 
     def _done_near(self, entry: Entry) -> list[Entry]:
-        entries, done = self._folder.project.entries, self._folder.progress().done
+        entries = self._folder.project.entries
+        done = self._folder.progress().done
         here = entries.index(entry)
         places = sorted(
-            (k for k, own in enumerate(entries) if own.file in done), key=lambda k: abs(k - here)
+            (k for k, other in enumerate(entries) if other.file in done),
+            key=lambda k: abs(k - here),
         )
         return [
-            entries[k] for k in sorted(places[:_MOST_DONE]) if entries[k].place().masks[0].exists()
+            entries[k] for k in sorted(places[:_MAX_DONE]) if entries[k].place().masks[0].exists()
         ]
 
     def _model_of(self, done: list[Entry]) -> PixelClassifier:

@@ -17,7 +17,7 @@ from segtool.core.prediction import Prediction
 from segtool.core.resample import pooled
 from segtool.editor.canvas import Canvas
 
-_MOST_PIXELS = 16_000_000  # What a tablet's browser still draws.
+_MAX_PIXELS = 16_000_000  # What a tablet's browser still draws.
 _LONGEST_SIDE = 16_000
 
 
@@ -40,12 +40,13 @@ class Window:
 
 def window_of(shape: tuple[int, ...], box: Sequence[int] | None, step: int, z: int) -> Window:
     """Return a box, or the whole image, within the image and with a step that a browser bears."""
-    sides, place = shape[:-3:-1], min(z, shape[0] - 1) if shape[2:] else None
+    sides = shape[:-3:-1]
+    place = min(z, shape[0] - 1) if shape[2:] else None
     left, top, right, bottom = np.clip(box or (0, 0, *sides), 0, sides * 2).tolist()
     width, height = right - left, bottom - top
     if min(width, height, step) < 1:
         raise InputError("The view shows none of the image.")
-    least = max((width * height / _MOST_PIXELS) ** 0.5, max(width, height) / _LONGEST_SIDE)
+    least = max((width * height / _MAX_PIXELS) ** 0.5, max(width, height) / _LONGEST_SIDE)
     return Window(left, top, right, bottom, min(max(step, math.ceil(least)), max(sides)), place)
 
 
@@ -70,7 +71,8 @@ def image_layer(
 
 def scribbles_layer(canvas: Canvas, colours: Array, window: Window) -> dict[str, Any]:
     """Return the stored scribbles in (256, 3) colours. However small, none is left out."""
-    ids, step = window.of(canvas.ids), window.step
+    ids = window.of(canvas.ids)
+    step = window.step
     # In this order, unmarked is least.
     shown = pooled(ids if canvas.unmarked == 0 else ~ids, step)
     opacity = np.where(np.arange(256) == canvas.unmarked, 0, 255)
@@ -79,20 +81,21 @@ def scribbles_layer(canvas: Canvas, colours: Array, window: Window) -> dict[str,
     )
 
 
-def result_layer(view: str, found: Prediction, level: int, window: Window) -> dict[str, Any]:
+def result_layer(view: str, prediction: Prediction, level: int, window: Window) -> dict[str, Any]:
     """Return an overlay, a cut-out's opacity or the uncertainty, from a level of the pyramid."""
-    found = found if window.z is None else found.on_slice(window.z)
+    prediction = prediction if window.z is None else prediction.on_slice(window.z)
     step = max(window.step >> level, 1)
     window = replace(window, step=step << level)
     part = np.s_[
         window.top >> level : -(-window.bottom >> level) : step,
         window.left >> level : -(-window.right >> level) : step,
     ]
-    labels, classes = found.labels[part], found.classes
+    labels = prediction.labels[part]
+    classes = prediction.classes
     if view == "cutout":
         return _indexed(labels, np.outer(classes.objects(), [0, 0, 0, 255]), window)
     if view == "uncertainty":  # It glows where the two likeliest classes are close.
-        likeliest = np.partition(found.probabilities()[part], -2, axis=2)
+        likeliest = np.partition(prediction.probabilities()[part], -2, axis=2)
         ramp = np.linspace(0, 1, 32)[:, None]
         glow = np.clip(ramp * [700, 330, 0] - [0, 100, 0], 0, 255) + (1 - ramp) * [0, 0, 40]
         return _indexed(

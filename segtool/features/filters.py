@@ -10,7 +10,8 @@ from segtool.core.arrays import Array, Floats, Ints
 from segtool.core.resample import box_blur, resize_plane
 
 OCTAVES = 5  # Gaussians of about 1, 2, 4, 8 and 16 pixels.
-STEP, MARGIN = 1 << OCTAVES - 1, 208
+STEP = 1 << OCTAVES - 1
+MARGIN = 208
 _SHAPES = 5  # Planes an octave has beside those of the bands.
 
 
@@ -18,7 +19,8 @@ class FilterBank:
     """The responses of (H, W, bands) pixels."""
 
     def __init__(self, pixels: Array, octaves: int = OCTAVES) -> None:
-        planes, self._octaves = _planes_of(pixels), []
+        planes = _planes_of(pixels)
+        self._octaves = []
         for _ in range(octaves):
             smooth = blurred(planes)
             self._octaves.append(_responses(planes, smooth))
@@ -26,12 +28,13 @@ class FilterBank:
 
     def rows(self, rows: slice, step: int = 1) -> Floats:
         """Return (features, rows, W), or with a `step` of 2 every second pixel each way."""
-        found = list(self._octaves[0][:, rows.start : rows.stop : step, ::step])
-        rows, width = slice(rows.start // step, -(-rows.stop // step)), found[0].shape[1]
+        responses = list(self._octaves[0][:, rows.start : rows.stop : step, ::step])
+        rows = slice(rows.start // step, -(-rows.stop // step))
+        width = responses[0].shape[1]
         for k, planes in enumerate(self._octaves[1:], 1):
             shape = (planes.shape[1] << k) // step, (planes.shape[2] << k) // step
-            found += [resize_plane(plane, shape, rows)[:, :width] for plane in planes]
-        return np.array(found)
+            responses += [resize_plane(plane, shape, rows)[:, :width] for plane in planes]
+        return np.array(responses)
 
     def at(self, y: Ints, x: Ints) -> Floats:
         """Return (features, pixels)."""
@@ -45,8 +48,8 @@ class FilterBank:
 
 def layout(bands: int, octaves: int = OCTAVES) -> tuple[Ints, Array]:
     """Return each feature's octave, and whether it is a colour rather than a contrast or shape."""
-    own = np.arange(bands + _SHAPES) < bands
-    return np.repeat(np.arange(octaves), len(own)), np.tile(own, octaves)
+    is_band = np.arange(bands + _SHAPES) < bands
+    return np.repeat(np.arange(octaves), len(is_band)), np.tile(is_band, octaves)
 
 
 def interpolated(planes: Floats, y: Floats, x: Floats) -> Floats:
@@ -54,7 +57,8 @@ def interpolated(planes: Floats, y: Floats, x: Floats) -> Floats:
     corners = []
     for places, size in zip((y, x), planes.shape[1:], strict=True):
         places = np.clip(places - 0.5, 0, size - 1)
-        low, share = places.astype(np.intp), (places % 1).astype(np.float32)
+        low = places.astype(np.intp)
+        share = (places % 1).astype(np.float32)
         corners.append([(low, 1 - share), (np.minimum(low + 1, size - 1), share)])
     terms = [planes[:, y, x] * (a * b) for y, a in corners[0] for x, b in corners[1]]
     return np.asarray(sum(terms))
@@ -85,7 +89,8 @@ def guided_filter(scores: Floats, pixels: Array, radius: int, edge: float) -> Fl
     if not radius:
         return scores
     guide = _planes_of(pixels if pixels.shape[2] == 3 else pixels[..., :1])[0]
-    level, means = mean(guide), mean(scores)
+    level = mean(guide)
+    means = mean(scores)
     slopes = (mean(scores * guide) - means * level) / (mean(guide**2) - level**2 + edge**2)
     return np.asarray(mean(slopes) * guide + mean(means - slopes * level))
 
@@ -110,8 +115,10 @@ def _halved(planes: Floats) -> Floats:
 def _responses(planes: Floats, smooth: Floats) -> Floats:
     """Return the bands, the gradient, the Hessian's eigenvalues, texture, and lines that run on."""
     grey = np.pad(smooth[0] if len(smooth) == 3 else smooth.mean(axis=0), 1, mode="edge")
-    down, centre = grey[2:] - grey[:-2], 2 * grey[1:-1, 1:-1]
-    yy, xx = grey[2:, 1:-1] + grey[:-2, 1:-1] - centre, grey[1:-1, 2:] + grey[1:-1, :-2] - centre
+    down = grey[2:] - grey[:-2]
+    centre = 2 * grey[1:-1, 1:-1]
+    yy = grey[2:, 1:-1] + grey[:-2, 1:-1] - centre
+    xx = grey[1:-1, 2:] + grey[1:-1, :-2] - centre
     skew = np.array([yy - xx, (down[:, 2:] - down[:, :-2]) / 2])
     gap = np.sqrt(skew[0] ** 2 + skew[1] ** 2)
     around = blurred(blurred(np.array([*skew, np.abs(planes - smooth).sum(axis=0)])))

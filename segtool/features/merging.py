@@ -11,7 +11,7 @@ import numpy as np
 from segtool.core.arrays import Floats, Ints
 
 _MERGING = 0.95  # The share of pieces that merge in a round. The most distinct ones wait.
-_LEAST_COST = 1e-5  # So that flat areas merge by size, into even pieces.
+_MIN_COST = 1e-5  # So that flat areas merge by size, into even pieces.
 _SCRAMBLE = 2654435761  # Odd, so multiplying permutes; equal costs then favour no direction.
 
 
@@ -32,7 +32,7 @@ def merge(means: Floats, sizes: Floats, first: Ints, second: Ints, wanted: int) 
     count = len(sizes)
     renumberings = []
     while count > 1.1 * wanted + 1:
-        cost = np.full(len(first), _LEAST_COST, np.float32)
+        cost = np.full(len(first), _MIN_COST, np.float32)
         for mean in means:
             cost += (mean[first] - mean[second]) ** 2
         cost /= (1 / sizes)[first] + (1 / sizes)[second]
@@ -41,7 +41,8 @@ def merge(means: Floats, sizes: Floats, first: Ints, second: Ints, wanted: int) 
         renumberings.append(merged)
         totals = [np.bincount(merged, mean * sizes) for mean in means]
         sizes = np.bincount(merged, sizes).astype(np.float32)
-        means, count = np.array(totals, np.float32) / sizes, len(sizes)
+        means = np.array(totals, np.float32) / sizes
+        count = len(sizes)
         first, second = _distinct_pairs(merged[first], merged[second], count)
     pieces = np.arange(count)
     for merged in reversed(renumberings):
@@ -52,7 +53,9 @@ def merge(means: Floats, sizes: Floats, first: Ints, second: Ints, wanted: int) 
 def _distinct_pairs(first: Ints, second: Ints, count: int) -> tuple[Ints, Ints]:
     """Return each unordered pair of different numbers once."""
     apart = np.flatnonzero(first != second)
-    first, second, bits = first[apart], second[apart], count.bit_length()
+    first = first[apart]
+    second = second[apart]
+    bits = count.bit_length()
     keys = np.minimum(first, second) << bits | np.maximum(first, second)
     keys = np.sort(keys.astype(np.uint32 if bits <= 16 else np.int64))
     starts = np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
@@ -69,12 +72,12 @@ def _merge_cheapest(first: Ints, second: Ints, cost: Floats, count: int, merging
     np.minimum.at(best, first, keys)
     np.minimum.at(best, second, keys)
     edge = (best.astype(np.uint32) * np.uint32(pow(_SCRAMBLE, -1, 1 << 32))).astype(np.intp)
-    own = np.arange(count)
-    parent = first[edge] + second[edge] - own
+    pieces = np.arange(count)
+    parent = first[edge] + second[edge] - pieces
     stays = (best > np.partition(best, merging)[merging]) | (
-        (parent[parent] == own) & (own < parent)
+        (parent[parent] == pieces) & (pieces < parent)
     )
-    parent = np.where(stays, own, parent)
+    parent = np.where(stays, pieces, parent)
     while not np.array_equal(higher := parent[parent], parent):
         parent = higher
     numbers: Ints = (np.cumsum(stays) - 1)[parent]

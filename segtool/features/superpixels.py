@@ -92,10 +92,12 @@ def superpixels_of(
     if len(colours) != 3:  # Bands other than CIELAB: their mean stands in for lightness.
         mean = colours.mean(axis=0, keepdims=True)
         colours = np.concatenate([mean * np.float32(len(colours) ** 0.5), colours - mean])
-    shape, pixels = colours.shape[1:], colours.reshape(len(colours), -1).copy()
+    shape = colours.shape[1:]
+    pixels = colours.reshape(len(colours), -1).copy()
     pixels[0] *= _MERGING_LIGHTNESS
     first, second = pixel_pairs(shape)
-    places, faces = np.indices(shape, np.float32), np.ones(len(first))
+    places = np.indices(shape, np.float32)
+    faces = np.ones(len(first))
     *_, shorter, longer = sorted(shape if spacing is None else shape * spacing)
     side = max((shorter * longer) ** 0.5, longer / _MAX_ASPECT)
     length = np.float32((shorter * longer / _TOTAL_AREA) ** 0.5)
@@ -106,7 +108,8 @@ def superpixels_of(
         area = np.float32(pixels.shape[1] / count * _SUPERPIXELS_PER_UNIT_AREA)
         length = area / length
     flat = merge(pixels, np.ones(pixels.shape[1], np.float32), first, second, count)
-    ids, sizes = flat.reshape(shape), np.bincount(flat).astype(np.float32)
+    ids = flat.reshape(shape)
+    sizes = np.bincount(flat).astype(np.float32)
     graph, lengths, steps = _borders(flat, pixels, first, second, faces)
     valid_shares = np.ones_like(sizes) if valid is None else _means(flat, valid[None])[0]
     contrast = np.sqrt(((colours - box_blur(colours, 1)) ** 2).sum(axis=0, keepdims=True))
@@ -127,9 +130,11 @@ def superpixels_of(
 
 def _ring(ids: Ints, inset: float, count: int) -> Floats:
     """A volume's first and last slices are no frame: objects often run on through them."""
-    (height, width), skip = ids.shape[-2:], int(inset * min(ids.shape[-2:]))
+    (height, width) = ids.shape[-2:]
+    skip = int(inset * min(ids.shape[-2:]))
     inner = ids[..., skip : height - skip, skip : width - skip]
-    pairs, shape = [inner[..., [0, -1], :], inner[..., [0, -1]]], inner.shape[-2:]
+    pairs = [inner[..., [0, -1], :], inner[..., [0, -1]]]
+    shape = inner.shape[-2:]
     # An image of one or two rows lies wholly on its long sides, so only its ends say anything.
     sides = [pair.ravel() for k, pair in enumerate(pairs) if shape[k] > min(2, shape[1 - k] - 1)]
     return np.bincount(np.concatenate(sides), minlength=count).astype(np.float32)
@@ -149,12 +154,14 @@ def _borders(
     crossing = np.flatnonzero(flat[first] != flat[second])
     first, second = first[crossing], second[crossing]
     steps = np.sqrt(((pixels.take(first, axis=1) - pixels.take(second, axis=1)) ** 2).sum(axis=0))
-    one, other = flat[first], flat[second]
+    one = flat[first]
+    other = flat[second]
     places = np.minimum(one, other), np.maximum(one, other)
     # Summing into a sparse matrix needs no long sort. The real part counts the pixels.
     sums = sparse.csr_array(
         ((1 + 1j * steps.astype(np.float64)) * faces[crossing], places), (count, count)
     ).tocoo()
     graph = RegionGraph(count, sums.row.astype(np.intp), sums.col.astype(np.intp))
-    lengths, totals = sums.data.real, sums.data.imag
+    lengths = sums.data.real
+    totals = sums.data.imag
     return graph, lengths.astype(np.float32), (totals / lengths).astype(np.float32)

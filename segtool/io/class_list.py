@@ -25,7 +25,8 @@ def read_class_list(path: Path) -> ClassMap:
     names = [entry[1] if entry else line for entry, line in zip(entries, lines, strict=True)]
     colours = [(int(e[2]), int(e[3]), int(e[4])) if e and e[2] else None for e in entries]
     if not any(entries) and not any(map(is_background, names)):
-        names, colours = [BACKGROUND_NAME, *names], [None, *colours]
+        names = [BACKGROUND_NAME, *names]
+        colours = [None, *colours]
     if not 2 <= len(names) <= MAX_CLASSES:
         raise InputError(f"{path} must list from 2 to {MAX_CLASSES} classes, with the background.")
     for name, colour in zip(names, colours, strict=True):

@@ -16,7 +16,7 @@ from segtool.io.names import stem_of
 from segtool.io.pairing import beginnings, files_in, has_role
 from segtool.io.stamps import read_stamp
 
-_MOST_LABELS = 16  # A grey or indexed file with no more values than this holds labels.
+_MAX_LABELS = 16  # A grey or indexed file with no more values than this holds labels.
 
 
 @dataclass(frozen=True)
@@ -51,28 +51,28 @@ def images_in(
 ) -> Listing:
     """List the images, or the `masks`, that a run goes through. Its other folders are skipped."""
     inputs = [path.resolve() for path in inputs if path]
-    found, skipped = files_in(folder, recursive, suffixes, [*inputs, *outputs])
-    stems = Counter(name for name, _ in found)
+    candidates, skipped = files_in(folder, recursive, suffixes, [*inputs, *outputs])
+    stems = Counter(name for name, _ in candidates)
     shared = folder.resolve() in inputs  # Strokes of any form may then lie among the images.
-    for name, path in found:
+    for name, path in candidates:
         kin = stems[name] > 1 or any(start in stems for start in beginnings(name)[1:])
         if kin and ((shared and has_role(path)) or (not masks and _holds_labels(path))):
             skipped[path] = "a mask, strokes or other result of another image"
     # labelme saves its shapes beside their images.
-    shapes = {name for name, path in found if path.suffix.lower() == ".json"}
+    shapes = {name for name, path in candidates if path.suffix.lower() == ".json"}
     skipped |= {
         path: "the image of a labelme file"
-        for name, path in found
+        for name, path in candidates
         if name in shapes and path.suffix.lower() != ".json"
     }
-    found = [(name, path) for name, path in found if path not in skipped]
-    if not found:
+    candidates = [(name, path) for name, path in candidates if path not in skipped]
+    if not candidates:
         advice = "check the path" if recursive else "check the path, or add --recursive"
         raise InputError(f"{folder} holds no images; {advice}.")
-    alike = Counter(name for name, _ in found)
+    alike = Counter(name for name, _ in candidates)
     files = {
         name + path.name.removeprefix(stem_of(path)) * (alike[name] > 1): path
-        for name, path in found
+        for name, path in candidates
     }
     return Listing({name: files[name] for name in sorted(files, key=natural)}, skipped)
 
@@ -88,6 +88,6 @@ def _holds_labels(path: Path) -> bool:
         return True
     try:
         with PIL.Image.open(path, formats=["PNG"]) as image:
-            return image.mode in ("1", "L", "P") and bool(image.getcolors(_MOST_LABELS))
+            return image.mode in ("1", "L", "P") and bool(image.getcolors(_MAX_LABELS))
     except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError):
         return False

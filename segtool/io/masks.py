@@ -89,7 +89,8 @@ def write_probabilities(path: Path, probabilities: Array, of: Image) -> None:
     if path.suffix.lower() in _TIFF:
         from segtool.io.images.tiff_tags import write_tiff
 
-        planes, layout = np.moveaxis(probabilities, -1, -3), None if of.is_volume else "separate"
+        planes = np.moveaxis(probabilities, -1, -3)
+        layout = None if of.is_volume else "separate"
         write_tiff(path, planes, of, None, photometric="minisblack", planarconfig=layout)
         return
     with replacing(path) as file:

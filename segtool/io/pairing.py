@@ -44,7 +44,8 @@ def files_in(
         what = "is not a folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {what}; name a folder of images.")
     others = {path.resolve() for path in skip if path is not None}
-    found, skipped = [], dict[Path, str]()
+    found = []
+    skipped = dict[Path, str]()
     for parent, folders, files in os.walk(folder):
         folders[:] = [n for n in folders if n[0] != "." and Path(parent, n).resolve() not in others]
         series = [name for name in folders if is_series(Path(parent, name))]
@@ -70,11 +71,12 @@ def partners(
 ) -> Pairing:
     """Find each leader's mask, or its `scribbles`, in a folder."""
     files = files_in(folder, recursive, SCRIBBLE_SUFFIXES if scribbles else suffixes)[0]
-    own = {path.resolve() for path in leaders.values()}
+    leader_paths = {path.resolve() for path in leaders.values()}
     claims: dict[str, list[tuple[int, Path, list[str]]]] = defaultdict(list)
     names_for = _matcher(list(leaders), [name for name, _ in files])
     for name, path in files:
-        is_leader, names = path.resolve() in own, names_for(name)
+        is_leader = path.resolve() in leader_paths
+        names = names_for(name)
         if names != [name] and (owner := owner_of(path)):
             names = [each for each in names if leaders[each].name == owner]
         for each in () if scribbles and is_leader else names:
@@ -137,11 +139,13 @@ def owner_of(path: Path) -> str | None:
 
 def _matcher(leaders: list[str], others: list[str]) -> Callable[[str], list[str]]:
     """Return a function from one of the other names to the leaders that it may belong to."""
-    exact, longer = {beginnings(name)[0]: name for name in leaders}, defaultdict(list)
+    exact = {beginnings(name)[0]: name for name in leaders}
+    longer = defaultdict(list)
     for name in leaders:
         for start in beginnings(name)[1:]:
             longer[start].append(name)
-    is_leaders_ending, is_others_ending = _endings(leaders), _endings(others)
+    is_leaders_ending = _endings(leaders)
+    is_others_ending = _endings(others)
 
     def names_for(other: str) -> list[str]:
         for number, start in enumerate(beginnings(other)):
@@ -176,10 +180,10 @@ def _endings(names: list[str]) -> Callable[[str, str], bool]:
 
 def _rank(name: str, leader: str, scribbles: bool) -> int:
     """Prefer a file that repeats the name or adds its own role, and take the other role last."""
-    own, other = (_SCRIBBLE_ROLE, _MASK_ROLE) if scribbles else (_MASK_ROLE, _SCRIBBLE_ROLE)
+    role, other = (_SCRIBBLE_ROLE, _MASK_ROLE) if scribbles else (_MASK_ROLE, _SCRIBBLE_ROLE)
     if (
         beginnings(name)[0] == beginnings(leader)[0]
-        or own.search(name)
+        or role.search(name)
         or _EITHER_ROLE.search(name)
     ):
         return 0

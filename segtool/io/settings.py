@@ -32,14 +32,16 @@ def read_settings(path: Path) -> SettingsFile:
     except InputError as error:
         raise CallError(str(error)) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise CallError(f"{path} is not valid TOML ({error}); mend that line.") from None
+        raise CallError(f"{path} is not valid TOML ({error}); correct that line.") from None
     settings = {key.removeprefix("settings."): value for key, value in _flattened(document)}
     choices = {key: settings.pop(key) for key in _CHOICES if key in settings}
     for key, value in choices.items():
         if type(value) is not _CHOICES[key]:
             raise CallError(f"{path}: {key} must be {_KINDS[_CHOICES[key]]}, not {value!r}.")
-    if (found := choices.pop("format", FORMAT)) != FORMAT:
-        raise CallError(f"{path} has format {found}, and this segtool reads {FORMAT}; upgrade it.")
+    if (version := choices.pop("format", FORMAT)) != FORMAT:
+        raise CallError(
+            f"{path} has format {version}, and this segtool reads {FORMAT}; upgrade it."
+        )
     return SettingsFile(choices, settings)
 
 

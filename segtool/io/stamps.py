@@ -44,7 +44,14 @@ def _in_nifti(path: Path) -> Stamp:
 
         header: Any = nibabel.load(path).header
         return next(
-            filter(None, (stamp_in(own.text) for own in header.extensions if own.code == COMMENT))
+            filter(
+                None,
+                (
+                    stamp_in(extension.text)
+                    for extension in header.extensions
+                    if extension.code == COMMENT
+                ),
+            )
         )
     return {}
 
@@ -67,7 +74,9 @@ def stamp_in(text: object) -> Stamp:
 
 def stamped(kind: str, stamp: Stamp | None) -> dict[str, Any]:
     """Return the options with which Pillow saves a stamp in a format."""
-    chunks, exif, text = PngImagePlugin.PngInfo(), Image.Exif(), json.dumps(stamp)
+    chunks = PngImagePlugin.PngInfo()
+    exif = Image.Exif()
+    text = json.dumps(stamp)
     chunks.add_text(_KEY, text, zip=len(text) > 1000)
     exif[_DESCRIPTION] = text
     return {} if not stamp else {"exif": exif} if kind in _IN_EXIF else {"pnginfo": chunks}

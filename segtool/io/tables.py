@@ -21,7 +21,7 @@ from segtool.io.atomic import replacing
 from segtool.io.reading import reading
 
 _DELIMITERS = ",;\t|"
-_MOST_TITLE_ROWS = 30
+_MAX_TITLE_ROWS = 30
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?\d[\d.,'\s]*[%$€£)]?")  # noqa: RUF001 (a minus sign)
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
@@ -45,8 +45,8 @@ class Table:
 
     def place_of(self, name: str) -> int:
         """Return where a column is."""
-        places = [k for k, own in enumerate(self.names) if own == name.strip()]
-        places = places or [k for k, own in enumerate(self.names) if _same(own, name)]
+        places = [k for k, heading in enumerate(self.names) if heading == name.strip()]
+        places = places or [k for k, heading in enumerate(self.names) if _same(heading, name)]
         if len(places) != 1:
             raise InputError(
                 f"{self.path} has {'several columns' if places else 'no column'} named {name!r}; "
@@ -61,7 +61,8 @@ class Table:
     def without_totals(self, label: int) -> "Table":
         """Leave out a last row that is called a total, or that sums the rows above it."""
         last = [cell.strip() for cell in self.rows[self.records[-1]]]
-        above, sums = replace(self, records=self.records[:-1]), []
+        above = replace(self, records=self.records[:-1])
+        sums = []
         for place, cell in enumerate(last):
             if place != label and _NUMBER.fullmatch(text := cell.replace(",", ".")):
                 with suppress(InputError):
@@ -69,26 +70,27 @@ class Table:
                     sums.append(math.isclose(float(text), total, rel_tol=1e-3) and total != 0)
         # In a few rows, one column may add up by chance.
         adds_up = sum(sums) > len(sums) / 2 and sum(sums) * len(above.records) >= 6
-        own = [(k, cell) for k, cell in enumerate(last) if cell not in above.column(k)]
-        if not (adds_up or any(_TOTAL.fullmatch(cell) for _, cell in own)):
+        new_cells = [(k, cell) for k, cell in enumerate(last) if cell not in above.column(k)]
+        if not (adds_up or any(_TOTAL.fullmatch(cell) for _, cell in new_cells)):
             return self
         note(f"Row {self.records[-1] + 1} holds totals, so it was left as it is.")
         return above
 
     def numbers(self, skipped: Collection[int]) -> tuple[list[str], Floats]:
         """Return the names and (records, columns) values of the named columns of numbers."""
-        found = [
+        numbers = [
             (name, values)
             for place, name in enumerate(self.names)
             if name and place not in skipped and (values := self._numbers_in(place))
         ]
-        if not found:
+        if not numbers:
             raise InputError(f"{self.path} has no column of numbers to learn from; add some.")
-        return [name for name, _ in found], np.array([values for _, values in found]).T
+        return [name for name, _ in numbers], np.array([values for _, values in numbers]).T
 
     def _numbers_in(self, place: int) -> list[float] | None:
         """Return None for a column of text. A column of numbers with a flaw is refused."""
-        cells, name = self.column(place), self.names[place]
+        cells = self.column(place)
+        name = self.names[place]
         filled = [cell for cell in cells if cell]
         plausible = sum(bool(_NUMBER.fullmatch(c) or _NUMBER_LIKE.fullmatch(c)) for c in filled)
         if 2 * plausible <= len(filled):
@@ -107,7 +109,7 @@ class Table:
                 raise InputError(
                     f"{self.path}: row {row + 1} of column {name!r} is "
                     f"{repr(cell) + ', not a plain number' if cell else 'empty'}; "
-                    "mend it, or leave the column out with --exclude."
+                    "correct it, or leave the column out with --exclude."
                 )
             values.append(float(text))
         return values
@@ -128,7 +130,8 @@ def read_table(path: Path, known_column: str) -> Table:
     csv.field_size_limit(MAX_TABLE_BYTES)
     top, delimiter, names = _header(path, text, known_column)
     rows: list[list[str]] = []
-    lines, ends = io.StringIO(text, newline=""), [0]
+    lines = io.StringIO(text, newline="")
+    ends = [0]
     reader = csv.reader(iter(lines.readline, ""), delimiter=delimiter, strict=True)
     try:
         for row in reader:
@@ -142,7 +145,9 @@ def read_table(path: Path, known_column: str) -> Table:
                     f"{delimiter!r}; put quotes around cells that hold one."
                 )
     except csv.Error as error:
-        raise InputError(f"{path}: line {reader.line_num} is not CSV ({error}); mend it.") from None
+        raise InputError(
+            f"{path}: line {reader.line_num} is not CSV ({error}); correct it."
+        ) from None
     records = [k for k, row in enumerate(rows) if k > top and "".join(row).strip()]
     if not records:
         raise InputError(f"{path} has no rows below its header; check the file.")
@@ -154,10 +159,13 @@ def read_table(path: Path, known_column: str) -> Table:
 
 def write_table(path: Path, table: Table, place: int, cells: Mapping[int, str]) -> None:
     """Write the table letter for letter, but for new cells in one column of some rows."""
-    delimiter, texts = table.delimiter, table.texts.copy()
+    delimiter = table.delimiter
+    texts = table.texts.copy()
     cell_pattern = re.compile(rf'"(?:[^"]++|"")*+"|[^{delimiter}\r\n]*')
     for row, cell in cells.items():
-        text, start, end = texts[row], 0, -1
+        text = texts[row]
+        start = 0
+        end = -1
         for _ in range(min(place + 1, len(table.rows[row]))):
             start, end = next(cell_pattern.finditer(text, end + 1)).span()
         missing = place + 1 - len(table.rows[row])
@@ -176,7 +184,7 @@ def _header(path: Path, text: str, known_column: str) -> tuple[int, str, list[st
     for delimiter in _DELIMITERS:
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
         with suppress(csv.Error):  # The wrong delimiter can make nonsense of quotes.
-            for place, row in enumerate(itertools.islice(rows, _MOST_TITLE_ROWS)):
+            for place, row in enumerate(itertools.islice(rows, _MAX_TITLE_ROWS)):
                 names = [cell.strip() for cell in row]
                 known = any(_same(name, known_column) for name in names)
                 choices.append(((known, sum(map(bool, names)), -place), (place, delimiter, names)))

@@ -11,7 +11,7 @@ from segtool.core.arrays import Floats, Ints
 from segtool.learn.graph import squared_distances
 from segtool.learn.labels import one_hot
 
-_LEAST_SQUARE = 1e-20  # For a sample that lies on a centre.
+_MIN_SQUARE = 1e-20  # For a sample that lies on a centre.
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Clustering:
 
 def memberships_of(samples: Floats, centres: Floats) -> Floats:
     """Return u_ij = d_ij^-2 / sum_k d_kj^-2, shaped (n, clusters)."""
-    closeness = 1 / np.maximum(squared_distances(centres, samples), _LEAST_SQUARE)
+    closeness = 1 / np.maximum(squared_distances(centres, samples), _MIN_SQUARE)
     memberships: Floats = closeness / closeness.sum(axis=0)
     return memberships.T
 
@@ -98,17 +98,20 @@ def _alternate(
     def assign(centres: Floats) -> tuple[Floats, Floats]:
         squares = (-2 * centres) @ columns + lengths
         squares += (centres * centres).sum(axis=1, keepdims=True)
-        memberships = 1 / np.maximum(squares, _LEAST_SQUARE, out=squares)
+        memberships = 1 / np.maximum(squares, _MIN_SQUARE, out=squares)
         memberships /= memberships.sum(axis=0)
         if targets is not None:
             memberships = (memberships + alpha * targets) / (1 + alpha * labelled)
         return memberships, squares
 
-    steps, moved = 0, np.inf
+    steps = 0
+    moved = np.inf
     while steps < iterations and moved > tolerance:
         weights = assign(centres)[0] ** 2 * (1 + centre_alpha * labelled)
         updated = weights @ columns.T / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-        steps, moved, centres = steps + 1, np.abs(updated - centres).max(), updated
+        steps = steps + 1
+        moved = np.abs(updated - centres).max()
+        centres = updated
     memberships, squares = assign(centres)
     return Clustering(
         centres + origin, memberships.T, float((memberships**2 * squares).sum()), steps

@@ -8,7 +8,7 @@ from segtool.core.arrays import Floats, Ints
 BLOCK_ENTRIES = 1 << 17  # A block of distances this large stays in the processor's cache.
 _TREE_DIMENSIONS = 10  # Past this a k-d tree visits most of its leaves anyway.
 _TREE_PAIRS = 2_000_000  # Below this, comparing all pairs is quicker than building a tree.
-_LEAST_WEIGHT = 1e-10  # An edge that underflowed to zero would cut the graph.
+_MIN_WEIGHT = 1e-10  # An edge that underflowed to zero would cut the graph.
 
 
 def squared_distances(rows: Floats, columns: Floats) -> Floats:
@@ -25,8 +25,8 @@ def nearest(samples: Floats, queries: Floats, count: int) -> tuple[Ints, Floats]
     if samples.shape[1] <= _TREE_DIMENSIONS and len(samples) * len(queries) > _TREE_PAIRS:
         from scipy.spatial import KDTree  # Slow to import, and the default never gets here.
 
-        distances, found = KDTree(samples).query(queries, k=count)
-        return found.reshape(-1, count), distances.reshape(-1, count) ** 2
+        distances, neighbors = KDTree(samples).query(queries, k=count)
+        return neighbors.reshape(-1, count), distances.reshape(-1, count) ** 2
     indices = np.empty((len(queries), count), np.intp)
     squares = np.empty((len(queries), count))
     # Far from the origin, the matrix product would lose small distances to rounding.
@@ -69,7 +69,7 @@ def from_rows(indices: Ints, weights: Floats) -> sparse.csr_array:
 def directed_graph(samples: Floats, neighbors: int, sigma: float) -> sparse.csr_array:
     """Return exp(-|xi - xj|^2 / sigma^2) for each j among i's neighbours."""
     indices, squares = neighbors_of(samples, neighbors)
-    return from_rows(indices, np.maximum(np.exp(-squares / sigma**2), _LEAST_WEIGHT))
+    return from_rows(indices, np.maximum(np.exp(-squares / sigma**2), _MIN_WEIGHT))
 
 
 def knn_graph(samples: Floats, neighbors: int, sigma: float) -> sparse.csr_array:
@@ -89,8 +89,9 @@ def mean_distance(samples: Floats) -> float:
 def class_gap(samples: Floats, labels: Ints) -> float:
     """Return how far a typical class reaches from all other classes, by some of its labels."""
     rows = [np.flatnonzero(labels == k) for k in range(int(labels.max()) + 1)]
-    some = np.concatenate([own[:: len(own) * len(rows) // 1000 + 1] for own in rows])
-    centred, owners = samples[some] - samples[some].mean(axis=0), labels[some]
+    some = np.concatenate([members[:: len(members) * len(rows) // 1000 + 1] for members in rows])
+    centred = samples[some] - samples[some].mean(axis=0)
+    owners = labels[some]
     gaps = np.where(owners[:, None] == owners, np.inf, squared_distances(centred, centred)).min(
         axis=1
     )

@@ -10,7 +10,7 @@ from segtool.core.arrays import Floats, Ints
 from segtool.learn.graph import BLOCK_ENTRIES, squared_distances
 
 # exp() of less than this is a denormal number in float32, which processors handle slowly.
-_LEAST_EXPONENT = -60.0
+_MIN_EXPONENT = -60.0
 _JITTER = 1e-6  # Equal landmarks would make the system singular.
 
 
@@ -38,7 +38,7 @@ class KernelMachine:
         step = max(BLOCK_ENTRIES // 2 // len(support), 16)
         for start in range(0, len(queries), step):
             block = left[start : start + step] @ right
-            np.exp(block.clip(_LEAST_EXPONENT, 0, out=block), out=block)
+            np.exp(block.clip(_MIN_EXPONENT, 0, out=block), out=block)
             scores[start : start + step] = block @ coefficients
         return scores
 
@@ -53,9 +53,11 @@ class LapRLS:
     def __init__(
         self, samples: Floats, targets: Floats, weights: sparse.csr_array, sigma: float
     ) -> None:
-        self._samples, self._targets, self._sigma = samples, targets, sigma
+        self._samples = samples
+        self._targets = targets
+        self._sigma = sigma
         scaled = (samples - samples.mean(axis=0)) / sigma
-        exponents = np.maximum(-squared_distances(scaled, scaled), _LEAST_EXPONENT)
+        exponents = np.maximum(-squared_distances(scaled, scaled), _MIN_EXPONENT)
         kernel = np.exp(exponents, out=exponents)
         labelled = targets.any(axis=1)
         self._labelled_count = int(labelled.sum())
@@ -65,7 +67,8 @@ class LapRLS:
 
     def solve(self, gamma1: float, gamma2: float) -> KernelMachine:
         """Solve (J K + gamma1 l I + gamma2 l Lap K / N^2) a = Y, which is not symmetric."""
-        size, count = len(self._samples), self._labelled_count
+        size = len(self._samples)
+        count = self._labelled_count
         system = self._smoothness * (gamma2 * count / size**2)
         system += self._fit
         system.flat[:: size + 1] += gamma1 * count
@@ -85,9 +88,10 @@ class ReducedLapRLS:
         sigma: float,
         landmarks: Ints,
     ) -> None:
-        self._support, self._sigma = samples[landmarks], sigma
+        self._support = samples[landmarks]
+        self._sigma = sigma
         scaled = (samples - samples.mean(axis=0)) / sigma
-        kernel = np.exp(np.maximum(-squared_distances(scaled, scaled[landmarks]), _LEAST_EXPONENT))
+        kernel = np.exp(np.maximum(-squared_distances(scaled, scaled[landmarks]), _MIN_EXPONENT))
         labelled = kernel[targets.any(axis=1)]
         self._fit = labelled.T @ labelled / len(labelled)
         self._targets = kernel.T @ targets / len(labelled)

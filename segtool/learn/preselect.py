@@ -13,10 +13,10 @@ def border_samples(samples: Floats, centres: Floats, count: int) -> Ints:
     the same, with the lists as long as it takes to find `count`.
     """
     squares = squared_distances(samples, centres)
-    own, other = np.partition(squares, 1, axis=1)[:, :2].T
+    to_nearest, other = np.partition(squares, 1, axis=1)[:, :2].T
     chosen = []
     for members, share in _clusters(squares, count):
-        worse_rank = np.maximum(_ranks(-own[members]), _ranks(other[members]))
+        worse_rank = np.maximum(_ranks(-to_nearest[members]), _ranks(other[members]))
         chosen.append(members[np.argsort(worse_rank, kind="stable")[:share]])
     return np.concatenate(chosen)
 
@@ -24,10 +24,10 @@ def border_samples(samples: Floats, centres: Floats, count: int) -> Ints:
 def centre_samples(samples: Floats, centres: Floats, count: int) -> Ints:
     """Return the samples nearest to each centre."""
     squares = squared_distances(samples, centres)
-    own = squares.min(axis=1)
+    to_nearest = squares.min(axis=1)
     return np.concatenate(
         [
-            members[np.argsort(own[members], kind="stable")[:share]]
+            members[np.argsort(to_nearest[members], kind="stable")[:share]]
             for members, share in _clusters(squares, count)
         ]
     )
@@ -35,7 +35,8 @@ def centre_samples(samples: Floats, centres: Floats, count: int) -> Ints:
 
 def _clusters(squares: Floats, count: int) -> list[tuple[Ints, int]]:
     """Return each cluster's members and its even share of `count`, so that no side is left out."""
-    owner, clusters = squares.argmin(axis=1), squares.shape[1]
+    owner = squares.argmin(axis=1)
+    clusters = squares.shape[1]
     return [(np.flatnonzero(owner == k), (count + k) // clusters) for k in range(clusters)]
 
 

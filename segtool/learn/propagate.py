@@ -14,8 +14,10 @@ from segtool.learn.graph import nearest
 from segtool.learn.labels import as_probabilities, one_hot
 
 _DIRECT_SIZE = 6000  # A larger kNN graph can fill its factors in until they are nearly dense.
-_MOST_STEPS = 5000
-_FAINT, _VANISHING = 1e-4, 1e-200  # What the iterative solver, and the direct one, still get right.
+_MAX_STEPS = 5000
+# What the iterative solver, and the direct one, still get right.
+_FAINT = 1e-4
+_VANISHING = 1e-200
 
 
 def gfhf(samples: Floats, labels: Ints, weights: sparse.csr_array) -> Floats:
@@ -41,14 +43,16 @@ def spread(samples: Floats, labels: Ints, step: sparse.csr_array, alpha: float) 
     # Scores fall off with every hop, until the solver's error swamps them. So the faint rows are
     # solved again by themselves, from the rows beside them, at a scale of their own.
     rows = np.flatnonzero(reached)
-    system, right = system[rows][:, rows], one_hot(labels)[rows]
+    system = system[rows][:, rows]
+    right = one_hot(labels)[rows]
     while len(rows):
         solved = _solve(system, right / (right.max() or 1))
         peaks = solved.max(axis=1)
         clear = peaks >= peaks.max() * (_FAINT if len(rows) > _DIRECT_SIZE else _VANISHING)
         scores[rows[clear]] = as_probabilities(solved[clear])
         right = right[~clear] / (right.max() or 1) - system[~clear][:, clear] @ solved[clear]
-        system, rows = system[~clear][:, ~clear], rows[~clear]
+        system = system[~clear][:, ~clear]
+        rows = rows[~clear]
     return scores
 
 
@@ -58,7 +62,8 @@ def rmgt(samples: Floats, labels: Ints, weights: sparse.csr_array, priors: Float
     if free.any():
         right = np.column_stack([weights[free] @ one_hot(labels), np.ones(int(free.sum()))])
         solved = _solve(csgraph.laplacian(weights).tocsr()[free][:, free], right)
-        scores[free], slack = solved[:, :-1], solved[:, -1]
+        scores[free] = solved[:, :-1]
+        slack = solved[:, -1]
         scores[free] += np.outer(slack / slack.sum(), len(labels) * priors - scores.sum(axis=0))
     return scores
 
@@ -70,7 +75,8 @@ def _with_fallback(
     labelled = np.flatnonzero(labels >= 0)
     # Row i listens to its columns, so labels travel along the transpose.
     hops = csgraph.dijkstra(weights.T, indices=labelled, min_only=True, unweighted=True)
-    scores, cut_off = one_hot(labels), np.isinf(hops)
+    scores = one_hot(labels)
+    cut_off = np.isinf(hops)
     if cut_off.any():
         scores[cut_off] = scores[labelled[nearest(samples[labelled], samples[cut_off], 1)[0][:, 0]]]
     return scores, ~cut_off & (labels < 0)
@@ -85,7 +91,7 @@ def _solve(system: sparse.csr_array, right: Floats) -> Floats:
         return np.asarray(factors.solve(right))
     solver = linalg.cg if abs(system - system.T).max() < 1e-12 else linalg.lgmres
     jacobi = sparse.diags_array(1 / system.diagonal())
-    runs = [solver(system, column, rtol=1e-10, maxiter=_MOST_STEPS, M=jacobi) for column in right.T]
+    runs = [solver(system, column, rtol=1e-10, maxiter=_MAX_STEPS, M=jacobi) for column in right.T]
     if any(status for _, status in runs):
         warnings.warn(
             "Label propagation did not converge; raise graph.sigma or graph.neighbors.",

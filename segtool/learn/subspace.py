@@ -44,9 +44,12 @@ def random_subspaces(
 
 def vote(members: Iterable[Floats]) -> Floats:
     """Return each class's share of the members' votes. Summed scores break ties."""
-    votes, total, count = np.zeros(()), np.zeros(()), 0
+    votes = np.zeros(())
+    total = np.zeros(())
+    count = 0
     for scores in members:
         votes = votes + np.eye(scores.shape[1])[scores.argmax(axis=1)]
-        total, count = total + scores, count + 1
+        total = total + scores
+        count = count + 1
     probabilities: Floats = (votes + 0.5 * total / count) / (count + 0.5)  # Less than one vote.
     return probabilities

@@ -14,7 +14,8 @@ def reconstruction_graph(samples: Floats, neighbors: int, ridge: float) -> spars
     from scipy.optimize import nnls  # Slow to import, and no other method needs it.
 
     indices, _ = neighbors_of(samples, neighbors)
-    identity, ones = np.eye(indices.shape[1]), np.ones(indices.shape[1])
+    identity = np.eye(indices.shape[1])
+    ones = np.ones(indices.shape[1])
     weights = np.empty(indices.shape)
     for row, around in enumerate(indices):
         offsets = samples[around] - samples[row]

@@ -9,8 +9,11 @@ from segtool.core.threads import in_parallel, strips
 from segtool.matting.closed_form import solved_alpha
 
 WORKING_PIXELS = 600_000  # Widths below are in pixels of this size.
-_NARROW, _WIDEST = 2, 50
-_HARD, _WIDENING = 0.3, 160  # The softness of a hard edge, and the pixels that more of it adds.
+_NARROW = 2
+_WIDEST = 50
+# The softness of a hard edge, and the pixels that more of it adds.
+_HARD = 0.3
+_WIDENING = 160
 _HAZE = 0.04  # Closed-form matting leaves about so much in what is really clear or solid.
 _LIGHT = np.linspace(0, 1, 256, dtype=np.float32) ** 1.4  # Part of the way to linear light.
 _EPSILON = 1e-6
@@ -21,17 +24,16 @@ def alpha_of(rgb: Array, mask: Bools, scribbled: Bools) -> Array:
     shape = shape_within(mask.shape, WORKING_PIXELS)
     if min(shape) < 6 or mask.all() or not mask.any():
         return mask * np.uint8(255)
-    colours, (cover,) = (
-        _LIGHT[np.uint8(shrink(np.moveaxis(rgb, -1, 0), shape))],
-        shrink(mask[None], shape),
-    )
+    colours = _LIGHT[np.uint8(shrink(np.moveaxis(rgb, -1, 0), shape))]
+    (cover,) = shrink(mask[None], shape)
     free = ~resize_ids(scribbled, shape)
     small, is_soft, band = _working_alpha(colours, cover, free)
     lift = None if shape == mask.shape else _Lift(colours, small, band)
-    alpha, reach = np.empty(mask.shape, np.uint8), 2 * round(mask.shape[0] / shape[0]) + 1
+    alpha = np.empty(mask.shape, np.uint8)
+    reach = 2 * round(mask.shape[0] / shape[0]) + 1
 
     def fill(rows: slice) -> None:
-        own = small[rows]
+        block = small[rows]
         if lift is not None:
             wide = slice(max(rows.start - reach, 0), rows.stop + reach)
             beside = ndimage.maximum_filter(mask[wide], reach) != ndimage.minimum_filter(
@@ -39,11 +41,11 @@ def alpha_of(rgb: Array, mask: Bools, scribbled: Bools) -> Array:
             )
             unknown = beside[rows.start - wide.start :][: rows.stop - rows.start]
             unknown |= resize_plane(is_soft * np.uint8(255), mask.shape, rows) > 127
-            own = np.where(
+            block = np.where(
                 unknown, lift(np.moveaxis(_LIGHT[rgb[rows]], -1, 0), mask.shape, rows), mask[rows]
             )
-        own = np.where(scribbled[rows], mask[rows], (own - _HAZE) / (1 - 2 * _HAZE))
-        alpha[rows] = np.rint(255 * own.clip(0, 1))
+        block = np.where(scribbled[rows], mask[rows], (block - _HAZE) / (1 - 2 * _HAZE))
+        alpha[rows] = np.rint(255 * block.clip(0, 1))
 
     in_parallel(fill, strips(mask.shape))
     return alpha
@@ -67,7 +69,8 @@ def _working_alpha(colours: Floats, cover: Floats, free: Bools) -> tuple[Floats,
     is_soft = (gaps < widths) & (widths > _NARROW + 1) & free
     if is_soft.any():
         half = cover.shape[0] // 2, cover.shape[1] // 2
-        coarse, (start, share) = shrink(colours, half), shrink(np.array([alpha, is_soft]), half)
+        coarse = shrink(colours, half)
+        (start, share) = shrink(np.array([alpha, is_soft]), half)
         wide = solved_alpha(coarse, start, share > 0.2, _EPSILON)
         lifted = _Lift(coarse, wide, share > 0)(colours, cover.shape, slice(0, len(cover)))
         alpha = np.where(is_soft, lifted, alpha)
@@ -84,15 +87,14 @@ class _Lift:
             (y[:, None] + down).clip(0, len(band) - 1),
             (x[:, None] + across).clip(0, band.shape[1] - 1),
         )
-        seen, values = np.moveaxis(colours[:, *at], 0, -1).astype(np.float64), alpha[at][..., None]
+        seen = np.moveaxis(colours[:, *at], 0, -1).astype(np.float64)
+        values = alpha[at][..., None]
         means = seen.mean(axis=1, keepdims=True)
         seen -= means
         slopes = np.linalg.solve(seen.mT @ seen + 9 * _EPSILON * np.eye(3), seen.mT @ values)
         planes = np.concatenate([np.zeros_like(colours), alpha[None]])
-        planes[:3, y, x], planes[3, y, x] = (
-            slopes[..., 0].T,
-            (values.mean(axis=1) - (means @ slopes)[:, 0])[:, 0],
-        )
+        planes[:3, y, x] = slopes[..., 0].T
+        planes[3, y, x] = (values.mean(axis=1) - (means @ slopes)[:, 0])[:, 0]
         self._planes = ndimage.uniform_filter(planes, 3, axes=(1, 2))
 
     def __call__(self, colours: Floats, shape: tuple[int, ...], rows: slice) -> Floats:

@@ -15,27 +15,35 @@ _SIDES = (81, 21, 5)  # Of the squares that are averaged, in working pixels, one
 def foreground_of(rgb: Array, alpha: Array) -> Array:
     """Return RGBA in which each pixel has the object's own colour. Clear ones are black."""
     shape = shape_within(alpha.shape, WORKING_PIXELS // 4)
-    image, opacity = shrink(np.moveaxis(rgb, -1, 0), shape), shrink(alpha[None], shape) / 255
-    shares, layers = np.array([opacity, 1 - opacity]), np.array([image, image])
+    image = shrink(np.moveaxis(rgb, -1, 0), shape)
+    opacity = shrink(alpha[None], shape) / 255
+    shares = np.array([opacity, 1 - opacity])
+    layers = np.array([image, image])
     means = layers.mean(axis=(2, 3), keepdims=True)
     for side in _SIDES:
         # Nearly pure pixels say the most. Where there are none, the last round stands.
         weights = shares**4
         sums, counts = (
-            ndimage.uniform_filter(own, side, axes=(2, 3)) for own in (weights * layers, weights)
+            ndimage.uniform_filter(values, side, axes=(2, 3))
+            for values in (weights * layers, weights)
         )
         means = (sums + 1e-4 * means) / (counts + 1e-4)
         layers = _fitted(image, means, shares)
-    picture, scale = np.empty((*alpha.shape, 4), np.uint8), np.divide(shape, alpha.shape)
+    picture = np.empty((*alpha.shape, 4), np.uint8)
+    scale = np.divide(shape, alpha.shape)
 
     def fill(rows: slice) -> None:
         picture[rows] = np.dstack([rgb[rows] * (alpha[rows, :, None] > 0), alpha[rows]])
         y, x = np.nonzero((alpha[rows] > 0) & (alpha[rows] < 255))
         y += rows.start
-        own = interpolated(means.reshape(6, *shape), (y + 0.5) * scale[0], (x + 0.5) * scale[1])
+        local_means = interpolated(
+            means.reshape(6, *shape), (y + 0.5) * scale[0], (x + 0.5) * scale[1]
+        )
         share = alpha[y, x][None] / np.float32(255)
-        found = _fitted(rgb[y, x].T, own.reshape(2, 3, -1), np.array([share, 1 - share]))
-        picture[y, x, :3] = np.rint(found[0].T)
+        foreground = _fitted(
+            rgb[y, x].T, local_means.reshape(2, 3, -1), np.array([share, 1 - share])
+        )
+        picture[y, x, :3] = np.rint(foreground[0].T)
 
     in_parallel(fill, strips(alpha.shape))
     return picture

@@ -44,9 +44,11 @@ def series_settings(
 ) -> Settings:
     """Check a user's choices for training on a series, and fill in the defaults."""
     published = image_defaults(method, False).items()
-    own = {key: SERIES.get(key, value) for key, value in published if "features." not in key}
-    own |= {"laprls.landmarks": SERIES["laprls.landmarks"]} if "laprls.gamma1" in own else {}
-    chosen = overridden(own, values, f"{method} in training")
+    defaults = {key: SERIES.get(key, value) for key, value in published if "features." not in key}
+    defaults |= (
+        {"laprls.landmarks": SERIES["laprls.landmarks"]} if "laprls.gamma1" in defaults else {}
+    )
+    chosen = overridden(defaults, values, f"{method} in training")
     return Settings(method, False, chosen, _checked_seed(seed), pretrained=pretrained)
 
 
@@ -69,8 +71,8 @@ def image_defaults(method: str, refine: bool) -> dict[str, Any]:
 def array_defaults(method: str) -> dict[str, Any]:
     """Return a method's defaults for plain arrays."""
     published = image_defaults(method, False).items()
-    own = {key: ARRAYS.get(key, value) for key, value in published if "features." not in key}
-    return {"features.scale": "none", **own, **METHODS[method].arrays}
+    defaults = {key: ARRAYS.get(key, value) for key, value in published if "features." not in key}
+    return {"features.scale": "none", **defaults, **METHODS[method].arrays}
 
 
 def overridden(

@@ -26,14 +26,16 @@ def row_probabilities(samples: Floats, labels: Ints, settings: Settings) -> Floa
     rng = np.random.default_rng(settings.seed)
     most = settings["sample.per_class"], settings["sample.unlabelled"]
     rows = np.sort(training_rows(labels, *most, rng))
-    probabilities, open_rows = one_hot(labels), labels == UNLABELLED
+    probabilities = one_hot(labels)
+    open_rows = labels == UNLABELLED
     if not open_rows.any():
         return probabilities
     with serial_blas():
         scorer = METHODS[settings.method].fit(samples[rows], labels[rows], settings, rng)
         scores = probabilities.copy()
         if isinstance(scorer, Transductive):  # Its own samples need no search for the nearest.
-            scores[rows], open_rows[rows] = scorer.scores, False
+            scores[rows] = scorer.scores
+            open_rows[rows] = False
         if open_rows.any():
             scores[open_rows] = scorer(samples[open_rows])
     return np.where(labels[:, None] == UNLABELLED, as_probabilities(scores), probabilities)

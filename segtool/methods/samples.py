@@ -36,9 +36,10 @@ def labelled_samples(
 
 def superpixel_samples(features: ImageFeatures, settings: Settings) -> Floats:
     """Return a row for each superpixel."""
-    superpixels, bank = features.superpixels(), settings["features.set"] == "bank"
-    own = superpixels.means(features.bank()) if bank else superpixels.features
-    return np.vstack([own, superpixels.positions * settings["features.position"]]).T
+    superpixels = features.superpixels()
+    bank = settings["features.set"] == "bank"
+    appearance = superpixels.means(features.bank()) if bank else superpixels.features
+    return np.vstack([appearance, superpixels.positions * settings["features.position"]]).T
 
 
 def at_full_size(settings: Settings) -> bool:
@@ -66,8 +67,10 @@ def samples_at(features: ImageFeatures, settings: Settings, pixels: Ints) -> Flo
 
 def random_pixels(prompts: Prompts, per_class: int, unmarked: int, rng: Generator) -> Ints:
     """Return flat positions of random pixels, with at least about so many of each kind."""
-    scribbles, counts = prompts.scribbles, prompts.counts()
-    size, chance = scribbles.size, (2 * per_class + 30) / np.maximum(counts, 1)
+    scribbles = prompts.scribbles
+    counts = prompts.counts()
+    size = scribbles.size
+    chance = (2 * per_class + 30) / np.maximum(counts, 1)
     drawn = [at[rng.random(len(at)) < chance[classes]] for at, classes in prompts.scribbled()]
     tries = unmarked * size // max(size - counts.sum(), size // 20, 1)
     anywhere = rng.choice(size, min(tries + 100, size), replace=False)

@@ -23,7 +23,7 @@ from segtool.learn.weights import doubly_stochastic_graph, reconstruction_graph
 Fit: TypeAlias = Callable[[Floats, Ints, Settings, Generator], Scorer]
 _Transduce: TypeAlias = Callable[[Floats, Ints, Settings, Generator], Floats]
 _Choose: TypeAlias = Callable[[Floats, Floats, int], Ints]
-_MOST_KERNEL_LABELS = 3000  # LapRLS is dense, and cubic in its samples.
+_MAX_KERNEL_LABELS = 3000  # LapRLS is dense, and cubic in its samples.
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,10 @@ class ThreeStages:
         self, samples: Floats, labels: Ints, settings: Settings, rng: Generator
     ) -> LapRLS | ReducedLapRLS:
         """Do all that does not depend on the gammas."""
-        classes, pool = int(labels.max()) + 1, np.flatnonzero(labels == UNLABELLED)
-        count, neighbors = settings["preselect.samples"], settings["graph.neighbors"]
+        classes = int(labels.max()) + 1
+        pool = np.flatnonzero(labels == UNLABELLED)
+        count = settings["preselect.samples"]
+        neighbors = settings["graph.neighbors"]
         sigma = _sigma(samples, settings)
         if settings["graph.sigma"] == AUTO:  # A kernel wider than its classes cannot part them.
             sigma = min(sigma, class_gap(samples, labels) / 2) or sigma
@@ -63,7 +65,7 @@ class ThreeStages:
             chosen = pool[self.choose(samples[pool], centres, count)]
         landmarks = settings.values.get("laprls.landmarks")
         labelled = training_rows(
-            labels, (2 if landmarks else 1) * _MOST_KERNEL_LABELS // classes, 0, rng
+            labels, (2 if landmarks else 1) * _MAX_KERNEL_LABELS // classes, 0, rng
         )
         rows = np.concatenate([labelled, chosen])
         graph = knn_graph(samples[rows], neighbors, sigma)
@@ -113,7 +115,8 @@ def gfhf(samples: Floats, labels: Ints, settings: Settings, _: Generator) -> Flo
 
 def sda_gfhf(samples: Floats, labels: Ints, settings: Settings, rng: Generator) -> Floats:
     """Harmonic functions on a new graph, built in SDA's embedding."""
-    alpha, beta = settings["sda.alpha"], settings["sda.beta"]
+    alpha = settings["sda.alpha"]
+    beta = settings["sda.beta"]
     projection = sda(samples, labels, neighbors=settings["graph.neighbors"], alpha=alpha, beta=beta)
     return gfhf(samples @ projection, labels, settings, rng)
 
@@ -230,7 +233,9 @@ ARRAYS: Mapping[str, Any] = {
     "laprls.unlabelled": 1000,
     "ensemble.features": AUTO,
 }
-_FIRST, _SECOND, _THIRD = "Wang et al. 2017", "Yu et al.", "Bai et al."
+_FIRST = "Wang et al. 2017"
+_SECOND = "Yu et al."
+_THIRD = "Bai et al."
 _FIVE = {"graph.neighbors": 5}  # The second paper's k.
 
 METHODS = {

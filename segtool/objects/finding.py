@@ -8,7 +8,7 @@ from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.objects import Objects
 
 _NECK = 0.88  # Two bulges are two objects if the neck is under this share of the smaller's width,
-_LEAST_DIP = 0.8  # and this many pixels narrower on each side.
+_MIN_DIP = 0.8  # and this many pixels narrower on each side.
 _LONG = 2.5  # A piece with so many times the area of its largest disc is not round.
 
 
@@ -27,11 +27,11 @@ def objects_of(
         pairs = instances[given].astype(np.int64) << 32 | ids[given].astype(np.uint32)
         numbers[given] = np.unique(pairs, return_inverse=True)[1] + numbers.max() + 1
     places = np.flatnonzero(numbers)
-    found, firsts, areas = np.unique(numbers.flat[places], return_index=True, return_counts=True)
+    present, firsts, areas = np.unique(numbers.flat[places], return_index=True, return_counts=True)
     order = np.argsort(firsts)
     order = order[areas[order] >= min_area]
     table = np.zeros(numbers.max() + 1, np.int32)
-    table[found[order]] = np.arange(len(order)) + 1
+    table[present[order]] = np.arange(len(order)) + 1
     return Objects(table[numbers], tuple(ids.flat[places[firsts[order]]].tolist()))
 
 
@@ -58,8 +58,8 @@ def _split(numbers: Array, spacing: Floats) -> None:
     for number, box in enumerate(ndimage.find_objects(numbers), 1):
         inside = numbers[box] == number
         if (pieces := _pieces(np.pad(inside, 1), spacing)) is not None:
-            own = pieces[(slice(1, -1),) * inside.ndim]
-            numbers[box][inside] = own[inside] + count
+            unpadded = pieces[(slice(1, -1),) * inside.ndim]
+            numbers[box][inside] = unpadded[inside] + count
             count += int(pieces.max())
 
 
@@ -70,7 +70,7 @@ def _pieces(inside: Bools, spacing: Floats) -> Array | None:
     # A pinhole is noise, but a larger hole is the gap amid objects that touch in a ring.
     inside = inside | ((holes > 0) & (np.bincount(holes.ravel()) <= 4)[holes])
     depth = ndimage.distance_transform_edt(inside, spacing)
-    lowered = morphology.reconstruction(np.minimum(_NECK * depth, depth - _LEAST_DIP), depth)
+    lowered = morphology.reconstruction(np.minimum(_NECK * depth, depth - _MIN_DIP), depth)
     peaks, count = ndimage.label(
         morphology.local_maxima(lowered) & inside, np.ones((3,) * inside.ndim)
     )

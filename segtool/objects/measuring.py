@@ -15,28 +15,33 @@ def rows_of(
     objects: Objects, spacing: tuple[float, ...], unit: str, pixels: Array | None
 ) -> Iterator[dict[str, Any]]:
     """Yield measures whose names end in the unit, unless that is the pixel. Boxes are in pixels."""
-    shape, unit = objects.numbers.shape, unit and f"_{unit}"
+    shape = objects.numbers.shape
+    unit = unit and f"_{unit}"
     axes = "xyz"[: len(shape)]
-    for own in measure.regionprops(objects.numbers, spacing=spacing):
-        box = own.slice[::-1]
-        row: dict[str, Any] = {"number": own.label}
+    for region in measure.regionprops(objects.numbers, spacing=spacing):
+        box = region.slice[::-1]
+        row: dict[str, Any] = {"number": region.label}
         if len(shape) == 2:
             row |= {
-                f"area{unit and f'{unit}2'}": own.area,
-                f"perimeter{unit}": _perimeter(own, spacing),
+                f"area{unit and f'{unit}2'}": region.area,
+                f"perimeter{unit}": _perimeter(region, spacing),
             }
         else:
-            row[f"volume{unit and f'{unit}3'}"] = own.area
+            row[f"volume{unit and f'{unit}3'}"] = region.area
         row |= {
-            f"centroid_{axis}{unit}": at for axis, at in zip(axes, own.centroid[::-1], strict=True)
+            f"centroid_{axis}{unit}": at
+            for axis, at in zip(axes, region.centroid[::-1], strict=True)
         }
         row |= {f"box_{axis}0": side.start for axis, side in zip(axes, box, strict=True)}
         row |= {f"box_{axis}1": side.stop for axis, side in zip(axes, box, strict=True)}
-        row |= {f"major_axis{unit}": own.axis_major_length, f"minor_axis{unit}": _minor_axis(own)}
-        sides = zip(own.slice, shape, strict=True)
+        row |= {
+            f"major_axis{unit}": region.axis_major_length,
+            f"minor_axis{unit}": _minor_axis(region),
+        }
+        sides = zip(region.slice, shape, strict=True)
         row["touches_border"] = any(side.start == 0 or side.stop == size for side, size in sides)
         if pixels is not None:
-            means = pixels[own.slice][own.image].mean(axis=0, dtype=np.float64)
+            means = pixels[region.slice][region.image].mean(axis=0, dtype=np.float64)
             row |= {f"mean_{band}": mean for band, mean in enumerate(means, 1)}
         yield {key: float(f"{v:.10g}") if isinstance(v, float) else v for key, v in row.items()}
 

@@ -37,7 +37,8 @@ def polygon_of(inside: Bools) -> Ints:
         near = np.arange(max(start - 20_000, 0), start)
         joint = near[((corners[near] - corners[start]) ** 2).sum(axis=1).argmin()]
         branches[joint].append(range(start, stop))
-    path, waiting = [], [iter(range(ends[0]))]
+    path = []
+    waiting = [iter(range(ends[0]))]
     while waiting:
         if (at := next(waiting[-1], None)) is None:
             waiting.pop()

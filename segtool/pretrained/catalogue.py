@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-ENCODER, QUANTISED = "encoder.onnx", "encoder-int8.onnx"
-THREE_MASK_DECODER, ONE_MASK_DECODER = "guesses.onnx", "answer.onnx"
+ENCODER = "encoder.onnx"
+QUANTISED = "encoder-int8.onnx"
+THREE_MASK_DECODER = "guesses.onnx"
+ONE_MASK_DECODER = "answer.onnx"
 
 
 @dataclass(frozen=True)

@@ -37,8 +37,8 @@ def _sam2(model: Any, pixels: Any) -> Iterator[_Network]:
             sparse, blank = prompts(points[None, None], labels[None, None], None, None)
             dense = torch.where(last.any(), prompts.mask_embed(last[None, None]), blank)
             places = model.get_image_wide_positional_embeddings()
-            found = model.mask_decoder(coarse, places, sparse, dense, several, [fine, middle])
-            return found[0][0, 0], found[1][0, 0]
+            outputs = model.mask_decoder(coarse, places, sparse, dense, several, [fine, middle])
+            return outputs[0][0, 0], outputs[1][0, 0]
 
         return decode
 
@@ -53,7 +53,7 @@ def _sam2(model: Any, pixels: Any) -> Iterator[_Network]:
 
 
 def _dinov2(model: Any, pixels: Any) -> Iterator[_Network]:
-    yield ENCODER, lambda own: model(own).last_hidden_state[0, 1:], {"pixels": pixels}, {}
+    yield ENCODER, lambda batch: model(batch).last_hidden_state[0, 1:], {"pixels": pixels}, {}
 
 
 _NETWORKS = {"sam2": _sam2, "dinov2": _dinov2}
@@ -78,12 +78,14 @@ def _fused_attention(
 
 def convert(kind: str, source: Path, target: Path) -> None:
     """Write a model's networks into a folder, and its encoder once more with 8-bit weights."""
-    model, side = _loaded(KINDS[kind].loader, source), KINDS[kind].side
+    model = _loaded(KINDS[kind].loader, source)
+    side = KINDS[kind].side
     transformers.AttentionInterface.register("fused", _fused_attention)
     model.set_attn_implementation("fused")
     for name, function, inputs, axes in _NETWORKS[kind](model, torch.zeros(1, 3, side, side)):
         module = torch.nn.Module()
-        module.model, module.forward = model, function
+        module.model = model
+        module.forward = function
         torch.onnx.export(
             module.eval(),
             tuple(inputs.values()),
@@ -107,12 +109,12 @@ def convert(kind: str, source: Path, target: Path) -> None:
 
 def _loaded(loader: str, source: Path) -> Any:
     try:
-        model, found = getattr(transformers, loader).from_pretrained(
+        model, loading = getattr(transformers, loader).from_pretrained(
             source, use_safetensors=True, dtype=torch.float32, output_loading_info=True
         )
     except Exception as error:  # Damaged files raise nearly every type.
         raise InputError(f"{source} holds a damaged model ({error}); download it again.") from error
-    if found["missing_keys"]:
+    if loading["missing_keys"]:
         raise InputError(f"{source} holds the weights of another model than {loader}.")
     return model.eval().requires_grad_(False)
 

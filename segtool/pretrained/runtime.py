@@ -18,7 +18,8 @@ from segtool.pretrained.store import converted
 
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)  # ImageNet's, as both kinds were trained.
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
-_CPU, _GPUS = "CPUExecutionProvider", ("CUDAExecutionProvider", "DmlExecutionProvider")
+_CPU = "CPUExecutionProvider"
+_GPUS = ("CUDAExecutionProvider", "DmlExecutionProvider")
 _WORKER_BYTES = 1 << 30  # Beside twice the encoder's weights.
 
 
@@ -26,13 +27,15 @@ class Networks:
     """A converted model. Each of its networks is loaded on first use."""
 
     def __init__(self, name: str, kind: str) -> None:
-        self.folder, self._side = converted(name, kind), KINDS[kind].side
+        self.folder = converted(name, kind)
+        self._side = KINDS[kind].side
         import onnxruntime
 
         offered = onnxruntime.get_available_providers()
         self._providers = [*(gpu for gpu in _GPUS if gpu in offered), _CPU]
         self._sessions: dict[str, Any] = {}
-        self._loading, self._encoding = threading.Lock(), threading.Lock()
+        self._loading = threading.Lock()
+        self._encoding = threading.Lock()
 
     def encoder(self) -> str:
         """Load the encoder, and return its file. Only a processor gains from 8-bit weights."""
@@ -43,7 +46,8 @@ class Networks:
 
     def encode(self, rgb: Array) -> list[Floats]:
         """Run the encoder on (H, W, 3) uint8, which is squeezed into a square."""
-        size, how = (self._side, self._side), PIL.Image.Resampling.BILINEAR
+        size = (self._side, self._side)
+        how = PIL.Image.Resampling.BILINEAR
         square = np.asarray(PIL.Image.fromarray(rgb).resize(size, how), np.float32)
         pixels = ((square / 255 - _MEAN) / _SPREAD).transpose(2, 0, 1)[None]
         with self._encoding:  # Two at once would take twice the memory, and no less time.
@@ -59,7 +63,8 @@ class Networks:
         with self._loading:
             if file not in self._sessions:
                 options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads, options.log_severity_level = thread_count(), 3
+                options.intra_op_num_threads = thread_count()
+                options.log_severity_level = 3
                 options.enable_mem_pattern = False  # It would reserve all the memory a second time.
                 # Idle threads would otherwise spin, and take the cores from the other stages.
                 options.add_session_config_entry("session.force_spinning_stop", "1")

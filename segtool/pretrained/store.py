@@ -18,8 +18,10 @@ from segtool.core.errors import CallError, InputError, missing_extra
 from segtool.core.notes import announce
 from segtool.pretrained.catalogue import KINDS, MODELS
 
-MANIFEST, FORMAT = "segtool-model.json", 1
-_CONFIG, _WEIGHTS = "config.json", "model.safetensors"
+MANIFEST = "segtool-model.json"
+FORMAT = 1
+_CONFIG = "config.json"
+_WEIGHTS = "model.safetensors"
 _CONVERTERS = ("torch", "transformers", "onnx", "onnxscript")
 
 
@@ -78,14 +80,14 @@ def weights_of(repository: str) -> Path:
         ) from error
 
 
-def _check_kind(name: str, own: str, wanted: str) -> None:
-    if own != wanted:
-        raise CallError(f"{name} is a model for {KINDS[own].use}; here, name {wanted}.")
+def _check_kind(name: str, kind: str, wanted: str) -> None:
+    if kind != wanted:
+        raise CallError(f"{name} is a model for {KINDS[kind].use}; here, name {wanted}.")
 
 
 def _own_weights(name: str, kind: str) -> list[Path]:
     if not Path(name).is_dir():
-        names = ", ".join(own for own, row in MODELS.items() if row[0] == kind)
+        names = ", ".join(model_name for model_name, row in MODELS.items() if row[0] == kind)
         raise CallError(f"There is no model {name!r}; name a folder, or {names}.")
     for file in (_CONFIG, _WEIGHTS):
         if not Path(name, file).is_file():

@@ -58,14 +58,16 @@ def paired(
     outputs = [folders.masks, folders.overlays, folders.cutouts]
     inputs = {"scribbles": folders.scribbles, "rough": folders.rough, "truth": folders.truth}
     listing = images_in(folders.images, recursive, inputs.values(), outputs)
-    found, doubts = dict[str, dict[str, Path]](), dict[str, str]()
+    by_role = dict[str, dict[str, Path]]()
+    doubts = dict[str, str]()
     for role, folder in inputs.items():
         pairing = (
             partners(listing.files, folder, recursive, scribbles=role == "scribbles")
             if folder
             else Pairing({}, {})
         )
-        found[role], doubts = pairing.found, pairing.doubts | doubts
+        by_role[role] = pairing.found
+        doubts = pairing.doubts | doubts
         if folder and not (
             pairing.found or pairing.doubts or (role == "scribbles" and folders.rough)
         ):
@@ -77,9 +79,10 @@ def paired(
             raise InputError(
                 f"No file in {folder} is named like an image in {folders.images}; {advice}."
             )
-    jobs, failures = [], []
+    jobs = []
+    failures = []
     for name, image in sorted(listing.files.items()):
-        scribbles, rough, truth = (found[role].get(name) for role in inputs)
+        scribbles, rough, truth = (by_role[role].get(name) for role in inputs)
         if name not in doubts and (scribbles or rough or all_images):
             mask, overlay, cutout = (folder and folder / f"{name}.png" for folder in outputs)
             mask = mask and mask.with_suffix(mask_suffix(image, scribbles, page))
@@ -112,16 +115,20 @@ def with_boxes(
     """Give each job its boxes, and the plan their classes. Return those that fail too."""
     assert folders.boxes is not None
     images = {job.name: job.image for job in jobs}
-    found = read_boxes(folders.boxes, images, folders.images, plan.options.classes)
+    detections = read_boxes(folders.boxes, images, folders.images, plan.options.classes)
     failures = [
-        Record(name, error=own) for name, own in found.boxes.items() if isinstance(own, str)
+        Record(name, error=problem)
+        for name, problem in detections.boxes.items()
+        if isinstance(problem, str)
     ]
     jobs = [
-        replace(job, boxes=own) for job in jobs if isinstance(own := found.boxes[job.name], Boxes)
+        replace(job, boxes=boxes)
+        for job in jobs
+        if isinstance(boxes := detections.boxes[job.name], Boxes)
     ]
     if not jobs:
         raise InputError(str(failures[0].error))
-    return jobs, failures, replace(plan, options=replace(plan.options, classes=found.classes))
+    return jobs, failures, replace(plan, options=replace(plan.options, classes=detections.classes))
 
 
 def check_jobs(jobs: list[Job], outputs: list[Path | None], inputs: list[Path | None]) -> None:
@@ -166,10 +173,12 @@ def finished(
 ) -> list[_Result]:
     """Return the results in the jobs' order, each with its `name`, and add to the failures."""
     with workers_for(jobs, None, count) as workers:
-        results = {own.name: own for own in progress(results_for(work, jobs, workers), len(jobs))}
+        results = {
+            result.name: result for result in progress(results_for(work, jobs, workers), len(jobs))
+        }
     ordered = [results[job.name] for job in jobs]
-    failures += [own for own in ordered if isinstance(own, Record)]
-    return [own for own in ordered if not isinstance(own, Record)]
+    failures += [result for result in ordered if isinstance(result, Record)]
+    return [result for result in ordered if not isinstance(result, Record)]
 
 
 def surveyed(jobs: list[Job], plan: Plan, workers: Workers) -> tuple[list[Job], Legend]:
@@ -183,13 +192,14 @@ def surveyed(jobs: list[Job], plan: Plan, workers: Workers) -> tuple[list[Job], 
     if options.classes is not None:  # The list has done both.
         return jobs, {}
     chunks = [jobs[start : start + _SURVEY_CHUNK] for start in range(0, len(jobs), _SURVEY_CHUNK)]
-    annotations, wide = set(), set()
-    for chunk, found in results_of(partial(_survey, options=options), chunks, workers):
-        if isinstance(found, BaseException):  # One file killed a worker. The rest still count.
+    annotations = set()
+    wide = set()
+    for chunk, surveys in results_of(partial(_survey, options=options), chunks, workers):
+        if isinstance(surveys, BaseException):  # One file killed a worker. The rest still count.
             singly = results_of(partial(_survey, options=options), [[j] for j in chunk], workers)
-            found = {k: v for _, one in singly if isinstance(one, dict) for k, v in one.items()}
-        annotations |= set(found.values())
-        for name, (keys, _) in found.items():
+            surveys = {k: v for _, one in singly if isinstance(one, dict) for k, v in one.items()}
+        annotations |= set(surveys.values())
+        for name, (keys, _) in surveys.items():
             ids = [key for key in keys if isinstance(key, int)]
             if (
                 ids
@@ -231,7 +241,7 @@ def _with_notes(work: Callable[[Job], _Result], job: Job) -> tuple[_Result, list
 
 
 def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, tuple[tuple[Key, ...], bool]]:
-    found = {}
+    surveys = {}
     for job in jobs:
         if job.scribbles is None:
             continue
@@ -240,5 +250,5 @@ def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, tuple[tuple[Key,
             annotation = survey_annotation(job.scribbles, image, options)
         except (InputError, CallError, MemoryError):
             continue  # The job itself will say why.
-        found[job.name] = annotation.keys, annotation.blended
-    return found
+        surveys[job.name] = annotation.keys, annotation.blended
+    return surveys

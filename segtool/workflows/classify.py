@@ -42,9 +42,10 @@ def fill(
     numbers = {name: k for k, name in enumerate(classes)}
     labels = np.array([numbers.get(name, UNLABELLED) for name in given])
     with about(table.path):
-        found = row_probabilities(samples, labels, settings).argmax(axis=1)
-    cells = {table.records[k]: classes[found[k]] for k in np.flatnonzero(labels == UNLABELLED)}
-    notes, spreads = list(filter(None, [spelled_alike(classes)])), samples.std(axis=0)
+        predicted = row_probabilities(samples, labels, settings).argmax(axis=1)
+    cells = {table.records[k]: classes[predicted[k]] for k in np.flatnonzero(labels == UNLABELLED)}
+    notes = list(filter(None, [spelled_alike(classes)]))
+    spreads = samples.std(axis=0)
     if settings["features.scale"] == "none" and spreads.max() > _UNEVEN * np.median(spreads):
         notes.append(
             f"Column {columns[spreads.argmax()]!r} varies far more than the others and outweighs "

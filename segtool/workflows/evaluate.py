@@ -13,7 +13,8 @@ from segtool.workflows.job import Record
 
 def evaluate_pair(name: str, predicted: Path, truth: Path, options: ReadOptions) -> Record:
     """Score one mask file."""
-    mask, actual = read_mask(predicted, options.classes), read_mask(truth, options.classes)
+    mask = read_mask(predicted, options.classes)
+    actual = read_mask(truth, options.classes)
     with about(f"{predicted} against {truth}"):
         return Record(name, score_matched(match(mask, actual, options.ignore, options.classes)))
 

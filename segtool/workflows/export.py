@@ -16,8 +16,10 @@ from segtool.objects.polygons import polygon_of, polygons_of
 from segtool.workflows.job import Job
 from segtool.workflows.objects import Finder
 
-_YOLO_IMAGES, _YOLO_LABELS, _YOLO_DATA = "images/train", "labels/train", "data.yaml"
-_MOST_YOLO_CLASSES = 2000  # Its list has a name for every index.
+_YOLO_IMAGES = "images/train"
+_YOLO_LABELS = "labels/train"
+_YOLO_DATA = "data.yaml"
+_MAX_YOLO_CLASSES = 2000  # Its list has a name for every index.
 
 
 @dataclass(frozen=True)
@@ -57,23 +59,26 @@ class Export:
     def __call__(self, job: Job) -> Exported:
         """Write an image's own files."""
         objects, mask, _ = self.finder(job)
-        shape, annotations = objects.numbers.shape, []
+        shape = objects.numbers.shape
+        annotations = []
         if len(shape) > 2:
             raise InputError(f"{job.rough} is a volume, which these formats cannot hold.")
         each = (
-            (own, inside, np.array([box[1].start, box[0].start])) for own, inside, box in objects
+            (class_id, inside, np.array([box[1].start, box[0].start]))
+            for class_id, inside, box in objects
         )
         if job.mask is None:
-            annotations = [writing.coco_annotation(*own, shape) for own in objects]
+            annotations = [writing.coco_annotation(*item, shape) for item in objects]
         elif job.cutout is None:
             parts = [
-                (mask.names[own], [corners + start for corners in polygons_of(inside)])
-                for own, inside, start in each
+                (mask.names[class_id], [corners + start for corners in polygons_of(inside)])
+                for class_id, inside, start in each
             ]
             writing.write_labelme(job.mask, job.image, shape, parts)
         else:
             lines = [
-                (self._yolo_index(own), polygon_of(inside) + start) for own, inside, start in each
+                (self._yolo_index(class_id), polygon_of(inside) + start)
+                for class_id, inside, start in each
             ]
             with job.image.open("rb") as image, replacing(job.cutout) as copy:
                 shutil.copyfileobj(image, copy)
@@ -88,27 +93,35 @@ class Export:
     def finish(self, exported: list[Exported]) -> dict[int, str]:
         """Write the index, and return the name of each class id."""
         names = _listed_names(self.finder.options.classes)
-        for own in exported:
-            names = dict(own.names) | names
+        for image in exported:
+            names = dict(image.names) | names
         if self.kind == "coco":
             writing.write_coco(
-                self.target, ((own.file, own.shape, own.annotations) for own in exported), names
+                self.target,
+                ((image.file, image.shape, image.annotations) for image in exported),
+                names,
             )
         elif self.kind == "yolo":
-            known = {self._yolo_index(own): name for own, name in names.items()}
+            known = {self._yolo_index(class_id): name for class_id, name in names.items()}
             every = [known.get(k, f"unused_{k}") for k in range(max(known, default=0) + 1)]
             writing.write_yolo_data(self.target / _YOLO_DATA, _YOLO_IMAGES, every)
         return dict(sorted(names.items()))
 
-    def _yolo_index(self, own: int) -> int:
+    def _yolo_index(self, class_id: int) -> int:
         """YOLO counts from 0, and has no background."""
         listed = self.finder.options.classes
-        if own > _MOST_YOLO_CLASSES:
-            raise InputError(f"The id {own} is too high for YOLO, which names every lower one too.")
-        return own - (own > (listed.background if listed else 0))
+        if class_id > _MAX_YOLO_CLASSES:
+            raise InputError(
+                f"The id {class_id} is too high for YOLO, which names every lower one too."
+            )
+        return class_id - (class_id > (listed.background if listed else 0))
 
 
 def _listed_names(listed: ClassMap | None) -> dict[int, str]:
     if listed is None:
         return {}
-    return {own: name for own, name in enumerate(listed.names) if own != listed.background}
+    return {
+        class_id: name
+        for class_id, name in enumerate(listed.names)
+        if class_id != listed.background
+    }

@@ -35,7 +35,8 @@ def quick_scores(job: Job, plan: Plan, grid: Grid) -> Floats:
     """Return the IoU of each of the grid's points."""
     image, prompts, truth = read_inputs(job, plan)
     assert truth is not None
-    scribbles, classes = prompts.scribbles, prompts.classes
+    scribbles = prompts.scribbles
+    classes = prompts.classes
     features = features_for(image, plan.settings)
     # Any mask that holds every class shows how classes are matched with the truth.
     stand_in = classes.mask_values()[np.maximum(scribbles, 1) - 1]
@@ -45,7 +46,8 @@ def quick_scores(job: Job, plan: Plan, grid: Grid) -> Floats:
     pixels = np.random.default_rng(plan.settings.seed).choice(
         scored, min(_PIXELS, len(scored)), False
     )
-    actual, drawn = matched.truth.take(pixels)[None], scribbles.take(pixels)
+    actual = matched.truth.take(pixels)[None]
+    drawn = scribbles.take(pixels)
     ious = []
     with serial_blas():
         for _, group in itertools.groupby(points_of(grid), _without_gammas):

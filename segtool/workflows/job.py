@@ -95,10 +95,8 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
     else:
         read = read_example if plan.model else read_annotation
         annotation = read(job.scribbles, image, plan.options).within(image.valid)
-    annotation, path = (
-        replace(annotation, box=job.box or annotation.box),
-        job.scribbles or job.image,
-    )
+    annotation = replace(annotation, box=job.box or annotation.box)
+    path = job.scribbles or job.image
     if job.boxes is not None and (listed := plan.options.classes):
         shown = sorted({listed.background, *(row[0] for row in job.boxes.rows)})
         prompts = Prompts(annotation.values, listed.reordered(shown))

@@ -15,7 +15,7 @@ from segtool.objects.measuring import rows_of
 from segtool.workflows.job import Job
 from segtool.workflows.objects import Finder
 
-_LEAST_DOTS = 100  # An inch. Cameras and editors write 72, 96 or less when they know of no size.
+_MIN_DOTS = 100  # An inch. Cameras and editors write 72, 96 or less when they know of no size.
 _COLUMNS = ("image", "class", "number")
 
 
@@ -33,11 +33,12 @@ def measure_image(job: Job, finder: Finder) -> Measured:
     """Measure one mask's objects, and write their label image to any `job.mask`."""
     objects, mask, image = finder(job)
     tags = next(
-        (own for own in (image and image.tags, mask.tags) if own and _is_sized(own)), Tags()
+        (stated for stated in (image and image.tags, mask.tags) if stated and _is_sized(stated)),
+        Tags(),
     )
     spacing = tags.spacing or (1,) * objects.numbers.ndim
     unit = plain_unit(tags.unit)
-    names = [mask.names[own] for own in objects.ids]
+    names = [mask.names[class_id] for class_id in objects.ids]
     measures = rows_of(objects, spacing, unit, image.pixels if image else None)
     rows = [
         {"image": job.name, "class": name, **row} for name, row in zip(names, measures, strict=True)
@@ -58,17 +59,15 @@ def label_image_name(job: Job) -> str:
 
 def write_table(path: Path, measured: list[Measured]) -> None:
     """Write all rows. Images in different units have columns of their own."""
-    rows = [row for own in measured for row in own.rows]
+    rows = [row for image in measured for row in image.rows]
     write_rows(path, rows, _COLUMNS if rows else (*_COLUMNS, "area"))
 
 
 def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
     """Return each class's count, and its share of all pixels."""
-    counts = Counter(row["class"] for own in measured for row in own.rows)
-    areas, pixels = (
-        sum((own.areas for own in measured), Counter[str]()),
-        sum(own.pixels for own in measured),
-    )
+    counts = Counter(row["class"] for image in measured for row in image.rows)
+    areas = sum((image.areas for image in measured), Counter[str]())
+    pixels = sum(image.pixels for image in measured)
     return {
         name: {"count": counts[name], "area_share": areas[name] / pixels} for name in sorted(counts)
     }
@@ -77,4 +76,4 @@ def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
 def _is_sized(tags: Tags) -> bool:
     if tags.spacing is None or tags.unit in ("", "pixel"):
         return False
-    return tags.unit != "inch" or tags.spacing[-2] * _LEAST_DOTS < 1.01
+    return tags.unit != "inch" or tags.spacing[-2] * _MIN_DOTS < 1.01

@@ -34,7 +34,8 @@ class Finder:
     def __call__(self, job: Job) -> tuple[Objects, Labelled, Image | None]:
         """Return a job's objects at its image's size, its mask, and any image."""
         assert job.rough is not None
-        mask, image = read_labelled(job.rough, self.options, self.legend), None
+        mask = read_labelled(job.rough, self.options, self.legend)
+        image = None
         if job.image != job.rough:
             image = read_image(job.image, self.options.page, self.options.bands, job.rough)
             check_grid(job.rough, mask.tags.placement, job.image, image.tags.placement)
@@ -47,8 +48,8 @@ class Finder:
         spacing = (
             image if image and image.tags.spacing else Image(mask.ids[..., None], tags=mask.tags)
         ).spacing
-        found = objects_of(mask.ids, mask.instances, self.split, self.min_area, spacing)
-        return replace(found, ids=tuple(own - 1 for own in found.ids)), mask, image
+        objects = objects_of(mask.ids, mask.instances, self.split, self.min_area, spacing)
+        return replace(objects, ids=tuple(number - 1 for number in objects.ids)), mask, image
 
 
 def jobs_for(
@@ -67,10 +68,10 @@ def jobs_for(
             if image not in listing.values():
                 raise InputError(f"No image in {images} is named like {masks}; name its file.")
         return [Job(stem_of(image), image, None, rough=masks)], []
-    own = images_in(masks, recursive, [images], outputs, masks=True, suffixes=MASKS_AND_SHAPES)
-    files = {name: path for name, path in own.files.items() if _is_a_mask(path)}
+    listing = images_in(masks, recursive, [images], outputs, masks=True, suffixes=MASKS_AND_SHAPES)
+    files = {name: path for name, path in listing.files.items() if _is_a_mask(path)}
     if images is None:
-        own.note_skipped()
+        listing.note_skipped()
         return [Job(name, path, None, rough=path) for name, path in files.items()], []
     photos = images_in(images, recursive, [masks], outputs).files
     pairing = partners(photos, masks, recursive, suffixes=MASKS_AND_SHAPES)

@@ -20,7 +20,9 @@ from segtool.core.threads import in_parallel, serial_blas, strips
 from segtool.io.masks import CUTOUT_SUFFIXES, JPEG_SUFFIXES, check_suffix
 
 _HALO = 4  # Rows beside a strip that its cut-out edge depends on.
-_MOST_SLICES, _TILE = 24, 384  # Of a contact sheet. The second is in pixels.
+# Of a contact sheet. The second is in pixels.
+_MAX_SLICES = 24
+_TILE = 384
 
 
 @dataclass(frozen=True)
@@ -50,30 +52,35 @@ class Style:
             raise CallError("A JPEG cannot be transparent; add --background, or write PNG or WebP.")
 
 
-def overlay_of(image: Image, found: Prediction) -> Array:
+def overlay_of(image: Image, prediction: Prediction) -> Array:
     """Return the image with the object or each class tinted, borders drawn and scribbles on top."""
     if image.is_volume:
-        return _contact_sheet(image, found)
-    return _tinted(image.rgb, found.labels, found.scribbles, found.classes)
+        return _contact_sheet(image, prediction)
+    return _tinted(image.rgb, prediction.labels, prediction.scribbles, prediction.classes)
 
 
-def _contact_sheet(image: Image, found: Prediction) -> Array:
+def _contact_sheet(image: Image, prediction: Prediction) -> Array:
     """Return numbered slices: all, or some from just before the objects to just after them."""
-    depth, objects = len(found.labels), found.classes.objects()
-    held = [z for z, own in enumerate(found.labels) if depth <= _MOST_SLICES or objects[own].any()]
+    depth = len(prediction.labels)
+    objects = prediction.classes.objects()
+    held = [
+        z
+        for z, plane in enumerate(prediction.labels)
+        if depth <= _MAX_SLICES or objects[plane].any()
+    ]
     ends = np.clip([min(held, default=0) - 1, max(held, default=depth) + 1], 0, depth - 1)
-    shown = np.unique(np.linspace(ends[0], ends[1], _MOST_SLICES).round().astype(int))
+    shown = np.unique(np.linspace(ends[0], ends[1], _MAX_SLICES).round().astype(int))
     sides = image.shape[1:] * image.spacing[1:]
     height, width = np.maximum(sides * _TILE / sides.max(), 1).astype(int).tolist()
     columns = math.ceil((1.5 * len(shown)) ** 0.5)
     sheet = PIL.Image.new("RGB", (columns * (width + 2), -(-len(shown) // columns) * (height + 2)))
     for place, z in enumerate(shown.tolist()):
         rgb = np.asarray(PIL.Image.fromarray(image.rgb[z]).resize((width, height)))
-        scribbles = pooled(found.scribbles[z], max(image.shape[1:]) // _TILE + 1)
+        scribbles = pooled(prediction.scribbles[z], max(image.shape[1:]) // _TILE + 1)
         labels, scribbles = (
-            resize_ids(own, (height, width)) for own in (found.labels[z], scribbles)
+            resize_ids(plane, (height, width)) for plane in (prediction.labels[z], scribbles)
         )
-        tile = PIL.Image.fromarray(_tinted(rgb, labels, scribbles, found.classes))
+        tile = PIL.Image.fromarray(_tinted(rgb, labels, scribbles, prediction.classes))
         ImageDraw.Draw(tile).text(
             (4, 2), str(z + 1), "white", font_size=16, stroke_width=2, stroke_fill="black"
         )
@@ -89,7 +96,8 @@ def _tinted(rgb: Array, labels: Array, scribbles: Array, classes: ClassMap) -> A
     reach = max(labels.shape) // 1000 + 1
 
     def paint(rows: slice) -> None:
-        block, marked = labels[rows], scribbles[rows]
+        block = labels[rows]
+        marked = scribbles[rows]
         shown = (rgb[rows] * np.uint16(154) >> 8).astype(np.uint8) + tints.take(block, axis=0)
         below = labels[np.minimum(np.arange(rows.start, rows.stop) + reach, len(labels) - 1)]
         border = block != below
@@ -102,15 +110,19 @@ def _tinted(rgb: Array, labels: Array, scribbles: Array, classes: ClassMap) -> A
     return picture
 
 
-def cutout_of(image: Image, found: Prediction, style: Style = Style()) -> Array:
+def cutout_of(image: Image, prediction: Prediction, style: Style = Style()) -> Array:
     """Return the objects alone: RGBA, or RGB over the style's background."""
-    mask = found.classes.objects()[found.labels]
+    mask = prediction.classes.objects()[prediction.labels]
     mask = mask if image.valid is None else mask & image.valid
     if style.matte:
         from segtool.matting.alpha import alpha_of  # The default imports none of it.
         from segtool.matting.colours import foreground_of
 
-        known = found.scribbles > 0 if image.valid is None else (found.scribbles > 0) | ~image.valid
+        known = (
+            prediction.scribbles > 0
+            if image.valid is None
+            else (prediction.scribbles > 0) | ~image.valid
+        )
         with serial_blas():
             picture = foreground_of(image.rgb, alpha_of(image.rgb, mask, known))
     else:
@@ -135,7 +147,8 @@ def _anti_aliased(rgb: Array, mask: Array) -> Array:
 
     def cut(rows: slice) -> None:
         top = max(rows.start - _HALO, 0)
-        wide, own = slice(top, rows.stop + _HALO), slice(rows.start - top, rows.stop - top)
+        wide = slice(top, rows.stop + _HALO)
+        unpadded = slice(rows.start - top, rows.stop - top)
         inside = mask[wide].astype(np.float32)
         cover = box_blur(inside, 1)
         # A pixel stays on its own side of half opacity, so thin parts survive.
@@ -143,7 +156,8 @@ def _anti_aliased(rgb: Array, mask: Array) -> Array:
         alpha = np.where(cover > 0, np.where(mask[wide], alpha, 200 * cover.clip(0, 0.6)), 0)
         block = np.dstack([rgb[wide] * mask[wide, :, None], alpha.astype(np.uint8)])
         y, x = np.nonzero((cover > 0) & (cover < 1))
-        total, weights = np.zeros((len(y), 3)), np.zeros((len(y), 1))
+        total = np.zeros((len(y), 3))
+        weights = np.zeros((len(y), 1))
         for down, across in np.ndindex(5, 5):
             at = (y + down - 2).clip(0, len(cover) - 1), (x + across - 2).clip(0, mask.shape[1] - 1)
             weight = (inside[at] * cover[at] ** 16 / (1 + (down - 2) ** 2 + (across - 2) ** 2))[
@@ -152,7 +166,7 @@ def _anti_aliased(rgb: Array, mask: Array) -> Array:
             total += weight * rgb[wide][at]
             weights += weight
         block[y, x, :3] = np.rint(total / weights)
-        picture[rows] = block[own]
+        picture[rows] = block[unpadded]
 
     in_parallel(cut, strips(mask.shape))
     return picture

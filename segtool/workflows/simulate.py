@@ -28,19 +28,19 @@ def simulation_jobs(
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with a truth, and a failure for each without."""
     listing = images_in(images, recursive, [truth], [output])
-    found = listing.files
-    truths = partners(found, truth, recursive)
+    files = listing.files
+    truths = partners(files, truth, recursive)
     if not truths.found:
         advice = f"No file in {truth} is named like an image in {images}; check the paths."
         raise InputError(next(iter(truths.doubts.values()), advice))
     jobs = [
-        Job(name, found[name], output / f"{name}.png", path) for name, path in truths.found.items()
+        Job(name, files[name], output / f"{name}.png", path) for name, path in truths.found.items()
     ]
     listing.note_skipped(truths.found.values())
     lacking = f"has no truth in {truth}; add one, or move it away."
     return jobs, [
         Record(name, error=truths.doubts.get(name, f"{image} {lacking}"))
-        for name, image in found.items()
+        for name, image in files.items()
         if name not in truths.found
     ]
 
@@ -63,7 +63,8 @@ def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
             numbers = dict.fromkeys(void, 0) | {value: k for k, value in enumerate(ids, 1)}
             areas = fit_truth(recode(truth, numbers), shape)
         else:
-            ids, inside = [OBJECT, BACKGROUND], fit_truth(truth == foreground, shape)
+            ids = [OBJECT, BACKGROUND]
+            inside = fit_truth(truth == foreground, shape)
             areas = (np.uint8(BACKGROUND) - inside) * resize_ids(~np.isin(truth, void), shape)
     if known.valid is not None:
         areas = areas * resize_ids(known.valid, shape)

@@ -104,7 +104,8 @@ def timed_segment(
         from segtool.pretrained.runtime import networks_for_settings
 
         networks_for_settings(settings).encoder()
-    start, features = time.perf_counter(), features_for(image, settings)
+    start = time.perf_counter()
+    features = features_for(image, settings)
     if boxes is not None:
         result = segment_boxes(features, boxes, prompts.classes, settings)
     elif model is not None:

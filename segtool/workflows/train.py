@@ -27,18 +27,20 @@ from segtool.io.stamps import digest_of
 from segtool.workflows.job import Job, Plan
 from segtool.workflows.summary import provenance
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 def trained_on(
     jobs: Sequence[Job], settings: Settings, options: ReadOptions, step: Callable[[], object] = int
 ) -> tuple[TrainingResult, dict[str, Any]]:
     """Return the model of some images, and its report. `step` is called for each that is read."""
-    surveyed, bands = dict[Path, Annotation](), 0
+    surveyed = dict[Path, Annotation]()
+    bands = 0
     for job in jobs:
         if job.scribbles:
             image = _image_of(job, options)
-            annotation, bands = read_example(job.scribbles, image, options), image.bands
+            annotation = read_example(job.scribbles, image, options)
+            bands = image.bands
             if annotation.drawn:
                 surveyed[job.scribbles] = replace(annotation, values=annotation.values[:0].copy())
     if not surveyed:
@@ -67,7 +69,7 @@ def trained_on(
         [partial(unlabelled, job) for job in others],
         settings,
     )
-    worst = sorted(trained.confidences, key=trained.confidences.__getitem__)[:_MOST_NAMED]
+    worst = sorted(trained.confidences, key=trained.confidences.__getitem__)[:_MAX_NAMED]
     return trained, provenance(trained.classifier.settings) | {
         "classes": {str(classes.ids[k]): classes.names[k] for k in classes.by_id()},
         "drawn": len(surveyed),
@@ -117,8 +119,9 @@ def plan_for(path: Path, pretrained: str | None, options: ReadOptions, resume: b
 
 def _list_of(classes: ClassMap) -> ClassMap | None:
     """Return the class list that a model was trained under, as far as the model knows it."""
-    names, ids = dict(zip(classes.ids, classes.names, strict=True)), range(len(classes.palette))
-    every = tuple(names.get(own, str(own)) for own in ids)
+    names = dict(zip(classes.ids, classes.names, strict=True))
+    ids = range(len(classes.palette))
+    every = tuple(names.get(class_id, str(class_id)) for class_id in ids)
     return (
         ClassMap(tuple(ids), every, None, True, classes.background, classes.palette)
         if ids

@@ -27,7 +27,7 @@ PAPER_GRID: Grid = {
     "laprls.gamma2": [10.0**power for power in range(-5, 6)],
 }
 _FINALISTS = 5
-_MOST_POINTS = 100_000
+_MAX_POINTS = 100_000
 _IOU = SCORES.index("iou")
 
 
@@ -45,10 +45,8 @@ def grid_for(settings: Settings, asked: Mapping[str, str], fixed: Collection[str
         raise CallError(
             f"{settings.method} has no sigma or gamma to search; name a key with --grid."
         )
-    if math.prod(map(len, grid.values())) > _MOST_POINTS:
-        raise CallError(
-            f"The grid is past the limit of {_MOST_POINTS:,} points; give fewer values."
-        )
+    if math.prod(map(len, grid.values())) > _MAX_POINTS:
+        raise CallError(f"The grid is past the limit of {_MAX_POINTS:,} points; give fewer values.")
     return grid
 
 
@@ -67,7 +65,8 @@ class Search:
             raise InputError(
                 "Tuning needs two images with strokes and truth, to hold one out; add more."
             )
-        tuning, held_out = jobs[::2], jobs[1::2]
+        tuning = jobs[::2]
+        held_out = jobs[1::2]
         # Refinement's own settings cannot show in unrefined scores, so all of them go on.
         quick = {key: values for key, values in grid.items() if key not in REFINEMENT}
         spatial = points_of({key: values for key, values in grid.items() if key in REFINEMENT})
@@ -90,18 +89,18 @@ class Search:
     def _mean(self, work: Callable[[Job], Floats], jobs: list[Job]) -> tuple[Floats, list[str]]:
         failed = {record.name for record in self.failures}
         jobs = [job for job in jobs if job.name not in failed]
-        found = {}
+        scores_by_name = {}
         for result in self.progress(
             results_for(partial(_named, work), jobs, self.workers), len(jobs)
         ):
             if isinstance(result, Record):
                 self.failures.append(result)
             else:
-                found[result[0]] = result[1]
-        if not found:
+                scores_by_name[result[0]] = result[1]
+        if not scores_by_name:
             raise InputError(f"Too few images are left to tune on. {self.failures[-1].error}")
-        names = sorted(found)  # The sum must not depend on which worker finished first.
-        return np.mean([found[name] for name in names], axis=0), names
+        names = sorted(scores_by_name)  # The sum must not depend on which worker finished first.
+        return np.mean([scores_by_name[name] for name in names], axis=0), names
 
 
 def full_scores(job: Job, plan: Plan, points: Sequence[Point]) -> Floats:

@@ -52,7 +52,8 @@ def results_of(
     A dying process takes its whole pool with it, so the items that were under way run again one
     at a time. Only one that kills a worker by itself fails.
     """
-    waiting, suspects = deque(items), deque[_Item]()
+    waiting = deque(items)
+    suspects = deque[_Item]()
     running: dict[Future[_Result], _Item] = {}
     while waiting or suspects or running:
         alone = bool(suspects)
@@ -67,7 +68,8 @@ def results_of(
             done = wait(running).done
             workers.close()
         for future in done:
-            item, error = running.pop(future), future.exception()
+            item = running.pop(future)
+            error = future.exception()
             if isinstance(error, BrokenProcessPool) and not alone:
                 suspects.append(item)
             elif isinstance(error, BrokenProcessPool) or type(error).__name__ == "KilledWorker":
@@ -124,7 +126,7 @@ def _leave_with(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        while (found := psutil.Process().parent()) and found.pid == parent:
+        while (current := psutil.Process().parent()) and current.pid == parent:
             time.sleep(0.2)
         os._exit(1)
 
@@ -172,7 +174,7 @@ class _Cluster:
     def _check(self, workers: set[str]) -> None:
         """A worker without segtool would die of its first task, as if for lack of memory."""
         for worker in workers:
-            found = self._client.run(find_spec, "segtool", workers=[worker], on_error="ignore")
-            if found.get(worker, True) is None:
+            specs = self._client.run(find_spec, "segtool", workers=[worker], on_error="ignore")
+            if specs.get(worker, True) is None:
                 raise InputError(f"The worker at {worker} lacks segtool; install it there too.")
         self._checked |= workers

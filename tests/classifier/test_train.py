@@ -178,17 +178,17 @@ def test_a_class_list_goes_with_the_model(run, folders):
 
 
 @pytest.mark.parametrize("radius", [8, 40])
-def test_a_click_mends_the_object_under_it_and_nothing_else(run, folders, radius):
+def test_a_click_corrects_the_object_under_it_and_nothing_else(run, folders, radius):
     shape = (1200, 1600) if radius == 8 else (200, 300)
     wrong, right = disc(shape, 100, 70, radius), disc(shape, 100, 220, radius)
     save("wide.png", painted(wrong | right))
     save("click.png", np.uint8(2) * disc(shape, 100, 70, min(radius - 1, 6)))
     run(*TRAIN)
     run("predict", "m.npz", "wide.png", "-o", "plain.png")
-    run("predict", "m.npz", "wide.png", "-o", "mended.png", "--scribbles", "click.png")
-    plain, mended = load("plain.png") > 0, load("mended.png") > 0
-    assert plain[wrong].mean() > 0.6 and mended[wrong].mean() < 0.1
-    assert_array_equal(mended[:, 150:], plain[:, 150:])
+    run("predict", "m.npz", "wide.png", "-o", "corrected.png", "--scribbles", "click.png")
+    plain, corrected = load("plain.png") > 0, load("corrected.png") > 0
+    assert plain[wrong].mean() > 0.6 and corrected[wrong].mean() < 0.1
+    assert_array_equal(corrected[:, 150:], plain[:, 150:])
 
 
 def test_resume_keeps_only_masks_of_the_same_model(run, folders):

@@ -284,7 +284,7 @@ def test_working_through_a_folder(page, project):
     assert opened(page.context.new_page(), project).inner_text("#place") == "3 of 3"
 
 
-def test_a_failed_save_shows_from_other_images_and_mends_itself(page, project):
+def test_a_failed_save_shows_from_other_images_and_corrects_itself(page, project):
     page.keyboard.press("n")
     shown(page, 0)
     Path("project/scribbles/b2.png").mkdir(parents=True)

@@ -178,13 +178,13 @@ def test_unmarked_look_alikes_are_kept_only_on_request():
         assert mask.sum() < 2000 * coins
 
 
-def test_a_stroke_on_a_wrong_region_mends_it_all():
+def test_a_stroke_on_a_wrong_region_corrects_it_all():
     body, patch = disc((200, 300), 100, 100, 60), disc((200, 300), 100, 185, 40)
     image = painted(np.where(body, 1, 2 * patch), [(50, 90, 160), (210, 160, 60), (190, 150, 90)])
     strokes = disc(body.shape, 100, 90, 6) + 2 * disc(body.shape, 180, 270, 6)
     for mark, expected in ((1, body | patch), (2, body)):
-        mended = strokes + mark * disc(body.shape, 100, 195, 4)
-        assert iou(segtool.segment(image, mended).mask, expected) > 0.98
+        corrected = strokes + mark * disc(body.shape, 100, 195, 4)
+        assert iou(segtool.segment(image, corrected).mask, expected) > 0.98
 
 
 def test_edges_follow_fine_teeth_at_full_size():

@@ -113,7 +113,7 @@ def test_quick_grid_scores_track_whole_runs(tmp_path):
     assert quick_scores(job, plan, {"lgc.alpha": [0.5]}) == pytest.approx(expected, abs=0.03)
 
 
-def test_tune_mends_bad_settings_and_reports_held_out_photos(run, tmp_path):
+def test_tune_corrects_bad_settings_and_reports_held_out_photos(run, tmp_path):
     make_folders(tmp_path, "abc")
     bad = ["--no-refine", "--set", "features.position=100"]
     grid = ["--grid", "features.position=0.1,50", "--grid", "laprls.gamma1=1e-4,1"]

@@ -127,10 +127,10 @@ const lift = listen(
   stage,
   () => tools.current(),
   async ({ stroke, listed, box }) => {
-    const own = doc; // A stroke belongs to the image that it began on.
+    const target = doc; // A stroke belongs to the image that it began on.
     const value = stroke?.value instanceof Promise ? await stroke.value : stroke?.value;
     if (stroke && value === undefined) return; // Its class could not be added, as the page says.
-    own.draw(box ? { box } : { stroke: { ...stroke, value }, listed });
+    target.draw(box ? { box } : { stroke: { ...stroke, value }, listed });
     edited();
   },
 );

@@ -117,8 +117,8 @@ export class Stage {
     if (view) {
       const isCutout = view === "cutout";
       pen.globalAlpha = isCutout ? 1 : this.opacity ** (view === "overlay" ? 1 : 0.5);
-      this.#blend(pen, isCutout ? "destination-in" : "source-atop", (own) =>
-        this.#cover(own, "result"),
+      this.#blend(pen, isCutout ? "destination-in" : "source-atop", (layer) =>
+        this.#cover(layer, "result"),
       );
       pen.globalAlpha = 1;
     }
@@ -127,13 +127,13 @@ export class Stage {
     pen.fillRect(0, 0, this.size.width, this.size.height);
 
     if (view !== "cutout" || this.wet) {
-      this.#blend(pen, "source-over", (own) => {
-        this.#cover(own, "scribbles");
+      this.#blend(pen, "source-over", (layer) => {
+        this.#cover(layer, "scribbles");
         for (const edit of [...this.unstored, this.wet]) {
           const here = edit?.stroke && edit.stroke.slice === this.overview.slice;
-          if (here && !edit.boxing) this.#trace(own, edit);
+          if (here && !edit.boxing) this.#trace(layer, edit);
         }
-        this.#outline(own);
+        this.#outline(layer);
       });
     }
     if (this.brush) {

@@ -67,7 +67,7 @@ function showProject(state) {
   const done = status.progress.filter((progress) => progress === "done").length;
   setText($("tally"), `${done} done`);
   $("done").ariaPressed = status.progress[number] === "done";
-  $("unfinished").disabled = status.progress.every((own, k) => own === "done" || k === number);
+  $("unfinished").disabled = status.progress.every((progress, k) => progress === "done" || k === number);
 }
 
 function savedText(state) {

@@ -76,7 +76,8 @@ class Annotation:
         blank = next(value for value in count() if value not in self.drawn)
         values = np.where(valid, self.values, np.array(blank, np.min_scalar_type(blank)))
         kept = np.isin(list(self.drawn), distinct(values, "The strokes"))
-        drawn, palette = dict(compress(self.drawn.items(), kept)), compress(self.palette, kept)
+        drawn = dict(compress(self.drawn.items(), kept))
+        palette = compress(self.palette, kept)
         return replace(self, values=values, drawn=drawn, palette=tuple(palette))
 
 

@@ -15,8 +15,8 @@ def conventional_place(keys: list[Key]) -> int | None:
     """Return the object's place among two keys."""
     first, second = keys
     if isinstance(first, int) and isinstance(second, int):
-        found = conventional_object([first, second])
-        return None if found is None else keys.index(found)
+        object_id = conventional_object([first, second])
+        return None if object_id is None else keys.index(object_id)
     names = [family(key) if isinstance(key, tuple) else key for key in keys]
     for k in (0, 1):
         if isinstance(first, str):
@@ -30,14 +30,17 @@ def conventional_place(keys: list[Key]) -> int | None:
 def listed_ids(path: Path, annotation: Annotation, listed: ClassMap) -> dict[int, int]:
     """Return the id in a class list for each drawn value."""
     for way in _readings(annotation, listed):
-        if all(own in listed.ids for own in way):
-            return {value: int(own or 0) for value, own in zip(annotation.drawn, way, strict=True)}
+        if all(class_id in listed.ids for class_id in way):
+            return {
+                value: int(class_id or 0)
+                for value, class_id in zip(annotation.drawn, way, strict=True)
+            }
     strange = [
         describe(key) if isinstance(key, tuple) else repr(key)
-        for key, own in zip(
+        for key, class_id in zip(
             annotation.drawn.values(), next(_readings(annotation, listed)), strict=True
         )
-        if own not in listed.ids
+        if class_id not in listed.ids
     ]
     raise InputError(f"{path} has strokes of {strange[0]}, which is not in the class list; add it.")
 
@@ -52,7 +55,8 @@ def id_of_brush(brush: int, background: int) -> int:
 
 def _readings(annotation: Annotation, listed: ClassMap) -> Iterator[Sequence[int | None]]:
     """Yield ways to read the drawn values, the most binding first."""
-    values, keys = list(annotation.drawn), list(annotation.drawn.values())
+    values = list(annotation.drawn)
+    keys = list(annotation.drawn.values())
     if annotation.numbering is Numbering.LISTED:
         yield values
         return

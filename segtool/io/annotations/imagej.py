@@ -26,7 +26,9 @@ def read_rois(path: Path, image_shape: tuple[int, ...] | None, page: str | None)
         rois = [(ImagejRoi.frombytes(content), name) for name, content in _contents(path)]
     pages = [roi.position or roi.z_position or roi.t_position for roi, _ in rois]
     if page and page.isdecimal():
-        rois = [each for each, own in zip(rois, pages, strict=True) if own in (0, int(page))]
+        rois = [
+            each for each, roi_page in zip(rois, pages, strict=True) if roi_page in (0, int(page))
+        ]
     names = [roi.name or name for roi, name in rois]
     if unnamed := next(filter(_UNNAMED.fullmatch, names), None):
         raise InputError(
@@ -38,12 +40,14 @@ def read_rois(path: Path, image_shape: tuple[int, ...] | None, page: str | None)
     with reading(path):
         shapes = [_shape_of(roi, name) for (roi, _), name in zip(rois, names, strict=True)]
     if image_shape and image_shape[2:]:
-        if not all(0 < own <= image_shape[0] for own in pages):
+        if not all(0 < roi_page <= image_shape[0] for roi_page in pages):
             raise InputError(
                 f"{path} has a ROI on none of the stack's {image_shape[0]} slices; give each its "
                 "position in the ROI Manager, or pick one slice with --page N."
             )
-        shapes = [replace(shape, z=own - 1) for shape, own in zip(shapes, pages, strict=True)]
+        shapes = [
+            replace(shape, z=roi_page - 1) for shape, roi_page in zip(shapes, pages, strict=True)
+        ]
     return annotation_of(path, [shape for shape in shapes if shape.outlines[0]], image_shape)
 
 
@@ -75,7 +79,10 @@ def _shape_of(roi: ImagejRoi, name: str) -> Shape:
     )
     if kind == "polygon" and len(outlines[0]):
         # Areas run along the corners of pixels, and Pillow fills their far side too.
-        corner, size = np.vstack(outlines).min(axis=0), np.ptp(np.vstack(outlines), axis=0)
-        outlines = [np.rint(own - (own - corner) / np.maximum(size, 1)) for own in outlines]
+        corner = np.vstack(outlines).min(axis=0)
+        size = np.ptp(np.vstack(outlines), axis=0)
+        outlines = [
+            np.rint(outline - (outline - corner) / np.maximum(size, 1)) for outline in outlines
+        ]
     points = [[(x, y) for x, y in outline.tolist()] for outline in outlines]
     return Shape(name, kind, points, max(round(roi.float_stroke_width or roi.stroke_width), 1))

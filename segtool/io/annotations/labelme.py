@@ -58,7 +58,7 @@ def read_labelme(
                 shapes.append(replace(shape, group=alone if group is None else str(group)))
         except (KeyError, TypeError, ValueError, OSError, Image.DecompressionBombError) as error:
             raise InputError(
-                f"{path}: shape {number} cannot be drawn ({error}); mend or delete it in labelme."
+                f"{path}: shape {number} cannot be drawn ({error}); correct or delete it in labelme."
             ) from error
     if image_shape is None:
         return annotation_of(path, shapes, None)
@@ -79,15 +79,14 @@ def _shapes_of(path: Path, number: int, stored: Any) -> list[Shape]:
     kind = stored.get("shape_type") or "polygon"
     if kind not in _TYPES:
         raise ValueError(f"the type {kind!r} is unknown")
-    points, patch = [(float(x), float(y)) for x, y in stored["points"]], None
+    points = [(float(x), float(y)) for x, y in stored["points"]]
+    patch = None
     if len(points) < _TYPES[kind][1]:
         note(f"{path}: shape {number} was skipped, as a {kind} needs {_TYPES[kind][1]} points.")
         return []
     if kind in ("rectangle", "mask"):
-        (left, top), (right, bottom) = (
-            np.min(points, axis=0).tolist(),
-            np.max(points, axis=0).tolist(),
-        )
+        (left, top) = np.min(points, axis=0).tolist()
+        (right, bottom) = np.max(points, axis=0).tolist()
         points = [(left, top), (right, top), (right, bottom), (left, bottom)]
     if kind == "mask":
         with Image.open(io.BytesIO(base64.b64decode(stored["mask"])), formats=["PNG"]) as file:

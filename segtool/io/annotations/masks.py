@@ -17,8 +17,8 @@ from segtool.io.images.decoded import Decoded, full_scale
 from segtool.io.images.read import decode
 
 _VOC_VOID = (224, 224, 192)
-_MOST_FLAT_COLOURS = 16  # Any more under an alpha channel are a photo.
-_MOST_PROBES = 1_000_000
+_MAX_FLAT_COLOURS = 16  # Any more under an alpha channel are a photo.
+_MAX_PROBES = 1_000_000
 
 
 def read_mask(path: Path, listed: ClassMap | None = None) -> Mask:
@@ -28,8 +28,10 @@ def read_mask(path: Path, listed: ClassMap | None = None) -> Mask:
 
 def mask_from(path: Path, decoded: Decoded, listed: ClassMap | None) -> Mask:
     """Return the ids of a mask that is decoded already."""
-    shape, decoded = decoded.pixels.shape[:-1], decoded.as_rows()
-    pixels, valid = decoded.pixels, decoded.valid
+    shape = decoded.pixels.shape[:-1]
+    decoded = decoded.as_rows()
+    pixels = decoded.pixels
+    valid = decoded.valid
     if valid is not None:
         if not valid.any():
             raise InputError(f"{path} has no data in any pixel; check its no-data value.")
@@ -45,7 +47,9 @@ def mask_from(path: Path, decoded: Decoded, listed: ClassMap | None) -> Mask:
 
 
 def _ids_of(path: Path, decoded: Decoded, listed: ClassMap | None) -> Array:
-    pixels, alpha, palette = decoded.pixels, decoded.alpha, decoded.palette
+    pixels = decoded.pixels
+    alpha = decoded.alpha
+    palette = decoded.palette
     if alpha is not None and _is_cutout(decoded, alpha):
         return _black_and_white(alpha > alpha.max() / 2)
     if listed is not None and (ids := _by_colour(path, decoded, listed)) is not None:
@@ -91,20 +95,18 @@ def _is_cutout(decoded: Decoded, alpha: Array) -> bool:
         return True
     shown = decoded.colours()[alpha > 127]
     some = shown[:: len(shown) // 5000 + 1]
-    return decoded.stamp == {} and len(np.unique(some, axis=0)) > _MOST_FLAT_COLOURS
+    return decoded.stamp == {} and len(np.unique(some, axis=0)) > _MAX_FLAT_COLOURS
 
 
 def _is_soft(grey: Array) -> bool:
     """Tell a ramp from nothing to full scale, which has no flat areas between them, from ids."""
-    top, full = (
-        float(grey.max()),
-        255 if grey.dtype.kind == "f" and grey.max() > 1 else full_scale(grey.dtype),
-    )
+    top = float(grey.max())
+    full = 255 if grey.dtype.kind == "f" and grey.max() > 1 else full_scale(grey.dtype)
     if not (0.9 * full <= top <= full and 0 <= grey.min() <= 0.1 * full):
         return False
     between = (grey > grey.min()) & (grey < top)
     places = np.flatnonzero(between[:-1, :-1])
-    y, x = np.divmod(places[:: len(places) // _MOST_PROBES + 1], max(grey.shape[1] - 1, 1))
+    y, x = np.divmod(places[:: len(places) // _MAX_PROBES + 1], max(grey.shape[1] - 1, 1))
     values = grey[y, x]
     count = len(np.unique(values))
     flat = (values == grey[y + 1, x]) & (values == grey[y, x + 1])
@@ -133,7 +135,7 @@ def _by_colour(path: Path, decoded: Decoded, listed: ClassMap) -> Array | None:
         if colour in strange or listed.palette.count(colour) > 1:
             raise InputError(
                 f"{path} has the colour {describe(colour)}, which the class list gives to "
-                f"{'no class' if strange else 'several classes'}; mend the list."
+                f"{'no class' if strange else 'several classes'}; correct the list."
             )
     return recode(codes, {code: known[colour] for code, colour in colours.items()})
 
@@ -156,7 +158,9 @@ def read_rough(path: Path, shape: tuple[int, ...], listed: ClassMap | None) -> A
         classes, void = truth_classes(ids, None, [])
         if void:
             ids = recode(
-                ids, {own: own for own in classes} | dict.fromkeys(void, classes[0]), ids.dtype
+                ids,
+                {class_id: class_id for class_id in classes} | dict.fromkeys(void, classes[0]),
+                ids.dtype,
             )
         if len(classes) < 2:
             raise InputError("The rough mask is empty or all one value; it must show an object.")

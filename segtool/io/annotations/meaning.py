@@ -56,10 +56,10 @@ def interpret(
         classes, ids = _beside_outlines(path, annotation, options, legend, rough)
         prompts = outlined(annotation.values, classes, ids, annotation.box, rough)
         if options.foreground is not None and prompts.classes.foreground is None:
-            own = prompts.classes
-            place = _named(path, options.foreground, own.names, own.ids, ())
+            shown_classes = prompts.classes
+            place = _named(path, options.foreground, shown_classes.names, shown_classes.ids, ())
             return replace(
-                prompts, classes=replace(own, foreground=place, keep_ids=options.keep_ids)
+                prompts, classes=replace(shown_classes, foreground=place, keep_ids=options.keep_ids)
             )
         return prompts
     if options.classes is None:
@@ -79,7 +79,7 @@ def listed_classes(path: Path, ids: Iterable[int], options: ReadOptions) -> Clas
     _check_two(path, classes.names)
     if (text := options.foreground) is not None:
         named = options.classes.id_named(text)
-        colours = [classes.palette[own] for own in classes.ids]
+        colours = [classes.palette[class_id] for class_id in classes.ids]
         place = _named(
             path, text if named is None else str(named), classes.names, classes.ids, colours
         )
@@ -95,7 +95,8 @@ def _beside_outlines(
     rough: Array | None,
 ) -> tuple[ClassMap, dict[int, int]]:
     """Return the classes of scribbles that may be unfinished, and each drawn value's id."""
-    listed, drawn = options.classes, annotation.drawn
+    listed = options.classes
+    drawn = annotation.drawn
     if listed is not None:
         ids = listed_ids(path, annotation, listed)
         shown = set() if rough is None else set(distinct(rough, "The rough mask"))
@@ -129,7 +130,8 @@ def unlisted_classes(
 ) -> ClassMap:
     """Return a class for each drawn value, by the conventions of the file's form."""
     keys = list(annotation.drawn.values())
-    names, legend = _names(keys), legend or legend_of([(annotation.keys, annotation.blended)])
+    names = _names(keys)
+    legend = legend or legend_of([(annotation.keys, annotation.blended)])
     # Where a batch has more classes, black and white would not say which two these are.
     many = len(keys) > 2 or sum(type(key) is type(keys[0]) for key in legend) > 2
     many = many or annotation.numbering is Numbering.LISTED
@@ -140,9 +142,9 @@ def unlisted_classes(
             for key in keys
             if not isinstance(key, str)
         ]
-        own = list(annotation.drawn) if annotation.indexed else numbers
+        class_ids = list(annotation.drawn) if annotation.indexed else numbers
         slack = SAME_PAINT if annotation.blended else 0
-        foreground: int | None = _named(path, options.foreground, names, own, colours, slack)
+        foreground: int | None = _named(path, options.foreground, names, class_ids, colours, slack)
     else:
         foreground = None if many else conventional_place(keys)
     if foreground is None and not many and not options.keep_ids:
@@ -162,7 +164,9 @@ def unlisted_classes(
 
 def summary_of(prompts: Prompts) -> str:
     """Say in one line how the scribbles were understood."""
-    classes, counts, parts = prompts.classes, prompts.counts(), []
+    classes = prompts.classes
+    counts = prompts.counts()
+    parts = []
     for k in sorted(classes.by_id(), key=lambda k: k != classes.foreground):
         role = "object" if k == classes.foreground else "background"
         if classes.foreground is None or (classes.keep_ids and len(classes) > 2):

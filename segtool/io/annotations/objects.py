@@ -56,10 +56,13 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend) -> Labelled:
     stored = decoded.stamp.get("details", {}).get("classes", {}) if 255 not in values else {}
     ids = _class_ids(path, [0, *values] if "0" in stored else values, listed)
     names = {
-        own: listed.names[own] if listed else str(stored.get(str(own), own)) for own in ids.values()
+        class_id: listed.names[class_id] if listed else str(stored.get(str(class_id), class_id))
+        for class_id in ids.values()
     }
     names = {OBJECT: "object"} if 255 in ids and not listed else names
-    table = dict.fromkeys([*values, *void], 0) | {value: own + 1 for value, own in ids.items()}
+    table = dict.fromkeys([*values, *void], 0) | {
+        value: class_id + 1 for value, class_id in ids.items()
+    }
     numbered = recode(mask.ids, table, np.min_scalar_type(max(table.values())))
     numbered = numbered if mask.valid is None else numbered * mask.valid
     return Labelled(numbered, names, _instances_in(path, decoded.stamp, numbered), decoded.tags)
@@ -68,10 +71,12 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend) -> Labelled:
 def _class_ids(path: Path, values: list[int], listed: ClassMap | None) -> dict[int, int]:
     """Return the class id of each value but the background's."""
     if values in ([0, 255], [255]):
-        own = [OBJECT] if listed is None else [k for k in listed.ids if k != listed.background]
-        if len(own) > 1:
+        object_ids = (
+            [OBJECT] if listed is None else [k for k in listed.ids if k != listed.background]
+        )
+        if len(object_ids) > 1:
             raise InputError(f"{path} is black and white, so it does not say which class it shows.")
-        return {255: own[0]}
+        return {255: object_ids[0]}
     background = listed.background if listed else 0
     if listed is None and 0 not in values and BACKGROUND in values:
         background = BACKGROUND
@@ -99,13 +104,15 @@ def _instances_in(path: Path, stamp: Stamp, ids: Array) -> Array | None:
 
 def _from_shapes(path: Path, listed: ClassMap | None, legend: Legend) -> Labelled:
     shapes = read_labelme(path, (0, 0), as_mask=True)
-    table, names = dict.fromkeys(distinct(shapes.values, path), 0), {}
+    table = dict.fromkeys(distinct(shapes.values, path), 0)
+    names = {}
     for value, name in shapes.drawn.items():
-        own = listed.id_named(str(name)) if listed else legend.get(name)
-        if own is None:
+        class_id = listed.id_named(str(name)) if listed else legend.get(name)
+        if class_id is None:
             raise InputError(
                 f"{path} has shapes of {name!r}, which is not in the class list; add it."
             )
         if name != BACKGROUND_NAME:
-            table[value], names[own] = own + 1, listed.names[own] if listed else str(name)
+            table[value] = class_id + 1
+            names[class_id] = listed.names[class_id] if listed else str(name)
     return Labelled(recode(shapes.values, table, np.uint16), names, shapes.groups)

@@ -18,9 +18,10 @@ from segtool.io.annotations.annotation import Annotation
 SAME_PAINT = 64  # Blended colours that differ by no more than this, in any channel, are one.
 _NOISE = 40  # What JPEG does to unpainted pixels stays below this.
 _ROUNDING = 12  # Two programs decode one JPEG image to within this.
-_MOST_PAINTS = 24  # More blended paints than this cannot be told apart.
-_MOST_PROBES = 200_000
-_BLACK, _WHITE = np.zeros(3, np.uint8), np.full(3, 255, np.uint8)
+_MAX_PAINTS = 24  # More blended paints than this cannot be told apart.
+_MAX_PROBES = 200_000
+_BLACK = np.zeros(3, np.uint8)
+_WHITE = np.full(3, 255, np.uint8)
 
 
 def ask_for_unmarked(path: Path) -> InputError:
@@ -61,10 +62,10 @@ def read_painted(
     colours = rgb[painted]
     scribbles = np.zeros(rgb.shape[:2], np.uint8)
     codes = packed(colours)
-    found = np.unique(codes[run_starts(codes)])
-    if not lossy and len(found) <= MAX_CLASSES and not _has_blends(rgb, painted):
-        scribbles[painted] = np.searchsorted(found, codes) + 1
-        return Annotation.numbered(scribbles, tuple(unpacked(code) for code in found))
+    distinct_codes = np.unique(codes[run_starts(codes)])
+    if not lossy and len(distinct_codes) <= MAX_CLASSES and not _has_blends(rgb, painted):
+        scribbles[painted] = np.searchsorted(distinct_codes, codes) + 1
+        return Annotation.numbered(scribbles, tuple(unpacked(code) for code in distinct_codes))
     under = canvas[painted] if canvas is not None and canvas.ndim > 1 else canvas
     paints, scribbles[painted] = _separate_paints(path, colours, under, painted, lossy)
     return Annotation.numbered(scribbles, tuple(paints), blended=True)
@@ -72,7 +73,7 @@ def read_painted(
 
 def _canvas_of(path: Path, rgb: Array, tolerance: int, image: Array) -> Array:
     """Return black, white or the image: whichever explains most pixels, and over half of them."""
-    step = max(int((rgb.shape[0] * rgb.shape[1] / _MOST_PROBES) ** 0.5), 1)
+    step = max(int((rgb.shape[0] * rgb.shape[1] / _MAX_PROBES) ** 0.5), 1)
     some = rgb[::step, ::step]
     choices = [(_BLACK, _BLACK), (_WHITE, _WHITE)]
     if image.shape == rgb.shape:
@@ -113,7 +114,7 @@ def _differs(rgb: Array, canvas: Array, tolerance: int) -> Bools:
 def _has_blends(rgb: Array, painted: Bools) -> bool:
     """Tell whether some colour mostly lies part-way between the pixels on either side of it."""
     where = np.flatnonzero(painted)
-    y, x = np.divmod(where[:: len(where) // _MOST_PROBES + 1], rgb.shape[1])
+    y, x = np.divmod(where[:: len(where) // _MAX_PROBES + 1], rgb.shape[1])
     centre = rgb[y, x].astype(np.float32)
     on_ramp = np.zeros(len(y), bool)
     for dy, dx in ((0, 1), (1, 0), (0, 2), (2, 0)):
@@ -127,7 +128,8 @@ def _has_blends(rgb: Array, painted: Bools) -> bool:
 
 def _mix(colours: Floats, start: Array, end: Array) -> tuple[Floats, Floats]:
     """Return how far along start-to-end each colour lies, and how far off that line."""
-    offset, line = colours - start, end.astype(np.float32) - start
+    offset = colours - start
+    line = end.astype(np.float32) - start
     share = (offset * line).sum(axis=-1) / np.maximum((line * line).sum(axis=-1), 1)
     return share, np.abs(offset - share[:, None] * line).max(axis=-1)
 
@@ -146,7 +148,7 @@ def _separate_paints(
     left = strength > _NOISE
     paints: list[Colour] = []
     scribbles = np.zeros(len(values), np.uint8)
-    for _ in range(4 * _MOST_PAINTS):
+    for _ in range(4 * _MAX_PAINTS):
         if not left.any():
             return paints, scribbles
         # Weighing by strength favours a brush's solid core over its wide, faint rim.
@@ -166,9 +168,9 @@ def _separate_paints(
             continue
         scribbles[solid] = known[0] + 1 if known else len(paints) + 1
         paints += [] if known else [colour]
-        if len(paints) > _MOST_PAINTS:
+        if len(paints) > _MAX_PAINTS:
             break
-    if left.sum() > 0.05 * np.count_nonzero(scribbles) or len(paints) > _MOST_PAINTS:
+    if left.sum() > 0.05 * np.count_nonzero(scribbles) or len(paints) > _MAX_PAINTS:
         raise InputError(
             f"{path} has too many blended colours to tell its classes apart; "
             "paint with a hard brush in a few clear colours, and save as PNG."

@@ -176,7 +176,8 @@ def _from_indexed(
 def _from_gaps(path: Path, values: Array, valid: Bools, unmarked: tuple[str, ...]) -> Annotation:
     """Read ids that have no data where nothing is drawn, besides any usual unmarked value."""
     ids = as_ids(np.where(valid, values, 0), path)
-    counts, blank = tally(ids[valid][None], path) if valid.any() else {}, set[int]()
+    counts = tally(ids[valid][None], path) if valid.any() else {}
+    blank = set[int]()
     if unmarked or 2 * max(counts.get(0, 0), counts.get(255, 0)) > valid.size:
         blank = _blank_ids(path, counts, unmarked, {})
     return Annotation.of_ids(ids, _drawn(path, counts, blank)).within(valid)

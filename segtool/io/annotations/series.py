@@ -55,14 +55,19 @@ def classes_of(annotations: Mapping[Path, Annotation], options: ReadOptions) -> 
         return listed_classes(path.parent, set().union(*ids), options)
     # Files of different forms name classes differently, so the form with the most classes decides.
     forms = defaultdict[object, list[Annotation]](list)
-    for own in annotations.values():
+    for annotation in annotations.values():
         # Our own palette's green and red are ids, to which another file may add a third.
-        is_ours = own.indexed and own.palette == tuple(map(default_colour, own.drawn))
-        keys = tuple(own.drawn if is_ours else own.drawn.values())
-        forms[set(keys) == _BLACK_AND_WHITE or type(keys[0])].append(replace(own, keys=keys))
-    legends = [legend_of((own.keys, own.blended) for own in form) for form in forms.values()]
+        is_ours = annotation.indexed and annotation.palette == tuple(
+            map(default_colour, annotation.drawn)
+        )
+        keys = tuple(annotation.drawn if is_ours else annotation.drawn.values())
+        forms[set(keys) == _BLACK_AND_WHITE or type(keys[0])].append(replace(annotation, keys=keys))
+    legends = [
+        legend_of((annotation.keys, annotation.blended) for annotation in form)
+        for form in forms.values()
+    ]
     unions = [
-        list(legend) or sorted({key for own in form for key in own.keys}, key=str)
+        list(legend) or sorted({key for annotation in form for key in annotation.keys}, key=str)
         for form, legend in zip(forms.values(), legends, strict=True)
     ]
     most = max(map(len, unions), default=0)
@@ -74,7 +79,8 @@ def classes_of(annotations: Mapping[Path, Annotation], options: ReadOptions) -> 
     if most > MAX_CLASSES:
         raise too_many_classes(path.parent)
     chosen = list(map(len, unions)).index(most)
-    union, first = tuple(unions[chosen]), list(forms.values())[chosen][0]
+    union = tuple(unions[chosen])
+    first = list(forms.values())[chosen][0]
     whole = Annotation(first.values, dict(enumerate(union)), union, blended=first.blended)
     return unlisted_classes(path, whole, options, legends[chosen])
 
@@ -85,7 +91,10 @@ def prompts_among(
     """Return an annotation's scribbles, by the indices of classes that are already known."""
     if listed is not None:
         ids = listed_ids(path, annotation, listed)
-        places = [classes.ids.index(own) if own in classes.ids else None for own in ids.values()]
+        places = [
+            classes.ids.index(class_id) if class_id in classes.ids else None
+            for class_id in ids.values()
+        ]
     else:
         places = _places(classes, annotation)
     table = dict.fromkeys(distinct(annotation.values, path), 0)
@@ -100,12 +109,16 @@ def prompts_among(
 
 
 def _places(classes: ClassMap, annotation: Annotation) -> list[int | None]:
-    keys, names = list(annotation.drawn.values()), classes.names
+    keys = list(annotation.drawn.values())
+    names = classes.names
     spelled = [
         [*_spellings(key), *[str(value)] * annotation.indexed]
         for value, key in annotation.drawn.items()
     ]
-    places = [next((names.index(word) for word in own if word in names), None) for own in spelled]
+    places = [
+        next((names.index(word) for word in spellings if word in names), None)
+        for spellings in spelled
+    ]
     if None not in places or len(classes) > 2 or classes.foreground is None or len(keys) > 2:
         return places
     # An object and a background, in another form than the one that named the classes.

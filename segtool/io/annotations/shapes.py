@@ -53,14 +53,15 @@ def annotation_of(
     if size is None:
         return Annotation(np.zeros((0, 0), np.uint8), dict(enumerate(names, 1)), tuple(names))
     check_size(path, size, 1)
-    ids, values = np.zeros(size, np.uint8), {name: k for k, name in enumerate(names, 1)}
+    ids = np.zeros(size, np.uint8)
+    values = {name: k for k, name in enumerate(names, 1)}
     canvases = {z: Image.new("L", (size[-1], size[-2])) for z in {shape.z for shape in shapes}}
     for number, shape in enumerate(shapes, 1):
         if not all(
             abs(v) < _FARTHEST for outline in shape.outlines for point in outline for v in point
         ):
             raise InputError(
-                f"{path}: shape {number} lies far outside the image; mend or delete it."
+                f"{path}: shape {number} lies far outside the image; correct or delete it."
             )
         _draw(canvases[shape.z], shape, values.get(class_name(shape.name), 0))
     for z, canvas in canvases.items():
@@ -73,7 +74,8 @@ def annotation_of(
     annotation = Annotation.numbered(ids, tuple(names))
     if all(shape.group is None for shape in shapes):
         return annotation
-    groups, numbers = Image.new("I", [*size[::-1]]), dict[tuple[str, str | None], int]()
+    groups = Image.new("I", [*size[::-1]])
+    numbers = dict[tuple[str, str | None], int]()
     for shape in shapes:
         number = numbers.setdefault((class_name(shape.name), shape.group), len(numbers) + 1)
         _draw(groups, shape, 0 if shape.group is None else number)
@@ -86,15 +88,16 @@ def class_name(label: str) -> str:
 
 
 def _draw(canvas: Image.Image, shape: Shape, value: int) -> None:
-    pen, points = ImageDraw.Draw(canvas), shape.outlines[0]
+    pen = ImageDraw.Draw(canvas)
+    points = shape.outlines[0]
     if shape.patch is not None:
         canvas.paste(value, (int(points[0][0]), int(points[0][1])), shape.patch)
     elif shape.outlines[1:]:
         inside = Image.new("1", canvas.size)
         for outline in shape.outlines:  # A point is inside if an odd number of them surround it.
-            own = Image.new("1", canvas.size)
-            ImageDraw.Draw(own).polygon(outline, fill=1)
-            inside = ImageChops.logical_xor(inside, own)
+            layer = Image.new("1", canvas.size)
+            ImageDraw.Draw(layer).polygon(outline, fill=1)
+            inside = ImageChops.logical_xor(inside, layer)
         canvas.paste(value, mask=inside)
     elif shape.kind == "polygon":
         pen.polygon(points, fill=value, outline=value)

@@ -49,23 +49,28 @@ def _from_coco(
     path: Path, images: Mapping[str, Path], folder: Path, listed: ClassMap | None
 ) -> Detections:
     document = json.loads(path.read_bytes())
-    names = {int(own["id"]): str(own["name"]) for own in document["categories"]}
-    annotations = [own for own in document["annotations"] if not own.get("iscrowd")]
+    names = {int(category["id"]): str(category["name"]) for category in document["categories"]}
+    annotations = [
+        annotation for annotation in document["annotations"] if not annotation.get("iscrowd")
+    ]
     if len(annotations) < len(document["annotations"]):
         note("Boxes of crowds were left out, as they are not one object.")
-    ids, classes = _numbered(path, names, {int(own["category_id"]) for own in annotations}, listed)
-    found, files = defaultdict[object, list[Any]](list), defaultdict[str, list[Any]](list)
-    for own in annotations:
-        found[own["image_id"]].append(own)
-    for own in document["images"]:
-        parts = PureWindowsPath(composed(own["file_name"])).parts
-        files[parts[-1]].append((parts, own))
+    ids, classes = _numbered(
+        path, names, {int(annotation["category_id"]) for annotation in annotations}, listed
+    )
+    by_image = defaultdict[object, list[Any]](list)
+    files = defaultdict[str, list[Any]](list)
+    for annotation in annotations:
+        by_image[annotation["image_id"]].append(annotation)
+    for annotation in document["images"]:
+        parts = PureWindowsPath(composed(annotation["file_name"])).parts
+        files[parts[-1]].append((parts, annotation))
 
     def boxes_of(image: Path) -> Boxes | str:
         parts = Path(composed(str(image.relative_to(folder)))).parts
         alike = files[parts[-1]]
-        named = [own for whole, own in alike if whole[-len(parts) :] == parts] or [
-            own for _, own in alike
+        named = [record for whole, record in alike if whole[-len(parts) :] == parts] or [
+            record for _, record in alike
         ]
         if len(named) != 1:
             return (
@@ -73,13 +78,16 @@ def _from_coco(
             )
         try:
             rows = [
-                (ids[int(own["category_id"])], *map(float, own["bbox"]))
-                for own in found[named[0]["id"]]
+                (ids[int(annotation["category_id"])], *map(float, annotation["bbox"]))
+                for annotation in by_image[named[0]["id"]]
             ]
             size = int(named[0].get("width") or 0), int(named[0].get("height") or 0)
-            return Boxes(tuple((int(own), x, y, x + w, y + h) for own, x, y, w, h in rows), size)
+            return Boxes(
+                tuple((int(category_id), x, y, x + w, y + h) for category_id, x, y, w, h in rows),
+                size,
+            )
         except (KeyError, TypeError, ValueError):
-            return f"{path}: an annotation of {image.name} has no bbox of four numbers; mend it."
+            return f"{path}: an annotation of {image.name} has no bbox of four numbers; correct it."
 
     return Detections({name: boxes_of(image) for name, image in images.items()}, classes)
 
@@ -89,18 +97,28 @@ def _numbered(
 ) -> tuple[dict[int, int], ClassMap]:
     """Return each category's class id: by its name in a class list, or its own if that fits."""
     if listed is not None:
-        named = {own: listed.id_named(names[own]) for own in used}
+        named = {category_id: listed.id_named(names[category_id]) for category_id in used}
         if strange := [
-            names[own] for own, found in named.items() if found in (None, listed.background)
+            names[category_id]
+            for category_id, listed_id in named.items()
+            if listed_id in (None, listed.background)
         ]:
             raise InputError(f"{path} has boxes of {strange[0]!r}; add that to the class list.")
-        return {own: int(found or 0) for own, found in named.items()}, listed
-    ids = {own: own for own in names if own in used or 0 < own < MAX_CLASSES}
-    if not all(0 < own < MAX_CLASSES for own in used):
+        return {
+            category_id: int(listed_id or 0) for category_id, listed_id in named.items()
+        }, listed
+    ids = {
+        category_id: category_id
+        for category_id in names
+        if category_id in used or 0 < category_id < MAX_CLASSES
+    }
+    if not all(0 < category_id < MAX_CLASSES for category_id in used):
         every = names if len(names) < MAX_CLASSES else used
-        ids = {own: k for k, own in enumerate(sorted(every), 1)}
+        ids = {category_id: k for k, category_id in enumerate(sorted(every), 1)}
         note(f"The categories of {path} were numbered from 1, since a mask's ids are 1 to 254.")
-    return ids, _classes(path, {ids[own]: names[own] for own in {*ids, *used}})
+    return ids, _classes(
+        path, {ids[category_id]: names[category_id] for category_id in {*ids, *used}}
+    )
 
 
 def _from_yolo(
@@ -109,7 +127,7 @@ def _from_yolo(
     if listed is None and (source / "classes.txt").exists():  # As labelImg leaves it.
         listed = read_class_list(source / "classes.txt")
     ids = (
-        [own for own in listed.ids if own != listed.background]
+        [class_id for class_id in listed.ids if class_id != listed.background]
         if listed
         else [*range(1, MAX_CLASSES)]
     )
@@ -131,8 +149,15 @@ def _from_yolo(
             boxes[name] = Boxes(tuple(rows), None, file if file.exists() else None)
         except InputError as error:
             boxes[name] = str(error)
-    used = {row[0] for own in boxes.values() if isinstance(own, Boxes) for row in own.rows}
-    return Detections(boxes, listed or _classes(source, {own: str(own) for own in used}))
+    used = {
+        row[0]
+        for image_boxes in boxes.values()
+        if isinstance(image_boxes, Boxes)
+        for row in image_boxes.rows
+    }
+    return Detections(
+        boxes, listed or _classes(source, {class_id: str(class_id) for class_id in used})
+    )
 
 
 def _yolo_row(
@@ -144,8 +169,13 @@ def _yolo_row(
         if len(values) in (4, 5):
             x, y, width, height = values[:4]
             values = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
-        if index in range(len(ids)) and len(values) >= 4 and all(-1 < own < 2 for own in values):
-            xs, ys = values[:-1:2], values[1::2]
+        if (
+            index in range(len(ids))
+            and len(values) >= 4
+            and all(-1 < value < 2 for value in values)
+        ):
+            xs = values[:-1:2]
+            ys = values[1::2]
             return ids[int(index)], min(xs), min(ys), max(xs), max(ys)
     raise InputError(
         f"{file}: line {number} must be a class from 0 to {len(ids) - 1}, and a centre and a size "
@@ -156,5 +186,8 @@ def _yolo_row(
 def _classes(path: Path, names: Mapping[int, str]) -> ClassMap:
     if max(names, default=0) >= MAX_CLASSES:
         raise InputError(f"{path} has boxes of more than {MAX_CLASSES - 1} classes; use fewer.")
-    every = [names.get(own, f"__unused_{own}__") for own in range(1, max(names, default=1) + 1)]
+    every = [
+        names.get(class_id, f"__unused_{class_id}__")
+        for class_id in range(1, max(names, default=1) + 1)
+    ]
     return ClassMap.of_list([BACKGROUND_NAME, *every], [None] * (len(every) + 1))

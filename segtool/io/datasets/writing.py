@@ -14,16 +14,17 @@ from segtool.io.atomic import write_text
 
 
 def coco_annotation(
-    own: int, inside: Bools, box: tuple[slice, ...], shape: tuple[int, ...]
+    class_id: int, inside: Bools, box: tuple[slice, ...], shape: tuple[int, ...]
 ) -> dict[str, Any]:
     """Return an object without its ids. Unlike polygons, run lengths are exact and hold holes."""
-    (rows, columns), height = box, shape[0]
+    (rows, columns) = box
+    height = shape[0]
     x, y = np.nonzero(np.diff(np.pad(inside.T, [(0, 0), (1, 1)])))
     steps, repeats = np.unique((x + columns.start) * height + y + rows.start, return_counts=True)
     steps = steps[repeats == 1]  # A run may go on from the foot of one column to the next's head.
     counts = np.diff(steps, prepend=0, append=height * shape[1]).tolist()
     return {
-        "category_id": own,
+        "category_id": class_id,
         "segmentation": {
             "size": list(shape),
             "counts": _packed(counts[: None if counts[-1] else -1]),
@@ -40,12 +41,15 @@ def write_coco(
     names: Mapping[int, str],
 ) -> None:
     """Write each image's file name, shape and annotations, with the classes' names."""
-    listed, annotations = [], list[dict[str, Any]]()
-    for number, (file, (height, width), own) in enumerate(images, 1):
+    listed = []
+    annotations = list[dict[str, Any]]()
+    for number, (file, (height, width), image_annotations) in enumerate(images, 1):
         listed.append({"id": number, "file_name": file, "width": width, "height": height})
         first = len(annotations) + 1
-        annotations += [{"id": k, "image_id": number, **each} for k, each in enumerate(own, first)]
-    categories = [{"id": own, "name": name} for own, name in sorted(names.items())]
+        annotations += [
+            {"id": k, "image_id": number, **each} for k, each in enumerate(image_annotations, first)
+        ]
+    categories = [{"id": class_id, "name": name} for class_id, name in sorted(names.items())]
     document = {
         "info": {},
         "licenses": [],
@@ -104,7 +108,8 @@ def _packed(counts: list[int]) -> str:
     """Return COCO's text for run lengths: differences, in signed groups of five bits."""
     letters = []
     for k, count in enumerate(counts):
-        rest, more = count - (counts[k - 2] if k > 2 else 0), True
+        rest = count - (counts[k - 2] if k > 2 else 0)
+        more = True
         while more:
             rest, bits = divmod(rest, 32)
             more = rest != (-1 if bits & 16 else 0)

@@ -52,7 +52,8 @@ class Decoded:
             return shown
         if self.shades is None:
             return self.pixels
-        (black, white), full = self.shades, full_scale(self.pixels.dtype)
+        (black, white) = self.shades
+        full = full_scale(self.pixels.dtype)
         shown = (self.pixels - np.float32(black)) * np.float32(full / (white - black))
         return shown if full == 1 else np.rint(shown).clip(0, full).astype(self.pixels.dtype)
 
@@ -75,7 +76,8 @@ class Decoded:
         alpha, valid = (
             None if a is None else upright(a, orientation) for a in (self.alpha, self.valid)
         )
-        pixels, tags = upright(self.pixels, orientation), self.tags
+        pixels = upright(self.pixels, orientation)
+        tags = self.tags
         if orientation > 1:  # A place on a map is that of the stored frame.
             tags = Tags(
                 tags.spacing[::-1] if tags.spacing and orientation > 4 else tags.spacing, tags.unit
@@ -122,7 +124,8 @@ def chosen_pages(path: Path, count: int, page: str | None, pageable: bool) -> ra
 
 def paged(path: Path, scan: Decoded, page: str | None) -> Decoded:
     """Return a scan as a volume, or else its only slice or what --page picks."""
-    count, tags = len(scan.pixels), scan.tags
+    count = len(scan.pixels)
+    tags = scan.tags
     if page is None and count > 1:
         return scan
     pixels = np.dstack([scan.pixels[k] for k in chosen_pages(path, count, page, True)])

@@ -30,8 +30,8 @@ class _Frame:
     index: int
 
     def get(self, group: str, key: str) -> Any:
-        own = self.header.get("PerFrameFunctionalGroupsSequence", [])[self.index :][:1]
-        for groups in (*own, *self.header.get("SharedFunctionalGroupsSequence", [])):
+        per_frame = self.header.get("PerFrameFunctionalGroupsSequence", [])[self.index :][:1]
+        for groups in (*per_frame, *self.header.get("SharedFunctionalGroupsSequence", [])):
             for item in groups.get(f"{group}Sequence", []):
                 if key in item:
                     return item.get(key)
@@ -88,7 +88,8 @@ def frames_of(path: Path) -> int:
 
 def is_series(folder: Path) -> bool:
     """Tell a folder of slices from one of single images, which share no series."""
-    files, seen = dicom_files(folder), set()
+    files = dicom_files(folder)
+    seen = set()
     for file in files if files[1:] else ():
         try:
             series = _header_of(file).get("SeriesInstanceUID")
@@ -121,7 +122,8 @@ def _with_pixels(path: Path, syntax: Any) -> Any:
 
 
 def _frames_in(path: Path) -> list[_Frame]:
-    files, frames = dicom_files(path) if path.is_dir() else [path], []
+    files = dicom_files(path) if path.is_dir() else [path]
+    frames = []
     if not files:
         raise InputError(f"{path} is a folder without DICOM files; name a file in it.")
     for file in files:
@@ -151,9 +153,12 @@ def _placed(path: Path, frames: list[_Frame]) -> tuple[list[_Frame], Tags]:
     if np.ptp(np.array(axes, float), axis=0).max() > 0.01:
         raise InputError(f"{path} has slices of different orientations; move any scout image away.")
     right, below = np.array(axes[0], float).reshape(2, 3)
-    normal, places = np.cross(right, below), np.array(corners, float)
+    normal = np.cross(right, below)
+    places = np.array(corners, float)
     order = np.argsort(places @ normal, kind="stable")
-    frames, places, step = [frames[k] for k in order], places[order], normal * thickness
+    frames = [frames[k] for k in order]
+    places = places[order]
+    step = normal * thickness
     if frames[1:]:
         _check_even(path, frames, np.diff(places @ normal))
         step = (places[-1] - places[0]) / (len(frames) - 1)  # It leans if the gantry did.
@@ -164,7 +169,8 @@ def _placed(path: Path, frames: list[_Frame]) -> tuple[list[_Frame], Tags]:
 
 
 def _check_even(path: Path, frames: list[_Frame], gaps: Floats) -> None:
-    least, most = int(gaps.argmin()), int(gaps.argmax())
+    least = int(gaps.argmin())
+    most = int(gaps.argmax())
     if gaps[least] < 1e-3:
         raise InputError(
             f"{path} has several images at one position ({frames[least].path.name} and "

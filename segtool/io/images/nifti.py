@@ -23,7 +23,8 @@ _MILLIMETRES = {"nm": 1e-6, "cm": 10, "inch": 25.4}
 def read_nifti(path: Path) -> Decoded:
     """Return the values after any scaling, with the bands of a vector or RGB file."""
     scan = _nibabel(path).load(path, mmap=False)
-    header, sides = scan.header, [int(side) for side in scan.shape]
+    header = scan.header
+    sides = [int(side) for side in scan.shape]
     width, height, depth, times, *bands = [*sides, 1, 1, 1]
     if times > 1:
         raise time_series(path, times)
@@ -39,7 +40,7 @@ def read_nifti(path: Path) -> Decoded:
     )
     steps = np.linalg.norm(placement.affine[:3, 2::-1], axis=0)
     if not (np.isfinite(placement.affine).all() and steps.all()):
-        raise InputError(f"{path} has an affine without a voxel size; mend its header.")
+        raise InputError(f"{path} has an affine without a voxel size; correct its header.")
     spacing = tuple(float(f"{step:.6g}") for step in steps)  # The header has single precision.
     tags = Tags(spacing, _UNITS.get(header.get_xyzt_units()[0], "mm"), (), placement)
     pixels = np.moveaxis(values.reshape(-1, depth, height, width), 0, -1)
@@ -53,7 +54,8 @@ def slices_of_nifti(path: Path) -> int:
 
 def write_nifti(path: Path, values: Array, tags: Tags, stamp: Stamp | None) -> None:
     """Write a mask. Its header is new, so that of the scan's only the geometry gets into it."""
-    nibabel, values = _nibabel(path), values.reshape(-1, *values.shape[-2:])
+    nibabel = _nibabel(path)
+    values = values.reshape(-1, *values.shape[-2:])
     steps = np.multiply([*(tags.spacing or ())[::-1], 1, 1, 1][:3], _MILLIMETRES.get(tags.unit, 1))
     plain = np.diag([*steps * [-1, -1, 1], 1])  # As ITK places a TIFF.
     placement = tags.placement or Placement(plain, 1, plain, 1)
@@ -61,7 +63,9 @@ def write_nifti(path: Path, values: Array, tags: Tags, stamp: Stamp | None) -> N
     mask = kind(values.T, None, dtype=values.dtype)
     mask.header.set_qform(placement.qform, placement.qform_code)
     mask.header.set_sform(placement.sform, placement.sform_code)
-    units = {own: name for name, own in _UNITS.items()} | dict.fromkeys(_MILLIMETRES, "mm")
+    units = {unit_name: name for name, unit_name in _UNITS.items()} | dict.fromkeys(
+        _MILLIMETRES, "mm"
+    )
     mask.header.set_xyzt_units(units.get(plain_unit(tags.unit)))
     if stamp:
         mask.header.extensions.append(

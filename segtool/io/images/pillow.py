@@ -88,7 +88,8 @@ def _whole_depth(path: Path, header: bytes, image: Image.Image) -> Decoded | Non
         import netpbmfile
 
         with netpbmfile.NetpbmFile(path) as file:
-            pixels, most = file.asarray(), file.maxval
+            pixels = file.asarray()
+            most = file.maxval
         pixels = np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
         return Decoded(pixels, shades=None if most == full_scale(pixels.dtype) else (0, most))
     keyed = image.mode != "P" and "transparency" in image.info

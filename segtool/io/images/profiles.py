@@ -32,16 +32,19 @@ def from_lab(stored: Array, signed: bool) -> Array:
 
 def from_ycbcr(stored: Array, luma: Sequence[float], reference: Sequence[float]) -> Array:
     """Convert by the weights of red, green and blue, and each band's black and white (TIFF 6.0)."""
-    full, (black, white) = full_scale(stored.dtype), np.reshape(reference, (3, 2)).T
+    full = full_scale(stored.dtype)
+    (black, white) = np.reshape(reference, (3, 2)).T
     scale = np.array([full, full // 2, full // 2]) / (white - black)
     y, cb, cr = np.moveaxis((stored - black.astype(np.float32)) * scale.astype(np.float32), -1, 0)
-    red, blue = y + cr * (2 - 2 * luma[0]), y + cb * (2 - 2 * luma[2])
+    red = y + cr * (2 - 2 * luma[0])
+    blue = y + cb * (2 - 2 * luma[2])
     green = (y - luma[0] * red - luma[2] * blue) / luma[1]
     return np.asarray(np.rint(np.dstack([red, green, blue])).clip(0, full), stored.dtype)
 
 
 def _to_srgb(values: Array, profile: bytes, space: str, depth: np.dtype[Any]) -> Array:
-    srgb, whole = imagecodecs.cms_profile("srgb"), np.ascontiguousarray(values)
+    srgb = imagecodecs.cms_profile("srgb")
+    whole = np.ascontiguousarray(values)
     return np.asarray(
         imagecodecs.cms_transform(
             whole, profile, srgb, colorspace=space, outcolorspace="rgb", outdtype=depth

@@ -27,7 +27,7 @@ _SUFFIXES = (
     "avif bmp gif heic heif hif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tga tif tiff webp"
 )
 IMAGE_SUFFIXES = frozenset(
-    [*(f".{own}" for own in _SUFFIXES.split()), *NIFTI_SUFFIXES, *DICOM_SUFFIXES]
+    [*(f".{suffix}" for suffix in _SUFFIXES.split()), *NIFTI_SUFFIXES, *DICOM_SUFFIXES]
 )
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -45,13 +45,16 @@ def read_image(
     decoded = decode(
         path, page, pageable=True, depth=depth_of(scribbles) if scribbles and not page else 0
     )
-    pixels, valid, profile = decoded.colours(), decoded.valid, decoded.profile
+    pixels = decoded.colours()
+    valid = decoded.valid
+    profile = decoded.profile
     if bands:
         if max(bands) > pixels.shape[-1]:
             raise InputError(
                 f"{path} has no band {max(bands)}, only {pixels.shape[-1]}; check --bands."
             )
-        pixels, profile = pixels[..., np.subtract(bands, 1)], None
+        pixels = pixels[..., np.subtract(bands, 1)]
+        profile = None
     if valid is not None:
         if not valid.any():
             raise InputError(f"{path} has no data in any pixel; check its no-data value.")

@@ -26,7 +26,7 @@ from segtool.io.images.tiff_tags import read_tags
 from segtool.io.stamps import stamp_in
 
 _PROFILE = 34675
-_LEAST_COLOUR = 32
+_MIN_COLOUR = 32
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
@@ -34,23 +34,24 @@ def read_tiff(path: Path, page: str | None, pageable: bool, depth: int) -> Decod
     """Read the file's main image or stack, leaving its overviews aside."""
     with tifffile.TiffFile(path) as file:
         stacks = _stacks_in(file, page, pageable, depth)
-        owners = [(own, n) for own in stacks for n in range(own.shape[0])]
+        owners = [(stack, n) for stack in stacks for n in range(stack.shape[0])]
         is_volume = page is None and len(owners) > 1
         chosen = (
             owners
             if is_volume
             else [owners[k] for k in chosen_pages(path, len(owners), page, pageable)]
         )
-        if len({own.shape[1 : 3 + is_volume] for own, _ in chosen}) > 1:
+        if len({stack.shape[1 : 3 + is_volume] for stack, _ in chosen}) > 1:
             raise InputError(f"{path} has pages of different sizes; pick one with --page N.")
-        first, (_, height, width, bands) = chosen[0][0].series.keyframe, chosen[0][0].shape
+        first = chosen[0][0].series.keyframe
+        (_, height, width, bands) = chosen[0][0].shape
         if is_volume:
             _check_one_volume(path, stacks)
             check_size(path, (len(owners), height, width), bands)
-            parts = [as_rows(own.whole()) for own in stacks]
+            parts = [as_rows(stack.whole()) for stack in stacks]
         else:
-            check_size(path, (height, width), sum(own.shape[3] for own, _ in chosen))
-            parts = [own.page(path, n) for own, n in chosen]
+            check_size(path, (height, width), sum(stack.shape[3] for stack, _ in chosen))
+            parts = [stack.page(path, n) for stack, n in chosen]
         stored = np.concatenate(parts, 0 if is_volume else 2) if parts[1:] else parts[0]
         if stored.dtype.kind not in "buif":
             raise InputError(f"{path} holds {stored.dtype} values; save real numbers.")
@@ -71,7 +72,7 @@ def read_tiff(path: Path, page: str | None, pageable: bool, depth: int) -> Decod
 def pages_of(path: Path, pageable: bool, depth: int) -> int:
     """Count the slices that `read_tiff` would find."""
     with tifffile.TiffFile(path) as file:
-        return sum(own.shape[0] for own in _stacks_in(file, None, pageable, depth))
+        return sum(stack.shape[0] for stack in _stacks_in(file, None, pageable, depth))
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ class _Stack:
 
     @classmethod
     def of(cls, series: tifffile.TiffPageSeries, band_axes: str, most_bands: int) -> "_Stack":
-        axes, shape = series.axes, series.shape
+        axes = series.axes
+        shape = series.shape
         # An (H, W, bands) array saved with no hint is stored as H narrow pages.
         if axes == "QYX" and shape[2] <= most_bands and 2 * shape[2] <= min(shape[:2]):
             axes = "YXS"
@@ -113,12 +115,14 @@ def _stacks_in(
     file: tifffile.TiffFile, page: str | None, pageable: bool, depth: int
 ) -> list[_Stack]:
     every = [s for s in file.series if not (s.keyframe.is_reduced or s.keyframe.is_mask)]
-    every, most_bands = every or file.series, MAX_BANDS if pageable and depth < 2 else 4
+    every = every or file.series
+    most_bands = MAX_BANDS if pageable and depth < 2 else 4
     stacks = [_Stack.of(series, "SC", most_bands) for series in every]
     if stacks[1:] or stacks[0].shape[0] > 1:
         return stacks
     # ImageJ calls a plain stack's pages channels, and tifffile takes three or four for colours.
-    axes, count = every[0].axes, stacks[0].shape[3]
+    axes = every[0].axes
+    count = stacks[0].shape[3]
     if axes in ("CYX", "SYX") and (count == depth or (not pageable and _holds_ids(every[0]))):
         return [_Stack.of(every[0], "", most_bands)]
     as_pages = page not in (None, ALL_PAGES) or (count > MAX_BANDS if pageable else count != 3)
@@ -131,7 +135,7 @@ def _holds_ids(series: tifffile.TiffPageSeries) -> bool:
         return False
     planes = series.asarray()
     ids = np.where(planes == 255, 0, planes)
-    return bool(0 < ids.max() < _LEAST_COLOUR and (planes != planes[0]).any())
+    return bool(0 < ids.max() < _MIN_COLOUR and (planes != planes[0]).any())
 
 
 def _check_one_volume(path: Path, stacks: list[_Stack]) -> None:
@@ -139,7 +143,7 @@ def _check_one_volume(path: Path, stacks: list[_Stack]) -> None:
     through = [series.shape[i] for i in stacks[0].order if series.axes[i] not in "YXSC"]
     if "T" in series.axes and through[1:]:
         raise time_series(path, series.shape[series.axes.index("T")])
-    if through[1:] or (stacks[1:] and any(own.shape[0] > 1 for own in stacks)):
+    if through[1:] or (stacks[1:] and any(stack.shape[0] > 1 for stack in stacks)):
         raise InputError(
             f"{path} holds several stacks, as of a time series or of unnamed channels; save one, "
             "or name its axes as ImageJ and OME do."
@@ -169,12 +173,15 @@ def _valid(file: tifffile.TiffFile, page: tifffile.TiffPage, stored: Array) -> B
 def _interpret(stored: Array, page: tifffile.TiffPage) -> Decoded:
     """Split off alpha, and say how the values look. Only other colour spaces are converted."""
     stored = stored.astype(np.uint8) * 255 if stored.dtype == bool else stored
-    decoded, full = Decoded(stored), full_scale(stored.dtype)
+    decoded = Decoded(stored)
+    full = full_scale(stored.dtype)
     has_alpha = page.extrasamples in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
     # Writers call any fourth band alpha. Real alpha is mostly clear or mostly solid.
     if has_alpha and ((stored[..., -1] == 0) | (stored[..., -1] == full)).mean() > 0.5:
         decoded = with_alpha(stored)
-    pixels, bands, profile = decoded.pixels, decoded.pixels.shape[2], page.tags.valueof(_PROFILE)
+    pixels = decoded.pixels
+    bands = decoded.pixels.shape[2]
+    profile = page.tags.valueof(_PROFILE)
     match page.photometric, bands:
         case PHOTOMETRIC.PALETTE, 1 if pixels.dtype == np.uint8 and page.colormap is not None:
             palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)

@@ -28,11 +28,14 @@ def read_tags(file: tifffile.TiffFile, page: tifffile.TiffPage, is_volume: bool)
     tags = _in_plane(file, page)
     if not is_volume:
         return tags
-    (down, across), step, unit = tags.spacing or (1.0, 1.0), 0.0, tags.unit
+    (down, across) = tags.spacing or (1.0, 1.0)
+    step = 0.0
+    unit = tags.unit
     with suppress(*_UNSTATED):
         if (imagej := file.imagej_metadata) is None:
             size = _ome_pixels(file)
-            step, unit = float(size["PhysicalSizeZ"]), size.get("PhysicalSizeZUnit", "µm")
+            step = float(size["PhysicalSizeZ"])
+            unit = size.get("PhysicalSizeZUnit", "µm")
         else:  # It leaves out a spacing of 1.
             step = float(imagej.get("spacing", 1 if "unit" in imagej else 0))
             unit = str(imagej.get("zunit", unit))
@@ -48,14 +51,15 @@ def _ome_pixels(file: tifffile.TiffFile) -> dict[str, str]:
 
 
 def _in_plane(file: tifffile.TiffFile, page: tifffile.TiffPage) -> Tags:
-    found = filter(None, map(page.tags.get, _GEOREFERENCE))
-    georeference = tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in found)
+    geo_tags = filter(None, map(page.tags.get, _GEOREFERENCE))
+    georeference = tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in geo_tags)
     with suppress(*_UNSTATED):
         size = _ome_pixels(file)
         spacing = float(size["PhysicalSizeY"]), float(size["PhysicalSizeX"])
         if min(spacing) > 0:
             return Tags(spacing, size.get("PhysicalSizeXUnit", "µm"), georeference)
-    (across, down), unit = page.resolution, (file.imagej_metadata or {}).get("unit", "")
+    (across, down) = page.resolution
+    unit = (file.imagej_metadata or {}).get("unit", "")
     unit = str(unit) or next(
         (name for name, code in _UNITS.items() if code == page.resolutionunit), ""
     )
@@ -80,7 +84,8 @@ def write_tiff(
     unit = re.sub("[µμ]", "u", tags.unit).encode("ascii", "backslashreplace").decode()
     imagej: dict[str, object] = {"unit": unit} if unit and unit not in _UNITS else {}
     if image and image.is_volume:
-        valid, imagej = None, {"images": math.prod(values.shape[:-2]), "slices": len(values)}
+        valid = None
+        imagej = {"images": math.prod(values.shape[:-2]), "slices": len(values)}
         imagej |= {"channels": values.shape[1], "hyperstack": "true"} if values.ndim == 4 else {}
         imagej |= {"unit": unit or "pixel", "spacing": tags.spacing[0]} if tags.spacing else {}
         options = {

@@ -19,7 +19,7 @@ def write_page(path: Path, report: dict[str, Any], images: Sequence[Compared]) -
     worst_first = sorted(images, key=lambda image: (fmean(ious[image.name].values()), image.name))
     best = max(figures["iou"] for figures in report["mean"].values())
     winners = [
-        name for name, own in report["mean"].items() if round(own["iou"], 4) == round(best, 4)
+        name for name, means in report["mean"].items() if round(means["iou"], 4) == round(best, 4)
     ]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("segtool.workflows.compare", "."),

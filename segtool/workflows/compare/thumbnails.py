@@ -14,7 +14,9 @@ from segtool.core.prompts import Prompts
 from segtool.core.resample import covering, resize_ids, shape_within
 
 _PIXELS = 60_000
-_MISSED, _EXTRA, _UNSCORED = (60, 130, 255), (255, 70, 50), (120, 120, 120)
+_MISSED = (60, 130, 255)
+_EXTRA = (255, 70, 50)
+_UNSCORED = (120, 120, 120)
 
 
 def of_strokes(image: Image, prompts: Prompts) -> str:
@@ -38,7 +40,8 @@ def of_truth(matched: Matched) -> str:
 def of_errors(matched: Matched) -> str:
     """Show a mask, with a missed object blue and any other error red."""
     predicted, truth, scored = _small(matched)
-    picture, wrong = _coloured(predicted), scored & (predicted != truth)
+    picture = _coloured(predicted)
+    wrong = scored & (predicted != truth)
     if truth.dtype == bool:
         picture[wrong] = np.where(truth[wrong, None], _MISSED, _EXTRA)
     else:  # Paler, so that no class's own colour looks like an error.

@@ -52,9 +52,9 @@ def compare_image(job: Job, trial: Trial) -> Compared:
         seed = trial.plan.settings.seed + repeat
         some = thinned(prompts, trial.fraction, seed)
         for settings in trial.variants:
-            found, seconds = timed_segment(image, some, replace(settings, seed=seed))
+            prediction, seconds = timed_segment(image, some, replace(settings, seed=seed))
             matched = matched_with(
-                truth, found.mask(), some.classes.object_value(), job.truth, trial.plan.options
+                truth, prediction.mask(), some.classes.object_value(), job.truth, trial.plan.options
             )
             runs[settings.method].append(Record(job.name, score_matched(matched), seconds))
             if trial.pictures and not repeat:
@@ -68,7 +68,8 @@ def thinned(prompts: Prompts, fraction: float, seed: int) -> Prompts:
     """Return prompts with a random fraction of each class's pixels, and at least one."""
     if fraction == 1:
         return prompts
-    kept, rng = np.zeros_like(prompts.scribbles), np.random.default_rng(seed)
+    kept = np.zeros_like(prompts.scribbles)
+    rng = np.random.default_rng(seed)
     for k in prompts.classes.by_id():
         pixels = np.flatnonzero(prompts.scribbles == k + 1)
         kept.flat[rng.choice(pixels, max(round(fraction * len(pixels)), 1), replace=False)] = k + 1
@@ -80,10 +81,14 @@ def comparison_report(
 ) -> dict[str, Any]:
     """Return each image's mean over repeats, and each method's mean and spread over repeats."""
     compared = sorted(compared, key=lambda image: image.name)
-    images, means, spreads = [], {}, {}
+    images = []
+    means = {}
+    spreads = {}
     for method in (settings.method for settings in trial.variants if compared):
         entries = [[entry_of(record) for record in image.runs[method]] for image in compared]
-        images += [{"name": own[0]["name"], "method": method, **_means(own)} for own in entries]
+        images += [
+            {"name": repeats[0]["name"], "method": method, **_means(repeats)} for repeats in entries
+        ]
         repeats = [_means(repeat) for repeat in zip(*entries, strict=True)]
         means[method] = _means(repeats)
         spreads[method] = {key: pstdev(repeat[key] for repeat in repeats) for key in FIGURES}
