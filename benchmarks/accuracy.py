@@ -47,11 +47,11 @@ def peer_rows(data: Sets) -> Iterator[list[object]]:
     default: dict[str, Array] = {}
     for name, tool in TOOLS.items():
         fit = [key for key in data if key != "graz" or tool is not peers.grabcut]  # Two classes.
-        found = {key: run(tool, data[key]) for key in fit}
-        default = default or found
-        ious = [found[key][0].mean() if key in found else "-" for key in data]
-        wins = np.concatenate([found[key][0] > default[key][0] + 0.01 for key in found])
-        yield [name, *ious, np.median(found["weizmann"][1]), f"{wins.sum()} of {len(wins)}"]
+        results = {key: run(tool, data[key]) for key in fit}
+        default = default or results
+        ious = [results[key][0].mean() if key in results else "-" for key in data]
+        wins = np.concatenate([results[key][0] > default[key][0] + 0.01 for key in results])
+        yield [name, *ious, np.median(results["weizmann"][1]), f"{wins.sum()} of {len(wins)}"]
 
 
 def variation_rows(data: Sets) -> Iterator[list[object]]:
@@ -73,12 +73,12 @@ def variation_rows(data: Sets) -> Iterator[list[object]]:
             name,
             *(run(tool, group)[0].mean() for tool in (ours(), peers.grabcut, peers.watershed)),
         ]
-    corrected = []
+    shares = []
     for case in cases:
         again, wrong = variations.corrected(case, ours()(case.image, case.scribbles), rng)
         if wrong.any():
-            corrected.append((ours()(again.image, again.scribbles) == case.truth)[wrong].mean())
-    yield ["Share of the largest error that one more stroke corrects", np.mean(corrected), "-", "-"]
+            shares.append((ours()(again.image, again.scribbles) == case.truth)[wrong].mean())
+    yield ["Share of the largest error that one more stroke corrects", np.mean(shares), "-", "-"]
 
 
 if __name__ == "__main__":

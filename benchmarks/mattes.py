@@ -25,23 +25,25 @@ PIL.Image.open(sys.argv[1]).convert("RGBA").save(sys.argv[2], compress_level=1)
 """
 
 
-def by_pymatting(image: Array, found: Prediction) -> Array:
+def by_pymatting(image: Array, prediction: Prediction) -> Array:
     """Closed-form alpha in a band of 10 pixels each side."""
     import pymatting  # It compiles for half a minute, which the floors need not wait for.
 
-    mask = found.classes.objects()[found.labels]
+    mask = prediction.classes.objects()[prediction.labels]
     gaps = ndimage.distance_transform_edt(mask) + ndimage.distance_transform_edt(~mask)
     return pymatting.estimate_alpha_cf(image / 255, np.where(gaps <= 10, 0.5, mask))
 
 
-def by_segtool(image: Array, found: Prediction) -> Array:
+def by_segtool(image: Array, prediction: Prediction) -> Array:
     """The alpha of --matte."""
-    return cutout_of(Image(image), found, Style(matte=True))[..., 3] / 255
+    return cutout_of(Image(image), prediction, Style(matte=True))[..., 3] / 255
 
 
 TOOLS = {
-    "The hard mask": lambda _, found: found.classes.objects()[found.labels],
-    "The plain cut-out": lambda image, found: cutout_of(Image(image), found)[..., 3] / 255,
+    "The hard mask": lambda _, prediction: prediction.classes.objects()[prediction.labels],
+    "The plain cut-out": lambda image, prediction: (
+        cutout_of(Image(image), prediction)[..., 3] / 255
+    ),
     "PyMatting in a 10 px band, alpha alone": by_pymatting,
     "`--matte`, with the colours": by_segtool,
 }

@@ -16,6 +16,18 @@ def grabcut(image: Array, scribbles: Array) -> Array:
     return 2 - (mask & 1)
 
 
+def grabcut_from_box(image: Array, box: tuple[int, int, int, int]) -> Array:
+    """The same from a box. It needs some pixels outside the box."""
+    cv2.setRNGSeed(0)
+    left, top = max(box[0], 1), max(box[1], 1)
+    rectangle = left, top, box[2] - left, box[3] - top
+    mask = np.zeros(image.shape[:2], np.uint8)
+    cv2.grabCut(
+        image, mask, rectangle, np.zeros((1, 65)), np.zeros((1, 65)), 5, cv2.GC_INIT_WITH_RECT
+    )
+    return 2 - (mask & 1)
+
+
 def watershed(image: Array, scribbles: Array) -> Array:
     """OpenCV's watershed. Its dividing lines go to a class beside them."""
     flooded = cv2.watershed(image, scribbles.astype(np.int32)).clip(0).astype(np.uint8)

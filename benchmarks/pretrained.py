@@ -8,21 +8,20 @@ The two share each image's encoding through the cache (10 GB). Times are taken w
 import argparse
 import sys
 import tempfile
-from functools import partial
+from copy import deepcopy
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from numpy.random import Generator
 
-import segtool
+from benchmarks import tasks
 from benchmarks.measuring import SEGTOOL, measured, print_table
 from benchmarks.plain_sam import plain_sam
-from benchmarks.prompts import labels_of, print_corrections
+from benchmarks.prompts import print_corrections, with_held_out_half
 from segtool.pretrained import sam
-from training import protocols, sets, variations
+from training import sets, variations
 from training.encodings import cached_encoder
-from training.parallel import parallel_map
 from training.sets import Case
 
 LENGTHS = {"Whole": None, "Short": 0.05, "Clicks": 0.01}  # How far from a point a stroke reaches.
@@ -36,48 +35,35 @@ model.get_image_embeddings(torch.from_numpy(pixels).permute(2, 0, 1)[None])
 
 
 def held_out(data: Path) -> dict[str, list[Case]]:
-    """Return images that the choice was not fitted on."""
+    """Return images that the choice network was not fitted on."""
     groups = {name: sets.load(data, name, "held-out") for name in sets.FOLDERS}
     groups |= {name: sets.load_more(data, name, True) for name in ("voc-fit", "heart")}
-    objects = sets.load_more(data, "objects", True)[::2]
-    rng = np.random.default_rng(0)
-    return groups | {"objects": [variations.redrawn(case, rng) for case in objects]}
+    return groups | {"objects": variations.all_redrawn(sets.load_more(data, "objects", True)[::2])}
 
 
-def iou_of(case: Case, _: Generator) -> float:
-    """Return our IoU from the case's own strokes."""
-    return case.iou(labels_of(case, "sam2"))
-
-
-def side_by_side(case: Case, rng: Generator, reach: float | None) -> list[float]:
-    """Return the IoU of plain SAM and of ours, from the same strokes."""
-    case = case if reach is None else variations.shortened(case, rng, reach)
-    return [case.iou(plain_sam(case.image, case.scribbles)), case.iou(labels_of(case, "sam2"))]
+def side_by_side(case: Case, rng: Generator) -> list[list[float]]:
+    """Return the IoU of plain SAM and of ours from the same strokes, at each length of stroke."""
+    ious = []
+    for reach in LENGTHS.values():
+        cut = case if reach is None else variations.shortened(case, deepcopy(rng), reach)
+        ours = tasks.from_strokes(cut, rng, pretrained="sam2")
+        ious.append([case.iou(plain_sam(cut.image, cut.scribbles)), ours])
+    return ious
 
 
 def print_strokes(groups: dict[str, list[Case]]) -> None:
-    """Print plain SAM's IoU and then ours, at each length of stroke."""
+    """Print plain SAM's IoU and then ours."""
 
-    def cell(cases: list[Case], reach: float | None) -> str:
-        ious = parallel_map(partial(side_by_side, reach=reach), cases, np.random.default_rng(0))
-        return "{:.3f}, {:.3f}".format(*np.mean(ious, axis=0))
+    def row(name: str, cases: list[Case]) -> list[str]:
+        means = tasks.results_of(side_by_side, cases).mean(axis=0)
+        return [f"{name} ({len(cases)})", *(f"{plain:.3f}, {ours:.3f}" for plain, ours in means)]
 
-    rows = (
-        [f"{name} ({len(cases)})", *(cell(cases, reach) for reach in LENGTHS.values())]
-        for name, cases in groups.items()
-    )
-    print_table(["Plain SAM, ours", *LENGTHS], rows)
+    print_table(["Plain SAM, ours", *LENGTHS], map(row, groups, groups.values()))
 
 
-def outlined(case: Case, _: Generator) -> list[float]:
+def outlined(case: Case, rng: Generator) -> list[float]:
     """Return IoU from a box and from a rough mask."""
-    prompts = (
-        {"box": protocols.box_around(case.truth == 1)},
-        {"rough": protocols.coarsened(case.truth == 1)},
-    )
-    return [
-        case.iou(2 - segtool.segment(case.image, pretrained="sam2", **own).mask) for own in prompts
-    ]
+    return [task(case, rng, pretrained="sam2") for task in (tasks.from_box, tasks.from_rough_mask)]
 
 
 def print_speed(data: Path) -> None:
@@ -98,7 +84,7 @@ def print_speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["strokes", "whole-sets", "outlines", "corrections", "speed"]
+    parts = ["strokes", "outlines", "corrections", "speed"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path, required=True)
@@ -109,25 +95,16 @@ if __name__ == "__main__":
     with patch.object(sam, "encode", cached_encoder(given.cache)):
         if "strokes" in parts:
             print_strokes(groups)
-        if "whole-sets" in parts:
-            every = (sets.load(given.data, name) for name in sets.FOLDERS)
-            means = [np.mean(parallel_map(iou_of, own, np.random.default_rng(0))) for own in every]
-            print_table(list(sets.FOLDERS), [means])
         if "outlines" in parts:
-            groups["grabcut"] = sets.load(given.data, "grabcut-1")
+            outlines = {"grabcut-1": sets.load(given.data, "grabcut-1")}
+            outlines |= {name: groups[name] for name in ("voc", "objects")}
+            results = {name: tasks.results_of(outlined, cases) for name, cases in outlines.items()}
             rows = (
-                [
-                    name,
-                    *np.mean(
-                        parallel_map(outlined, groups[name], np.random.default_rng(0)), axis=0
-                    ),
-                ]
-                for name in ("grabcut", "grabcut-1", "voc", "objects")
+                [name, *ious.mean(axis=0)] for name, ious in with_held_out_half(results).items()
             )
             print_table(["", "Box", "Rough mask"], rows)
         if "corrections" in parts:
-            print_corrections(
-                {name: sets.load(given.data, name) for name in ("grabcut-1", "voc")}, "sam2"
-            )
+            whole_sets = {name: sets.load(given.data, name) for name in ("grabcut-1", "voc")}
+            print_corrections(whole_sets, pretrained="sam2")
     if "speed" in parts:
         print_speed(given.data)

@@ -6,7 +6,6 @@ python -m benchmarks.series DATA [--only accuracy|dinov2|ablation|drawn|memory]
 import argparse
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,37 +16,12 @@ from sklearn.ensemble import RandomForestClassifier
 
 import segtool
 from benchmarks.measuring import SEGTOOL, measured, print_table, timed
+from benchmarks.tasks import series_iou, trained
 from segtool.core.arrays import Array
 from training import sets
 from training.sets import Case
 
 Predictor = Callable[[Array], Array]
-
-
-def series_of(data: Path) -> dict[str, list[Case]]:
-    """Return each series, with class 1 as its background and strokes on the first few images."""
-    found: dict[str, list[Case]] = {}
-    for name in ("blood", "membranes", "cracks"):
-        for path in sorted((data / f"series/{name}/images").iterdir()):
-            strokes, truth = (
-                path.parents[1] / own / f"{path.stem}.png" for own in ("scribbles", "truth")
-            )
-            image = np.atleast_3d(PIL.Image.open(path))
-            ids = np.array(PIL.Image.open(truth)) + 1
-            drawn = np.array(PIL.Image.open(strokes)) + 1 if strokes.exists() else 0 * ids
-            found.setdefault(name, []).append(Case(path.stem, image, drawn, ids))
-    swapped = np.array([0, 2, 1], np.uint8)
-    found["horses"] = [
-        replace(case, scribbles=swapped[case.scribbles] * (k < 5), truth=swapped[case.truth])
-        for k, case in enumerate(sets.load(data, "weizmann")[::4])
-    ]
-    return found
-
-
-def iou(case: Case, labels: Array) -> float:
-    """Return the mean over the classes other than the background."""
-    pairs = [(labels == k, case.truth == k) for k in range(2, case.truth.max() + 1)]
-    return float(np.mean([(own & true).sum() / max((own | true).sum(), 1) for own, true in pairs]))
 
 
 def forest(cases: list[Case]) -> Predictor:
@@ -69,14 +43,12 @@ def ours(alone: bool = False, **options: object) -> Callable[[list[Case]], Predi
 
     def trainer(cases: list[Case]) -> Predictor:
         seen = [case for case in cases if case.scribbles.any() or not alone]
-        model = segtool.train(
-            [c.image for c in seen], [c.scribbles - 1 for c in seen], unmarked=255, **options
-        )
+        model = trained(seen, **options)
 
         def predictor(image: Array) -> Array:
-            found = model.predict(image)
-            predictor.confidences.append(found._prediction.confidence)
-            return found.labels + 1
+            result = model.predict(image)
+            predictor.confidences.append(result._prediction.confidence)
+            return result.labels + 1
 
         predictor.confidences = []
         return predictor
@@ -90,13 +62,13 @@ def print_runs(
     """Print IoU on the images without strokes, and seconds to train and for the median image."""
 
     def column(cases: list[Case]) -> Iterator[str]:
-        trained = [timed(trainer, cases) for trainer in trainers.values()]
+        predictors = [timed(trainer, cases) for trainer in trainers.values()]
         others = [case for case in cases if not case.scribbles.any()]
         # Each image in turn under each tool, so that a slow moment hits them alike.
-        runs = [[timed(predictor, case.image) for predictor, _ in trained] for case in others]
-        for (predictor, training), own in zip(trained, zip(*runs, strict=True), strict=True):
-            labels, seconds = zip(*own, strict=True)
-            ious = list(map(iou, others, labels))
+        runs = [[timed(predictor, case.image) for predictor, _ in predictors] for case in others]
+        for (predictor, training), timings in zip(predictors, zip(*runs, strict=True), strict=True):
+            labels, seconds = zip(*timings, strict=True)
+            ious = list(map(series_iou, others, labels))
             text = f"{np.mean(ious):.3f}; {training:.1f} s, {np.median(seconds):.3f} s"
             if hasattr(predictor, "confidences"):
                 text += f"; rho {spearmanr(ious, predictor.confidences).statistic:.2f}"
@@ -118,7 +90,7 @@ def print_drawn(series: dict[str, list[Case]]) -> None:
         [
             name,
             *(
-                np.mean([iou(c, tool(c)) for c in cases if c.scribbles.any()])
+                np.mean([series_iou(c, tool(c)) for c in cases if c.scribbles.any()])
                 for cases in series.values()
             ),
         ]
@@ -154,7 +126,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=parts, action="append")
     given = parser.parse_args()
     parts = given.only or parts
-    series = series_of(given.data)
+    series = {name: sets.load_series(given.data, name) for name in sets.SERIES}
     if "accuracy" in parts:
         print_runs(series, {"Forest": forest, "segtool": ours()})
     if "dinov2" in parts:

@@ -7,14 +7,13 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import tifffile
-from scipy import ndimage
-from skimage import draw, segmentation
+from skimage import segmentation
 
+from benchmarks import tasks
 from benchmarks.measuring import SEGTOOL, measured, print_table, timed
 from segtool.core.arrays import Array
 from training import volumes
@@ -27,38 +26,22 @@ def random_walker(stack: Stack) -> Array:
         return segmentation.random_walker(stack.image / 255, stack.scribbles, spacing=stack.spacing)
 
 
-def on_hearts(data: Path) -> Iterator[list[object]]:
-    """Yield a row for the patients that were held out, for the others, and for all."""
-    figures = {}
-    for name, held_out in (("Held out", True), ("Fitted on", False)):
-        figures[name] = [
-            [stack.iou(ours), stack.iou(theirs), seconds, peer]
-            for stack in volumes.hearts(data, held_out)
-            for (ours, seconds), (theirs, peer) in [
-                (timed(stack.segmented), timed(random_walker, stack))
-            ]
-        ]
-    figures["All"] = [row for rows in figures.values() for row in rows]
-    for name, rows in figures.items():
-        iou, peer_iou, seconds, peer = np.mean(rows, axis=0)
-        yield [name, len(rows), iou, peer_iou, f"{seconds:.2f}", f"{peer / seconds:.1f}"]
-
-
-def corrected(stack: Stack) -> list[float]:
-    """Return the IoU at first, and after each of five clicks at the deepest point of any error."""
-    scribbles = stack.scribbles.copy()
-    ious = []
-    for _ in range(6):
-        labels = replace(stack, scribbles=scribbles).segmented()
-        ious.append(stack.iou(labels))
-        wrong = np.pad(labels != stack.truth, [(0, 0), (1, 1), (1, 1)])
-        depths = np.array([ndimage.distance_transform_edt(own)[1:-1, 1:-1] for own in wrong])
-        z, y, x = np.unravel_index(depths.argmax(), depths.shape)
-        click = z, *draw.disk((y, x), 3, shape=depths.shape[1:])
-        scribbles[click] = np.where(
-            stack.truth[click] == stack.truth[z, y, x], stack.truth[click], 0
-        )
-    return ious
+def on_scans(data: Path) -> Iterator[list[object]]:
+    """Yield a row for each group of real scans."""
+    groups = {
+        "Hearts, held out": volumes.hearts(data, held_out=True),
+        "Hearts, fitted on": volumes.hearts(data, held_out=False),
+        "Hippocampus": volumes.organs(data, "hippocampus")[::3],
+        "Abdomen": volumes.organs(data, "abdomen"),
+    }
+    for name, stacks in groups.items():
+        rows = []
+        for stack in stacks:
+            labels, seconds = timed(stack.segmented)
+            peer_labels, peer_seconds = timed(random_walker, stack)
+            rows.append([stack.iou(labels), stack.iou(peer_labels), seconds, peer_seconds])
+        iou, peer_iou, seconds, peer_seconds = np.mean(rows, axis=0)
+        yield [name, len(rows), iou, peer_iou, f"{seconds:.2f}", f"{peer_seconds / seconds:.1f}"]
 
 
 def scan(depth: int, side: int) -> Stack:
@@ -104,13 +87,11 @@ def at_size(folder: Path) -> Iterator[list[object]]:
 
 if __name__ == "__main__":
     scan(20, 64).segmented()  # So that no import is timed.
-    print_table(
-        ["Patients", "Count", "IoU", "Random walker", "Seconds", "Times as fast"],
-        on_hearts(Path(sys.argv[1])),
-    )
-    ious = np.array([corrected(own) for own in volumes.hearts(Path(sys.argv[1]), held_out=True)])
+    data = Path(sys.argv[1])
+    print_table(["", "Count", "IoU", "Random walker", "Seconds", "Times as fast"], on_scans(data))
+    ious = tasks.results_of(tasks.volume_after_each_click, volumes.hearts(data, held_out=True))
     harmful = f"{(np.diff(ious) < -0.03).sum()} of {np.diff(ious).size}"
-    print_table(["First answer", *range(1, 6), "Harmful"], [[*ious.mean(axis=0), harmful]])
+    print_table(["Strokes alone", *range(1, 6), "Harmful"], [[*ious.mean(axis=0), harmful]])
     with tempfile.TemporaryDirectory() as scratch:
         print_table(
             ["Voxels", "IoU", "Seconds", "A million voxels", "Times reading and writing", "GiB"],

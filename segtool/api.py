@@ -271,14 +271,16 @@ def train(
     classes = ClassMap.of_ids(ids, object_id)
     classes = replace(classes, keep_ids=object_id is None, background=0 if 0 in ids else BACKGROUND)
 
-    def drawn(k: int) -> tuple[Image, Prompts]:
+    def labelled(k: int) -> tuple[Image, Prompts]:
         table = {value: ids.index(value) + 1 if value in ids else 0 for value in shown[k]}
         return image(k), Prompts(recode(values(k), table), classes)
 
-    having = [k for k in shown if set(shown[k]) - blank]
-    bands = image(having[0]).bands
-    others = [partial(image, k) for k in range(len(images)) if k not in having]
-    return Model(train_classifier([partial(drawn, k) for k in having], others, chosen).classifier)
+    with_strokes = [k for k in shown if set(shown[k]) - blank]
+    bands = image(with_strokes[0]).bands
+    others = [partial(image, k) for k in range(len(images)) if k not in with_strokes]
+    return Model(
+        train_classifier([partial(labelled, k) for k in with_strokes], others, chosen).classifier
+    )
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -38,16 +38,21 @@ _HUES = (
     (340, "magenta"),
     (361, "red"),
 )
+# Of 255: black has every channel below the first, white every one above the second, and a bright
+# colour one from the third.
+_BLACK_LEVEL = 48
+_WHITE_LEVEL = 207
+_BRIGHT_LEVEL = 100
 
 
 def family(colour: Colour) -> str | None:
     """Return the everyday name of a bright colour, black or white."""
     hue, saturation, value = colorsys.rgb_to_hsv(*colour)
-    if value < 48:
+    if value < _BLACK_LEVEL:
         return "black"
-    if min(colour) > 207:
+    if min(colour) > _WHITE_LEVEL:
         return "white"
-    if saturation < 0.5 or value < 100:
+    if saturation < 0.5 or value < _BRIGHT_LEVEL:
         return None
     return next(name for end, name in _HUES if hue * 360 < end)
 

@@ -14,7 +14,10 @@ from segtool.core.levels import displayed
 from segtool.core.limits import check_size
 from segtool.core.threads import strips
 
-_MAX_CELLS = 1_000_000
+_MAX_CELLS = 1_000_000  # Gaps are filled from a grid of at most this size, which bounds the memory.
+# In voxels: how far two affines of one grid may differ by rounding, in a step and in the origin.
+_STEP_TOLERANCE = 0.002
+_ORIGIN_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,8 +207,8 @@ def check_grid(
         np.abs(placement.affine - known.affine)[:3]
         / np.linalg.norm(known.affine[:3, :3], axis=0).min()
     )
-    if gaps[:, :3].max() > 0.002 or gaps[:, 3].max() > 0.1:
-        what = "voxel spacing or orientation" if gaps[:, :3].max() > 0.002 else "origin"
+    if gaps[:, :3].max() > _STEP_TOLERANCE or gaps[:, 3].max() > _ORIGIN_TOLERANCE:
+        what = "voxel spacing or orientation" if gaps[:, :3].max() > _STEP_TOLERANCE else "origin"
         raise InputError(
             f"{name} lies on another grid than {other}: its affine has another {what}; "
             "resample it to that grid, by nearest neighbour."

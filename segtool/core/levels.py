@@ -8,11 +8,13 @@ from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.threads import in_parallel, strips
 
 TOP_LEVEL = 4095
-_MAX_PROBES = 20_000
+_MAX_PROBES = 20_000  # So many values are enough to find a range.
 _OUTLIERS = 1000  # One value in this many, at either end, may be a hot or dead pixel.
 _STRAYS = 400  # And one in this many may lie inside a gap, as the soft edges of burnt-in text do.
-_FLATTENED = 64
+_FLATTENED = 64  # A gap that leaves the rest under one part in this many of the range is closed.
 _WIDE_GAP = 4  # Times the span of the values that most of the image has.
+# What lies past a gap has shades of its own if its quartiles differ by this share of its distance.
+_SHADED = 0.1
 
 
 def levels_of(pixels: Array, valid: Bools | None = None) -> Array:
@@ -111,7 +113,7 @@ def _gaps_closed(probes: Floats) -> Callable[[Array], Array]:
     low, high = probes[ends]
     far = np.concatenate([probes[: ends[0]] - low, probes[ends[1] + 1 :] - high])
     # A full moon also lies past a gap, but it has shades of its own and leaves the sky some range.
-    shaded = len(far) and np.ptp(np.percentile(far, [25, 75])) > np.median(np.abs(far)) / 10
+    shaded = len(far) and np.ptp(np.percentile(far, [25, 75])) > _SHADED * np.median(np.abs(far))
     if not len(far) or (shaded and _FLATTENED * (high - low) > probes[-1] - probes[0]):
         return np.asarray
     room = (high - low) / 2

@@ -18,6 +18,8 @@ from segtool.core.threads import strips
 _VOID = 255
 _UNSURE = 128
 _SMALL_IDS = 100  # Beside ids below this, 255 is no class but VOC's "not scored".
+# A truth of another size may differ in aspect by this share, from rounding its sides.
+_ASPECT_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,7 @@ def fit_truth(truth: Array, shape: tuple[int, ...]) -> Array:
         )
     (height, width) = shape[:2]
     (rows, columns) = truth.shape
-    if abs(columns * height / (rows * width) - 1) > 0.01:
+    if abs(columns * height / (rows * width) - 1) > _ASPECT_TOLERANCE:
         raise InputError(
             f"The truth is {columns} x {rows} pixels, another aspect than {width} x {height}; "
             "check that they belong together."

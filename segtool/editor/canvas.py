@@ -20,6 +20,9 @@ _MAX_POINTS = 20_000
 _MAX_STEPS = 500
 _MAX_NUMBERS = 40_000
 _TOUCHING = np.ones((3, 3), bool)
+# The eraser takes slivers within this many times its width, and so many pixels more.
+_SLIVER_REACH = 1.75
+_SLIVER_PIXELS = 4
 
 
 @dataclass(frozen=True)
@@ -172,7 +175,7 @@ def _slivers(scribbled: Bools, wiped: Bools, reached: Bools) -> Bools:
 def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Patch, Bools]:
     """Return a box around the stroke, and the pixels in it that the stroke may change."""
     if stroke.value is None:
-        stroke = replace(stroke, width=stroke.width * 7 // 4 + 4)
+        stroke = replace(stroke, width=int(stroke.width * _SLIVER_REACH) + _SLIVER_PIXELS)
     points = np.array(stroke.points)
     margin = stroke.width // 2 + 3
     left, top = np.clip(points.min(axis=0) - margin, 0, shape[:-3:-1])

@@ -27,7 +27,8 @@ from segtool.io.stamps import digest_of, read_stamp
 from segtool.workflows.resume import fingerprint
 
 _PAUSE = 0.9  # Seconds after an edit before its mask is made, so that previews stay quick.
-_RETRY = 3
+_RETRY = 3  # Seconds before a mask that could not be written is tried again.
+# Every so many seconds, the files of so many images are looked at.
 _TICK = 0.15
 _ENTRIES_A_TICK = 50
 

@@ -23,6 +23,7 @@ def colour_planes(levels: Array) -> Floats:
     linear = _LINEAR.take(levels.reshape(len(levels), -1).astype(np.intp))
     xyz = _TO_XYZ @ np.broadcast_to(linear, (3, linear.shape[1]))
     curved = np.cbrt(xyz)
+    # The constants from here on are those of the CIE's definition.
     np.copyto(curved, 7.787 * xyz + 16 / 116, where=xyz < 0.008856)
     lab: Floats = (_TO_LAB @ curved).reshape(3, *levels.shape[1:])
     lab[0] -= 0.16

@@ -10,6 +10,7 @@ from segtool.core.arrays import Array, Floats, Ints
 from segtool.core.resample import box_blur, resize_plane
 
 OCTAVES = 5  # Gaussians of about 1, 2, 4, 8 and 16 pixels.
+# In pixels: the size of the coarsest octave's pixel, and how far its filters reach together.
 STEP = 1 << OCTAVES - 1
 MARGIN = 208
 _SHAPES = 5  # Planes an octave has beside those of the bands.

@@ -13,6 +13,10 @@ from segtool.core.arrays import Floats, Ints
 _MERGING = 0.95  # The share of pieces that merge in a round. The most distinct ones wait.
 _MIN_COST = 1e-5  # So that flat areas merge by size, into even pieces.
 _SCRAMBLE = 2654435761  # Odd, so multiplying permutes; equal costs then favour no direction.
+# Merging stops at this many times the pieces that are wanted: a further round would gain little.
+_NEAR_ENOUGH = 1.1
+# Two pieces may choose each other, so it takes about this many choices to lose one piece.
+_CHOICES_PER_MERGE = 1.3
 
 
 def pixel_pairs(shape: tuple[int, ...]) -> tuple[Ints, Ints]:
@@ -31,12 +35,12 @@ def merge(means: Floats, sizes: Floats, first: Ints, second: Ints, wanted: int) 
     """Number the pieces of a connected graph, given as float32 (bands, n), 0 to about `wanted`."""
     count = len(sizes)
     renumberings = []
-    while count > 1.1 * wanted + 1:
+    while count > _NEAR_ENOUGH * wanted + 1:
         cost = np.full(len(first), _MIN_COST, np.float32)
         for mean in means:
             cost += (mean[first] - mean[second]) ** 2
         cost /= (1 / sizes)[first] + (1 / sizes)[second]
-        merging = min(int(_MERGING * count), int(1.3 * (count - wanted)), count - 1)
+        merging = min(int(_MERGING * count), int(_CHOICES_PER_MERGE * (count - wanted)), count - 1)
         merged = _merge_cheapest(first, second, cost, count, merging)
         renumberings.append(merged)
         totals = [np.bincount(merged, mean * sizes) for mean in means]

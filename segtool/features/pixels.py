@@ -6,7 +6,11 @@ from segtool.core.arrays import Array, Floats, Ints
 from segtool.core.resample import box_blur
 from segtool.features.colour import colour_planes
 
-_BANK_RADII = (1, 2, 4, 8)
+_BANK_RADII = (1, 2, 4, 8)  # In pixels of the working size.
+# Added to each plane's standard deviation, so that a flat one is not blown up.
+_MIN_SPREAD = np.float32(1e-3)
+# A plane with this standard deviation keeps it, which is about that of colour in CIELAB / 100.
+_USUAL_SPREAD = 0.1
 
 
 def colour_rows(levels: Array, pixels: Ints, position: float) -> Floats:
@@ -38,6 +42,6 @@ def bank_planes(colours: Floats) -> Floats:
         planes += [mean, box_blur(np.stack([contrast, down, across]), radius)]
     bank = np.concatenate(planes)
     # Texture varies far less than colour. Half-way to equal spreads suits both.
-    spreads = bank.std(axis=tuple(range(1, bank.ndim)), keepdims=True) + np.float32(1e-3)
-    scaled: Floats = bank * np.sqrt(0.1 / spreads / len(bank) * 3)
+    spreads = bank.std(axis=tuple(range(1, bank.ndim)), keepdims=True) + _MIN_SPREAD
+    scaled: Floats = bank * np.sqrt(_USUAL_SPREAD / spreads / len(bank) * 3)
     return scaled

@@ -39,11 +39,11 @@ def region_of_interest(context: Context) -> Window:
         labels = stroke_scores(context).argmax(axis=0)
         surrounding = supervoxels.frame_class(labels)
         bounds = bounds_of_objects((labels != surrounding)[supervoxels.ids], surrounding, context)
-    max_share = _MAX_SHARE if context.settings.pretrained is None else _MAX_SHARE_WITH_SAM
+    max_share = None if context.settings.pretrained is None else _MAX_SHARE_WITH_SAM
     return Window(box_around(bounds, context, max_share), surrounding)
 
 
-def box_around(bounds: Array | None, context: Context, max_share: float = _MAX_SHARE) -> Box:
+def box_around(bounds: Array | None, context: Context, max_share: float | None = None) -> Box:
     """Add a margin to some bounds. Without any, or if that makes most of the image, take it all.
 
     The corners lie on whole pixels of every level of the pyramid.
@@ -62,7 +62,7 @@ def box_around(bounds: Array | None, context: Context, max_share: float = _MAX_S
     unit = np.array([coarsest_pixel, coarsest_pixel, 1])[: len(size)]
     start = np.floor((start - margin).clip(0) / unit) * unit
     stop = np.minimum(np.ceil((stop + margin) / unit) * unit, image.shape[::-1])
-    if (stop - start).prod() >= max_share * math.prod(image.shape):
+    if (stop - start).prod() >= (max_share or _MAX_SHARE) * math.prod(image.shape):
         return features.whole_box
     return tuple(np.append(start, stop).astype(int).tolist())
 

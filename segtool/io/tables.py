@@ -26,6 +26,10 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]? ?\d[\d.,'\s]*[%$€£)]?")  # noqa: RUF001 (a minus sign)
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# A total may be off by this share, since it is often rounded.
+_TOTAL_TOLERANCE = 1e-3
+# Fewer cells than this may add up by chance.
+_MIN_SUMMED_CELLS = 6
 
 
 @dataclass(frozen=True)
@@ -67,9 +71,10 @@ class Table:
             if place != label and _NUMBER.fullmatch(text := cell.replace(",", ".")):
                 with suppress(InputError):
                     total = math.fsum(above._numbers_in(place) or [math.nan])
-                    sums.append(math.isclose(float(text), total, rel_tol=1e-3) and total != 0)
-        # In a few rows, one column may add up by chance.
-        adds_up = sum(sums) > len(sums) / 2 and sum(sums) * len(above.records) >= 6
+                    sums.append(
+                        math.isclose(float(text), total, rel_tol=_TOTAL_TOLERANCE) and total != 0
+                    )
+        adds_up = sum(sums) > len(sums) / 2 and sum(sums) * len(above.records) >= _MIN_SUMMED_CELLS
         new_cells = [(k, cell) for k, cell in enumerate(last) if cell not in above.column(k)]
         if not (adds_up or any(_TOTAL.fullmatch(cell) for _, cell in new_cells)):
             return self

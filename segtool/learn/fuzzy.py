@@ -12,6 +12,8 @@ from segtool.learn.graph import squared_distances
 from segtool.learn.labels import one_hot
 
 _MIN_SQUARE = 1e-20  # For a sample that lies on a centre.
+# In standard deviations: how far starting centres are moved apart, in case two are equal.
+_JITTER = 0.01
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def fcm(
     for _ in range(restarts):
         # Means of a few samples, so that two starts rarely coincide where many samples do.
         centres = samples[rng.integers(len(samples), size=(clusters, 3))].mean(axis=1)
-        centres += rng.normal(size=centres.shape) * 0.01 * samples.std(axis=0)
+        centres += rng.normal(size=centres.shape) * _JITTER * samples.std(axis=0)
         runs.append(_alternate(samples, centres, None, 0.0, 0.0, tolerance, iterations))
     return min(runs, key=lambda run: run.objective)
 

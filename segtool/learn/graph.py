@@ -9,6 +9,8 @@ BLOCK_ENTRIES = 1 << 17  # A block of distances this large stays in the processo
 _TREE_DIMENSIONS = 10  # Past this a k-d tree visits most of its leaves anyway.
 _TREE_PAIRS = 2_000_000  # Below this, comparing all pairs is quicker than building a tree.
 _MIN_WEIGHT = 1e-10  # An edge that underflowed to zero would cut the graph.
+_MIN_BLOCK_ROWS = 64  # With fewer, Python's own overhead outweighs the cache.
+_GAP_SAMPLES = 1000  # So many labelled samples are enough to measure the gap between classes.
 
 
 def squared_distances(rows: Floats, columns: Floats) -> Floats:
@@ -34,7 +36,7 @@ def nearest(samples: Floats, queries: Floats, count: int) -> tuple[Ints, Floats]
     columns = samples - centre
     lengths = np.einsum("ij,ij->i", columns, columns)
     columns *= -2
-    step = max(BLOCK_ENTRIES // len(samples), 64)
+    step = max(BLOCK_ENTRIES // len(samples), _MIN_BLOCK_ROWS)
     for start in range(0, len(queries), step):
         rows = queries[start : start + step] - centre
         block = rows @ columns.T
@@ -89,7 +91,9 @@ def mean_distance(samples: Floats) -> float:
 def class_gap(samples: Floats, labels: Ints) -> float:
     """Return how far a typical class reaches from all other classes, by some of its labels."""
     rows = [np.flatnonzero(labels == k) for k in range(int(labels.max()) + 1)]
-    some = np.concatenate([members[:: len(members) * len(rows) // 1000 + 1] for members in rows])
+    some = np.concatenate(
+        [members[:: len(members) * len(rows) // _GAP_SAMPLES + 1] for members in rows]
+    )
     centred = samples[some] - samples[some].mean(axis=0)
     owners = labels[some]
     gaps = np.where(owners[:, None] == owners, np.inf, squared_distances(centred, centred)).min(

@@ -7,6 +7,9 @@ from segtool.core.arrays import Floats
 from segtool.learn.graph import directed_graph, from_rows, neighbors_of
 
 _SELF_WEIGHT = 1e-2  # A positive diagonal guarantees that the scaling below exists.
+# Scaling stops once every row sums to 1 within this, or after so many steps.
+_TOLERANCE = 1e-9
+_MAX_STEPS = 2000
 
 
 def reconstruction_graph(samples: Floats, neighbors: int, ridge: float) -> sparse.csr_array:
@@ -39,9 +42,9 @@ def doubly_stochastic_graph(samples: Floats, neighbors: int, sigma: float) -> sp
     start = directed + directed.T
     start = start + sparse.diags_array(_SELF_WEIGHT * start.sum(axis=1))
     scale = np.ones(len(samples))
-    for _ in range(2000):
+    for _ in range(_MAX_STEPS):
         sums = scale * (start @ scale)
-        if np.abs(sums - 1).max() < 1e-9:
+        if np.abs(sums - 1).max() < _TOLERANCE:
             break
         scale /= np.sqrt(sums)
     return (sparse.diags_array(scale) @ start @ sparse.diags_array(scale)).tocsr()

@@ -10,6 +10,9 @@ from segtool.features.filters import interpolated
 from segtool.matting.alpha import WORKING_PIXELS
 
 _SIDES = (81, 21, 5)  # Of the squares that are averaged, in working pixels, one round each.
+# Pixels are weighed by their opacity to this power. The last round's means count this much.
+_PURITY_POWER = 4
+_PREVIOUS_WEIGHT = 1e-4
 
 
 def foreground_of(rgb: Array, alpha: Array) -> Array:
@@ -22,12 +25,12 @@ def foreground_of(rgb: Array, alpha: Array) -> Array:
     means = layers.mean(axis=(2, 3), keepdims=True)
     for side in _SIDES:
         # Nearly pure pixels say the most. Where there are none, the last round stands.
-        weights = shares**4
+        weights = shares**_PURITY_POWER
         sums, counts = (
             ndimage.uniform_filter(values, side, axes=(2, 3))
             for values in (weights * layers, weights)
         )
-        means = (sums + 1e-4 * means) / (counts + 1e-4)
+        means = (sums + _PREVIOUS_WEIGHT * means) / (counts + _PREVIOUS_WEIGHT)
         layers = _fitted(image, means, shares)
     picture = np.empty((*alpha.shape, 4), np.uint8)
     scale = np.divide(shape, alpha.shape)

@@ -11,6 +11,12 @@ from segtool.features.cache import ImageFeatures
 from segtool.features.pixels import bank_rows, colour_rows
 from segtool.learn.labels import UNLABELLED, training_rows
 
+# Beside twice the pixels that are wanted, so many more are drawn, so that chance leaves enough.
+_SPARE_SCRIBBLED = 30
+_SPARE_UNMARKED = 100
+# For each unmarked pixel that is wanted, at most so many are tried.
+_MAX_TRIES = 20
+
 
 def labelled_samples(
     features: ImageFeatures, prompts: Prompts, settings: Settings, rng: Generator
@@ -70,9 +76,9 @@ def random_pixels(prompts: Prompts, per_class: int, unmarked: int, rng: Generato
     scribbles = prompts.scribbles
     counts = prompts.counts()
     size = scribbles.size
-    chance = (2 * per_class + 30) / np.maximum(counts, 1)
+    chance = (2 * per_class + _SPARE_SCRIBBLED) / np.maximum(counts, 1)
     drawn = [at[rng.random(len(at)) < chance[classes]] for at, classes in prompts.scribbled()]
-    tries = unmarked * size // max(size - counts.sum(), size // 20, 1)
-    anywhere = rng.choice(size, min(tries + 100, size), replace=False)
+    tries = unmarked * size // max(size - counts.sum(), size // _MAX_TRIES, 1)
+    anywhere = rng.choice(size, min(tries + _SPARE_UNMARKED, size), replace=False)
     blank = scribbles[np.unravel_index(anywhere, scribbles.shape)] == 0
     return np.concatenate([*drawn, anywhere[blank]])

@@ -10,6 +10,11 @@ from segtool.core.objects import Objects
 _NECK = 0.88  # Two bulges are two objects if the neck is under this share of the smaller's width,
 _MIN_DIP = 0.8  # and this many pixels narrower on each side.
 _LONG = 2.5  # A piece with so many times the area of its largest disc is not round.
+# A hole of up to so many pixels is noise.
+_PINHOLE = 4
+# The gradient is taken at this scale, in pixels, and counts in full from this percentile.
+_EDGE_SIGMA = 1.5
+_EDGE_PERCENTILE = 99
 
 
 def objects_of(
@@ -44,9 +49,10 @@ def instances_from(labels: Array, objects: Bools, groups: Array, levels: Array) 
             (box,) = ndimage.find_objects(inside.view(np.uint8))
             depth = ndimage.distance_transform_edt(inside[box])
             edges = sum(
-                ndimage.gaussian_gradient_magnitude(np.float32(band[box]), 1.5) for band in levels
+                ndimage.gaussian_gradient_magnitude(np.float32(band[box]), _EDGE_SIGMA)
+                for band in levels
             )
-            height = edges / (np.percentile(edges, 99) + 1) - depth / depth.max()
+            height = edges / (np.percentile(edges, _EDGE_PERCENTILE) + 1) - depth / depth.max()
             instances[box] += segmentation.watershed(
                 height, groups[box] * inside[box], 2, mask=inside[box]
             ).astype(np.uint16)
@@ -68,7 +74,7 @@ def _pieces(inside: Bools, spacing: Floats) -> Array | None:
     whole = ndimage.binary_fill_holes(inside)
     holes = ndimage.label(whole & ~inside)[0]
     # A pinhole is noise, but a larger hole is the gap amid objects that touch in a ring.
-    inside = inside | ((holes > 0) & (np.bincount(holes.ravel()) <= 4)[holes])
+    inside = inside | ((holes > 0) & (np.bincount(holes.ravel()) <= _PINHOLE)[holes])
     depth = ndimage.distance_transform_edt(inside, spacing)
     lowered = morphology.reconstruction(np.minimum(_NECK * depth, depth - _MIN_DIP), depth)
     peaks, count = ndimage.label(

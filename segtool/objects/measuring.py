@@ -10,6 +10,9 @@ from skimage import measure
 from segtool.core.arrays import Array
 from segtool.core.objects import Objects
 
+# Contours at this level run through the centres of a shape's outermost pixels.
+_CONTOUR_LEVEL = 0.999
+
 
 def rows_of(
     objects: Objects, spacing: tuple[float, ...], unit: str, pixels: Array | None
@@ -50,7 +53,7 @@ def _perimeter(region: Any, spacing: tuple[float, ...]) -> float:
     if math.isclose(*spacing[:2], rel_tol=1e-4):
         return float(measure.perimeter(region.image) * spacing[0])
     # regionprops has none for oblong pixels, so follow the same line through the edge's pixels.
-    rings = measure.find_contours(np.pad(region.image, 1), 0.999, fully_connected="high")
+    rings = measure.find_contours(np.pad(region.image, 1), _CONTOUR_LEVEL, fully_connected="high")
     return float(sum(np.hypot(*(np.diff(ring, axis=0) * spacing).T).sum() for ring in rings))
 
 

@@ -14,6 +14,12 @@ from skimage import measure
 from segtool.core.arrays import Bools, Ints
 
 _SLACK = 0.015  # Of a shape's area over its perimeter, which keeps IoU above 0.99.
+# In pixels: the least and the most that simplifying may move an outline.
+_TOLERANCES = (0.01, 1)
+# Contours at this level run through the centres of a shape's outermost pixels.
+_CONTOUR_LEVEL = 0.99
+# A ring is joined to the nearest of so many corners before it, which keeps the time linear.
+_JOINT_SEARCH = 20_000
 
 
 def polygons_of(inside: Bools) -> list[Ints]:
@@ -27,15 +33,15 @@ def polygons_of(inside: Bools) -> list[Ints]:
 
 def polygon_of(inside: Bools) -> Ints:
     """Return one polygon, which reaches each hole and part by a line there and back."""
-    rings = measure.find_contours(np.pad(inside, 1), 0.99, fully_connected="high")
-    tolerance = float(np.clip(_SLACK * inside.sum() / sum(map(len, rings)), 0.01, 1))
+    rings = measure.find_contours(np.pad(inside, 1), _CONTOUR_LEVEL, fully_connected="high")
+    tolerance = float(np.clip(_SLACK * inside.sum() / sum(map(len, rings)), *_TOLERANCES))
     rings = [measure.approximate_polygon(_distinct(np.rint(ring)), tolerance) for ring in rings]
     corners = np.concatenate(rings).astype(np.intp)[:, ::-1] - 1
     ends = np.cumsum([len(ring) for ring in rings])
     branches = defaultdict[int, list[range]](list)
     for start, stop in itertools.pairwise(ends):  # In reading order, outermost first.
-        near = np.arange(max(start - 20_000, 0), start)
-        joint = near[((corners[near] - corners[start]) ** 2).sum(axis=1).argmin()]
+        earlier = np.arange(max(start - _JOINT_SEARCH, 0), start)
+        joint = earlier[((corners[earlier] - corners[start]) ** 2).sum(axis=1).argmin()]
         branches[joint].append(range(start, stop))
     path = []
     waiting = [iter(range(ends[0]))]

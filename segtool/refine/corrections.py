@@ -103,7 +103,7 @@ def corrected_scores(problem: CorrectionProblem, network: Network, smoothness: f
     distances = problem.distances
     scores = problem.scores.copy()
     for k in np.flatnonzero(problem.contradicting.any(axis=1)).tolist():
-        odds = network(correction_cues(problem, k)) - _CAUTION
+        odds = _network_odds(problem, k, network)
         odds = np.where(_has_plain_colour(problem, k), np.maximum(odds, _MIN_LEAD), odds)
         odds = np.where(problem.held[k], _HELD_ODDS, odds.clip(-_MAX_ODDS, _MAX_ODDS))
         odds = distances.smoothed(odds.astype(np.float32), _SMOOTHNESS * smoothness)
@@ -112,6 +112,10 @@ def corrected_scores(problem: CorrectionProblem, network: Network, smoothness: f
         scores[:, gained] = -lead
         scores[k, gained] = lead
     return scores
+
+
+def _network_odds(problem: CorrectionProblem, k: int, network: Network) -> Floats:
+    return network(correction_cues(problem, k)) - _CAUTION
 
 
 def _has_plain_colour(problem: CorrectionProblem, k: int) -> Bools:

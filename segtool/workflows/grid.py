@@ -20,8 +20,8 @@ from segtool.workflows.job import Job, Plan, matched_with, read_inputs
 Point: TypeAlias = Mapping[str, Any]
 Grid: TypeAlias = Mapping[str, Sequence[Any]]
 _GAMMAS = ("laprls.gamma1", "laprls.gamma2")
-_PIXELS = 4000
-_MACHINES_AT_ONCE = 128
+_PIXELS = 4000  # Of each image. So many give IoU within about 0.01.
+_MACHINES_AT_ONCE = 128  # They share one evaluation of the kernel.
 
 
 def points_of(grid: Grid) -> list[Point]:

@@ -61,11 +61,11 @@ def jobs_for(
     if not masks.is_dir():
         image = images or masks
         if is_folder_of_images(image):
-            listing = images_in(image, recursive).files
+            in_folder = images_in(image, recursive).files
             image = partners({stem_of(masks): masks}, image, recursive).found.get(
                 stem_of(masks), image
             )
-            if image not in listing.values():
+            if image not in in_folder.values():
                 raise InputError(f"No image in {images} is named like {masks}; name its file.")
         return [Job(stem_of(image), image, None, rough=masks)], []
     listing = images_in(masks, recursive, [images], outputs, masks=True, suffixes=MASKS_AND_SHAPES)

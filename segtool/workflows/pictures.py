@@ -23,6 +23,17 @@ _HALO = 4  # Rows beside a strip that its cut-out edge depends on.
 # Of a contact sheet. The second is in pixels.
 _MAX_SLICES = 24
 _TILE = 384
+_SHEET_ASPECT = 1.5  # Its width over its height, about.
+# An overlay is this share of the class's colour, and the rest of the image's own, in 256ths.
+_TINT = 0.4
+_IMAGE_WEIGHT = np.uint16(154)
+# Its borders are a pixel wider for each so many pixels of the image's side.
+_PIXELS_PER_BORDER_WIDTH = 1000
+# A cut-out's pixel has this opacity for being in the mask, and the rest from its neighbours.
+_OWN_OPACITY = 0.55
+# Outside the mask, alpha is this many times the neighbours' share, up to just under a half.
+_FRINGE_ALPHA = 200
+_MAX_FRINGE_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,7 @@ def _contact_sheet(image: Image, prediction: Prediction) -> Array:
     shown = np.unique(np.linspace(ends[0], ends[1], _MAX_SLICES).round().astype(int))
     sides = image.shape[1:] * image.spacing[1:]
     height, width = np.maximum(sides * _TILE / sides.max(), 1).astype(int).tolist()
-    columns = math.ceil((1.5 * len(shown)) ** 0.5)
+    columns = math.ceil((_SHEET_ASPECT * len(shown)) ** 0.5)
     sheet = PIL.Image.new("RGB", (columns * (width + 2), -(-len(shown) // columns) * (height + 2)))
     for place, z in enumerate(shown.tolist()):
         rgb = np.asarray(PIL.Image.fromarray(image.rgb[z]).resize((width, height)))
@@ -91,14 +102,14 @@ def _contact_sheet(image: Image, prediction: Prediction) -> Array:
 def _tinted(rgb: Array, labels: Array, scribbles: Array, classes: ClassMap) -> Array:
     colours = classes.colours()
     tinted = classes.objects() | (classes.foreground is None and not classes.palette)
-    tints = np.where(tinted[:, None], colours * 0.4, 0).astype(np.uint8)
+    tints = np.where(tinted[:, None], colours * _TINT, 0).astype(np.uint8)
     picture = np.empty((*labels.shape, 3), np.uint8)
-    reach = max(labels.shape) // 1000 + 1
+    reach = max(labels.shape) // _PIXELS_PER_BORDER_WIDTH + 1
 
     def paint(rows: slice) -> None:
         block = labels[rows]
         marked = scribbles[rows]
-        shown = (rgb[rows] * np.uint16(154) >> 8).astype(np.uint8) + tints.take(block, axis=0)
+        shown = (rgb[rows] * _IMAGE_WEIGHT >> 8).astype(np.uint8) + tints.take(block, axis=0)
         below = labels[np.minimum(np.arange(rows.start, rows.stop) + reach, len(labels) - 1)]
         border = block != below
         border[:, :-reach] |= block[:, reach:] != block[:, :-reach]
@@ -152,8 +163,12 @@ def _anti_aliased(rgb: Array, mask: Array) -> Array:
         inside = mask[wide].astype(np.float32)
         cover = box_blur(inside, 1)
         # A pixel stays on its own side of half opacity, so thin parts survive.
-        alpha = np.rint(255 * (0.55 * inside + 0.45 * cover))
-        alpha = np.where(cover > 0, np.where(mask[wide], alpha, 200 * cover.clip(0, 0.6)), 0)
+        alpha = np.rint(255 * (_OWN_OPACITY * inside + (1 - _OWN_OPACITY) * cover))
+        alpha = np.where(
+            cover > 0,
+            np.where(mask[wide], alpha, _FRINGE_ALPHA * cover.clip(0, _MAX_FRINGE_SHARE)),
+            0,
+        )
         block = np.dstack([rgb[wide] * mask[wide, :, None], alpha.astype(np.uint8)])
         y, x = np.nonzero((cover > 0) & (cover < 1))
         total = np.zeros((len(y), 3))

@@ -9,10 +9,20 @@ from skimage.graph import MCP_Geometric
 from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.resample import resize_ids, shape_within
 
-_PLANNING_PIXELS = 40_000
+_PLANNING_PIXELS = 40_000  # Strokes are planned at this size, which bounds the time.
 _BRUSH = 1 / 100  # Of the image's side.
 _LONGEST = 0.45  # Likewise.
 _SMALLEST_PART = 0.1  # Of its class. Larger separate parts get a stroke of their own.
+# The values from here on were chosen so that the strokes look like a person's.
+# The standard deviation of the logarithm of a random field that makes a stroke wander.
+_WANDERING = 0.25
+# A stroke may pass where it has this share of the room that it has at its start.
+_NARROWEST = 0.4
+# How strongly it keeps to the middle, and how much its end seeks room: two exponents.
+_MIDDLE_POWER = 0.7
+_END_ROOM_POWER = 0.3
+# Its path may cost this many times its length, since the costs are above 1 off the middle.
+_DETOUR = 1.2
 
 
 def simulated_scribbles(truth: Array, strokes: dict[int, int], rng: Generator) -> Array:
@@ -62,15 +72,19 @@ def _paths(inside: Bools, count: int, rng: Generator) -> list[Floats]:
 def _stroke(room: Floats, free: Floats, longest: float, rng: Generator) -> Floats:
     """Start deep inside and far from other strokes, and wander along the middle from there."""
     noise = ndimage.gaussian_filter(rng.normal(size=room.shape), max(room.shape) / 16)
-    whim = np.exp(0.25 * (noise - noise.mean()) / (noise.std() + 1e-9))
-    point = np.unravel_index((room * free * whim).argmax(), room.shape)
-    passable = room >= min(0.4 * room[point], room.max() / 3)
-    costs = np.where(passable, whim * (room[point] / np.maximum(room, 1e-9)) ** 0.7, np.inf)
+    wandering = np.exp(_WANDERING * (noise - noise.mean()) / (noise.std() + 1e-9))
+    point = np.unravel_index((room * free * wandering).argmax(), room.shape)
+    passable = room >= min(_NARROWEST * room[point], room.max() / 3)
+    costs = np.where(
+        passable, wandering * (room[point] / np.maximum(room, 1e-9)) ** _MIDDLE_POWER, np.inf
+    )
     for reach in (longest / 2, longest):  # To one end, and from there to the other.
         router = MCP_Geometric(costs)
         travelled = router.find_costs([point])[0]
-        within = np.where(travelled <= 1.2 * reach, travelled + 1, 0)
-        point = np.unravel_index((within * (free + 1) ** 0.5 * room**0.3).argmax(), room.shape)
+        within = np.where(travelled <= _DETOUR * reach, travelled + 1, 0)
+        point = np.unravel_index(
+            (within * (free + 1) ** 0.5 * room**_END_ROOM_POWER).argmax(), room.shape
+        )
     path = np.array(router.traceback(point), float)
     smooth: Floats = ndimage.gaussian_filter1d(path, len(path) / 16, axis=0, mode="nearest")
     return smooth

@@ -26,7 +26,7 @@ PAPER_GRID: Grid = {
     "laprls.gamma1": [10.0**power for power in range(-5, 6)],
     "laprls.gamma2": [10.0**power for power in range(-5, 6)],
 }
-_FINALISTS = 5
+_FINALISTS = 5  # The best points of the quick search, which then run in full.
 _MAX_POINTS = 100_000
 _IOU = SCORES.index("iou")
 

@@ -14,6 +14,7 @@ from segtool.core.colours import Colour, family, packed, unpacked
 from segtool.core.ids import distinct
 
 Key: TypeAlias = int | Colour | str  # An id, a painted colour or a labelme name.
+_BRIGHT = 150  # Of 255, in the strongest channel. VOC's dark green and red are ids, not paints.
 
 
 class Numbering(Enum):
@@ -83,7 +84,7 @@ class Annotation:
 
 def has_green_and_red(colours: Iterable[Colour]) -> bool:
     """Tell whether the colours of an object and its background are among these."""
-    return {"green", "red"} <= {family(colour) for colour in colours if max(colour) > 150}
+    return {"green", "red"} <= {family(colour) for colour in colours if max(colour) > _BRIGHT}
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,15 @@ from segtool.io.images.read import decode
 _VOC_VOID = (224, 224, 192)
 _MAX_FLAT_COLOURS = 16  # Any more under an alpha channel are a photo.
 _MAX_PROBES = 1_000_000
+_COLOUR_PROBES = 5000  # So many pixels are enough to tell a photo from flat colours.
+# A soft matte comes within this share of full scale at both ends,
+_END_SHARE = 0.1
+# and, if it has flat steps, more than so many distinct values between them.
+_RAMP_VALUES = 200
+# In a lossy black and white mask, at most this share lies in flat areas between these two greys.
+_MAX_GREY_SHARE = 0.02
+_DARK = 64
+_LIGHT = 192
 
 
 def read_mask(path: Path, listed: ClassMap | None = None) -> Mask:
@@ -94,7 +103,7 @@ def _is_cutout(decoded: Decoded, alpha: Array) -> bool:
     ):
         return True
     shown = decoded.colours()[alpha > 127]
-    some = shown[:: len(shown) // 5000 + 1]
+    some = shown[:: len(shown) // _COLOUR_PROBES + 1]
     return decoded.stamp == {} and len(np.unique(some, axis=0)) > _MAX_FLAT_COLOURS
 
 
@@ -102,7 +111,7 @@ def _is_soft(grey: Array) -> bool:
     """Tell a ramp from nothing to full scale, which has no flat areas between them, from ids."""
     top = float(grey.max())
     full = 255 if grey.dtype.kind == "f" and grey.max() > 1 else full_scale(grey.dtype)
-    if not (0.9 * full <= top <= full and 0 <= grey.min() <= 0.1 * full):
+    if not ((1 - _END_SHARE) * full <= top <= full and 0 <= grey.min() <= _END_SHARE * full):
         return False
     between = (grey > grey.min()) & (grey < top)
     places = np.flatnonzero(between[:-1, :-1])
@@ -113,7 +122,7 @@ def _is_soft(grey: Array) -> bool:
     if count < (1 if full == 1 else 2) or values.max() < full / 4:
         return False
     # A wide ramp in 8 bits has flat steps, but it also has nearly every value.
-    return bool(full == 1 or flat.mean() < 0.5 or count > 200)
+    return bool(full == 1 or flat.mean() < 0.5 or count > _RAMP_VALUES)
 
 
 def _by_colour(path: Path, decoded: Decoded, listed: ClassMap) -> Array | None:
@@ -141,9 +150,9 @@ def _by_colour(path: Path, decoded: Decoded, listed: ClassMap) -> Array | None:
 
 
 def _thresholded(path: Path, grey: Array) -> Array:
-    middling = (grey > 64) & (grey < 192)
+    middling = (grey > _DARK) & (grey < _LIGHT)
     plateau = middling[2:, 2:] & middling[:-2, :-2] & middling[2:, :-2] & middling[:-2, 2:]
-    if 0 < grey.max() < 128 or plateau.sum() > 0.02 * grey.size:
+    if 0 < grey.max() < 128 or plateau.sum() > _MAX_GREY_SHARE * grey.size:
         raise InputError(
             f"{path} is a lossy file that is not black and white, so its classes are lost; "
             "save the mask as PNG."

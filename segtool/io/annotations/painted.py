@@ -22,6 +22,14 @@ _MAX_PAINTS = 24  # More blended paints than this cannot be told apart.
 _MAX_PROBES = 200_000
 _BLACK = np.zeros(3, np.uint8)
 _WHITE = np.full(3, 255, np.uint8)
+# A pixel is a blend of two colours if it has at least this share of each,
+_MIN_BLEND = 0.01
+# and counts as painted from this share of the paint.
+_SOLID_SHARE = 0.7
+# Of the painted pixels, at most this share may be left without a paint.
+_MAX_UNEXPLAINED = 0.05
+# In a JPEG, a separate spot of fewer pixels is ringing.
+_MIN_LOSSY_STROKE = 6
 
 
 def ask_for_unmarked(path: Path) -> InputError:
@@ -121,7 +129,7 @@ def _has_blends(rgb: Array, painted: Bools) -> bool:
         before = rgb[np.maximum(y - dy, 0), np.maximum(x - dx, 0)]
         after = rgb[np.minimum(y + dy, rgb.shape[0] - 1), np.minimum(x + dx, rgb.shape[1] - 1)]
         share, error = _mix(centre, before, after)
-        on_ramp |= (share > 0.01) & (share < 0.99) & (error < _ROUNDING)
+        on_ramp |= (share > _MIN_BLEND) & (share < 1 - _MIN_BLEND) & (error < _ROUNDING)
     _, which, counts = np.unique(packed(rgb[y, x]), return_inverse=True, return_counts=True)
     return bool((np.bincount(which, on_ramp) > counts / 2).any())
 
@@ -160,7 +168,7 @@ def _separate_paints(
         if under is not None:
             share, error = _mix(values, under, paint)
             blend = left & touching & (error < slack)
-            solid |= blend & (share > 0.7) & (error < _NOISE)
+            solid |= blend & (share > _SOLID_SHARE) & (error < _NOISE)
             left &= ~blend
         colour = (int(paint[0]), int(paint[1]), int(paint[2]))
         known = [k for k, other in enumerate(paints) if difference(other, colour) <= SAME_PAINT]
@@ -170,7 +178,7 @@ def _separate_paints(
         paints += [] if known else [colour]
         if len(paints) > _MAX_PAINTS:
             break
-    if left.sum() > 0.05 * np.count_nonzero(scribbles) or len(paints) > _MAX_PAINTS:
+    if left.sum() > _MAX_UNEXPLAINED * np.count_nonzero(scribbles) or len(paints) > _MAX_PAINTS:
         raise InputError(
             f"{path} has too many blended colours to tell its classes apart; "
             "paint with a hard brush in a few clear colours, and save as PNG."
@@ -181,7 +189,7 @@ def _separate_paints(
 def _is_stroke(solid: Bools, scribbles: Array, pieces: Ints, painted: Bools, lossy: bool) -> bool:
     """Tell a paint from a seam or a speck: it has a stroke of its own, or a body in another's."""
     alone = solid & ~np.isin(pieces, np.unique(pieces[scribbles > 0]))
-    if alone.any() and np.bincount(pieces[alone]).max() >= (6 if lossy else 1):
+    if alone.any() and np.bincount(pieces[alone]).max() >= (_MIN_LOSSY_STROKE if lossy else 1):
         return True
     area = np.zeros(painted.shape, bool)
     area[painted] = solid

@@ -21,6 +21,10 @@ from segtool.io.images.decoded import Decoded, full_scale, upright
 from segtool.io.images.read import decode
 
 _DARKEST_PAINT = 64  # Grey values below this are ids; nobody could see them to paint with.
+# In a soft trimap, a grey is at one of the three levels within this, which JPEG's noise stays under,
+_TRIMAP_NOISE = 24
+# and is marked within this of black or white.
+_TRIMAP_MARKED = 40
 
 
 def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotation:
@@ -209,14 +213,20 @@ def _level(key: object) -> int:
 def _trimap(grey: Array, counts: dict[int, int]) -> Annotation | None:
     """Read black, mid grey and white, allowing for soft edges and JPEG noise between them."""
     levels = (0, 128, 255)
-    near = [sum(n for value, n in counts.items() if abs(value - level) < 24) for level in levels]
+    at_levels = [
+        sum(n for value, n in counts.items() if abs(value - level) < _TRIMAP_NOISE)
+        for level in levels
+    ]
     exact = len(counts) == 3 and min(counts) == 0 and max(counts) == 255
     if exact:
         if not 127 <= list(counts)[1] <= 128:
             return None
-    elif len(counts) < 8 or min(near) == 0 or near[1] <= grey.size - sum(near):
+    elif len(counts) < 8 or min(at_levels) == 0 or at_levels[1] <= grey.size - sum(at_levels):
         return None
-    table = {value: 1 if value < 40 else 2 if value > 215 else 0 for value in counts}
+    table = {
+        value: 1 if value < _TRIMAP_MARKED else 2 if value > 255 - _TRIMAP_MARKED else 0
+        for value in counts
+    }
     return Annotation.numbered(recode(grey, table), (0, 255))
 
 

@@ -26,6 +26,13 @@ from segtool.io.annotations.read import read_annotation
 from segtool.io.stamps import read_stamp
 
 _BLACK_AND_WHITE = {0, 255}
+# Filled shapes cover over this share of an image, which few people's strokes do,
+_MIN_FILLED_SHARE = 0.04
+# and this share of them is deep: farther from their edge than this share of the side, or 4 pixels.
+_MIN_DEEP_SHARE = 0.3
+_DEPTH = 1 / 45
+# In a volume, this share of them is inside along all three axes.
+_MIN_SOLID_SHARE = 0.2
 
 
 def read_example(path: Path, image: Image, options: ReadOptions) -> Annotation:
@@ -156,8 +163,8 @@ def _is_filled(drawn: Bools) -> bool:
     if drawn.ndim == 3:
         return _is_solid(drawn)
     small = resize_ids(drawn, shape_within(drawn.shape, 1 << 16)).astype(np.float32)
-    deep = box_blur(small, max(round(small.size**0.5 / 45), 4)) > 0.999
-    return bool(small.mean() > 0.04 and deep.sum() > 0.3 * small.sum())
+    deep = box_blur(small, max(round(small.size**0.5 * _DEPTH), 4)) > 0.999
+    return bool(small.mean() > _MIN_FILLED_SHARE and deep.sum() > _MIN_DEEP_SHARE * small.sum())
 
 
 def _is_solid(drawn: Bools) -> bool:
@@ -169,4 +176,4 @@ def _is_solid(drawn: Bools) -> bool:
         & drawn[1:-1, 2:-2, :-4]
         & drawn[1:-1, 2:-2, 4:]
     )
-    return bool(inner.sum() > 0.2 * drawn.sum())
+    return bool(inner.sum() > _MIN_SOLID_SHARE * drawn.sum())

@@ -19,6 +19,9 @@ from segtool.io.reading import reading
 _UNEVEN = 0.1  # Of the step between slices. Positions are stored with few digits.
 _TO_RAS = np.diag([-1.0, -1, 1, 1])
 _SCANNER = 1  # NIfTI's code for such coordinates.
+# Two slices' direction cosines may differ by this, as headers round them.
+_ORIENTATION_TOLERANCE = 0.01
+_SAME_POSITION = 1e-3  # Millimetres.
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,7 @@ def _placed(path: Path, frames: list[_Frame]) -> tuple[list[_Frame], Tags]:
         if frames[0].path != frames[-1].path:
             raise InputError(f"{path} has slices without a position, so their order is unknown.")
         return frames, Tags((thickness, down, across), unit)
-    if np.ptp(np.array(axes, float), axis=0).max() > 0.01:
+    if np.ptp(np.array(axes, float), axis=0).max() > _ORIENTATION_TOLERANCE:
         raise InputError(f"{path} has slices of different orientations; move any scout image away.")
     right, below = np.array(axes[0], float).reshape(2, 3)
     normal = np.cross(right, below)
@@ -171,7 +174,7 @@ def _placed(path: Path, frames: list[_Frame]) -> tuple[list[_Frame], Tags]:
 def _check_even(path: Path, frames: list[_Frame], gaps: Floats) -> None:
     least = int(gaps.argmin())
     most = int(gaps.argmax())
-    if gaps[least] < 1e-3:
+    if gaps[least] < _SAME_POSITION:
         raise InputError(
             f"{path} has several images at one position ({frames[least].path.name} and "
             f"{frames[least + 1].path.name}): a time series, echoes or copies; keep one volume."

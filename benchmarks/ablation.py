@@ -1,0 +1,198 @@
+"""What each network and each special case earns, on data that it was not fitted on.
+
+    python -m benchmarks.ablation DATA [--only PART] [--cache FOLDER]
+
+Each row takes one thing away, without fitting the rest again. SAM's part needs segtool[deep].
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks import tasks
+from benchmarks.measuring import print_table
+from segtool.pretrained import sam
+from segtool.refine.fitted import WEIGHTS
+from training import sets, variations, volumes
+from training.encodings import cached_encoder
+
+
+@dataclass(frozen=True)
+class Without:
+    """One thing taken away: by a patch, which the forked workers inherit, or by options."""
+
+    patched: AbstractContextManager[Any] = field(default_factory=nullcontext)
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+def replaced(name: str, value: object) -> Without:
+    """Give a name in segtool another value."""
+    return Without(patch(f"segtool.{name}", value))
+
+
+def silenced(*names: str) -> Without:
+    """Give some of the graph cut's cues no weight."""
+    zeros = dict.fromkeys(names, (0.0,) * (len(WEIGHTS.smoothness) + 1))
+    cues = {**WEIGHTS.cues, **zeros}
+    surrounding_cues = {**WEIGHTS.surrounding_cues, **zeros}
+    weights = replace(WEIGHTS, cues=cues, surrounding_cues=surrounding_cues)
+    return replaced("refine.graph_cut.WEIGHTS", weights)
+
+
+def print_ablation(
+    task: Callable[..., float], groups: Mapping[str, Sequence[Any]], rows: Mapping[str, Without]
+) -> None:
+    """Print the default's IoU on each group, and then each row's difference from it."""
+    cases = [case for group in groups.values() for case in group]
+    ends = np.cumsum([len(group) for group in groups.values()])[:-1]
+
+    def means(without: Without) -> np.ndarray:
+        with without.patched:
+            ious = tasks.results_of(partial(task, **without.options), cases)
+        return np.array([part.mean() for part in np.split(ious, ends)])
+
+    default = means(Without())
+    changes = [[name, *(f"{x:+.3f}" for x in means(row) - default)] for name, row in rows.items()]
+    print_table(["Without", *groups], [["(The default)", *default], *changes])
+
+
+def held_out(data: Path) -> dict[str, list[sets.Case]]:
+    """Return photos of one object that no network was fitted on."""
+    groups = {name: sets.load(data, name, "held-out") for name in ("grabcut-1", "voc")}
+    groups["objects"] = variations.all_redrawn(sets.load_more(data, "objects", True))[::3]
+    return groups | {"salient": variations.all_redrawn(sets.load_salient(data))[::3]}
+
+
+def strokes(data: Path) -> None:
+    """The graph cut."""
+    groups = {name: sets.load(data, name, "held-out") for name in sets.FOLDERS}
+    groups["weizmann"] = groups["weizmann"][::3]
+    rows = {
+        "Stage 1: random samples, not FCM's border": Without(options={"method": "gt-random"}),
+        "Stages 1 and 2: no propagated samples": Without(
+            options={"settings": {"preselect.samples": 0}}
+        ),
+        "Stage 3: no Laplacian term": Without(options={"settings": {"laprls.gamma2": 0}}),
+        "Stages 1 and 3: propagation alone": Without(options={"method": "gfhf"}),
+        "The learner's scores as a cue": silenced("learner"),
+        "Similarity to strokes and frame": silenced("similarity", "frame_similarity"),
+        "Geodesic distances and random walks": silenced("geodesic", "walk", "frame_geodesic"),
+        "Distance to strokes": silenced("distance", "extent"),
+        "The appearance models": silenced("global_model", "local_model"),
+        "The pairwise weights": Without(options={"settings": {"refine.smoothness": 0}}),
+        "Rounds 2 and 3": replaced(
+            "refine.graph_cut.WEIGHTS", replace(WEIGHTS, smoothness=WEIGHTS.smoothness[:1])
+        ),
+        "Dropping parts with no stroke": replaced(
+            "refine.graph_cut._without_unmarked_parts", lambda scores, *_: scores
+        ),
+        "The edge stage": replaced("refine.edges._MAX_ROUNDS", 0),
+    }
+    print_ablation(tasks.from_strokes, groups, rows)
+
+
+def outlines(data: Path) -> None:
+    """Boxes and rough masks."""
+    groups = held_out(data)
+    rows = {
+        "Box: the network": replaced(
+            "refine.outlines.Outline.object_odds",
+            lambda outline, _, smoothness: outline.cut(4 * outline.coverage - 2, smoothness),
+        ),
+        "Box: its second round": replaced("refine.outlines.ROUNDS", 1),
+        "Box: the window": replaced("interactive.windows._MAX_SHARE", 0),
+    }
+    print_ablation(tasks.from_box, groups, rows)
+    kept = replaced("interactive.context.EDGE_CONTRAST_TO_KEEP", np.inf)
+    print_ablation(tasks.from_true_mask, groups, {"A true mask: keeping it as it is": kept})
+
+
+def corrections(data: Path) -> None:
+    """The mean IoU after one to five clicks."""
+    rows = {
+        "The network: the graph cut on all strokes decides": replaced(
+            "refine.corrections._network_odds", lambda problem, k, _: problem.recut_margins[k] / 4
+        ),
+        "The window": replaced(
+            "interactive.corrections.box_around", lambda _, context: context.features.whole_box
+        ),
+    }
+    print_ablation(tasks.after_clicks, held_out(data), rows)
+
+
+def scans(data: Path) -> None:
+    """Volumes."""
+    groups = {
+        "hearts": volumes.hearts(data, held_out=True),
+        "hippocampus": volumes.organs(data, "hippocampus")[::4],
+        "abdomen": volumes.organs(data, "abdomen"),
+    }
+    rows = {
+        "The network": replaced(
+            "refine.voxels.Voxels.scores", lambda voxels, _: np.log(voxels.start)
+        ),
+        "The window": replaced("interactive.windows._MAX_SHARE", 0),
+        "Stretching the contrast": replaced("interactive.context._NARROW_SPAN", 0),
+    }
+    print_ablation(tasks.from_slices, groups, rows)
+
+
+def series(data: Path) -> None:
+    """`train` and --keep-unmarked-regions."""
+    groups = {name: [sets.load_series(data, name)] for name in sets.SERIES}
+    validation = "classifier.cross_validation"
+    rows = {
+        "Pseudo-labels": replaced(
+            f"{validation}.CrossValidation.objects_are_compact", lambda _: False
+        ),
+        "Class priors": replaced("classifier.training._PRIOR_WEIGHT", 0),
+        "Smoothing": replaced(f"{validation}._RADII", (0,)),
+    }
+    print_ablation(tasks.after_training, groups, rows)
+
+
+def pretrained(data: Path) -> None:
+    """SAM, from a click of each stroke, and then with corrections."""
+    groups = {name: cases[::2] for name, cases in held_out(data).items() if name != "salient"}
+    groups["objects"] = groups["objects"][::2]
+    rows = {
+        "The network: the best-agreeing candidate wins": replaced(
+            "pretrained.fusion.combined_logits",
+            lambda candidates, prompts: (
+                min((mask for _, mask in candidates), key=prompts.disagreement).logits
+            ),
+        ),
+        "The graph cut around ignored strokes": replaced(
+            "pretrained.fusion._around_ignored_strokes", lambda *_: False
+        ),
+    }
+    print_ablation(partial(tasks.from_short_strokes, reach=0.01, pretrained="sam2"), groups, rows)
+    clicks = {
+        "Corrections as points for SAM": replaced("pretrained.fusion.add_clicks", lambda *_: 0)
+    }
+    print_ablation(partial(tasks.after_clicks, pretrained="sam2"), groups, clicks)
+
+
+if __name__ == "__main__":
+    parts = {
+        part.__name__: part for part in (strokes, outlines, corrections, scans, series, pretrained)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--cache", type=Path)
+    given = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        patch.object(sam, "encode", cached_encoder(given.cache or Path(scratch))),
+    ):
+        for name in given.only or parts:
+            parts[name](given.data)
