@@ -113,7 +113,7 @@ def sampled(logits: Array, term: Array, truth: Array, rng: Generator) -> dict[st
 
 
 def soft_iou(layers: list[Array], examples: dict[str, Array], sharpness: float = 4) -> Any:
-    """Return each example's IoU as choice.combined_logits and the fusion would give it, but smooth."""
+    """Return each example's IoU as the product would give it, but smooth."""
     hidden = anp.maximum(examples["cues"] @ layers[0][:-1] + layers[0][-1], 0)
     outputs = hidden @ layers[1][:-1] + layers[1][-1]
     merits = outputs[..., 0] - 100 * (1 - examples["offered"])

@@ -36,7 +36,8 @@ _CORRECTIONS = 5
 _ROWS_PER_CORRECTION = 250
 # A wrongly gained pixel counts this many times as much when its correction was harmful.
 _HARM_PENALTY = 3.0
-# Rows are weighed by 1 over this less the IoU, so that late corrections count as much as early ones.
+# Rows are weighed by 1 over this less the IoU, so that late corrections count as much as early
+# ones.
 _IOU_OFFSET = 1.15
 # As a share of the window. A smaller object counts as if it had this size.
 _MIN_OBJECT_SHARE = 0.004

@@ -34,8 +34,8 @@ _SQUARE_DECAY = 0.99
 _MIN_GRADIENT = 1e-3
 # No image's gradient is longer than this, so that none dominates.
 _MAX_GRADIENT = 0.6
-# The weights in the loss, beside 1 for the missed IoU: of the logarithm of the cross-entropy, of the
-# error that a correcting stroke leaves, and of the IoU of each earlier round.
+# The weights in the loss, beside 1 for the missed IoU: of the logarithm of the cross-entropy, of
+# the error that a correcting stroke leaves, and of the IoU of each earlier round.
 _ENTROPY_WEIGHT = 0.03
 _UNCORRECTED_WEIGHT = 0.15
 _EARLY_WEIGHT = 0.1

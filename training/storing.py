@@ -14,7 +14,7 @@ DECIMALS = 3
 
 
 def origin(command: str, data: str, seed: int) -> dict[str, object]:
-    """Return what it takes to fit something again. Call it before the fit: it refuses local changes.
+    """Return what it takes to fit something again. It refuses local changes, so call it first.
 
     What a fit reads must be committed, also the results of the fits before it.
     """

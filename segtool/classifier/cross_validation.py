@@ -31,7 +31,7 @@ _COMPACT_ACCURACY_GAP = 0.12
 _COMPACT_PIXELS = 7
 # From this score for another class, the strokes overrule a pseudo-label.
 _LOOK_ALIKE_SCORE = 0.85
-# Beside the pseudo-labels, every so-manyth stroke sample is learned from.
+# Beside the pseudo-labels, one stroke sample in this many is learned from.
 _STROKE_STEP = 4
 # Under this mean squared error, colour alone is used.
 _COLOUR_ONLY_ERROR = 0.004
@@ -149,7 +149,7 @@ class CrossValidation:
     def best_smoothing(
         self, samples: Samples, hyperparameters: Hyperparameters, priors: Floats, on_masks: bool
     ) -> Smoothing:
-        """Return the smoothing under which the crops agree best with their masks, or their strokes."""
+        """Return the smoothing under which the crops best match their masks or strokes."""
         config = self.feature_config(hyperparameters)
         edge = float(self._scales[0]) * _EDGE_SHARE
         predicted = []

@@ -23,7 +23,7 @@ class FeatureConfig:
 
     Attributes:
         bands: How many the images have.
-        weights: For each feature of the filter bank, and then of DINOv2. They scale all images alike.
+        weights: For the filter bank's features and then DINOv2's. They scale all images alike.
         projection: From DINOv2's patch features to a few, or (0, 0) without that model.
     """
 
@@ -52,7 +52,7 @@ class PixelFeatures:
     """The features of one flat image, computed where they are asked for.
 
     Attributes:
-        patches: (features, rows, columns) from DINOv2, which are spread over the pixels. May be none.
+        patches: (features, rows, columns) from DINOv2, if any, to spread over the pixels.
     """
 
     def __init__(self, pixels: Array, patches: Floats) -> None:

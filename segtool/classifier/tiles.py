@@ -24,7 +24,7 @@ _SUBSAMPLING_RADIUS = 4
 
 @dataclass(frozen=True)
 class Smoothing:
-    """The guided filter on the scores: its radius in pixels, and the step in brightness that stops it."""
+    """A guided filter's radius in pixels, and the step in brightness that stops it."""
 
     radius: int
     edge: float

@@ -56,7 +56,7 @@ class TrainingSet:
     Attributes:
         strokes: Samples on the strokes.
         pseudo_labelled: Samples from all over the labelled images.
-        held_out_labels: For each validation image, the class of each of its stroke samples in a mask
+        held_out_labels: For each validation image, each stroke sample's class in a mask
             that was made from the other half of the strokes.
         crops: One of each validation image.
         unlabelled_by_image: Samples of the images without strokes, by their place in that list.

@@ -122,7 +122,8 @@ def _check_unused(folder: Folder, listed: ClassMap, class_id: int) -> None:
     if users:
         more = f" and {len(users) - 5} more" * (len(users) > 5)
         raise InputError(
-            f"{listed.names[class_id]!r} has strokes on {', '.join(users[:5])}{more}; erase them first."
+            f"{listed.names[class_id]!r} has strokes on {', '.join(users[:5])}{more}; "
+            "erase them first."
         )
 
 

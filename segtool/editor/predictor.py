@@ -12,7 +12,8 @@ from segtool.core.settings import Settings
 from segtool.interactive.context import features_for, oriented, warm_up
 from segtool.interactive.pipeline import segment
 
-# A larger image is previewed at a coarser level of its pyramid, so that a stroke is answered at once.
+# A larger image is previewed at a coarser level of its pyramid, so that a stroke is answered at
+# once.
 _MAX_PREVIEW_PIXELS = 1_000_000
 
 

@@ -27,9 +27,11 @@ _TEXTURE_RADIUS = 3
 _MIN_VALID_SHARE = 0.01
 # Less local contrast than this, in CIELAB / 100, is rounding.
 _MIN_CONTRAST = 0.002
-# The unit of distance is at least the longer side over this, or a panorama's distances would be vast.
+# The unit of distance is at least the longer side over this, or a panorama's distances would be
+# vast.
 _MAX_ASPECT = 1.5
-# As shares of the shorter side: the frame, and a line past the thin dark rim of many scans and prints.
+# As shares of the shorter side: the frame, and a line past the thin dark rim of many scans and
+# prints.
 _INSETS = (0.0, 0.025)
 
 

@@ -21,7 +21,8 @@ from segtool.refine.thin import ThinStrokes, find_thin_strokes
 EDGE_CONTRAST_TO_KEEP = 1.25
 # As a share of the image's side. SAM learns more from a short stroke than the graph cut does.
 _SAM_CLICK_LENGTH = 0.025
-# The sides of a window get a stroke on every so-manyth line, which is enough to reach its superpixels.
+# The sides of a window get a stroke on one line in this many, which is enough to reach its
+# superpixels.
 _SIDE_STROKE_STEP = 4
 
 # A volume's contrast is stretched if its strokes span less than this share of its levels.

@@ -72,7 +72,7 @@ class Estimate:
 
 
 def initial_estimate(context: Context) -> Estimate:
-    """Add up the evidence of the initial strokes and of any outline, then let a model improve it."""
+    """Add up the evidence of the initial strokes and any outline, and let a model improve it."""
     prompts = context.prompts
     features = context.features
     if prompts.rough is not None and prompts.is_exact:

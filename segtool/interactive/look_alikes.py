@@ -1,4 +1,4 @@
-"""--keep-unmarked-regions: train a classifier on one image's prompts, and add what it finds there."""
+"""--keep-unmarked-regions: train a classifier on one image's prompts, and add what it finds."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""No option is silently ignored: it works, it is refused, or the user is told that it has no effect."""
+"""No option is silently ignored: it works, is refused, or is said to have no effect."""
 
 from collections.abc import Sequence
 

@@ -20,7 +20,7 @@ _STROKE_SAMPLES = 5000
 
 @dataclass(frozen=True)
 class VoxelGrid:
-    """The cues of a window, whose first axis is the volume's `axis`: that through the drawn planes."""
+    """The cues of a window. Their Z is the volume's `axis`, through the drawn planes."""
 
     cues: Voxels
     axis: int

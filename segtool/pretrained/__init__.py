@@ -1,6 +1,7 @@
 """Pretrained models as one more source of evidence. Only --pretrained imports any of this.
 
-catalogue.py, store.py, convert.py and runtime.py bring any model to ONNX Runtime. For SAM 2.1, read:
+catalogue.py, store.py, convert.py and runtime.py bring any model to ONNX Runtime.
+For SAM 2.1, read:
 
     sam.py         its encoder and its decoder
     candidates.py  one class's prompts, put to it in several ways, give candidate masks

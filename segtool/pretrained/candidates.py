@@ -1,4 +1,4 @@
-"""Prompt SAM for one class in several ways, so that a part and the whole thing are both on offer."""
+"""Prompt SAM for one class in several ways, so that a part and the whole are both on offer."""
 
 import warnings
 from dataclasses import dataclass

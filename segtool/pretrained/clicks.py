@@ -21,7 +21,7 @@ _MIN_CONTRADICTED = 0.25
 def add_clicks(
     scores: Floats, encoding: Encoding, prompts: Mapping[int, ClassPrompts], counts: Floats
 ) -> None:
-    """Change (classes, GRID, GRID) log-odds in place, given the corrections' pixels in each cell."""
+    """Change (classes, GRID, GRID) log-odds in place, given the clicked pixels in each cell."""
     points = {k: class_prompts.points for k, class_prompts in prompts.items()}
     waiting = _clicks_in(counts)
     for _ in range(min(len(waiting), _MAX_DECODER_CALLS)):

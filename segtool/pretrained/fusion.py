@@ -72,7 +72,8 @@ def class_prompts_of(initial: Prompts, graph: Floats) -> dict[int, ClassPrompts]
     strokes = _counts_on_grid(initial) > 0
     graph_labels = first_largest(graph)
     classes = initial.classes
-    # SAM knows things and not backgrounds, so it is prompted for the objects wherever they are known.
+    # SAM knows things and not backgrounds, so it is prompted for the objects wherever they are
+    # known.
     objects_are_known = initial.is_outlined() or (
         len(classes) == 2 and classes.foreground is not None
     )

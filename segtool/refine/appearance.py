@@ -46,7 +46,7 @@ class AppearanceModel:
         self._totals = np.ones(len(landmarks), np.float32) @ self._kernel
 
     def class_shares(self, areas: Floats, balance: float = 0) -> Floats:
-        """Return each class's share of what resembles each superpixel, given its (classes, n) areas.
+        """Return each class's share of each superpixel's look-alikes, given (classes, n) areas.
 
         At a `balance` of 1, a small class counts as much as a large one.
         """

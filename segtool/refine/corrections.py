@@ -31,8 +31,8 @@ _MAX_ODDS = 5
 _HELD_ODDS = 1
 # The least log-odds of a corrected superpixel, so that the edge stage does not take it back.
 _MIN_LEAD = 1.5
-# A colour is a correction's own within this distance in appearance, which is little more than noise,
-# if the rival strokes are so many times as far.
+# A colour is a correction's own within this distance in appearance, which is little more than
+# noise, if the rival strokes are so many times as far.
 _PLAIN_DISTANCE = 0.06
 _DISTINCT_RATIO = 3
 
@@ -79,7 +79,7 @@ class CorrectionProblem:
 
     @cached_property
     def recut_margins(self) -> Floats:
-        """Return the margins of a graph cut on all strokes. It is often right, and at times far off."""
+        """Return the margins of a graph cut on all strokes: often right, at times far off."""
         counts = _PIXELS_PER_AREA * (self.initial + self.corrections)
         has_stroke = np.asarray(counts.any(axis=0))
         for k in np.flatnonzero(~counts.any(axis=1)).tolist():

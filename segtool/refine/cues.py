@@ -15,7 +15,7 @@ These follow from the probabilities of the round before:
     local_model       the same, among those nearby
     walk              the chance that a random walk from it ends on the class
     frame_geodesic    like `geodesic`, but the surrounding class also starts from the frame
-    frame_similarity  how much more it looks like the frame than like the surrounding class's strokes
+    frame_similarity  how much more it looks like the frame than like that class's strokes
     previous          those probabilities themselves
 """
 

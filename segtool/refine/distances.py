@@ -63,7 +63,7 @@ class Distances:
         return _log_nearest(self.appearance, members)
 
     def random_walk(self, members: Array, rivals: Array, strength: float = ABSORBING) -> Floats:
-        """Return the log-odds that a random walk ends in the first of two sets, which may be soft."""
+        """Return the log-odds that a random walk ends in the first of two sets, soft or not."""
         sinks = strength * np.array([members, rivals], np.float32) + TINY
         return log_odds(self.solvers.random_walk(self._conductances, sinks)[0])
 

@@ -28,14 +28,16 @@ _IN_PLANE_OFFSETS = np.array(
 _MAX_VOTING_THICKNESS = 2.5
 # Two colours are alike within this share of the local variance.
 _COLOUR_TOLERANCE = 0.6
-# At 0, a class's like-coloured neighbours are counted; at 1 their share is, so a thin part can grow.
+# At 0, a class's like-coloured neighbours are counted; at 1 their share is, so a thin part can
+# grow.
 _CLASS_BALANCE = 0.4
 # What an adjacent neighbour counts whatever its colour, which keeps borders smooth.
 _SMOOTHNESS = 0.5
 # A class gains up to 1 if all its neighbours look just like the pixel, as at the foot of a tooth
 # that was too fine for the level before. The share that does is raised to this power.
 _PURITY_POWER = 8
-# The weight of the scores, at the level that has them, and the log-odds from which they say no more.
+# The weight of the scores, at the level that has them, and the log-odds from which they say no
+# more.
 _SCORE_WEIGHT = 0.25
 _MAX_SCORE = 1.5
 # The farthest that a border moves in one level, in pixels.
@@ -46,7 +48,8 @@ _BLOCK_PIXELS = 3000
 _MIN_COUNT = 1e-3
 _MIN_VOTES = 1e-9
 
-# `edge_contrast` compares a border with lines this share of the objects' size away, or so many pixels.
+# `edge_contrast` compares a border with lines this share of the objects' size away, or so many
+# pixels.
 _COMPARISON_SHIFT = 1 / 80
 _MIN_COMPARISON_SHIFT = 3
 

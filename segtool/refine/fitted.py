@@ -1,4 +1,4 @@
-"""Load what training/ has fitted: the graph cut's weights, and the networks. Don't edit the files."""
+"""Load what training/ has fitted: the graph cut's weights, and the networks."""
 
 import json
 from collections.abc import Mapping, Sequence

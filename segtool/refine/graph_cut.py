@@ -32,7 +32,7 @@ _LOOK_ALIKE_PART_AREA = 0.05
 def graph_cut(
     superpixels: Superpixels, counts: Floats, learner_scores: Floats, settings: Settings
 ) -> Floats:
-    """Return (classes, n) log-odds, from the scribbled pixels and a learner's scores in that shape."""
+    """Return (classes, n) log-odds, from stroke counts and a learner's scores in that shape."""
     cues = Cues(superpixels, counts, learner_scores, WEIGHTS, Solvers(superpixels.graph))
     surrounding = surrounding_chances(cues)
     *_, scores = cut_rounds(cues, surrounding, settings["refine.smoothness"])

@@ -16,7 +16,8 @@ _HISTOGRAM_RANGE = 3
 # Past this, an intensity is an outlier, such as bone beside soft tissue; likewise a residual.
 _MAX_INTENSITY = 5
 _MAX_RESIDUAL = 3
-# Added to a bin's share of the fullest bin before the logarithm, which is then divided by the scale.
+# Added to a bin's share of the fullest bin before the logarithm, which is then divided by the
+# scale.
 _MIN_FREQUENCY = 0.01
 _LIKELIHOOD_SCALE = 4
 # In object sizes: the reach of a class's local mean, and of the guided filter.
@@ -61,7 +62,7 @@ class IntensityModel:
         self.edges = np.sqrt(np.hypot(down, across) / 2)
 
     def likelihood(self, members: Floats) -> Floats:
-        """Return how common each voxel's intensity is in each class, alone and beside the others."""
+        """Return how common each voxel's intensity is in each class, and beside the others."""
         smoothing = np.exp(-((np.arange(_BINS) - np.arange(_BINS)[:, None]) ** 2))
         total = np.zeros((len(members), self._bins.shape[1]), np.float32)
         for bins, weight in zip(self._bins, self._weights, strict=True):
@@ -75,7 +76,7 @@ class IntensityModel:
         return total.reshape(members.shape)
 
     def local_cues(self, previous: Floats, filters: VolumeFilters) -> list[Floats]:
-        """Return each class's residual, that of its rivals, and `previous` after a guided filter."""
+        """Return each class's residual, its rivals', and `previous` after a guided filter."""
         residuals = self._residuals(previous, filters)
         guide = self._intensities[:1]
         guide_and_square = np.concatenate([guide, guide**2])

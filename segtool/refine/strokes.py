@@ -15,7 +15,8 @@ from segtool.core.resample import pooled
 CLICK_LENGTH = 0.06
 # or below this ratio of length to width, as with a large brush or two clicks that touch.
 _CLICK_ASPECT = 4
-# A click is a correction if it has less than this share of the length of its class's longest stroke.
+# A click is a correction if it has less than this share of the length of its class's longest
+# stroke.
 _CORRECTION_LENGTH = 0.5
 # A stroke is long from this share of the image's side. With none that long, the user only clicks.
 _LONG_STROKE = 0.12
@@ -52,7 +53,7 @@ class Strokes:
         return self._longest >= _LONG_STROKE
 
     def without_corrections(self, click_length: float = CLICK_LENGTH) -> Prompts:
-        """Return the prompts without the clicks that stand beside a longer stroke of their class."""
+        """Return the prompts without the clicks beside a longer stroke of their class."""
         is_click = (self._lengths < click_length) | self._is_stubby
         is_short = self._lengths < _CORRECTION_LENGTH * self._longest[self._classes]
         corrections = self._cells[is_click & is_short]

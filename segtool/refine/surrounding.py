@@ -16,7 +16,7 @@ _MIN_EXTENT = 0.05
 
 
 def surrounding_chances(cues: Cues) -> Floats:
-    """Return (classes, 1), high for a class that would take the frame and has widespread strokes."""
+    """Return (classes, 1), high for a class with much of the frame and widespread strokes."""
     weights = cues.weights
     frame = cues.superpixels.frame.sum(axis=0)
     probabilities = softmax(

@@ -21,9 +21,11 @@ _MIN_CONTRAST_TO_SPREAD = 4
 _MIN_RUN = 4
 # As shares of a run's contrast: how far a pixel may be from the run's colour and still match it,
 _COLOUR_TOLERANCE = 1 / 2
-# and the contrast that is enough where a stroke grazes a superpixel that is mostly the thing itself.
+# and the contrast that is enough where a stroke grazes a superpixel that is mostly the thing
+# itself.
 _GRAZING_CONTRAST = 1 / 3
-# These bound the time: the runs that are followed, and the pixels sampled from each class's strokes.
+# These bound the time: the runs that are followed, and the pixels sampled from each class's
+# strokes.
 _MAX_RUNS = 8
 _MAX_SAMPLES = 5000
 
@@ -70,7 +72,7 @@ class ThinStrokes:
         return grown
 
     def _narrow_matches(self, run: _Run, rows: slice) -> Ints:
-        """Return the pixels in some rows that have a run's colour, and lie in no wide area of it."""
+        """Return the pixels in some rows that have a run's colour, but in no wide area."""
         image = self.features.image
         levels = self.features.pyramid[0]
         is_free = np.isin(self.prompts.scribbles[rows], (0, run.class_index + 1))

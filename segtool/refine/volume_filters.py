@@ -28,7 +28,7 @@ class VolumeFilters:
     """Takes (rows, Z, H, W) arrays, where Z leads through the drawn planes.
 
     Attributes:
-        drawn_weight: (Z, 1, 1), 1 on a plane that is well drawn on, and 0 on one that is not at all.
+        drawn_weight: (Z, 1, 1), 1 on a plane that is well drawn on, and 0 on one with no stroke.
         plane_distance: Likewise, rising to 1 away from the drawn planes.
         is_beyond: Likewise, 1 where the drawn planes all lie on one side.
     """

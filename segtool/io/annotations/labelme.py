@@ -58,7 +58,7 @@ def read_labelme(
                 shapes.append(replace(shape, group=alone if group is None else str(group)))
         except (KeyError, TypeError, ValueError, OSError, Image.DecompressionBombError) as error:
             raise InputError(
-                f"{path}: shape {number} cannot be drawn ({error}); correct or delete it in labelme."
+                f"{path}: shape {number} cannot be drawn ({error}); fix or delete it in labelme."
             ) from error
     if image_shape is None:
         return annotation_of(path, shapes, None)

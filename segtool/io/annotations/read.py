@@ -21,7 +21,8 @@ from segtool.io.images.decoded import Decoded, full_scale, upright
 from segtool.io.images.read import decode
 
 _DARKEST_PAINT = 64  # Grey values below this are ids; nobody could see them to paint with.
-# In a soft trimap, a grey is at one of the three levels within this, which JPEG's noise stays under,
+# In a soft trimap, a grey is at one of the three levels within this, which JPEG's noise stays
+# under,
 _TRIMAP_NOISE = 24
 # and is marked within this of black or white.
 _TRIMAP_MARKED = 40
