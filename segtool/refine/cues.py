@@ -35,6 +35,8 @@ from segtool.refine.pairwise import across_borders, border_contrast, conductance
 from segtool.refine.solvers import ABSORBING, Solvers
 
 _UNREACHABLE = np.float32(np.inf)
+# In borders of average contrast. Photos stay below this, so the weights know nothing of more.
+_MAX_GEODESIC = 300
 
 
 class Cues:
@@ -72,7 +74,7 @@ class Cues:
             + weights.geodesic_distance * spatial_step
             + weights.geodesic_learner * learner_change
         )
-        geodesic = solvers.geodesic_distances(costs, self._stroke_starts)
+        geodesic = np.minimum(solvers.geodesic_distances(costs, self._stroke_starts), _MAX_GEODESIC)
         strokes = [examples_of(class_counts) for class_counts in counts]
         dissimilarity = nearest_squared_distances(appearance, strokes)
         self.extents = np.array([[positions[:, at].var(axis=1).sum() ** 0.5] for at in strokes])
