@@ -30,7 +30,8 @@ from training.perceptron import Rows, fit_network, some_rows
 from training.sets import Case
 from training.storing import origin, write_network
 
-HIDDEN = (48, 24)
+HIDDEN = (24, 12)
+MEMBERS = 4
 _PASSES = 2
 _CORRECTIONS = 5
 _ROWS_PER_CORRECTION = 250
@@ -179,7 +180,7 @@ def fit_correction(cases: list[Case], rng: Generator) -> Network:
     for _ in range(_PASSES):
         for case_rows in parallel_map(partial(rows_of, network=network), cases, rng):
             rows += case_rows
-        network = fit_network(rows, HIDDEN, rng)
+        network = fit_network(rows, HIDDEN, MEMBERS, rng)
     return network
 
 

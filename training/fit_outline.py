@@ -25,7 +25,8 @@ from training.perceptron import Rows, fit_network, some_rows
 from training.sets import Case
 from training.storing import origin, write_network
 
-HIDDEN = (48, 24)
+HIDDEN = (16, 8)
+MEMBERS = 4
 # The outlines that are drawn on each photo. A box leaves more to learn than a rough mask.
 _IS_BOX = (True, True, False)
 _ROWS_PER_EXAMPLE = 300
@@ -58,32 +59,31 @@ def example_of(item: tuple[Case, bool], rng: Generator) -> Example:
     return Example(superpixels, inside, is_box, targets, scored / max(shares[k].sum(), TINY))
 
 
-def rows_of(example: Example, rng: Generator, network: Network | None) -> list[Rows]:
-    """Return rows of each round that a network leads to. Without one, there is only the first."""
+def rows_of(example: Example, rng: Generator, network: Network | None, rounds: int) -> list[Rows]:
+    """Return rows of the first few rounds. The network runs all of them but the last."""
     outline = Outline(Distances(example.superpixels), example.inside, example.is_box)
     # A thin thing in a wide box must not outweigh the other examples.
     weights = example.weights / max(example.weights @ outline.coverage / 2, 1)
     interest = _OUTSIDE_INTEREST + np.maximum(outline.coverage, example.targets)
     probabilities = outline.coverage
     rows = []
-    for number in range(ROUNDS):
+    for number in range(rounds):
         cues = outline.cues(probabilities, number)
         all_rows = Rows(cues.T, example.targets, weights)
         rows.append(some_rows(all_rows, interest, _ROWS_PER_EXAMPLE, rng))
-        if network is None:
-            break
-        probabilities = sigmoid(outline.cut(network(cues), smoothness=1))
+        if number + 1 < rounds:
+            probabilities = sigmoid(outline.cut(network(cues), smoothness=1))
     return rows
 
 
 def fit_outline(cases: list[Case], rng: Generator) -> Network:
-    """Fit on the first round, and then again on all the rounds that this network leads to."""
+    """Fit on the first round, and then again with each further round that the network leads to."""
     items = [(case, is_box) for case in cases if case.truth.max() == 2 for is_box in _IS_BOX]
     examples = parallel_map(example_of, items, rng)
     network = None
-    for _ in range(ROUNDS):
-        rows = parallel_map(partial(rows_of, network=network), examples, rng)
-        network = fit_network([part for parts in rows for part in parts], HIDDEN, rng)
+    for rounds in range(1, ROUNDS + 1):
+        rows = parallel_map(partial(rows_of, network=network, rounds=rounds), examples, rng)
+        network = fit_network([part for parts in rows for part in parts], HIDDEN, MEMBERS, rng)
     return network
 
 

@@ -30,7 +30,8 @@ from training.parallel import parallel_map
 from training.perceptron import Rows, fit_network
 from training.storing import origin, write_network
 
-HIDDEN = (32, 16)
+HIDDEN = (24, 12)
+MEMBERS = 2  # Each more would slow every volume down.
 _VARIATIONS_PER_HEART = 24
 _PHANTOMS = 220
 _PHANTOM_WEIGHT = 0.5
@@ -122,7 +123,7 @@ def fit_voxels(examples: list[Example], rng: Generator) -> Network:
         rows += [each for _, each in results]
         iou = np.mean([*map(Example.iou, examples, probabilities)])
         print(f"Before round {number + 1}: IoU {iou:.3f}", flush=True)
-        network = fit_network(rows, HIDDEN, rng)
+        network = fit_network(rows, HIDDEN, MEMBERS, rng)
     return network
 
 

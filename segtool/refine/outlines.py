@@ -12,8 +12,8 @@ from segtool.core.scores import log_odds, sigmoid
 from segtool.learn.network import Network
 from segtool.refine.distances import Distances
 
-# A third round earns under 0.005 on boxes.
-ROUNDS = 2
+# On boxes, the second round earns about 0.02, and the third just over 0.005.
+ROUNDS = 3
 # The factor on the pairwise weights.
 _SMOOTHNESS = 2.0
 # Log-odds are cut off here, so that the neighbours can still overrule a superpixel.

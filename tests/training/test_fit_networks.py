@@ -32,7 +32,7 @@ def test_a_fitted_network_gives_the_odds_of_its_rows():
     cues = rng.normal(3, [0.5, 4], (5000, 2)).astype(np.float32)
     odds = 2 * (cues[:, 0] - 3) - np.abs(cues[:, 1] - 3) / 4
     rows = perceptron.Rows(cues, 1 / (1 + np.exp(-odds)), np.ones(5000))
-    assert np.abs(perceptron.fit_network([rows], (16, 8), rng)(cues.T) - odds).mean() < 0.25
+    assert np.abs(perceptron.fit_network([rows], (16, 8), 2, rng)(cues.T) - odds).mean() < 0.25
 
 
 @pytest.mark.parametrize("is_box", [True, False])
@@ -40,7 +40,7 @@ def test_the_shipped_outline_network_predicts_the_fitters_rows(is_box):
     rng = np.random.default_rng(0)
     network = network_for("outline")
     example = fit_outline.example_of((variations.plain(rng), is_box), rng)
-    cues, targets, weights = fit_outline.rows_of(example, rng, network)[-1]
+    cues, targets, weights = fit_outline.rows_of(example, rng, network, rounds=3)[-1]
     assert np.average((network(cues.T) > 0) == (targets > 0.5), weights=weights) > 0.9
 
 
@@ -58,7 +58,7 @@ def test_a_fitted_voxel_network_improves_on_the_graph_cut():
     starts = [example.voxels.start for example in examples]
     states = list(zip(examples, starts, strict=True))
     rows = [fit_voxels.rows_of_round(*state, 0, rng) for state in states]
-    network = perceptron.fit_network(rows, fit_voxels.HIDDEN, rng)
+    network = perceptron.fit_network(rows, fit_voxels.HIDDEN, 1, rng)
     after = [fit_voxels.play_round(state, rng, network, 1)[0] for state in states]
     before_iou = np.mean([*map(fit_voxels.Example.iou, examples, starts)])
     assert np.mean([*map(fit_voxels.Example.iou, examples, after)]) > before_iou + 0.02
