@@ -139,6 +139,7 @@ def scans(data: Path) -> None:
         "The network": replaced(
             "refine.voxels.Voxels.scores", lambda voxels, _: np.log(voxels.start)
         ),
+        "Its rounds 2 and 3": replaced("interactive.volumes.ROUNDS", 1),
         "The window": replaced("interactive.windows._MAX_SHARE", 0),
         "Stretching the contrast": replaced("interactive.context._NARROW_SPAN", 0),
     }

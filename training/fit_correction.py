@@ -19,8 +19,9 @@ from segtool.core.arrays import TINY, Array
 from segtool.core.prompts import slices_of
 from segtool.core.resample import covering, resize_ids
 from segtool.interactive.context import Window
-from segtool.interactive.corrections import box_around_objects, correction_problem
+from segtool.interactive.corrections import correction_problem
 from segtool.interactive.estimate import initial_estimate
+from segtool.interactive.windows import window_on_objects
 from segtool.learn.network import Network
 from segtool.refine.corrections import CorrectionProblem, corrected_scores, correction_cues
 from segtool.refine.fitted import NETWORKS_FOLDER, network_for
@@ -85,7 +86,8 @@ def example_of(case: Case, rng: Generator) -> Example:
     context, truth = users.window_of(case, prompts)
     estimate = initial_estimate(context)
     # The product's window also holds the corrections, which will lie in the true objects.
-    box = box_around_objects(estimate, replace(context, prompts=replace(prompts, scribbles=truth)))
+    with_truth = replace(context, prompts=replace(context.prompts, scribbles=truth))
+    box = window_on_objects(estimate, with_truth).box
     window_context = context.crop(Window(box))
     problem = correction_problem(estimate, box, context, window_context)
     truth = np.ascontiguousarray(truth[slices_of(box)])

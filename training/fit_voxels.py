@@ -1,4 +1,4 @@
-"""Fit the network that decides a volume's voxels, and write segtool/refine/networks/voxels.json.
+"""Fit the networks that decide a volume's voxels, and write them to segtool/refine/networks/.
 
 python -m training.fit_voxels DATA [--seed 0]
 """
@@ -18,9 +18,9 @@ from segtool.core.prompts import Prompts, slices_of
 from segtool.core.resample import resize_ids
 from segtool.core.scores import softmax
 from segtool.interactive.context import Context, features_for
-from segtool.interactive.estimate import stroke_scores
-from segtool.interactive.volumes import voxels_of
-from segtool.interactive.windows import region_of_interest
+from segtool.interactive.corrections import apply_corrections
+from segtool.interactive.estimate import initial_estimate
+from segtool.interactive.volumes import VoxelGrid
 from segtool.learn.network import Network
 from segtool.methods.defaults import image_settings
 from segtool.refine.fitted import NETWORKS_FOLDER
@@ -30,7 +30,7 @@ from training.parallel import parallel_map
 from training.perceptron import Rows, fit_network
 from training.storing import origin, write_network
 
-HIDDEN = (24, 12)
+HIDDEN = (32, 16)
 MEMBERS = 2  # Each more would slow every volume down.
 _VARIATIONS_PER_HEART = 24
 _PHANTOMS = 220
@@ -70,12 +70,10 @@ def example_of(stack: volumes.Stack) -> Example | None:
     image = Image(np.float32(stack.image[..., None]), tags=Tags(stack.spacing))
     context = Context.of(features_for(image, settings), prompts, settings)
     assert not context.turns  # The thickest slices are those of the first axis.
-    window = region_of_interest(context)
-    context = context.crop(window)
-    grid = voxels_of(context, stroke_scores(context))
-    shape = grid.in_volume_order(grid.cues.start).shape[1:]
-    truth = resize_ids(stack.truth[slices_of(window.box)], shape)
-    targets = grid.in_volume_order(np.equal.outer(ids, truth))
+    grid = VoxelGrid.of(apply_corrections(initial_estimate(context), context), context)
+    shape = grid.swapped(grid.cues.start).shape[1:]
+    truth = resize_ids(stack.truth[slices_of(grid.window.box)], shape)
+    targets = grid.swapped(np.equal.outer(ids, truth))
     return Example(grid.cues, targets, _PHANTOM_WEIGHT if stack.name == "phantom" else 1)
 
 
@@ -84,7 +82,7 @@ def made_up(heart: volumes.Stack | None, rng: Generator, data: Path) -> Example 
     return example_of(volumes.varied(heart, data, rng) if heart else volumes.phantom(rng))
 
 
-def rows_of_round(example: Example, previous: Array, number: int, rng: Generator) -> Rows:
+def rows_of_round(example: Example, previous: Array, rng: Generator) -> Rows:
     """Draw rows from the voxels that are in doubt, most of all from those that are wrong."""
     targets = example.targets
     cues, in_doubt = example.voxels.cues(previous)
@@ -98,33 +96,31 @@ def rows_of_round(example: Example, previous: Array, number: int, rng: Generator
     chance = np.minimum(_ROWS_PER_ROUND * interest / interest.sum(), 1)
     kept = rng.random(len(chance)) < chance
     drawn = in_doubt[kept]
-    return Rows(cues_at(cues, drawn, number).T, targets.take(drawn), (weights / chance)[kept])
+    return Rows(cues_at(cues, drawn).T, targets.take(drawn), (weights / chance)[kept])
 
 
 def play_round(
-    state: tuple[Example, Array], rng: Generator, network: Network | None, number: int
+    state: tuple[Example, Array], rng: Generator, network: Network | None
 ) -> tuple[Array, Rows]:
-    """Run the round before `number`, and return its probabilities and the rows that follow."""
+    """Run a round, if there is a network yet. Return its probabilities, and rows for the next."""
     example, probabilities = state
     if network is not None:
-        probabilities = softmax(example.voxels.round(network, probabilities, number - 1))
-    return probabilities, rows_of_round(example, probabilities, number, rng)
+        probabilities = softmax(example.voxels.round(network, probabilities))
+    return probabilities, rows_of_round(example, probabilities, rng)
 
 
-def fit_voxels(examples: list[Example], rng: Generator) -> Network:
-    """Add the rows of one round after another, each from the network that was fitted so far."""
-    network = None
+def fit_voxels(examples: list[Example], rng: Generator) -> list[Network]:
+    """Fit each round on what the rounds before it give."""
+    networks: list[Network] = []
     probabilities = [example.voxels.start for example in examples]
-    rows: list[Rows] = []
-    for number in range(ROUNDS):
-        states = list(zip(examples, probabilities, strict=True))
-        results = parallel_map(partial(play_round, network=network, number=number), states, rng)
-        probabilities = [each for each, _ in results]
-        rows += [each for _, each in results]
+    for number in range(1, ROUNDS + 1):
+        play = partial(play_round, network=networks[-1] if networks else None)
+        results = parallel_map(play, list(zip(examples, probabilities, strict=True)), rng)
+        probabilities, rows = zip(*results, strict=True)
         iou = np.mean([*map(Example.iou, examples, probabilities)])
-        print(f"Before round {number + 1}: IoU {iou:.3f}", flush=True)
-        network = fit_network(rows, HIDDEN, MEMBERS, rng)
-    return network
+        print(f"Before round {number}: IoU {iou:.3f}", flush=True)
+        networks.append(fit_network(rows, HIDDEN, MEMBERS, rng))
+    return networks
 
 
 if __name__ == "__main__":
@@ -139,5 +135,6 @@ if __name__ == "__main__":
     hearts = volumes.hearts(given.data, held_out=False)
     bases = hearts * _VARIATIONS_PER_HEART + [None] * _PHANTOMS
     examples = parallel_map(partial(made_up, data=given.data), bases, rng)
-    network = fit_voxels([*filter(None, [*examples, *map(example_of, hearts)])], rng)
-    write_network(NETWORKS_FOLDER / "voxels.json", network, made_by)
+    networks = fit_voxels([*filter(None, [*examples, *map(example_of, hearts)])], rng)
+    for number, network in enumerate(networks, 1):
+        write_network(NETWORKS_FOLDER / f"voxels-{number}.json", network, made_by)

@@ -92,12 +92,13 @@ class Context:
         features = self.features.crop(window.box)
         return replace(self, features=features, prompts=prompts, initial=initial, sides=sides)
 
-    def initial_with_sides(self) -> Prompts:
-        """Return the initial prompts, with the strokes that stand in for those outside a window."""
+    def with_sides(self, prompts: Prompts) -> Prompts:
+        """Add the strokes that stand in for those outside a window."""
         if self.sides is None:
-            return self.initial
-        scribbles = np.where(self.initial.scribbles > 0, self.initial.scribbles, self.sides)
-        return replace(self.initial, scribbles=scribbles)
+            return prompts
+        return replace(
+            prompts, scribbles=np.where(prompts.scribbles > 0, prompts.scribbles, self.sides)
+        )
 
     def corrections(self) -> Prompts | None:
         """Return the strokes that are not initial strokes, if there are any."""
@@ -134,9 +135,7 @@ def _initial_prompts(prompts: Prompts, settings: Settings) -> Prompts:
     """Return the prompts without the corrections."""
     if prompts.rough is None and prompts.scribbles.any():
         strokes = Strokes(prompts)
-        initial = strokes.without_corrections(
-            CLICK_LENGTH if settings.pretrained is None else _SAM_CLICK_LENGTH
-        )
+        initial = strokes.without_corrections(_click_length(prompts, settings))
         if prompts.box is None:
             return initial
         # Beside a box, strokes are initial if they would do alone, or tell its objects apart.
@@ -144,6 +143,13 @@ def _initial_prompts(prompts: Prompts, settings: Settings) -> Prompts:
         if strokes.has_long_stroke().sum() >= 2 or scribbled_objects.sum() >= 2:
             return initial
     return replace(prompts, scribbles=np.zeros_like(prompts.scribbles))
+
+
+def _click_length(prompts: Prompts, settings: Settings) -> float:
+    """In a volume only round strokes are clicks, since an object's last slices have short ones."""
+    if prompts.scribbles.ndim == 3:
+        return 0
+    return CLICK_LENGTH if settings.pretrained is None else _SAM_CLICK_LENGTH
 
 
 def _lies_on_edges(rough: Array, features: ImageFeatures) -> bool:

@@ -10,7 +10,7 @@ from segtool.core.resample import pooled, resize_ids
 from segtool.features.superpixels import Superpixels
 from segtool.interactive.context import Context, Window
 from segtool.interactive.estimate import Estimate, Patch
-from segtool.interactive.windows import bounds_of_objects, bounds_of_points, box_around
+from segtool.interactive.windows import bounds_of_points, box_around, window_on_objects
 from segtool.refine.corrections import CorrectionProblem, corrected_scores
 from segtool.refine.distances import distances_of
 from segtool.refine.fitted import network_for
@@ -53,15 +53,6 @@ def correction_problem(
     return CorrectionProblem(distances, superpixels.means(planes), initial, corrections)
 
 
-def box_around_objects(estimate: Estimate, context: Context) -> Box:
-    """Return the window on the estimate's objects and their strokes, to divide it more finely."""
-    superpixels = context.features.superpixels()
-    labels = _labels_on_superpixels(estimate, context)
-    surrounding = superpixels.frame_class(labels)
-    objects = (labels != surrounding)[superpixels.ids]
-    return box_around(bounds_of_objects(objects, surrounding, context), context)
-
-
 def _contradicting_pixels(estimate: Estimate, context: Context) -> Array:
     """Return the flat positions of corrections on another class, at the estimate's resolution."""
     corrections = context.corrections()
@@ -75,7 +66,7 @@ def _contradicting_pixels(estimate: Estimate, context: Context) -> Array:
 def _boxes_to_correct(estimate: Estimate, contradicting: Array, context: Context) -> list[Box]:
     """Return one window on all objects or, if it cannot show their detail, one for each group."""
     if estimate.exact is None or _fits_superpixels(estimate, context):
-        return [box_around_objects(estimate, context)]
+        return [window_on_objects(estimate, context).box]
     marked = np.zeros(context.features.image.shape, bool)
     marked.flat[contradicting] = True
     grid = pooled(marked, _GROUP_PIXELS)
@@ -89,14 +80,8 @@ def _boxes_to_correct(estimate: Estimate, contradicting: Array, context: Context
 def _fits_superpixels(estimate: Estimate, context: Context) -> bool:
     superpixels = context.features.superpixels()
     labels = resize_ids(estimate.labels(), superpixels.ids.shape).ravel()
-    is_kept = _labels_on_superpixels(estimate, context)[superpixels.ids].ravel() == labels
+    is_kept = estimate.labels_on_superpixels(context.features)[superpixels.ids].ravel() == labels
     return bool((np.bincount(labels, is_kept) >= _MIN_KEPT_SHARE * np.bincount(labels)).all())
-
-
-def _labels_on_superpixels(estimate: Estimate, context: Context) -> Array:
-    features = context.features
-    planes = estimate.scores_in(features.whole_box, features.image.shape, features.working_shape)
-    return np.asarray(features.superpixels().means(planes).argmax(axis=0))
 
 
 def _areas_of(strokes: Prompts, superpixels: Superpixels) -> Floats:

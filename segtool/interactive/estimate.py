@@ -57,6 +57,26 @@ class Estimate:
         """Return the class indices, at the finest size that it has."""
         return first_largest(self.scores) if self.exact is None else self.exact
 
+    def labels_on_superpixels(self, features: ImageFeatures) -> Array:
+        """Return the class index of each superpixel of the image."""
+        planes = self.scores_in(features.whole_box, features.image.shape, features.working_shape)
+        return np.asarray(features.superpixels().means(planes).argmax(axis=0))
+
+    def patched_scores(self, image_shape: tuple[int, ...]) -> Floats:
+        """Return the log-odds with the patches written into them, at their own size."""
+        scores = self.scores.copy() if self.patches else self.scores
+        for patch in self.patches:
+            sides = zip(slices_of(patch.box), image_shape, scores.shape[1:], strict=True)
+            ends = [
+                covering(np.array([at.start, at.stop - 1]), full, small)
+                for at, full, small in sides
+            ]
+            planes = scores[:, *(slice(first, last + 1) for first, last in ends)]
+            reach = resize_ids(patch.reach, planes.shape[1:])
+            for plane, patched in zip(planes, patch.scores, strict=True):
+                np.copyto(plane, resize_ids(patched, plane.shape), where=reach)
+        return scores
+
     def scores_in(self, box: Box, image_shape: tuple[int, ...], shape: tuple[int, ...]) -> Floats:
         """Return the log-odds in a box of the image, as planes of some shape."""
         if self.exact is not None:
@@ -72,18 +92,13 @@ class Estimate:
 
 
 def initial_estimate(context: Context) -> Estimate:
-    """Add up the evidence of the initial strokes and any outline, and let a model improve it."""
+    """Add up the evidence of the initial strokes and any outline, and of SAM."""
     prompts = context.prompts
     features = context.features
     if prompts.rough is not None and prompts.is_exact:
         small = resize_ids(prompts.rough, features.working_shape)
         return Estimate(_odds_of_mask(small, len(prompts.classes)), exact=prompts.rough)
     evidence = stroke_scores(context) + outline_scores(context)
-    if features.image.is_volume:
-        from segtool.interactive.volumes import voxels_of  # Images need none of it.
-
-        voxels = voxels_of(context, evidence)
-        return Estimate(voxels.in_volume_order(voxels.cues.scores(network_for("voxels"))))
     scores: Floats = evidence.take(features.superpixels().ids, axis=1)
     if (name := context.settings.pretrained) is not None:
         from segtool.pretrained.fusion import add_sam  # Slow to import.
@@ -99,7 +114,7 @@ def stroke_scores(context: Context) -> Floats:
     scores = np.zeros((len(prompts.classes), superpixels.count), np.float32)
     if prompts.is_outlined() and not prompts.scribbles.any():
         return scores
-    strokes = context.initial_with_sides().scribbles_alone()
+    strokes = context.with_sides(prompts).scribbles_alone()
     rows = [prompts.classes.ids.index(class_id) for class_id in strokes.classes.ids]
     scores[:] = _IMPOSSIBLE  # A class with no stroke here lies wholly on something thin.
     scores[rows] = _cut_from(strokes, context) if len(rows) > 1 else 0

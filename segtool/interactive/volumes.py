@@ -1,16 +1,20 @@
-"""Bring a volume's window to the grid on which its voxels are decided."""
+"""Decide a volume's voxels in the window on its objects, on a grid that is finer than the whole's."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from segtool.core.arrays import Array, Floats
-from segtool.core.prompts import Prompts
-from segtool.core.resample import resize_plane, volume_within
+from segtool.core.prompts import Box, Prompts
+from segtool.core.resample import volume_within
 from segtool.features.colour import colour_planes
-from segtool.interactive.context import Context
-from segtool.refine.voxels import Voxels
+from segtool.interactive.context import Context, Window
+from segtool.interactive.estimate import Estimate
+from segtool.interactive.windows import window_on_objects
+from segtool.refine.fitted import network_for
+from segtool.refine.voxels import ROUNDS, Voxels
 
 # Voxels times classes. It bounds the memory of the cues, at about 400 MiB.
 _MAX_VALUES = 2_500_000
@@ -20,40 +24,67 @@ _STROKE_SAMPLES = 5000
 
 @dataclass(frozen=True)
 class VoxelGrid:
-    """The cues of a window. Their Z is the volume's `axis`, through the drawn planes."""
+    """The window on a volume's objects, and the cues there.
 
+    Attributes:
+        axis: The volume's axis that leads through the drawn planes. The cues have it first.
+    """
+
+    window: Window
     cues: Voxels
     axis: int
 
-    def in_volume_order(self, rows: Array) -> Array:
-        """Swap the axes of (rows, Z, H, W), from the cues' order to the volume's or back."""
+    @classmethod
+    def of(cls, estimate: Estimate, context: Context) -> "VoxelGrid":
+        """Return the grid of a corrected estimate. The cues take all strokes, of any length."""
+        volume_shape = context.features.image.shape
+        estimate = Estimate(estimate.patched_scores(volume_shape))
+        window = window_on_objects(estimate, context)
+        assert window.surrounding is not None
+        context = context.crop(window)
+        image = context.features.image
+        class_count = len(estimate.scores)
+        voxel_count = min(math.prod(context.features.working_shape), _MAX_VALUES // class_count)
+        shape = volume_within(image.shape, image.spacing, voxel_count)
+        scores = _interpolated(estimate.scores, window.box, volume_shape, shape)
+        colours = colour_planes(context.features.levels_at(shape))
+
+        strokes = context.prompts
+        if not strokes.counts().all():  # The surrounding class was drawn only outside the window.
+            strokes = context.with_sides(strokes)
+        cells = np.arange(math.prod(shape)).reshape(shape)
+        scribbled = strokes.counts_in(cells, cells.size).reshape(scores.shape) > 0
+
+        axis = _axis_through_drawn_planes(context.prompts)
+        spacing = image.spacing * image.shape / shape
+        spacing[[0, axis]] = spacing[[axis, 0]]
+        colours = colours.swapaxes(1, axis + 1).copy()
+        scribbled = scribbled.swapaxes(1, axis + 1).copy()
+        scores = scores.swapaxes(1, axis + 1).copy()
+        return cls(window, Voxels(colours, scribbled, scores, window.surrounding, spacing), axis)
+
+    def scores(self) -> Floats:
+        """Return the voxels' log-odds, with the volume's own order of axes."""
+        networks = [network_for(f"voxels-{number}") for number in range(1, ROUNDS + 1)]
+        return self.swapped(self.cues.scores(networks))
+
+    def swapped(self, rows: Array) -> Array:
+        """Bring (rows, Z, H, W) from the cues' order of axes to the volume's, or back."""
         return rows.swapaxes(1, self.axis + 1)
 
 
-def voxels_of(context: Context, supervoxel_scores: Floats) -> VoxelGrid:
-    """Return the voxels' cues, from the graph cut's (classes, n) log-odds."""
-    features = context.features
-    image = features.image
-    supervoxels = features.superpixels()
-    voxel_count = min(math.prod(features.working_shape), _MAX_VALUES // len(supervoxel_scores))
-    shape = volume_within(image.shape, image.spacing, voxel_count)
-    scores = np.array([resize_plane(row[supervoxels.ids], shape) for row in supervoxel_scores])
-    colours = colour_planes(features.levels_at(shape))
-
-    strokes = context.initial
-    if not strokes.counts().all():  # The surrounding class was drawn only outside the window.
-        strokes = context.initial_with_sides()
-    cells = np.arange(math.prod(shape)).reshape(shape)
-    scribbled = strokes.counts_in(cells, cells.size).reshape(scores.shape) > 0
-
-    axis = _axis_through_drawn_planes(context.initial)
-    spacing = image.spacing * image.shape / shape
-    spacing[[0, axis]] = spacing[[axis, 0]]
-    colours = colours.swapaxes(1, axis + 1).copy()
-    scribbled = scribbled.swapaxes(1, axis + 1).copy()
-    scores = scores.swapaxes(1, axis + 1).copy()
-    surrounding = supervoxels.frame_class(supervoxel_scores.argmax(axis=0))
-    return VoxelGrid(Voxels(colours, scribbled, scores, surrounding, spacing), axis)
+def _interpolated(
+    scores: Floats, box: Box, volume_shape: tuple[int, ...], shape: tuple[int, ...]
+) -> Floats:
+    """Return the scores in a box of the volume, at some shape."""
+    start, stop = np.reshape(box, (2, 3))[:, ::-1] * scores.shape[1:] / volume_shape
+    steps = (stop - start) / shape
+    offset = start + steps / 2 - 0.5
+    planes = [
+        ndimage.affine_transform(plane, np.diag(steps), offset, shape, order=1, mode="nearest")
+        for plane in scores
+    ]
+    return np.array(planes)
 
 
 def _axis_through_drawn_planes(prompts: Prompts) -> int:

@@ -9,7 +9,7 @@ from segtool.core.prediction import Prediction
 from segtool.core.prompts import Box, slices_of, with_scribbles
 from segtool.core.resample import pooled
 from segtool.interactive.context import Context, Window
-from segtool.interactive.estimate import stroke_scores
+from segtool.interactive.estimate import Estimate
 
 # The margin on each side of the objects, as a share of their size. A volume's costs far more.
 _MARGIN = 0.25
@@ -24,7 +24,7 @@ _GRID_SIDE = 1000
 
 
 def region_of_interest(context: Context) -> Window:
-    """Return the window around what is known of the objects, or else the whole image."""
+    """Return the window around a box or a rough mask, or else the whole image."""
     prompts = context.prompts
     is_object = prompts.classes.objects()
     surrounding = int(is_object.argmin())
@@ -32,15 +32,18 @@ def region_of_interest(context: Context) -> Window:
     if prompts.box is not None and not is_object.all():
         bounds = np.array(prompts.box)
     elif prompts.rough is not None and not is_object.all():
-        bounds = bounds_of_objects(is_object[prompts.rough], surrounding, context)
-    elif context.features.image.is_volume:
-        # Objects fill little of a volume, so a graph cut on the whole finds them first.
-        supervoxels = context.features.superpixels()
-        labels = stroke_scores(context).argmax(axis=0)
-        surrounding = supervoxels.frame_class(labels)
-        bounds = bounds_of_objects((labels != surrounding)[supervoxels.ids], surrounding, context)
+        bounds = _bounds_of_objects(is_object[prompts.rough], surrounding, context)
     max_share = None if context.settings.pretrained is None else _MAX_SHARE_WITH_SAM
     return Window(box_around(bounds, context, max_share), surrounding)
+
+
+def window_on_objects(estimate: Estimate, context: Context) -> Window:
+    """Return the window around an estimate's objects and their strokes."""
+    superpixels = context.features.superpixels()
+    labels = estimate.labels_on_superpixels(context.features)
+    surrounding = superpixels.frame_class(labels)
+    bounds = _bounds_of_objects((labels != surrounding)[superpixels.ids], surrounding, context)
+    return Window(box_around(bounds, context), surrounding)
 
 
 def box_around(bounds: Array | None, context: Context, max_share: float | None = None) -> Box:
@@ -67,7 +70,7 @@ def box_around(bounds: Array | None, context: Context, max_share: float | None =
     return tuple(np.append(start, stop).astype(int).tolist())
 
 
-def bounds_of_objects(objects: Bools, surrounding: int, context: Context) -> Array | None:
+def _bounds_of_objects(objects: Bools, surrounding: int, context: Context) -> Array | None:
     """Return the bounds of a map of objects, of any size, together with the strokes on objects."""
     scribbles = context.prompts.scribbles
     corners = []

@@ -24,6 +24,8 @@ _COLOUR_TOLERANCE = 1 / 2
 # and the contrast that is enough where a stroke grazes a superpixel that is mostly the thing
 # itself.
 _GRAZING_CONTRAST = 1 / 3
+# In a volume, a class is thin only if this share of its strokes is.
+_MIN_THIN_SHARE = 0.7
 # These bound the time: the runs that are followed, and the pixels sampled from each class's
 # strokes.
 _MAX_RUNS = 8
@@ -128,6 +130,9 @@ def find_thin_strokes(features: ImageFeatures, prompts: Prompts) -> ThinStrokes 
                 has_colour = deviations.mean(axis=1) < _COLOUR_TOLERANCE * run.contrast
                 crossed[k] |= has_colour & (contrast[k] > _GRAZING_CONTRAST * run.contrast)
                 runs.append(run)
+    if features.image.is_volume:  # A wall in a scan is thin in places, and its colour leads astray.
+        crossed[(counts * crossed).sum(axis=1) < _MIN_THIN_SHARE * counts.sum(axis=1)] = False
+        runs = [run for run in runs if crossed[run.class_index].any()]
     runs.sort(key=lambda run: -run.length)
     return ThinStrokes(features, prompts, crossed, runs[:_MAX_RUNS]) if runs else None
 

@@ -6,6 +6,8 @@ probabilities around it and on the drawn planes, and a small network weighs thes
 classes alike.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from segtool.core.arrays import TINY, Array, Bools, Floats, Ints
@@ -16,8 +18,8 @@ from segtool.refine.intensity import IntensityModel
 from segtool.refine.unary import HARD_CONSTRAINT
 from segtool.refine.volume_filters import VolumeFilters
 
-# A further round earns under 0.005.
-ROUNDS = 3
+# Each has a network of its own.
+ROUNDS = 4
 # The network decides a voxel unless, in the widest blur, a class's probability is this near to 0 or
 # 1 and within twice as much of the voxel's own. The others get the log-odds below.
 _DOUBT = 0.01
@@ -74,22 +76,22 @@ class Voxels:
         ]
         self._fixed_cues = [np.broadcast_to(cue, scores.shape).ravel() for cue in cues]
 
-    def scores(self, network: Network) -> Floats:
-        """Return the log-odds after all rounds."""
+    def scores(self, networks: Sequence[Network]) -> Floats:
+        """Return the log-odds after a round with each network."""
         probabilities = self.start
-        for number in range(ROUNDS):
-            scores = self.round(network, probabilities, number)
+        for network in networks:
+            scores = self.round(network, probabilities)
             probabilities = softmax(scores)
         return scores
 
-    def round(self, network: Network, previous: Floats, number: int) -> Floats:
-        """Return the log-odds of round `number`, given the probabilities of the round before."""
+    def round(self, network: Network, previous: Floats) -> Floats:
+        """Return one round's log-odds, given the probabilities of the round before."""
         cues, in_doubt = self.cues(previous)
         odds = np.where(previous > 0.5, _SURE_ODDS, -_SURE_ODDS).ravel()
 
         def decide(start: int) -> None:
             block = in_doubt[start : start + _BLOCK_VOXELS]
-            odds[block] = network(cues_at(cues, block, number))
+            odds[block] = network(cues_at(cues, block))
 
         in_parallel(decide, range(0, len(in_doubt), _BLOCK_VOXELS))
         return np.asarray(odds.reshape(previous.shape) + HARD_CONSTRAINT * self._scribbled)
@@ -134,7 +136,6 @@ class Voxels:
         return [likelihood, blurred, *self._intensity.local_cues(previous, filters)]
 
 
-def cues_at(cues: list[Array], positions: Ints, number: int) -> Floats:
-    """Return the network's (cues, positions) input in round `number`."""
-    rounds = [np.full(len(positions), number == other) for other in range(ROUNDS)]
-    return np.array([*(cue.take(positions) for cue in cues), *rounds], np.float32)
+def cues_at(cues: list[Array], positions: Ints) -> Floats:
+    """Return a network's (cues, positions) input."""
+    return np.array([cue.take(positions) for cue in cues], np.float32)

@@ -57,8 +57,8 @@ def test_a_fitted_voxel_network_improves_on_the_graph_cut():
     examples = [*filter(None, (fit_voxels.example_of(volumes.phantom(rng)) for _ in range(3)))]
     starts = [example.voxels.start for example in examples]
     states = list(zip(examples, starts, strict=True))
-    rows = [fit_voxels.rows_of_round(*state, 0, rng) for state in states]
+    rows = [fit_voxels.rows_of_round(*state, rng) for state in states]
     network = perceptron.fit_network(rows, fit_voxels.HIDDEN, 1, rng)
-    after = [fit_voxels.play_round(state, rng, network, 1)[0] for state in states]
+    after = [fit_voxels.play_round(state, rng, network)[0] for state in states]
     before_iou = np.mean([*map(fit_voxels.Example.iou, examples, starts)])
     assert np.mean([*map(fit_voxels.Example.iou, examples, after)]) > before_iou + 0.02
