@@ -107,7 +107,7 @@ def outlines(data: Path) -> None:
             "refine.outlines.Outline.object_odds",
             lambda outline, _, smoothness: outline.cut(4 * outline.coverage - 2, smoothness),
         ),
-        "Box: rounds 2 and 3": replaced("refine.outlines.ROUNDS", 1),
+        "Box: rounds 2 and 3": replaced("refine.outlines.BOX_ROUNDS", 1),
         "Box: the window": replaced("interactive.windows._MAX_SHARE", 0),
     }
     print_ablation(tasks.from_box, groups, rows)

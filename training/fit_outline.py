@@ -18,7 +18,7 @@ from segtool.interactive.estimate import filled_outline
 from segtool.learn.network import Network
 from segtool.refine.distances import Distances
 from segtool.refine.fitted import NETWORKS_FOLDER
-from segtool.refine.outlines import ROUNDS, Outline
+from segtool.refine.outlines import BOX_ROUNDS, Outline
 from training import users
 from training.parallel import parallel_map
 from training.perceptron import Rows, fit_network, some_rows
@@ -28,7 +28,7 @@ from training.storing import origin, write_network
 HIDDEN = (16, 8)
 MEMBERS = 4
 # The outlines that are drawn on each photo. A box leaves more to learn than a rough mask.
-_IS_BOX = (True, True, False)
+_IS_BOX = (True, True, True, False, False)
 _ROWS_PER_EXAMPLE = 300
 # Superpixels outside both the outline and the object are drawn at this rate, beside 1 for others.
 _OUTSIDE_INTEREST = 0.2
@@ -66,6 +66,7 @@ def rows_of(example: Example, rng: Generator, network: Network | None, rounds: i
     weights = example.weights / max(example.weights @ outline.coverage / 2, 1)
     interest = _OUTSIDE_INTEREST + np.maximum(outline.coverage, example.targets)
     probabilities = outline.coverage
+    rounds = min(rounds, outline.rounds)
     rows = []
     for number in range(rounds):
         cues = outline.cues(probabilities, number)
@@ -81,7 +82,7 @@ def fit_outline(cases: list[Case], rng: Generator) -> Network:
     items = [(case, is_box) for case in cases if case.truth.max() == 2 for is_box in _IS_BOX]
     examples = parallel_map(example_of, items, rng)
     network = None
-    for rounds in range(1, ROUNDS + 1):
+    for rounds in range(1, BOX_ROUNDS + 1):
         rows = parallel_map(partial(rows_of, network=network, rounds=rounds), examples, rng)
         network = fit_network([part for parts in rows for part in parts], HIDDEN, MEMBERS, rng)
     return network

@@ -12,8 +12,9 @@ from segtool.core.scores import log_odds, sigmoid
 from segtool.learn.network import Network
 from segtool.refine.distances import Distances
 
-# On boxes, the second round earns about 0.02, and the third just over 0.005.
-ROUNDS = 3
+# On boxes, the second round earns about 0.02, and the third just over 0.005. A rough
+# mask needs only one.
+BOX_ROUNDS = 3
 # The factor on the pairwise weights.
 _SMOOTHNESS = 2.0
 # Log-odds are cut off here, so that the neighbours can still overrule a superpixel.
@@ -46,6 +47,7 @@ class Outline:
     def __init__(self, distances: Distances, inside: Bools, is_box: bool) -> None:
         """`inside` is the outline, filled, at the working size."""
         superpixels = distances.superpixels
+        self.rounds = BOX_ROUNDS if is_box else 1
         self._distances = distances
         self.coverage, depth = superpixels.means(np.array([inside, _depth_in(inside)]))
         areas_inside = superpixels.areas * self.coverage
@@ -79,7 +81,7 @@ class Outline:
     def object_odds(self, network: Network, smoothness: float) -> Floats:
         """Return (n,) log-odds of the object."""
         probabilities = self.coverage
-        for number in range(ROUNDS):
+        for number in range(self.rounds):
             odds = self.cut(network(self.cues(probabilities, number)), smoothness)
             probabilities = sigmoid(odds)
         return odds
