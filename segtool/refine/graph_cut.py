@@ -56,12 +56,18 @@ def cut_rounds(cues: Cues, surrounding: Floats, smoothness: float) -> Iterator[F
 
 
 def _without_unmarked_parts(scores: Floats, cues: Cues, surrounding: Floats) -> Floats:
-    """Give each part with no stroke to its second-best class."""
+    """Give each separate object with no stroke to its second-best class.
+
+    Nobody draws in holes. So the surrounding class keeps its parts, and so does one amid objects.
+    """
+    graph = cues.superpixels.graph
     labels = scores.argmax(axis=0)
     winners = labels, np.arange(len(labels))
-    # The surrounding class also shows through holes, where nobody draws.
-    anchors = (cues.counts[winners] > 0) | (surrounding[labels, 0] > 0.5)
-    is_kept = cues.superpixels.graph.attached(labels, anchors)
+    is_surrounding = surrounding[labels, 0] > 0.5
+    is_outside = (labels == surrounding.argmax()) | (cues.superpixels.frame[0] > 0)
+    parts = graph.parts(labels)
+    is_kept = np.isin(parts, parts[(cues.counts[winners] > 0) | is_surrounding])
+    is_kept |= ~np.isin(parts, parts[graph.grown(is_outside)])
     second_best = np.partition(scores, -2, axis=0)[-2]
     scores = scores.copy()
     scores[winners] = np.where(is_kept, scores[winners], second_best - 1)
