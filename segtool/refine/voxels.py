@@ -18,7 +18,7 @@ from segtool.refine.intensity import IntensityModel
 from segtool.refine.unary import HARD_CONSTRAINT
 from segtool.refine.volume_filters import VolumeFilters
 
-# Each has a network of its own.
+# Each has a network of its own. One network for all rounds lost about 0.02 on hearts.
 ROUNDS = 4
 # The network decides a voxel unless, in the widest blur, a class's probability is this near to 0 or
 # 1 and within twice as much of the voxel's own. The others get the log-odds below.
