@@ -37,6 +37,8 @@ from segtool.methods.rows import row_probabilities
 if TYPE_CHECKING:
     from segtool.classifier.model import PixelClassifier
 
+_USUAL_BANDS = 4  # A last axis of up to this length holds bands, however small the image is.
+
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
@@ -104,8 +106,7 @@ class Model:
         """
         bands = self._classifier.feature_config.bands
         picked = np.array(self._read.bands, int) - 1
-        # Bands are picked only from an image that has several.
-        axes = _axes_of(image, max(bands, picked.max(initial=0) + 1))
+        axes = _axes_of(image, bands, max(self._read.bands, default=0))
         checked = _image_of(image, "The image", axes)
         if len(picked) and picked.max() < checked.bands:
             checked = replace(checked, pixels=checked.pixels[..., picked])
@@ -305,12 +306,13 @@ def _image_of(
     )
 
 
-def _axes_of(values: ArrayLike, bands: int) -> int:
+def _axes_of(values: ArrayLike, bands: int, last_band: int = 0) -> int:
     """Tell a volume without scribbles by the bands that it should have. No slice is very narrow."""
     shape = np.shape(values)
     if len(shape) != 3:
         return 3 if len(shape) == 4 else 2
-    return 3 if bands == 1 and shape[2] > max(min(min(shape[:2]) / 2, MAX_BANDS), 4) else 2
+    most_bands = max(min(min(shape[:2]) / 2, MAX_BANDS), _USUAL_BANDS, last_band)
+    return 3 if bands == 1 and shape[2] > most_bands else 2
 
 
 def _fitting(values: ArrayLike, image: Image, name: str) -> Array:

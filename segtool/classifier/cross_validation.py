@@ -29,8 +29,6 @@ _LANDMARKS = 150
 _COMPACT_ACCURACY_GAP = 0.12
 # or, in full masks, if half of each class goes on for so many pixels: half of a DINOv2 patch.
 _COMPACT_PIXELS = 7
-# From this score for another class, the strokes overrule a pseudo-label.
-_LOOK_ALIKE_SCORE = 0.85
 # Beside the pseudo-labels, one stroke sample in this many is learned from.
 _STROKE_STEP = 4
 # Under this mean squared error, colour alone is used.
@@ -113,8 +111,11 @@ class CrossValidation:
         of_masks = balanced_accuracy(np.concatenate(list(held_out_labels.values())), tested.labels)
         return of_masks > of_learner - _COMPACT_ACCURACY_GAP
 
-    def with_pseudo_labels(self) -> Samples:
-        """Return samples of masks and strokes, but not of the look-alikes that a mask left out."""
+    def with_pseudo_labels(self, overruling_score: float) -> Samples:
+        """Return samples of masks and strokes, but not of the look-alikes that a mask left out.
+
+        Those are told by a learner on the strokes alone, from this score for another class.
+        """
         strokes = self._data.strokes
         masks = self._data.pseudo_labelled
         if not self._data.held_out_labels:
@@ -122,7 +123,7 @@ class CrossValidation:
         hyperparameters = replace(THIN, patches=0.5)
         samples = self.feature_config(hyperparameters).samples(masks.raw)
         scores = self._quick_learner(strokes, hyperparameters)(samples)
-        is_overruled = (scores.max(axis=1) > _LOOK_ALIKE_SCORE) & (scores.argmax(1) != masks.labels)
+        is_overruled = (scores.max(axis=1) > overruling_score) & (scores.argmax(1) != masks.labels)
         some_strokes = strokes[np.arange(0, len(strokes.labels), _STROKE_STEP)]
         one_of_each_class = strokes[np.unique(strokes.labels, return_index=True)[1]]
         return Samples.joined([some_strokes, masks[~is_overruled], one_of_each_class])

@@ -25,6 +25,8 @@ from segtool.learn.labels import UNLABELLED
 from segtool.learn.scorers import Scorer
 from segtool.methods.fitting import Problem
 
+# From this score for another class, a learner on the strokes alone overrules a pseudo-label.
+_OVERRULING_SCORE = 0.85
 # The score that a class gains for each factor of e by which it is more common.
 _PRIOR_WEIGHT = 0.12
 # The classes' shares are counted on about so many samples, and this is added to each.
@@ -54,13 +56,14 @@ def train(
     unlabelled: Sequence[UnlabelledImage],
     settings: Settings,
     segmenter: Segmenter,
+    overruling_score: float = _OVERRULING_SCORE,
 ) -> TrainingResult:
     """Learn from images whose prompts share one ClassMap, and between them show all of it."""
     with serial_blas():
         data = TrainingSet(labelled, unlabelled, settings, segmenter)
         validation = CrossValidation(data, settings.seed)
         from_masks = validation.objects_are_compact()
-        samples = validation.with_pseudo_labels() if from_masks else data.strokes
+        samples = validation.with_pseudo_labels(overruling_score) if from_masks else data.strokes
 
         start = COMPACT if from_masks else THIN
         sigma = settings.values.get("graph.sigma")

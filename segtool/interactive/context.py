@@ -74,6 +74,8 @@ class Context:
         prompts = prompts.turned(turns)
         if prompts.rough is not None and not prompts.is_exact:
             prompts = replace(prompts, is_exact=_lies_on_edges(prompts.rough, features))
+        if prompts.is_exact and settings.pretrained is not None:  # SAM has no part in such a mask.
+            return cls.of(features, prompts, replace(settings, pretrained=None), level)
         thin = find_thin_strokes(features, prompts)
         if thin is not None:
             prompts = thin.other_prompts()

@@ -57,7 +57,9 @@ def add_look_alikes(
 
     image = _image_at(features, level)
     segmenter = partial(pseudo_labels, pipeline, settings)
-    trained = train([lambda: (image, examples)], [], _classifier_settings(settings), segmenter)
+    # The pseudo-labels call every look-alike background, so any doubt overrules them.
+    labelled = [lambda: (image, examples)]
+    trained = train(labelled, [], _classifier_settings(settings), segmenter, overruling_score=0)
     classified = trained.classifier.predict(image)
 
     surrounding = _frame_class(marked_labels)

@@ -23,9 +23,8 @@ def check_options(image: Image, prompts: Prompts, settings: Settings) -> None:
         report_no_effect(["--keep-unmarked-regions"], "--no-refine keeps every region anyway")
 
 
-def report_unused_options(context: Context) -> None:
+def report_unused_options(settings: Settings, context: Context) -> None:
     """Name the options whose stages these prompts give no work to."""
-    settings = context.settings
     prompts = context.prompts
     learns_look_alikes = settings.keep_unmarked_regions and shows_look_alikes(prompts)
     unused = [] if learns_look_alikes else learner_options(settings)

@@ -35,7 +35,7 @@ def _segment_marked_objects(
     features: ImageFeatures, prompts: Prompts, settings: Settings, level: int
 ) -> Prediction:
     context = Context.of(features, prompts, settings, level)
-    report_unused_options(context)
+    report_unused_options(settings, context)
     window = region_of_interest(context)
     window_context = context.crop(window)
     estimate = initial_estimate(window_context)

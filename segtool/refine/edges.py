@@ -50,7 +50,7 @@ _MIN_VOTES = 1e-9
 
 # `edge_contrast` compares a border with lines this share of the objects' size away, or so many
 # pixels.
-_COMPARISON_SHIFT = 1 / 80
+_COMPARISON_SHIFT = 1 / 60
 _MIN_COMPARISON_SHIFT = 3
 
 

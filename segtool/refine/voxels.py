@@ -9,9 +9,10 @@ classes alike.
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from segtool.core.arrays import TINY, Array, Bools, Floats, Ints
-from segtool.core.scores import margins_of, softmax
+from segtool.core.scores import first_largest, margins_of, softmax
 from segtool.core.threads import in_parallel
 from segtool.learn.network import Network
 from segtool.refine.intensity import IntensityModel
@@ -57,6 +58,7 @@ class Voxels:
         self, colours: Floats, scribbled: Bools, scores: Floats, surrounding: int, spacing: Floats
     ) -> None:
         self.start = softmax(scores)
+        self._surrounding = surrounding
         self._scribbled = scribbled.astype(np.float32)
         self._filters = filters = VolumeFilters(1 - self.start[surrounding], scribbled, spacing)
         self._intensity = IntensityModel(filters.blur(colours, _DENOISING_WIDTH), self._scribbled)
@@ -82,7 +84,7 @@ class Voxels:
         for network in networks:
             scores = self.round(network, probabilities)
             probabilities = softmax(scores)
-        return scores
+        return self._without_unmarked_parts(scores)
 
     def round(self, network: Network, previous: Floats) -> Floats:
         """Return one round's log-odds, given the probabilities of the round before."""
@@ -105,6 +107,15 @@ class Voxels:
         in_doubt = np.flatnonzero(is_mixed | (np.abs(widest_blur - previous) > 2 * _DOUBT))
         changing = [cue.ravel() for cue in (*shape_cues, *intensity_cues)]
         return [*self._fixed_cues, *changing], in_doubt
+
+    def _without_unmarked_parts(self, scores: Floats) -> Floats:
+        """Give the parts of objects that hold no stroke to the next likeliest class."""
+        labels = first_largest(scores)
+        for k in set(range(len(scores))) - {self._surrounding}:
+            parts, _ = ndimage.label(labels == k, np.ones((3, 3, 3)))
+            has_stroke = np.bincount(parts.ravel(), self._scribbled[k].ravel()) > 0
+            scores[k, ~has_stroke[parts] & (parts > 0)] = -2 * _SURE_ODDS
+        return scores
 
     def _shape_cues(self, previous: Floats) -> list[Array]:
         filters = self._filters

@@ -9,6 +9,8 @@ from examples import disc, iou, sample
 import segtool
 from segtool.learn.network import Network
 from segtool.pretrained import sam
+from segtool.pretrained.candidates import Candidate, ClassPrompts
+from segtool.pretrained.choice import combined_logits
 from training import volumes
 from training.protocols import box_around, coarsened
 
@@ -36,26 +38,14 @@ def voxels():
     return stack.iou(stack.segmented())
 
 
-class PartsAndWhole:
-    """A stand-in for SAM, which offers the object between a part of it and far too much."""
-
-    shape = (sam.GRID, sam.GRID)
-    whole = disc(shape, 128, 128, 60)
-
-    def masks(self, points, box=None, previous=None):
-        offers = [(disc(self.shape, 128, 128, 12), 0.5), (self.whole, 0.97)]
-        offers.append((np.ones(self.shape, bool), 0.3))
-        masks = [sam.SamMask(np.float32(20 * cells - 10), score) for cells, score in offers]
-        return masks if previous is None else masks[:1] if box is not None else masks[2:]
-
-
 def choice():
-    """On a blank image, only the choice among SAM's masks can find the object."""
-    model = PartsAndWhole()
-    strokes = disc(model.shape, 128, 128, 30) + 2 * disc(model.shape, 20, 20, 8)
-    with patch.object(sam, "encode", return_value=model):
-        mask = segtool.segment(np.zeros(model.shape), strokes, pretrained="sam2").mask
-    return iou(mask, model.whole)
+    """Most of SAM's masks show a part, but the strokes and the graph cut reach over the whole."""
+    shape = (sam.GRID, sam.GRID)
+    part, whole = disc(shape, 128, 128, 20), disc(shape, 128, 128, 60)
+    masks = [sam.SamMask(np.float32(16 * cells - 8), 0.9) for cells in (part, part, whole)]
+    candidates = [*map(Candidate, ("small", "middle", "large"), masks)]
+    prompts = ClassPrompts(disc(shape, 128, 128, 40), disc(shape, 20, 20, 8), whole)
+    return iou(combined_logits(candidates, prompts) > 0, whole)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def test_a_fitted_network_gives_the_odds_of_its_rows():
 
 @pytest.mark.parametrize("is_box", [True, False])
 def test_the_shipped_outline_network_predicts_the_fitters_rows(is_box):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # Its object leaves some of the frame free.
     network = network_for("outline")
     example = fit_outline.example_of((variations.plain(rng), is_box), rng)
     cues, targets, weights = fit_outline.rows_of(example, rng, network, rounds=3)[-1]

@@ -43,7 +43,7 @@ def test_the_traced_forward_pass_is_the_products(name):
 def test_the_gradient_matches_finite_differences():
     example, point = example_of("coffee"), fit_weights.as_vector(WEIGHTS).astype(np.float32)
     gradient = fit_weights.loss_and_gradient(point, example)[1]
-    step = 0.003 * gradient / np.linalg.norm(gradient)
+    step = 0.001 * gradient / np.linalg.norm(gradient)
     above, below = (
         fit_weights.loss_of(fit_weights.weights_at(point + way * step), example) for way in (1, -1)
     )
