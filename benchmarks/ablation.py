@@ -85,7 +85,7 @@ def strokes(data: Path) -> None:
         "The learner's scores as a cue": silenced("learner"),
         "Similarity to strokes and frame": silenced("similarity", "frame_similarity"),
         "Geodesic distances and random walks": silenced("geodesic", "walk", "frame_geodesic"),
-        "Distance to strokes": silenced("distance", "extent"),
+        "Distance to strokes": silenced("distance", "relative_distance", "extent"),
         "The appearance models": silenced("global_model", "local_model"),
         "The pairwise weights": Without(options={"settings": {"refine.smoothness": 0}}),
         "Rounds 2 and 3": replaced(

@@ -1,6 +1,6 @@
 """Fit the refinement's weights, starting from today's, and write segtool/refine/weights.json.
 
-python -m training.fit_weights DATA [--steps 150] [--seed 0] [-o WEIGHTS_FILE]
+python -m training.fit_weights DATA [--steps 100] [--seed 0] [-o WEIGHTS_FILE]
 """
 
 import argparse
@@ -19,7 +19,6 @@ from segtool.core.scores import softmax
 from segtool.refine.cues import Cues
 from segtool.refine.fitted import WEIGHTS, WEIGHTS_FILE, Weights
 from segtool.refine.graph_cut import OVERCONFIDENCE, cut_rounds
-from segtool.refine.surrounding import surrounding_chances
 from training import sets
 from training.examples import Reduced, examples_of
 from training.gradients import DifferentiableSolvers
@@ -49,7 +48,7 @@ def forward(weights: Weights, example: Reduced) -> list[Any]:
     """Return the scores after each round."""
     solvers = DifferentiableSolvers(example.superpixels.graph)
     cues = Cues(example.superpixels, example.counts, example.learner_scores, weights, solvers)
-    return list(cut_rounds(cues, surrounding_chances(cues), smoothness=1))
+    return [scores for scores, _ in cut_rounds(cues, smoothness=1)]
 
 
 def soft_iou(probabilities: Array, truth: Array) -> Any:
@@ -134,7 +133,7 @@ def descend(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--steps", type=int, default=150)
+    parser.add_argument("--steps", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("-o", "--output", type=Path, default=WEIGHTS_FILE)
     given = parser.parse_args()

@@ -19,7 +19,6 @@ from segtool.refine.cues import Cues
 from segtool.refine.distances import Distances
 from segtool.refine.fitted import WEIGHTS
 from segtool.refine.graph_cut import cut_rounds
-from segtool.refine.surrounding import surrounding_chances
 
 # The factor on the pairwise weights.
 _SMOOTHNESS = 0.5
@@ -86,7 +85,7 @@ class CorrectionProblem:
             counts[k] = self._stand_in_for_strokes(k, has_stroke)
         superpixels = self.distances.superpixels
         cues = Cues(superpixels, counts, softmax(self.scores), WEIGHTS, self.distances.solvers)
-        *_, scores = cut_rounds(cues, surrounding_chances(cues), smoothness=1)
+        *_, (scores, _) = cut_rounds(cues, smoothness=1)
         return margins_of(scores)
 
     def _stand_in_for_strokes(self, k: int, has_stroke: Bools) -> Bools:

@@ -7,6 +7,7 @@ These follow from the strokes alone:
     geodesic          how few edges lie between it and a stroke
     distance          how far away the nearest stroke is
     extent            how widely the class's strokes spread
+    relative_distance the distance over the extent, so that short strokes mean a small object
     area, bias        its own area, and 1; they count only for the surrounding class
 
 These follow from the probabilities of the round before:
@@ -35,8 +36,6 @@ from segtool.refine.pairwise import across_borders, border_contrast, conductance
 from segtool.refine.solvers import ABSORBING, Solvers
 
 _UNREACHABLE = np.float32(np.inf)
-# In borders of average contrast. Photos stay below this, so the weights know nothing of more.
-_MAX_GEODESIC = 300
 
 
 class Cues:
@@ -74,16 +73,18 @@ class Cues:
             + weights.geodesic_distance * spatial_step
             + weights.geodesic_learner * learner_change
         )
-        geodesic = np.minimum(solvers.geodesic_distances(costs, self._stroke_starts), _MAX_GEODESIC)
+        geodesic = solvers.geodesic_distances(costs, self._stroke_starts)
         strokes = [examples_of(class_counts) for class_counts in counts]
         dissimilarity = nearest_squared_distances(appearance, strokes)
         self.extents = np.array([[positions[:, at].var(axis=1).sum() ** 0.5] for at in strokes])
+        distance = np.sqrt(nearest_squared_distances(positions, strokes))
         ones = np.ones_like(learner)
         self.from_strokes = {
             "learner": learner,
             "similarity": -np.log(dissimilarity + weights.similarity_floor**2) / 2,
             "geodesic": -np.log(geodesic + weights.geodesic_floor),
-            "distance": np.sqrt(nearest_squared_distances(positions, strokes)),
+            "distance": distance,
+            "relative_distance": distance / (self.extents + weights.extent_floor),
             "extent": np.log(self.extents + weights.extent_floor) * ones,
             "area": np.log(superpixels.areas) * ones,
             "bias": ones,

@@ -63,6 +63,8 @@ class Weights:
     surrounding_similarity: float
     surrounding_frame: float
     surrounding_extent: float
+    surrounding_initial: float
+    surrounding_joined: float
 
     # The global and the local appearance model.
     model_colour_widths: Sequence[float]

@@ -12,7 +12,7 @@ from segtool.features.superpixels import Superpixels
 from segtool.refine.cues import Cues
 from segtool.refine.fitted import WEIGHTS
 from segtool.refine.solvers import Solvers
-from segtool.refine.surrounding import surrounding_chances
+from segtool.refine.surrounding import initial_surrounding_odds, updated_surrounding_odds
 from segtool.refine.unary import unary_terms
 
 # A factor on the cut's result, so that each round takes the one before at its word.
@@ -34,17 +34,18 @@ def graph_cut(
 ) -> Floats:
     """Return (classes, n) log-odds, from stroke counts and a learner's scores in that shape."""
     cues = Cues(superpixels, counts, learner_scores, WEIGHTS, Solvers(superpixels.graph))
-    surrounding = surrounding_chances(cues)
-    *_, scores = cut_rounds(cues, surrounding, settings["refine.smoothness"])
+    *_, (scores, surrounding) = cut_rounds(cues, settings["refine.smoothness"])
     scores = _without_unmarked_parts(scores, cues, surrounding)
     if not settings.keep_unmarked_regions:
         _note_look_alikes(scores, cues, int(surrounding.argmax()))
     return scores / np.float32(OVERCONFIDENCE)
 
 
-def cut_rounds(cues: Cues, surrounding: Floats, smoothness: float) -> Iterator[Floats]:
-    """Yield the scores after each round, in which every class is cut from the rest."""
+def cut_rounds(cues: Cues, smoothness: float) -> Iterator[tuple[Floats, Floats]]:
+    """Yield each round's scores, and the chance that each class surrounds the others."""
     weights = cues.weights
+    initial_odds = initial_surrounding_odds(cues)
+    surrounding = softmax(initial_odds)
     scores = unary_terms(cues.counts, cues.from_strokes, surrounding, weights, 0)
     for number, round_smoothness in enumerate(weights.smoothness, 1):
         all_cues = cues.from_strokes | cues.from_previous(softmax(scores), surrounding)
@@ -52,7 +53,9 @@ def cut_rounds(cues: Cues, surrounding: Floats, smoothness: float) -> Iterator[F
         pairwise = smoothness * round_smoothness * cues.pairwise
         cut = cues.solvers.relaxed_cut(cues.superpixels.areas, pairwise, margins_of(unary))
         scores = _SHARPNESS * cut
-        yield scores
+        labels = np.argmax(scores, axis=0)
+        surrounding = softmax(updated_surrounding_odds(cues, initial_odds, labels))
+        yield scores, surrounding
 
 
 def _without_unmarked_parts(scores: Floats, cues: Cues, surrounding: Floats) -> Floats:

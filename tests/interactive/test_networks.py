@@ -43,7 +43,8 @@ def choice():
     shape = (sam.GRID, sam.GRID)
     part, whole = disc(shape, 128, 128, 20), disc(shape, 128, 128, 60)
     masks = [sam.SamMask(np.float32(16 * cells - 8), 0.9) for cells in (part, part, whole)]
-    candidates = [*map(Candidate, ("small", "middle", "large"), masks)]
+    masks += masks[:2]
+    candidates = [*map(Candidate, ("small", "middle", "large", "negatives", "negatives"), masks)]
     prompts = ClassPrompts(disc(shape, 128, 128, 40), disc(shape, 20, 20, 8), whole)
     return iou(combined_logits(candidates, prompts) > 0, whole)
 

@@ -12,7 +12,6 @@ from segtool.refine.cues import Cues
 from segtool.refine.fitted import WEIGHTS, WEIGHTS_FILE, read_weights
 from segtool.refine.graph_cut import cut_rounds
 from segtool.refine.solvers import Solvers
-from segtool.refine.surrounding import surrounding_chances
 from training.storing import write
 
 autograd = pytest.importorskip("autograd")
@@ -35,9 +34,7 @@ def test_the_traced_forward_pass_is_the_products(name):
     _, traced = autograd.make_vjp(
         lambda point: np.stack(fit_weights.forward(fit_weights.weights_at(point), example))
     )(point)
-    assert_allclose(
-        traced, list(cut_rounds(cues, surrounding_chances(cues), 1)), atol=0.05, rtol=1e-3
-    )
+    assert_allclose(traced, [scores for scores, _ in cut_rounds(cues, 1)], atol=0.05, rtol=1e-3)
 
 
 def test_the_gradient_matches_finite_differences():
