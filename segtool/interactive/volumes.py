@@ -1,4 +1,4 @@
-"""Decide a volume's voxels in the window on its objects, on a grid that is finer than the whole's."""
+"""Decide a volume's voxels, in the window on its objects."""
 
 import math
 from dataclasses import dataclass
