@@ -1,12 +1,11 @@
 """Choose what differs between tasks, by learning from some strokes and testing on the others.
 
-With so few images, the better of two close scores is mostly luck. So each choice starts at a value
-that suits most tasks, and moves only for a clear gain.
+With so few images, the better of two close scores is mostly luck. So there are only three presets
+of hyperparameters to choose from.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -31,10 +30,8 @@ _COMPACT_ACCURACY_GAP = 0.12
 _COMPACT_PIXELS = 7
 # Beside the pseudo-labels, one stroke sample in this many is learned from.
 _STROKE_STEP = 4
-# Under this mean squared error, colour alone is used.
-_COLOUR_ONLY_ERROR = 0.004
-# Another value is taken if its error is under this share of the best, less the error above.
-_CLEAR_GAIN = 0.8
+# A mean squared error of the scores that leaves nothing to gain from more features.
+_NEGLIGIBLE_ERROR = 0.004
 # The weight of each octave. The coarse ones have few independent samples.
 _OCTAVE_WEIGHTS = np.array([1, 1, 1, 0.6, 0.4])
 # The radii of smoothing that are tried, in pixels, and the IoU within which two are as good.
@@ -73,17 +70,11 @@ class Hyperparameters:
         return np.asarray(np.append(bank, patches) / scales, np.float32)
 
 
-# Where the choice starts. A DINOv2 patch is 14 pixels wide, which is too coarse for thin things.
+# A DINOv2 patch is 14 pixels wide, which is too coarse for thin things.
 THIN = Hyperparameters(octaves=3, colour=0.6, patches=0.15)
 COMPACT = Hyperparameters(octaves=OCTAVES, colour=1, patches=0.8)
 # Strokes keep away from edges, so filters make edges look like no class. Colour alone does not.
 COLOUR_ONLY = Hyperparameters(octaves=1, colour=30, patches=0, sigma=3)
-_ALTERNATIVES: Mapping[str, tuple[Any, ...]] = {
-    "patches": (0.15, 0.5, 0.95),
-    "octaves": (3, OCTAVES),
-    "colour": (0.3, 3),
-    "sigma": (0.5, 2),
-}
 
 
 class CrossValidation:
@@ -128,24 +119,10 @@ class CrossValidation:
         one_of_each_class = strokes[np.unique(strokes.labels, return_index=True)[1]]
         return Samples.joined([some_strokes, masks[~is_overruled], one_of_each_class])
 
-    def best_hyperparameters(
-        self, samples: Samples, start: Hyperparameters, sigma_is_free: bool
-    ) -> Hyperparameters:
-        """Take colour alone if it makes hardly a fault. Or else try one change after another."""
-        colour_only = COLOUR_ONLY if sigma_is_free else replace(COLOUR_ONLY, sigma=start.sigma)
-        if self._error(samples, colour_only) < _COLOUR_ONLY_ERROR:
-            return colour_only
-        is_free = {"sigma": sigma_is_free, "patches": bool(self._data.projection.size)}
-        best = start
-        best_error = self._error(samples, start)
-        for name, values in _ALTERNATIVES.items():
-            for value in values if is_free.get(name, True) else ():
-                other = replace(best, **{name: value})
-                error = best_error if other == best else self._error(samples, other)
-                if error < _CLEAR_GAIN * best_error - _COLOUR_ONLY_ERROR:
-                    best = other
-                    best_error = error
-        return best
+    def makes_no_mistakes(self, samples: Samples, hyperparameters: Hyperparameters) -> bool:
+        """Tell whether left-out samples get almost exactly their class's score."""
+        scores = self.scores(samples, samples, hyperparameters)
+        return bool(((scores.clip(0, 1) - one_hot(samples.labels)) ** 2).mean() < _NEGLIGIBLE_ERROR)
 
     def best_smoothing(
         self, samples: Samples, hyperparameters: Hyperparameters, priors: Floats, on_masks: bool
@@ -185,10 +162,6 @@ class CrossValidation:
             learner = self._quick_learner(samples[for_training], hyperparameters)
             scores[for_testing] = learner(config.samples(tested.raw[for_testing]))
         return scores
-
-    def _error(self, samples: Samples, hyperparameters: Hyperparameters) -> float:
-        scores = self.scores(samples, samples, hyperparameters)
-        return float(((scores.clip(0, 1) - one_hot(samples.labels)) ** 2).mean())
 
     def _quick_learner(self, samples: Samples, hyperparameters: Hyperparameters) -> KernelMachine:
         """Fit kernel ridge regression, which is LapRLS without the graph."""

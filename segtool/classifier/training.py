@@ -65,12 +65,8 @@ def train(
         from_masks = validation.objects_are_compact()
         samples = validation.with_pseudo_labels(overruling_score) if from_masks else data.strokes
 
-        start = COMPACT if from_masks else THIN
-        sigma = settings.values.get("graph.sigma")
-        if sigma not in (None, AUTO):
-            start = replace(start, sigma=settings["graph.sigma"])
-        chosen = validation.best_hyperparameters(samples, start, sigma_is_free=sigma == AUTO)
-        if sigma == AUTO:
+        chosen = _hyperparameters_for(validation, samples, from_masks, settings)
+        if settings.values.get("graph.sigma") == AUTO:
             settings = settings.updated({"graph.sigma": chosen.sigma})
 
         config = validation.feature_config(chosen)
@@ -89,6 +85,18 @@ def train(
             for place, raw in data.unlabelled_by_image.items()
         }
     return TrainingResult(classifier, accuracy, confidences, chosen, from_masks)
+
+
+def _hyperparameters_for(
+    validation: CrossValidation, samples: Samples, is_compact: bool, settings: Settings
+) -> Hyperparameters:
+    """Take colour alone if that is enough, and otherwise the preset for the objects' shape."""
+    presets = [COLOUR_ONLY, COMPACT if is_compact else THIN]
+    sigma = settings.values.get("graph.sigma", presets[1].sigma)
+    if sigma != AUTO:
+        presets = [replace(preset, sigma=sigma) for preset in presets]
+    colour_only, by_shape = presets
+    return colour_only if validation.makes_no_mistakes(samples, colour_only) else by_shape
 
 
 def _fit(data: TrainingSet, labelled: Samples, config: FeatureConfig, settings: Settings) -> Scorer:
