@@ -1,11 +1,11 @@
 // Joins the stage, the tools, the outbox and the server.
 
+import { ImageDocument } from "./document.js";
 import { $, make } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { ask, Gone, oneAtATime, request } from "./link.js";
 import { Outbox } from "./outbox.js";
 import { listen } from "./pointer.js";
-import { ImageDocument } from "./document.js";
 import { listenToSlices, showSlices } from "./slices.js";
 import { Stage } from "./stage.js";
 import { show, showNotes } from "./status.js";

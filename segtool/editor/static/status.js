@@ -67,7 +67,9 @@ function showProject(state) {
   const done = status.progress.filter((progress) => progress === "done").length;
   setText($("tally"), `${done} done`);
   $("done").ariaPressed = status.progress[number] === "done";
-  $("unfinished").disabled = status.progress.every((progress, k) => progress === "done" || k === number);
+  $("unfinished").disabled = status.progress.every(
+    (progress, k) => progress === "done" || k === number,
+  );
 }
 
 function savedText(state) {
