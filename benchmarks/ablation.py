@@ -125,7 +125,8 @@ def corrections(data: Path) -> None:
             "interactive.corrections.box_around", lambda _, context: context.features.whole_box
         ),
     }
-    print_ablation(tasks.after_clicks, held_out(data), rows)
+    groups = held_out(data)
+    print_ablation(tasks.after_clicks, {name: groups[name] for name in ("voc", "objects")}, rows)
 
 
 def scans(data: Path) -> None:
