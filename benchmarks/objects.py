@@ -27,10 +27,10 @@ def discs(count: int, rng: Generator) -> Array:
     mask = np.zeros((60 * side, 60 * side), np.uint8)
     radii = rng.uniform(6, 12, count).tolist()
     for k, cell in enumerate(np.ndindex(side, side)):
-        own = [radii.pop() for _ in range(min(1 + (k % 5 == 0), len(radii)))]
+        together = [radii.pop() for _ in range(min(1 + (k % 5 == 0), len(radii)))]
         turn = rng.uniform(0, 7)
-        step = sum(own) * rng.uniform(0.35, 0.5) * np.array([np.sin(turn), np.cos(turn)])
-        for radius, way in zip(own, (1, -1), strict=False):
+        step = sum(together) * rng.uniform(0.35, 0.5) * np.array([np.sin(turn), np.cos(turn)])
+        for radius, way in zip(together, (1, -1), strict=False):
             mask[draw.disk(60 * np.array(cell) + 30 + way * step, radius)] = 255
     return mask
 
@@ -39,12 +39,12 @@ def redrawn(inside: Array) -> list[float]:
     """Return the IoU of a mask with its polygons, drawn by OpenCV and by Pillow."""
     yolo = np.zeros(inside.shape, np.uint8)
     labelme = PIL.Image.new("1", inside.shape[::-1])
-    for _, own, (rows, columns) in objects_of(np.uint8(inside), None, False, 0):
+    for _, shape, (rows, columns) in objects_of(np.uint8(inside), None, False, 0):
         start = np.array([columns.start, rows.start])
-        cv2.fillPoly(yolo, [np.int32(polygon_of(own) + start)], 1)
-        for corners in polygons_of(own):
+        cv2.fillPoly(yolo, [np.int32(polygon_of(shape) + start)], 1)
+        for corners in polygons_of(shape):
             PIL.ImageDraw.Draw(labelme).polygon((corners + start).ravel().tolist(), 1, 1)
-    return [(own & inside).sum() / (own | inside).sum() for own in (yolo > 0, np.array(labelme))]
+    return [(mask & inside).sum() / (mask | inside).sum() for mask in (yolo > 0, np.array(labelme))]
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from segtool.core.image import Image
 from segtool.core.prompts import Prompts
 from segtool.core.scores import margins_of
 from segtool.interactive.context import Context, features_for
-from segtool.interactive.estimate import outline_scores, stroke_scores
+from segtool.interactive.evidence import outline_scores, stroke_scores
 from segtool.learn.network import Network
 from segtool.methods.defaults import image_settings
 from segtool.pretrained import choice, fusion, sam

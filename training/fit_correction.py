@@ -20,7 +20,7 @@ from segtool.core.prompts import slices_of
 from segtool.core.resample import covering, resize_ids
 from segtool.interactive.context import Window
 from segtool.interactive.corrections import correction_problem
-from segtool.interactive.estimate import initial_estimate
+from segtool.interactive.evidence import initial_estimate
 from segtool.interactive.windows import window_on_objects
 from segtool.learn.network import Network
 from segtool.refine.corrections import CorrectionProblem, corrected_scores, correction_cues

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from segtool.core.arrays import TINY, Array
 from segtool.core.scores import sigmoid
 from segtool.features.superpixels import Superpixels
-from segtool.interactive.estimate import filled_outline
+from segtool.interactive.evidence import filled_outline
 from segtool.learn.network import Network
 from segtool.refine.distances import Distances
 from segtool.refine.fitted import NETWORKS_FOLDER

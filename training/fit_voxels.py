@@ -19,7 +19,7 @@ from segtool.core.resample import resize_ids
 from segtool.core.scores import softmax
 from segtool.interactive.context import Context, features_for
 from segtool.interactive.corrections import apply_corrections
-from segtool.interactive.estimate import initial_estimate
+from segtool.interactive.evidence import initial_estimate
 from segtool.interactive.volumes import VoxelGrid
 from segtool.learn.network import Network
 from segtool.methods.defaults import image_settings

@@ -65,23 +65,24 @@ def add_look_alikes(
     surrounding = _frame_class(marked_labels)
     is_marked = marked_labels != surrounding
     is_classified = classified.labels != surrounding
-    iou = np.count_nonzero(is_marked & is_classified) / (
-        np.count_nonzero(is_marked | is_classified) + 1
-    )
-    are_objects = prompts.rough is not None or trained.from_masks or iou > _SAME_THINGS_IOU
+    union = np.count_nonzero(is_marked | is_classified)
+    see_same_things = np.count_nonzero(is_marked & is_classified) > _SAME_THINGS_IOU * (union + 1)
+    are_objects = prompts.rough is not None or trained.from_masks or see_same_things
     if are_objects and is_marked.any():
         labels = np.where(_new_objects(is_classified, is_marked), classified.labels, marked_labels)
     else:
         labels = classified.labels
-        unused = options.sam_options(settings) + options.refinement_options(settings)
-        unused += [key for key in changed_values(settings) if key.startswith("features.")]
-        reason = (
-            "these look-alikes are thin or scattered, so a pixel classifier makes the whole mask"
-        )
-        options.report_no_effect(unused, reason)
+        _report_unused_options(settings)
     scribbles = prompts.at_level(level)
     labels = with_scribbles(labels, scribbles)
     return replace(classified, labels=labels, scribbles=scribbles, confidence=None)
+
+
+def _report_unused_options(settings: Settings) -> None:
+    unused = options.sam_options(settings) + options.refinement_options(settings)
+    unused += [key for key in changed_values(settings) if key.startswith("features.")]
+    reason = "these look-alikes are thin or scattered, so a pixel classifier makes the whole mask"
+    options.report_no_effect(unused, reason)
 
 
 def _classifier_settings(settings: Settings) -> Settings:

@@ -26,10 +26,14 @@ def check_options(image: Image, prompts: Prompts, settings: Settings) -> None:
 def report_unused_options(settings: Settings, context: Context) -> None:
     """Name the options whose stages these prompts give no work to."""
     prompts = context.prompts
-    learns_look_alikes = settings.keep_unmarked_regions and shows_look_alikes(prompts)
+    learns_look_alikes = (
+        settings.refine and settings.keep_unmarked_regions and shows_look_alikes(prompts)
+    )
     unused = [] if learns_look_alikes else learner_options(settings)
     if prompts.is_exact:
         unused += sam_options(settings)
+        if not settings.refine:
+            unused += ["--no-refine"] + ["--keep-unmarked-regions"] * settings.keep_unmarked_regions
         unused += refinement_options(settings) if context.corrections() is None else []
         reason = "a suggestion, or a rough mask that lies on the image's edges, is kept as it is"
         report_no_effect(unused, reason)

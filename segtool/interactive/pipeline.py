@@ -8,7 +8,7 @@ from segtool.features.cache import ImageFeatures
 from segtool.interactive.context import Context
 from segtool.interactive.corrections import apply_corrections
 from segtool.interactive.edges import follow_thin_strokes, refine_edges
-from segtool.interactive.estimate import initial_estimate
+from segtool.interactive.evidence import initial_estimate
 from segtool.interactive.options import check_options, report_unused_options
 from segtool.interactive.windows import placed_in_image, region_of_interest
 from segtool.methods.published import classify_pixels

@@ -31,7 +31,7 @@ def region_of_interest(context: Context) -> Window:
     bounds = None
     if prompts.box is not None and not is_object.all():
         bounds = np.array(prompts.box)
-    elif prompts.rough is not None and not is_object.all():
+    elif prompts.rough is not None and (~is_object).sum() == 1:  # Or the rest is not all one class.
         bounds = _bounds_of_objects(is_object[prompts.rough], surrounding, context)
     max_share = None if context.settings.pretrained is None else _MAX_SHARE_WITH_SAM
     return Window(box_around(bounds, context, max_share), surrounding)

@@ -277,3 +277,18 @@ def test_a_tiny_flat_image_keeps_its_strokes(shape):
     strokes.flat[[0, -1]] = 1, 2
     found = segtool.segment(np.full(shape, 7, np.uint8), strokes, keep_unmarked_regions=True)
     assert found.labels.flat[[0, -1]].tolist() == [1, 2]
+
+
+def test_a_correction_keeps_the_classes_that_are_not_the_foreground(run):
+    image, strokes, truth = three_class_example()
+    save("photo.png", image)
+    save("strokes.png", strokes)
+    run("train", "photo.png", "strokes.png", "-o", "m.npz", "--foreground", 2, "--keep-ids")
+    wide = np.pad(image, [(0, 200), (0, 300), (0, 0)], "edge")
+    wide[150:210, 250:330] = image * (truth != 2)[..., None] + image[0, 0] * (truth == 2)[..., None]
+    save("wide.png", wide)
+    save("click.png", np.uint8(2) * disc(wide.shape[:2], 26, 22, 2))
+    run("predict", "m.npz", "wide.png", "-o", "plain.png")
+    run("predict", "m.npz", "wide.png", "-o", "corrected.png", "--scribbles", "click.png")
+    assert (load("plain.png")[150:] == 3).any()
+    assert_array_equal(load("corrected.png"), load("plain.png"))

@@ -126,3 +126,13 @@ def test_a_batch_snaps_rough_masks_and_sees_when_one_changes(run, tmp_path):
     assert run(*call).json["mean"]["iou"] > 0.95
     shutil.copy2("truth/a.png", "rough/a.png")
     assert [image.get("resumed") for image in run(*call).json["images"]] == [None, True]
+
+
+def test_a_box_beside_long_strokes_adds_to_them():
+    image, strokes, truth = sample("horse")
+    box = box_around(truth)
+    alone = [
+        iou(segtool.segment(image, **each).mask, truth)
+        for each in ({"scribbles": strokes}, {"box": box})
+    ]
+    assert iou(segtool.segment(image, strokes, box=box).mask, truth) > max(alone) - 0.01

@@ -232,3 +232,13 @@ def test_bad_calls_name_their_cause(change, cause):
     image, strokes, _ = disc_example()
     with pytest.raises(ValueError, match=cause):
         segtool.segment(**{"image": image, "scribbles": strokes} | change)
+
+
+def test_a_class_shows_through_a_hole_in_another_without_a_stroke_there():
+    shape = (160, 200)
+    areas = (
+        disc(shape, 80, 100, 65) + disc(shape, 80, 100, 40).astype(int) - disc(shape, 80, 100, 18)
+    )
+    strokes = np.zeros(shape, np.uint8)
+    strokes[3:6, 20:180], strokes[26:29, 80:120], strokes[49:52, 85:115] = 1, 2, 3
+    assert (segtool.segment(painted(areas), strokes).labels == areas + 1).mean() > 0.99

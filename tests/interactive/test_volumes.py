@@ -180,3 +180,13 @@ def test_parts_are_those_of_ndimage_on_any_number_of_axes(rng):
         inside = rng.random(shape) < 0.9 / 2 ** len(shape)
         expected = ndimage.label(inside, np.ones((3,) * len(shape)))[0][inside]
         assert_array_equal(connected_parts(np.flatnonzero(inside), shape) + 1, expected)
+
+
+def test_a_click_on_a_missed_part_of_a_volume_adds_it_and_not_its_twin():
+    body, part, twin = (ball(SHAPE, (15, 22, x), 6) for x in (9, 25, 41))
+    image = scanned(body | part | twin)
+    strokes = np.zeros(SHAPE, np.uint8)
+    strokes[15, 17:28, 9], strokes[15, 3, 3:47], strokes[15, 40, 3:47] = 1, 2, 2
+    assert iou(segtool.segment(image, strokes).mask, body) > 0.9
+    strokes[15, 21:24, 24:27] = 1
+    assert iou(segtool.segment(image, strokes).mask, body | part) > 0.9
