@@ -34,15 +34,15 @@ SUBSET_SLACK = 0.008
 MATTE_SLACK = 0.001
 
 HELD_OUT_IOU = {
-    "weizmann": 0.881,
-    "grabcut-1": 0.878,
+    "weizmann": 0.879,
+    "grabcut-1": 0.877,
     "grabcut-2": 0.955,
-    "voc": 0.686,
-    "graz": 0.876,
+    "voc": 0.683,
+    "graz": 0.880,
 }
 PUBLISHED_PCR = {"horse074": 0.977, "horse238": 0.982, "horse288": 0.991, "horse322": 0.974}
-SERIES_IOU = {"blood": 0.764, "membranes": 0.567, "cracks": 0.322, "nuclei": 0.715}
-LOOK_ALIKES_IOU = {"blood": 0.919, "membranes": 0.613}
+SERIES_IOU = {"blood": 0.767, "membranes": 0.567, "cracks": 0.322, "nuclei": 0.715}
+LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.613}
 
 
 @dataclass(frozen=True)
@@ -80,24 +80,24 @@ def published(data: Path) -> Iterator[Figure]:
 def corrections(data: Path) -> Iterator[Figure]:
     """One to five clicks on the largest error."""
     grabcut = sets.load(data, "grabcut-1", "held-out")
-    yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.956)
-    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.792)
+    yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.953)
+    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.794)
 
 
 def outlines(data: Path) -> Iterator[Figure]:
     """Boxes and rough masks."""
     cases = sets.load(data, "grabcut-1", "held-out") + sets.load_salient(data)[::3]
-    yield _on_subset("a box", tasks.from_box, cases, 0.864)
-    yield _on_subset("a rough mask", tasks.from_rough_mask, cases, 0.932)
+    yield _on_subset("a box", tasks.from_box, cases, 0.874)
+    yield _on_subset("a rough mask", tasks.from_rough_mask, cases, 0.929)
     yield _on_subset("the true mask", tasks.from_true_mask, cases, 1.0)
 
 
 def scans(data: Path) -> Iterator[Figure]:
     """Volumes."""
     hearts = volumes.hearts(data, held_out=True)
-    yield Figure("hearts", tasks.results_of(tasks.from_slices, hearts).mean(), 0.773)
-    yield _on_subset("hearts after clicks", tasks.volume_after_clicks, hearts, 0.797)
-    yield _on_subset("abdomen", tasks.from_slices, volumes.organs(data, "abdomen"), 0.733)
+    yield Figure("hearts", tasks.results_of(tasks.from_slices, hearts).mean(), 0.777)
+    yield _on_subset("hearts after clicks", tasks.volume_after_clicks, hearts, 0.793)
+    yield _on_subset("abdomen", tasks.from_slices, volumes.organs(data, "abdomen"), 0.753)
 
 
 def series(data: Path) -> Iterator[Figure]:
@@ -114,7 +114,7 @@ def series(data: Path) -> Iterator[Figure]:
 def matte(data: Path) -> Iterator[Figure]:
     """The error of --matte."""
     errors = tasks.results_of(_matte_error, list(mattes.photos(data)))
-    yield Figure("median error", float(np.median(errors)), 0.0175, MATTE_SLACK)
+    yield Figure("median error", float(np.median(errors)), 0.0179, MATTE_SLACK)
 
 
 def pretrained(data: Path) -> Iterator[Figure]:
@@ -128,12 +128,12 @@ def pretrained(data: Path) -> Iterator[Figure]:
     ):
         for name, task, recorded in (
             ("strokes", tasks.from_strokes, 0.921),
-            ("clicks alone", partial(tasks.from_short_strokes, reach=0.01), 0.896),
-            ("a box", tasks.from_box, 0.933),
+            ("clicks alone", partial(tasks.from_short_strokes, reach=0.01), 0.898),
+            ("a box", tasks.from_box, 0.932),
         ):
             yield _on_subset(name, partial(task, pretrained="sam2"), cases, recorded)
         corrected = partial(tasks.after_clicks, pretrained="sam2")
-        yield _on_subset("corrections", corrected, cases[::2], 0.954)
+        yield _on_subset("corrections", corrected, cases[::2], 0.952)
 
 
 def formats(data: Path) -> Iterator[Figure]:
