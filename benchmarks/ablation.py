@@ -121,9 +121,7 @@ def corrections(data: Path) -> None:
         "The network: the graph cut on all strokes decides": replaced(
             "refine.corrections._network_odds", lambda problem, k, _: problem.recut_margins[k] / 4
         ),
-        "The window": replaced(
-            "interactive.corrections.box_around", lambda _, context: context.features.whole_box
-        ),
+        "The window": replaced("interactive.windows._MAX_SHARE", 0),
     }
     groups = held_out(data)
     print_ablation(tasks.after_clicks, {name: groups[name] for name in ("voc", "objects")}, rows)
@@ -140,7 +138,7 @@ def scans(data: Path) -> None:
         "The network": replaced(
             "refine.voxels.Voxels.scores", lambda voxels, _: np.log(voxels.start)
         ),
-        "Its rounds 2 and 3": replaced("interactive.volumes.ROUNDS", 1),
+        "Its later rounds": replaced("interactive.volumes.ROUNDS", 1),
         "The window": replaced("interactive.windows._MAX_SHARE", 0),
         "Stretching the contrast": replaced("interactive.context._NARROW_SPAN", 0),
     }
