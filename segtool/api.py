@@ -1,5 +1,6 @@
 """The Python interface: arrays in, small frozen results out."""
 
+import logging
 import math
 import os
 import warnings
@@ -8,13 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap, one_spelling, spelled_alike
+from segtool.core.decision import Decision
 from segtool.core.errors import CallError, InputError
 from segtool.core.ids import as_ids, conventional_object, distinct, recode, too_many_classes
 from segtool.core.image import Image, Tags, checked_pixels
@@ -98,11 +100,20 @@ class Model:
         """The ids, ascending."""
         return tuple(sorted(self._classifier.classes.ids))
 
-    def predict(self, image: ArrayLike) -> Segmentation:
-        """Segment an image or a volume with the same bands, and range of values, as in training.
+    def predict(
+        self, image: ArrayLike, *, threshold: float | None = None, min_area: int | None = None
+    ) -> Segmentation:
+        """Segment an image or a volume with the same bands as in training.
 
         A model that was trained with --bands picks those bands, as the command does. An image that
         lacks some of them, but has as many as the model, is taken to hold just those.
+
+        Args:
+            image: (H, W) or (H, W, bands). A volume has one more axis in front.
+            threshold: The probability from which a pixel is an object. Without it, each pixel
+                gets its likeliest class.
+            min_area: Objects of fewer pixels are removed. Without it, a model that learned from
+                full masks removes what is far smaller than their objects; 0 keeps everything.
         """
         bands = self._classifier.feature_config.bands
         picked = np.array(self._read.bands, int) - 1
@@ -110,7 +121,7 @@ class Model:
         checked = _image_of(image, "The image", axes)
         if len(picked) and picked.max() < checked.bands:
             checked = replace(checked, pixels=checked.pixels[..., picked])
-        result = self._classifier.predict(checked)
+        result = self._classifier.predict(checked, Decision(threshold, min_area))
         ids = replace(result.classes, keep_ids=True).mask_of(result.labels)
         return Segmentation(ids, self.classes, result)
 
@@ -216,8 +227,11 @@ def train(
     seed: int = 0,
     unmarked: int | Iterable[int] = 0,
     foreground: int | None = None,
+    exposure: Literal["auto", "same", "varies"] = "auto",
 ) -> Model:
     """Learn from scribbles on a few images, and from unlabelled samples of all.
+
+    The logger "segtool" warns of a class that is not learned, and of images unlike the drawn ones.
 
     Args:
         images: Each (H, W) or (H, W, bands), of any size but with the same bands.
@@ -229,6 +243,8 @@ def train(
         seed: The same inputs and seed give the same model.
         unmarked: The value, or values, where nothing is drawn. For full masks of ids, pass ().
         foreground: The id that a result's `.mask` shows.
+        exposure: "varies" levels each image by its own black and white, and "same" takes the
+            values as they are. "auto" chooses whichever suits the series.
 
     Raises:
         ValueError: An input or an option cannot be used. The message says why.
@@ -238,6 +254,8 @@ def train(
     chosen = series_settings(
         method, settings, seed, None if pretrained is None else os.fspath(pretrained)
     )
+    if exposure not in ("auto", "same", "varies"):
+        raise CallError(f'exposure is "auto", "same" or "varies", not {exposure!r}.')
     if len(images) != len(scribbles):
         raise InputError(
             f"There are {len(images)} images and {len(scribbles)} scribbles; give a list of each, "
@@ -278,10 +296,16 @@ def train(
 
     with_strokes = [k for k in shown if set(shown[k]) - blank]
     bands = image(with_strokes[0]).bands
-    others = [partial(image, k) for k in range(len(images)) if k not in with_strokes]
-    return Model(
-        train_classifier([partial(labelled, k) for k in with_strokes], others, chosen).classifier
-    )
+    without_strokes = [k for k in range(len(images)) if k not in with_strokes]
+    others = [partial(image, k) for k in without_strokes]
+    drawn = [partial(labelled, k) for k in with_strokes]
+    trained = train_classifier(drawn, others, chosen, exposure)
+    sentences = trained.confusion.warnings(classes.names)
+    if unlike := ", ".join(str(without_strokes[place]) for place in trained.unlike):
+        sentences.append(f"These images look unlike every one with scribbles: {unlike}.")
+    for sentence in sentences:
+        logging.getLogger("segtool").warning(sentence)
+    return Model(trained.classifier)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

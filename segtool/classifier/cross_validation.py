@@ -13,9 +13,9 @@ from segtool.classifier.features import FeatureConfig
 from segtool.classifier.sampling import Samples
 from segtool.classifier.tiles import Smoothing, TileScorer
 from segtool.classifier.training_set import TrainingSet
-from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.scores import first_largest
-from segtool.features.filters import OCTAVES, guided_filter, layout
+from segtool.features.filters import OCTAVES, layout
 from segtool.learn.labels import draw, one_hot, training_rows
 from segtool.learn.laprls import KernelMachine, ReducedLapRLS
 from segtool.methods.table import SERIES
@@ -34,9 +34,8 @@ _STROKE_STEP = 4
 _NEGLIGIBLE_ERROR = 0.004
 # The weight of each octave. The coarse ones have few independent samples.
 _OCTAVE_WEIGHTS = np.array([1, 1, 1, 0.6, 0.4])
-# The radii of smoothing that are tried, in pixels, and the IoU within which two are as good.
-_RADII = (0, 1, 4, 12)
-_EQUAL_IOU = 0.01
+# The IoU within which two kinds of smoothing are as good.
+_EQUAL_IOU = 0.005
 # Smoothing stops at a step of this share of the standard deviation of brightness.
 _EDGE_SHARE = 1 / 3
 
@@ -88,14 +87,15 @@ class CrossValidation:
     def feature_config(self, hyperparameters: Hyperparameters) -> FeatureConfig:
         """Return how pixels become samples under some hyperparameters."""
         weights = hyperparameters.feature_weights(self._data.bands, self._scales)
-        return FeatureConfig(self._data.bands, weights, self._data.projection)
+        return FeatureConfig(self._data.bands, weights, self._data.projection, self._data.levelling)
 
     def objects_are_compact(self) -> bool:
         """Tell whether masks find left-out strokes. They miss thin and scattered things."""
         strokes = self._data.strokes
         held_out_labels = self._data.held_out_labels
-        if not held_out_labels:  # Full masks were given, and show for themselves what they are.
-            return all(_is_compact(crop.mask) for crop in self._data.crops)
+        if 2 * len(held_out_labels) < len(self._data.crops):
+            # Too few images can be segmented. Full masks show for themselves what they are.
+            return all(_is_compact(crop.scribbles) for crop in self._data.crops)
         tested = strokes[np.isin(strokes.images, list(held_out_labels))]
         scores = self.scores(strokes, tested, replace(COMPACT, patches=0), by_half=True)
         of_learner = balanced_accuracy(scores.argmax(axis=1), tested.labels)
@@ -127,26 +127,41 @@ class CrossValidation:
     def best_smoothing(
         self, samples: Samples, hyperparameters: Hyperparameters, priors: Floats, on_masks: bool
     ) -> Smoothing:
-        """Return the smoothing under which the crops best match their masks or strokes."""
+        """Return the strongest smoothing under which the crops match their masks or strokes."""
         config = self.feature_config(hyperparameters)
         edge = float(self._scales[0]) * _EDGE_SHARE
+        candidates = [Smoothing(0, edge), Smoothing(1, edge), Smoothing(1, edge, snaps=True)]
         predicted = []
         expected = []
         for crop in self._data.crops:
             truth = crop.mask if on_masks else crop.scribbles
             for_training, _ = next(_folds(samples, samples[samples.images == crop.image_number]))
             learner = self._quick_learner(samples[for_training], hyperparameters)
-            scorer = TileScorer(learner, config, Smoothing(0, edge), crop.features)
-            scores = scorer.scores(crop.features.tiles()[0]) + priors[:, None, None]
-            smoothed = (guided_filter(scores, crop.features.pixels, each, edge) for each in _RADII)
-            predicted.append([first_largest(planes)[truth > 0] for planes in smoothed])
+            tile = crop.features.tiles()[0]
+            scorer = TileScorer(learner, config, priors, candidates[0], crop.features)
+            scores, _ = scorer.raw_scores(tile)
+            pixels = crop.features.pixels_in(tile)
+            masks = [first_largest(each.applied(scores, priors, pixels)) for each in candidates]
+            predicted.append([mask[truth > 0] for mask in masks])
             expected.append(truth[truth > 0] - 1)
         ious = np.array([_mean_iou(row, np.concatenate(expected)) for row in np.hstack(predicted)])
-        equals = np.compress(ious > ious.max() - _EQUAL_IOU, _RADII).tolist()
-        if on_masks:
-            return Smoothing(max(equals), edge)
-        # Strokes keep away from edges, so they cannot show the harm that a wide radius does there.
-        return Smoothing(1 if 1 in equals else min(equals), edge)
+        return candidates[int(np.flatnonzero(ious > ious.max() - _EQUAL_IOU)[-1])]
+
+    def squared_error(self) -> float:
+        """Return how badly the strokes teach the series, as the sum of two mean squared errors.
+
+        One is that of left-out strokes. The other is that of the unlabelled images, from the class
+        that each sample is nearest to, since unfamiliar samples get scores between the classes.
+        """
+        strokes = self._data.strokes
+        errors = _squared_errors(self.scores(strokes, strokes, THIN), strokes.labels)
+        error = np.mean([errors[strokes.labels == k].mean() for k in np.unique(strokes.labels)])
+        if self._data.unlabelled_by_image:
+            unlabelled = np.vstack(list(self._data.unlabelled_by_image.values()))
+            samples = self.feature_config(THIN).samples(unlabelled)
+            scores = self._quick_learner(strokes, THIN)(samples)
+            error += _squared_errors(scores, scores.argmax(axis=1)).mean()
+        return float(error)
 
     def scores(
         self,
@@ -181,22 +196,45 @@ def balanced_accuracy(predicted: Array, labels: Array) -> float:
     return float(np.mean([(predicted[labels == k] == k).mean() for k in np.unique(labels)]))
 
 
+def classes_with_one_stroke(samples: Samples) -> list[int]:
+    """Return those that can be tested only on the other half of the stroke that taught them."""
+    classes = np.unique(samples.labels).tolist()
+    return [k for k in classes if _unit_of(samples[samples.labels == k]) == "halves"]
+
+
+def leaves_out_images(samples: Samples) -> bool:
+    """Tell whether every class can be tested on an image that did not teach it."""
+    classes = np.unique(samples.labels)
+    return all(_unit_of(samples[samples.labels == k]) == "images" for k in classes)
+
+
+def _unit_of(of_class: Samples) -> str:
+    """Return the largest unit of which a class has several, as the name of its column."""
+    if np.ptp(of_class.images % _MAX_FOLDS):
+        return "images"
+    return "strokes" if of_class.strokes.any() else "halves"
+
+
 def _folds(
     samples: Samples, tested: Samples, by_half: bool = False
 ) -> Iterator[tuple[Bools, Bools]]:
     """Yield the samples to learn from and those to test.
 
-    A fold is whole images if the others show every class, and otherwise half of the strokes.
+    A class is left out by whole images if it can be, or else by whole strokes or by halves.
     """
-    folds = samples.images % _MAX_FOLDS
-    tested_folds = tested.images % _MAX_FOLDS
-    class_counts = {len(np.unique(samples.labels[folds != fold])) for fold in range(_MAX_FOLDS)}
-    if by_half or class_counts != {len(np.unique(samples.labels))}:
-        folds = samples.halves
-        tested_folds = tested.halves
+    folds = np.zeros_like(samples.labels)
+    tested_folds = np.zeros_like(tested.labels)
+    for k in np.unique(samples.labels):
+        unit = "halves" if by_half else _unit_of(samples[samples.labels == k])
+        for numbers, each in ((folds, samples), (tested_folds, tested)):
+            numbers[each.labels == k] = getattr(each, unit)[each.labels == k] % _MAX_FOLDS
     for fold in np.unique(tested_folds):
         only_here = ~np.isin(samples.labels, samples.labels[folds != fold])  # A dot has no halves.
         yield (folds != fold) | only_here, tested_folds == fold
+
+
+def _squared_errors(scores: Floats, labels: Ints) -> Floats:
+    return np.asarray(((scores.clip(0, 1) - np.eye(scores.shape[1])[labels]) ** 2).sum(axis=1))
 
 
 def _is_compact(mask: Array) -> bool:

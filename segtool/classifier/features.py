@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from segtool.classifier.exposure import Levelling, Levels
 from segtool.core.arrays import Array, Floats, Ints
 from segtool.core.errors import InputError
 from segtool.core.image import Image
@@ -25,11 +26,13 @@ class FeatureConfig:
         bands: How many the images have.
         weights: For the filter bank's features and then DINOv2's. They scale all images alike.
         projection: From DINOv2's patch features to a few, or (0, 0) without that model.
+        levelling: How each image is levelled first, or None if all have the same exposure.
     """
 
     bands: int
     weights: Floats
     projection: Floats
+    levelling: Levelling | None = None
 
     @cached_property
     def used(self) -> Ints:
@@ -55,15 +58,23 @@ class PixelFeatures:
         patches: (features, rows, columns) from DINOv2, if any, to spread over the pixels.
     """
 
-    def __init__(self, pixels: Array, patches: Floats) -> None:
-        self.pixels = pixels
+    def __init__(self, pixels: Array, patches: Floats, levels: Levels | None = None) -> None:
+        self._pixels = pixels
+        self._levels = levels
         self.patches = patches
         self.shape = pixels.shape[:2]
 
     @classmethod
-    def of(cls, image: Image, patches: Floats, projection: Floats) -> "PixelFeatures":
+    def of(
+        cls, image: Image, patches: Floats, projection: Floats, levels: Levels | None
+    ) -> "PixelFeatures":
         """Return an image's features, with its patches projected to a few."""
-        return cls(image.flattened(), np.tensordot(projection.T, patches, 1))
+        return cls(image.flattened(), np.tensordot(projection.T, patches, 1), levels)
+
+    def pixels_in(self, tile: Tile) -> Array:
+        """Return a tile's (h, w, bands) pixels, levelled if the series is."""
+        pixels = self._pixels[tile]
+        return pixels if self._levels is None else self._levels.applied(pixels)
 
     def tiles(self) -> list[Tile]:
         """Return squares that cover the image."""
@@ -84,12 +95,12 @@ class PixelFeatures:
     def at(self, pixels: Ints) -> Floats:
         """Return (n, features) for some flat positions."""
         y, x = np.divmod(pixels, self.shape[1])
-        responses = np.empty((len(layout(self.pixels.shape[2])[0]), len(y)), np.float32)
+        responses = np.empty((len(layout(self._pixels.shape[2])[0]), len(y)), np.float32)
         for down, across in self.tiles():
             in_tile = (y // TILE == down.start // TILE) & (x // TILE == across.start // TILE)
             if in_tile.any():
                 rows, columns = self.padded((down, across), MARGIN)
-                bank = FilterBank(self.pixels[rows, columns], OCTAVES)
+                bank = FilterBank(self.pixels_in((rows, columns)), OCTAVES)
                 responses[:, in_tile] = bank.at(y[in_tile] - rows.start, x[in_tile] - columns.start)
         y_scale, x_scale = np.divide(self.patches.shape[1:], self.shape)
         patches = interpolated(self.patches, (y + 0.5) * y_scale, (x + 0.5) * x_scale)

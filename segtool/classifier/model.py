@@ -1,10 +1,14 @@
 """A trained classifier, which holds no image."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from segtool.classifier.exposure import Levels
+from segtool.classifier.familiarity import UNLIKE_SHARE, Familiarity
 from segtool.classifier.features import FeatureConfig, PixelFeatures, Tile, check_bands, patches_of
+from segtool.classifier.specks import remove_specks
 from segtool.classifier.tiles import (
     Smoothing,
     TileScorer,
@@ -12,9 +16,11 @@ from segtool.classifier.tiles import (
     expected_overlap,
     probabilities_of,
 )
-from segtool.core.arrays import Array, Floats
+from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.classes import ClassMap
+from segtool.core.decision import Decision
 from segtool.core.image import Image
+from segtool.core.notes import note
 from segtool.core.prediction import Prediction, computed_once
 from segtool.core.scores import first_largest
 from segtool.core.settings import Settings
@@ -31,53 +37,90 @@ class PixelClassifier:
 
     Attributes:
         class_priors: What is added to each class's score, for how common the class is.
+        least_areas: For each class, the pixels below which a part of a slice is a speck.
     """
 
     scorer: Scorer
     feature_config: FeatureConfig
     class_priors: Floats
     smoothing: Smoothing
+    least_areas: Ints
+    familiarity: Familiarity
     classes: ClassMap
     settings: Settings
 
-    def predict(self, image: Image) -> Prediction:
+    def predict(self, image: Image, decision: Decision = Decision()) -> Prediction:
         """Classify an image, or a volume slice by slice."""
         check_bands(image, self.feature_config.bands)
+        decision.check(self.classes)
+        levelling = self.feature_config.levelling
+        levels = None if levelling is None else levelling.levels_of(image)
         labels = np.empty(image.shape, np.uint8)
         with serial_blas():
-            scorers = [self._scorer_of(plane) for plane in image.planes()]
-            label_planes = labels.reshape(-1, *image.shape[-2:])
-            overlap = np.sum([*map(self._classify, scorers, label_planes)], axis=0)
-        confidence = confidence_of(overlap, self.classes.objects())
+            scorers = [self._scorer_of(plane, levels) for plane in image.planes()]
+            planes = zip(scorers, labels.reshape(-1, *image.shape[-2:]), strict=True)
+            tiles = [
+                tile for plane in planes for tile in self._classify(*plane, decision.threshold)
+            ]
+        overlaps, are_strange = zip(*tiles, strict=True)
+        strange_share = float(np.concatenate(are_strange).mean())
+        if strange_share > UNLIKE_SHARE:
+            note(f"{image.name} looks unlike every drawn image; check its mask.")
+        confidence = confidence_of(np.sum(overlaps, axis=0), self.classes.objects(), strange_share)
+
         no_scribbles = np.broadcast_to(np.uint8(0), image.shape)
         rows_of = computed_once(lambda: self._probabilities(scorers).reshape(-1, *image.shape))
-        prediction = Prediction(labels, self.classes, no_scribbles, rows_of, confidence)
-        return prediction.where_valid(image.valid)
+        is_decided = decision.threshold is not None or bool(decision.min_area)
+        prediction = Prediction(
+            labels, self.classes, no_scribbles, rows_of, confidence, is_decided=is_decided
+        ).where_valid(image.valid)
+        self._remove_specks(prediction.labels, decision.min_area)
+        return prediction
 
-    def _scorer_of(self, plane: Image) -> TileScorer:
+    def _scorer_of(self, plane: Image, levels: Levels | None) -> TileScorer:
+        config = self.feature_config
         patches = patches_of(plane, self.settings.pretrained)
-        features = PixelFeatures.of(plane, patches, self.feature_config.projection)
-        return TileScorer(self.scorer, self.feature_config, self.smoothing, features)
+        features = PixelFeatures.of(plane, patches, config.projection, levels)
+        return TileScorer(self.scorer, config, self.class_priors, self.smoothing, features)
 
-    def _classify(self, scorer: TileScorer, labels: Array) -> Floats:
-        """Fill in one plane's labels, and return their expected overlap with the truth."""
+    def _classify(
+        self, scorer: TileScorer, labels: Array, threshold: float | None
+    ) -> Iterator[tuple[Floats, Bools]]:
+        """Fill in one plane's labels.
 
-        def classify_tile(tile: Tile) -> Floats:
-            scores = scorer.scores(tile) + self.class_priors[:, None, None]
-            labels[tile] = first_largest(scores)
-            return expected_overlap(scores[:, ::2, ::2])
+        Yield each tile's expected overlap with the truth, and which of a few samples are strange.
+        """
+
+        def classify_tile(tile: Tile) -> tuple[Floats, Bools]:
+            scores, samples = scorer.scores(tile)
+            labels[tile] = self._labels_from(scores, threshold)
+            return expected_overlap(scores[:, ::2, ::2]), self.familiarity.is_strange(samples)
 
         tiles = scorer.features.tiles()
-        overlap = np.zeros((2, len(self.classes)))
         for start in range(0, len(tiles), _TILES_AT_ONCE):
-            overlap += np.sum(in_parallel(classify_tile, tiles[start : start + _TILES_AT_ONCE]), 0)
-        return overlap
+            yield from in_parallel(classify_tile, tiles[start : start + _TILES_AT_ONCE])
+
+    def _labels_from(self, scores: Floats, threshold: float | None) -> Array:
+        if threshold is None:
+            return first_largest(scores)
+        is_object = self.classes.objects()[:, None, None]
+        is_over = probabilities_of(scores).sum(axis=0, where=is_object) >= threshold
+        return first_largest(np.where(is_object == is_over, scores, -np.inf))
+
+    def _remove_specks(self, labels: Array, min_area: int | None) -> None:
+        is_object = self.classes.objects()
+        background = int(is_object.argmin())
+        if min_area is not None:  # As in `measure`, an object of a volume spans its slices.
+            remove_specks(labels, is_object * min(min_area, labels.size + 1), background)
+            return
+        for plane in labels.reshape(-1, *labels.shape[-2:]):
+            remove_specks(plane, self.least_areas, background)
 
     def _probabilities(self, scorers: list[TileScorer]) -> Floats:
         shape = len(self.classes), len(scorers), *scorers[0].features.shape
         probabilities = np.empty(shape, np.float32)
         for z, scorer in enumerate(scorers):
             for tile in scorer.features.tiles():
-                scores = scorer.scores(tile) + self.class_priors[:, None, None]
+                scores, _ = scorer.scores(tile)
                 probabilities[:, z, *tile] = probabilities_of(scores)
         return probabilities

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
+from scipy import ndimage
 
 from segtool.classifier.features import TILE, PixelFeatures
 from segtool.core.arrays import Array, Floats, Ints
 from segtool.core.prompts import Prompts
+from segtool.core.resample import pooled
 from segtool.learn.labels import draw, training_rows
 from segtool.methods.samples import random_pixels
 
@@ -15,6 +17,10 @@ from segtool.methods.samples import random_pixels
 _MAX_TILES = 4
 # So many of a class's scribbled pixels are enough to find their median.
 _MEDIAN_PIXELS = 2000
+# Strokes are told apart on a grid of at most so many pixels.
+_STROKE_GRID_PIXELS = 4_000_000
+# In a mask, a pixel is on a border if another class lies within so many pixels.
+_BORDER_PIXELS = 2
 
 
 @dataclass(frozen=True)
@@ -24,12 +30,14 @@ class Samples:
     Attributes:
         raw: Their features, not yet weighed.
         halves: 0 or 1, the half of its class's strokes that each lies in.
+        strokes: The number of the stroke that each lies on, among its class's in its image.
         images: The number of the image that each is from.
     """
 
     raw: Floats
     labels: Ints
     halves: Ints
+    strokes: Ints
     images: Ints
 
     def __getitem__(self, rows: Array) -> "Samples":
@@ -42,17 +50,39 @@ class Samples:
         return Samples(*map(np.concatenate, columns))
 
 
-def scribbled_samples(
-    features: PixelFeatures, prompts: Prompts, image_number: int, per_class: int, rng: Generator
-) -> tuple[Samples, Ints]:
-    """Draw from each class's scribbles, and return the flat positions too."""
+def scribbled_pixels(prompts: Prompts, per_class: int, rng: Generator) -> Ints:
+    """Draw flat positions from each class's scribbles."""
     pixels = random_pixels(prompts, per_class, 0, rng)
-    labels = prompts.scribbles[np.divmod(pixels, features.shape[1])].astype(np.intp) - 1
-    rows = training_rows(labels, per_class, 0, rng)
-    pixels = pixels[rows]
-    labels = labels[rows]
-    halves = _halves_of(pixels, labels, prompts)
-    return Samples(features.at(pixels), labels, halves, np.full(len(pixels), image_number)), pixels
+    return pixels[training_rows(_labels_at(pixels, prompts), per_class, 0, rng)]
+
+
+def mask_pixels(mask: Prompts, per_class: int, rng: Generator) -> Ints:
+    """Draw half from anywhere in each class, and half from its borders.
+
+    Borders are few pixels, but they are all that a mask teaches beyond strokes.
+    """
+    side = 2 * _BORDER_PIXELS + 1
+    ids = mask.scribbles
+    is_border = ndimage.maximum_filter(ids, side) != ndimage.minimum_filter(ids, side)
+    anywhere = scribbled_pixels(mask, per_class // 2 + 1, rng)
+    if not (is_border & (ids > 0)).any():
+        return anywhere
+    borders = replace(mask, scribbles=ids * is_border)
+    return np.append(anywhere, scribbled_pixels(borders, per_class // 2 + 1, rng))
+
+
+def samples_at(
+    pixels: Ints, features: PixelFeatures, prompts: Prompts, image_number: int
+) -> Samples:
+    """Return the samples at some flat positions of scribbles."""
+    labels = _labels_at(pixels, prompts)
+    return Samples(
+        raw=features.at(pixels),
+        labels=labels,
+        halves=_halves_of(pixels, labels, prompts),
+        strokes=_strokes_of(pixels, labels, prompts),
+        images=np.full(len(pixels), image_number),
+    )
 
 
 def unlabelled_samples(
@@ -72,6 +102,21 @@ def half_of(prompts: Prompts, half: int) -> Prompts:
     for pixels, labels in prompts.scribbled():
         scribbles.flat[pixels] = (labels + 1) * (_halves_of(pixels, labels, prompts) == half)
     return replace(prompts, scribbles=scribbles)
+
+
+def _labels_at(pixels: Ints, prompts: Prompts) -> Ints:
+    return prompts.scribbles.flat[pixels].astype(np.intp) - 1
+
+
+def _strokes_of(pixels: Ints, labels: Ints, prompts: Prompts) -> Ints:
+    """Number each class's connected scribbles from 0, and say which of them pixels lie on."""
+    step = int((prompts.scribbles.size / _STROKE_GRID_PIXELS) ** 0.5) + 1
+    cells = np.array(np.divmod(pixels, prompts.scribbles.shape[1])) // step
+    strokes = np.zeros(len(pixels), np.intp)
+    for k in np.unique(labels):
+        parts, _ = ndimage.label(pooled(prompts.scribbles == k + 1, step), np.ones((3, 3)))
+        _, strokes[labels == k] = np.unique(parts[*cells[:, labels == k]], return_inverse=True)
+    return strokes
 
 
 def _halves_of(pixels: Ints, labels: Ints, prompts: Prompts) -> Ints:

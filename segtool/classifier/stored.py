@@ -1,6 +1,7 @@
-"""A classifier as plain values: a header for JSON, and named arrays. This is format 1.
+"""A classifier as plain values: a header for JSON, and named arrays. This is format 2.
 
 The format calls the feature config and the smoothing its "recipe", and the class priors "leanings".
+Format 1 is the same without levelling, snapping, least areas and examples.
 """
 
 from collections.abc import Mapping
@@ -9,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from segtool.classifier.exposure import Levelling
+from segtool.classifier.familiarity import Familiarity
 from segtool.classifier.features import FeatureConfig
 from segtool.classifier.model import PixelClassifier
 from segtool.classifier.tiles import Smoothing
@@ -43,6 +46,9 @@ def as_stored(classifier: PixelClassifier) -> tuple[dict[str, Any], dict[str, Ar
             "bands": config.bands,
             "smoothing": classifier.smoothing.radius,
             "edge": classifier.smoothing.edge,
+            "snaps": classifier.smoothing.snaps,
+            "exposure": "same" if config.levelling is None else "varies",
+            "least_areas": classifier.least_areas.tolist(),
         },
         "scorer": next(name for name, kind in _SCORERS.items() if type(classifier.scorer) is kind),
         **classifier.settings.as_report(),
@@ -51,7 +57,9 @@ def as_stored(classifier: PixelClassifier) -> tuple[dict[str, Any], dict[str, Ar
         "weights": config.weights,
         "projection": config.projection,
         "leanings": classifier.class_priors,
+        "examples": classifier.familiarity.examples,
         **vars(classifier.scorer),
+        **({} if config.levelling is None else vars(config.levelling)),
     }
     return header, {name: np.asarray(values) for name, values in arrays.items()}
 
@@ -70,22 +78,32 @@ def from_stored(
 
 
 def _built(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> PixelClassifier:
+    classes = _classes_from(header["classes"])
     recipe = header["recipe"]
+    if header["format"] == 1:
+        recipe = recipe | {"snaps": False, "exposure": "same", "least_areas": [0] * len(classes)}
+        arrays = {**arrays, "examples": np.zeros((0, np.count_nonzero(arrays["weights"])))}
     is_finite = all(np.isfinite(values).all() for values in arrays.values())
     if recipe["bank"] != _FILTER_BANK_VERSION or not is_finite:
         raise ValueError("its features are unknown, or not numbers")
     scorer_type = _SCORERS[header["scorer"]]
     scorer_fields = [arrays[field.name] for field in fields(scorer_type)]
+    levelling = None
+    if recipe["exposure"] != "same":
+        levelling = Levelling(*(arrays[field.name] for field in fields(Levelling)))
     return PixelClassifier(
         scorer_type(*(values if values.ndim else float(values) for values in scorer_fields)),
         FeatureConfig(
             int(recipe["bands"]),
             arrays["weights"].astype(np.float32),
             arrays["projection"].astype(np.float32),
+            levelling,
         ),
         arrays["leanings"].astype(np.float32),
-        Smoothing(int(recipe["smoothing"]), float(recipe["edge"])),
-        _classes_from(header["classes"]),
+        Smoothing(int(recipe["smoothing"]), float(recipe["edge"]), bool(recipe["snaps"])),
+        np.array(recipe["least_areas"], np.intp),
+        Familiarity(arrays["examples"].astype(np.float32)),
+        classes,
         Settings(
             method=str(header["method"]),
             refine=False,
@@ -118,6 +136,13 @@ def _check(classifier: PixelClassifier) -> None:
         and config.weights.shape == (len(layout(config.bands)[0]) + config.projection.shape[1],)
         and bool(config.projection.size) == (classifier.settings.pretrained is not None)
         and classifier.scorer(config.samples(config.weights[None]))[0].shape == (count,)
-        and classifier.class_priors.shape == (count,)
+        and classifier.class_priors.shape == classifier.least_areas.shape == (count,)
+        and classifier.familiarity.examples.shape[1:] == config.used.shape
+        and (config.levelling is None or _fits(config.levelling, config.bands))
     ):
         raise ValueError("its parts do not fit each other")
+
+
+def _fits(levelling: Levelling, bands: int) -> bool:
+    shapes = {values.shape for values in vars(levelling).values()}
+    return shapes == {(bands,)} and bool((levelling.min_span > 0).all())

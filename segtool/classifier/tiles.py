@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from segtool.classifier.features import FeatureConfig, PixelFeatures, Tile
-from segtool.core.arrays import Bools, Floats
+from segtool.classifier.snapping import SNAP_REACH, snapped
+from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.scores import softmax
 from segtool.core.threads import in_parallel, strips
 from segtool.features.filters import MARGIN, STEP, FilterBank, guided_filter, layout
@@ -18,16 +19,35 @@ _LOG_ODDS_PER_SCORE = 6
 _NEGLIGIBLE_PROBABILITY = 0.02
 # So many pixels, with their features, fit in the processor's cache.
 _BLOCK_PIXELS = 1 << 14
-# From this radius of smoothing, in pixels, the scores of every second pixel do as well as all.
+# From this radius of smoothing, in pixels, or with snapping, every second pixel's score is enough.
 _SUBSAMPLING_RADIUS = 4
+# One sample in so many shows whether an image is familiar. A prime visits every column.
+_SAMPLE_STEP = 211
 
 
 @dataclass(frozen=True)
 class Smoothing:
-    """A guided filter's radius in pixels, and the step in brightness that stops it."""
+    """What is done to a method's scores.
+
+    Attributes:
+        radius: That of a guided filter, in pixels.
+        edge: The step in brightness that stops the filter.
+        snaps: Whether the borders are then moved onto the image's edges.
+    """
 
     radius: int
     edge: float
+    snaps: bool = False
+
+    @property
+    def reach(self) -> int:
+        """Return how many pixels away a score can have an effect."""
+        return 2 * self.radius + SNAP_REACH * self.snaps
+
+    def applied(self, scores: Floats, priors: Floats, pixels: Array) -> Floats:
+        """Return the final scores of some pixels, from a method's (classes, h, w)."""
+        scores = guided_filter(scores, pixels, self.radius, self.edge) + priors[:, None, None]
+        return snapped(scores, pixels, self.edge) if self.snaps else scores
 
 
 @dataclass(frozen=True)
@@ -36,43 +56,47 @@ class TileScorer:
 
     scorer: Scorer
     config: FeatureConfig
+    class_priors: Floats
     smoothing: Smoothing
     features: PixelFeatures
 
-    def scores(self, tile: Tile) -> Floats:
-        """Return the smoothed scores of a tile, as (classes, h, w)."""
-        radius = self.smoothing.radius
-        # The filter reaches two radii, and the filter bank needs a start on a multiple of STEP.
-        padded = self.features.padded(tile, -(-2 * radius // STEP) * STEP)
-        guide = self.features.pixels[padded]
-        scores = guided_filter(self._raw_scores(padded), guide, radius, self.smoothing.edge)
-        return scores[:, *_relative_to(tile, padded)]
+    def scores(self, tile: Tile) -> tuple[Floats, Floats]:
+        """Return the final scores of a tile as (classes, h, w), and a few of its samples."""
+        # The filter bank and the snapping need a start on a multiple of STEP.
+        padded = self.features.padded(tile, -(-self.smoothing.reach // STEP) * STEP)
+        guide = self.features.pixels_in(padded)
+        scores, samples = self.raw_scores(padded)
+        scores = self.smoothing.applied(scores, self.class_priors, guide)
+        return scores[:, *_relative_to(tile, padded)], samples
 
-    def _raw_scores(self, tile: Tile) -> Floats:
+    def raw_scores(self, tile: Tile) -> tuple[Floats, Floats]:
+        """Return the method's own scores, and a few of the samples that it scored."""
         config = self.config
         padded = self.features.padded(tile, MARGIN)
-        bank = FilterBank(self.features.pixels[padded], config.octaves)
+        bank = FilterBank(self.features.pixels_in(padded), config.octaves)
         down, across = _relative_to(tile, padded)
         height, width = down.stop - down.start, across.stop - across.start
         is_from_bank = config.used < len(layout(config.bands)[0])
-        step = 2 if self.smoothing.radius >= _SUBSAMPLING_RADIUS else 1
+        step = 2 if self.smoothing.snaps or self.smoothing.radius >= _SUBSAMPLING_RADIUS else 1
         columns = slice(across.start // step, -(-across.stop // step))
 
-        def score_rows(rows: slice) -> Floats:
+        def score_rows(rows: slice) -> tuple[Floats, Floats]:
             responses = bank.rows(_shifted(rows, down.start), step)
             planes = responses[config.used[is_from_bank], :, columns]
             if not is_from_bank.all():
                 patches = self.features.patches_in((_shifted(rows, tile[0].start), tile[1]))
                 planes = np.concatenate([planes, patches[:, ::step, ::step]])
             planes *= config.weights[config.used, None, None]
-            scores = self.scorer(planes.reshape(len(planes), -1).T).astype(np.float32)
+            samples = planes.reshape(len(planes), -1).T
+            scores = self.scorer(samples).astype(np.float32)
             full_size = scores.T.reshape(-1, *planes.shape[1:]).repeat(step, 1).repeat(step, 2)
-            return full_size[:, : rows.stop - rows.start, :width]
+            return full_size[:, : rows.stop - rows.start, :width], samples[::_SAMPLE_STEP].copy()
 
         blocks = strips((height, width), _BLOCK_PIXELS * step**2, step)
-        is_only_tile = (height, width) == self.features.shape  # Then no other is using the cores.
+        is_only_tile = len(self.features.tiles()) == 1  # Then no other is using the cores.
         parts = in_parallel(score_rows, blocks) if is_only_tile else [*map(score_rows, blocks)]
-        return np.concatenate(parts, axis=1)
+        score_parts, sample_parts = zip(*parts, strict=True)
+        return np.concatenate(score_parts, axis=1), np.vstack(sample_parts)
 
 
 def probabilities_of(scores: Floats) -> Floats:
@@ -90,10 +114,14 @@ def expected_overlap(scores: Floats) -> Floats:
     return np.array([intersection, union], float)
 
 
-def confidence_of(overlap: Floats, is_object: Bools) -> float:
-    """Return the objects' mean expected IoU. An image that is surely empty gets 1."""
+def confidence_of(overlap: Floats, is_object: Bools, strange_share: float) -> float:
+    """Return the objects' mean expected IoU, in the share of the image that is familiar.
+
+    An image that is surely empty gets 1.
+    """
     intersection, union = overlap
-    return round(float(((intersection + 1) / (union + 1))[is_object].mean()), 3)
+    expected_iou = ((intersection + 1) / (union + 1))[is_object].mean()
+    return round(float(expected_iou * (1 - strange_share)), 3)
 
 
 def _relative_to(tile: Tile, outer: Tile) -> Tile:

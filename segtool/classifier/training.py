@@ -1,24 +1,30 @@
 """Train on a series: strokes on a few images, and unlabelled samples from all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from segtool.classifier.confusion import Confusion
 from segtool.classifier.cross_validation import (
     COLOUR_ONLY,
     COMPACT,
     THIN,
     CrossValidation,
     Hyperparameters,
-    balanced_accuracy,
+    classes_with_one_stroke,
+    leaves_out_images,
 )
+from segtool.classifier.exposure import Exposure, Levelling
+from segtool.classifier.familiarity import UNLIKE_SHARE, Familiarity
 from segtool.classifier.features import FeatureConfig
 from segtool.classifier.model import PixelClassifier
 from segtool.classifier.sampling import Samples
+from segtool.classifier.specks import least_area
 from segtool.classifier.tiles import confidence_of, expected_overlap
 from segtool.classifier.training_set import LabelledImage, Segmenter, TrainingSet, UnlabelledImage
-from segtool.core.arrays import Floats
+from segtool.core.arrays import Floats, Ints, evenly_spaced
+from segtool.core.image import Image
 from segtool.core.settings import AUTO, Settings
 from segtool.core.threads import serial_blas
 from segtool.learn.labels import UNLABELLED
@@ -29,9 +35,16 @@ from segtool.methods.fitting import Problem
 _OVERRULING_SCORE = 0.85
 # The score that a class gains for each factor of e by which it is more common.
 _PRIOR_WEIGHT = 0.12
+# Samples from masks need less, since those on the borders already show where a class ends.
+_MASK_PRIOR_WEIGHT = 0.06
 # The classes' shares are counted on about so many samples, and this is added to each.
 _PRIOR_SAMPLES = 5000
 _MIN_CLASS_SHARE = 0.01
+# So many unlabelled images take part in the choice of exposure.
+_EXPOSURE_IMAGES = 24
+# Levelling must cut the error to this share. It does more harm where it is wrong, as on the tiles
+# of one scene, than going without does where the two are close.
+_LEVELLED_ERROR_SHARE = 0.97
 
 
 @dataclass(frozen=True)
@@ -39,14 +52,18 @@ class TrainingResult:
     """A classifier, and what training found out.
 
     Attributes:
-        accuracy: The share of left-out strokes that were predicted right, averaged over classes.
+        confusion: What left-out strokes were taken for.
+        one_stroke: The classes whose accuracy flatters, since they have only one stroke.
         confidences: Of each unlabelled image that was sampled, by its place in their list.
+        unlike: The places of those that look unlike every labelled image.
         from_masks: Whether the objects are compact, so that it learned from pseudo-labels too.
     """
 
     classifier: PixelClassifier
-    accuracy: float
+    confusion: Confusion
+    one_stroke: list[int]
     confidences: dict[int, float]
+    unlike: list[int]
     hyperparameters: Hyperparameters
     from_masks: bool
 
@@ -56,11 +73,13 @@ def train(
     unlabelled: Sequence[UnlabelledImage],
     settings: Settings,
     segmenter: Segmenter,
+    exposure: Exposure,
     overruling_score: float = _OVERRULING_SCORE,
 ) -> TrainingResult:
     """Learn from images whose prompts share one ClassMap, and between them show all of it."""
     with serial_blas():
-        data = TrainingSet(labelled, unlabelled, settings, segmenter)
+        levelling = _levelling_for(labelled, unlabelled, settings, exposure)
+        data = TrainingSet(labelled, unlabelled, settings, segmenter, levelling)
         validation = CrossValidation(data, settings.seed)
         from_masks = validation.objects_are_compact()
         samples = validation.with_pseudo_labels(overruling_score) if from_masks else data.strokes
@@ -74,17 +93,61 @@ def train(
         if chosen.octaves == COLOUR_ONLY.octaves:  # Classes that never overlap meet half-way.
             priors = np.zeros(len(data.classes), np.float32)
         else:
-            priors = _class_priors(scorer, config.samples(data.unlabelled), len(data.classes))
+            weight = _MASK_PRIOR_WEIGHT if from_masks or data.mask_areas else _PRIOR_WEIGHT
+            shares = _class_shares(scorer, config.samples(data.unlabelled), len(data.classes))
+            priors = np.asarray(weight * np.log(shares / shares.max()), np.float32)
         smoothing = validation.best_smoothing(samples, chosen, priors, on_masks=from_masks)
-        classifier = PixelClassifier(scorer, config, priors, smoothing, data.classes, settings)
+        least_areas = _least_areas(data) * smoothing.snaps  # Thin things are found in pieces.
+        familiarity = Familiarity.of(
+            config.samples(data.strokes.raw), config.samples(data.unlabelled_of_labelled)
+        )
+        classifier = PixelClassifier(
+            scorer, config, priors, smoothing, least_areas, familiarity, data.classes, settings
+        )
 
-        left_out = validation.scores(samples, data.strokes, chosen).argmax(axis=1)
-        accuracy = balanced_accuracy(left_out, data.strokes.labels)
-        confidences = {
-            place: _confidence_on(raw, classifier)
-            for place, raw in data.unlabelled_by_image.items()
-        }
-    return TrainingResult(classifier, accuracy, confidences, chosen, from_masks)
+        # Within one image, pseudo-labels would give away the strokes that are left out.
+        teaching = samples if leaves_out_images(data.strokes) else data.strokes
+        left_out = validation.scores(teaching, data.strokes, chosen) + priors
+        confusion = Confusion.of(left_out.argmax(axis=1), data.strokes.labels, len(data.classes))
+        confidences, unlike = _on_unlabelled_images(classifier, data)
+    one_stroke = classes_with_one_stroke(data.strokes)
+    return TrainingResult(
+        classifier, confusion, one_stroke, confidences, unlike, chosen, from_masks
+    )
+
+
+def _levelling_for(
+    labelled: Sequence[LabelledImage],
+    unlabelled: Sequence[UnlabelledImage],
+    settings: Settings,
+    exposure: Exposure,
+) -> Levelling | None:
+    """Return how each image is to be levelled, or None to take their values as they are."""
+    if exposure == "same" or (exposure == "auto" and len(labelled) + len(unlabelled) == 1):
+        return None
+    levelling = Levelling.like(_images_with_contrast(labelled))
+    if exposure == "varies":
+        return levelling
+    some = [unlabelled[k] for k in evenly_spaced(np.arange(len(unlabelled)), _EXPOSURE_IMAGES)]
+    plain = replace(settings, pretrained=None)
+    as_they_are, levelled = (
+        CrossValidation(TrainingSet(labelled, some, plain, None, each), plain.seed).squared_error()
+        for each in (None, levelling)
+    )
+    return levelling if levelled < _LEVELLED_ERROR_SHARE * as_they_are else None
+
+
+def _images_with_contrast(labelled: Sequence[LabelledImage]) -> Iterator[Image]:
+    """Yield those whose strokes show several classes or, if there are none, all."""
+    class_counts = [int(np.count_nonzero(read()[1].counts())) for read in labelled]
+    for read, class_count in zip(labelled, class_counts, strict=True):
+        if class_count >= min(max(class_counts), 2):
+            yield read()[0]
+
+
+def _least_areas(data: TrainingSet) -> Ints:
+    areas = [np.array(data.mask_areas[k], np.intp) for k in range(len(data.classes))]
+    return np.array([*map(least_area, areas)])
 
 
 def _hyperparameters_for(
@@ -105,13 +168,23 @@ def _fit(data: TrainingSet, labelled: Samples, config: FeatureConfig, settings: 
     return Problem.of_samples(samples, labels, data.classes, settings, data.rng).fit()
 
 
-def _class_priors(scorer: Scorer, unlabelled: Floats, class_count: int) -> Floats:
-    """The method learns from equally many samples of each class, so favour the common ones now."""
+def _class_shares(scorer: Scorer, unlabelled: Floats, class_count: int) -> Floats:
+    """Return how common each class is. The method cannot know, as it learns from all equally."""
     predicted = scorer(unlabelled[:: len(unlabelled) // _PRIOR_SAMPLES + 1]).argmax(axis=1)
-    shares = np.bincount(predicted, minlength=class_count) / len(predicted) + _MIN_CLASS_SHARE
-    return np.asarray(_PRIOR_WEIGHT * np.log(shares / shares.max()), np.float32)
+    return np.bincount(predicted, minlength=class_count) / len(predicted) + _MIN_CLASS_SHARE
 
 
-def _confidence_on(raw: Floats, classifier: PixelClassifier) -> float:
-    scores = classifier.scorer(classifier.feature_config.samples(raw)) + classifier.class_priors
-    return confidence_of(expected_overlap(scores.T), classifier.classes.objects())
+def _on_unlabelled_images(
+    classifier: PixelClassifier, data: TrainingSet
+) -> tuple[dict[int, float], list[int]]:
+    """Return the confidence of each by its place, and the places of those unlike the labelled."""
+    confidences = {}
+    unlike = []
+    for place, raw in data.unlabelled_by_image.items():
+        samples = classifier.feature_config.samples(raw)
+        overlap = expected_overlap((classifier.scorer(samples) + classifier.class_priors).T)
+        strange_share = float(classifier.familiarity.is_strange(samples).mean())
+        confidences[place] = confidence_of(overlap, classifier.classes.objects(), strange_share)
+        if strange_share > UNLIKE_SHARE:
+            unlike.append(place)
+    return confidences, unlike

@@ -4,6 +4,7 @@ Images are read one at a time, and only a fixed number of samples stays, so memo
 with the series. A classifier sees a volume slice by slice.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -11,8 +12,17 @@ from typing import TypeAlias
 
 import numpy as np
 
+from segtool.classifier.exposure import Levelling, Levels
 from segtool.classifier.features import PixelFeatures, check_bands, patches_of
-from segtool.classifier.sampling import Samples, half_of, scribbled_samples, unlabelled_samples
+from segtool.classifier.sampling import (
+    Samples,
+    half_of,
+    mask_pixels,
+    samples_at,
+    scribbled_pixels,
+    unlabelled_samples,
+)
+from segtool.classifier.specks import object_areas
 from segtool.core.arrays import Array, Floats, Ints, evenly_spaced
 from segtool.core.image import Image
 from segtool.core.prompts import Prompts
@@ -41,6 +51,15 @@ _ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
+class _LabelledPlane:
+    """A flat image, or a slice with the levels of its whole volume."""
+
+    image: Image
+    prompts: Prompts
+    levels: Levels | None
+
+
+@dataclass(frozen=True)
 class ValidationCrop:
     """Part of a labelled image. In its scribbles and its mask, k + 1 is class k."""
 
@@ -54,13 +73,15 @@ class TrainingSet:
     """The samples of a series. A pseudo-label is a class that comes from segmenting the strokes.
 
     Attributes:
-        strokes: Samples on the strokes.
+        strokes: Samples on the strokes, or on the full masks that stand for them.
         pseudo_labelled: Samples from all over the labelled images.
         held_out_labels: For each validation image, each stroke sample's class in a mask
             that was made from the other half of the strokes.
         crops: One of each validation image.
+        mask_areas: For each class, the areas of its objects in the full masks.
+        unlabelled_of_labelled: Samples from anywhere in the labelled images.
         unlabelled_by_image: Samples of the images without strokes, by their place in that list.
-        unlabelled: Those, and unlabelled samples of the labelled images.
+        unlabelled: Both of those together.
     """
 
     def __init__(
@@ -68,8 +89,12 @@ class TrainingSet:
         labelled: Sequence[LabelledImage],
         unlabelled: Sequence[UnlabelledImage],
         settings: Settings,
-        segmenter: Segmenter,
+        segmenter: Segmenter | None,
+        levelling: Levelling | None,
     ) -> None:
+        """Without a `segmenter`, the strokes are their own pseudo-labels."""
+        self.levelling = levelling
+        self.mask_areas = defaultdict[int, list[int]](list)
         self.rng = np.random.default_rng(settings.seed)
         self.bands = 0
         self.held_out_labels: dict[int, Ints] = {}
@@ -77,25 +102,26 @@ class TrainingSet:
         self._pretrained = settings.pretrained
         self._segmenter = segmenter
 
-        labelled = _as_slices(labelled)
-        self._validation = evenly_spaced(np.arange(len(labelled)), _MAX_VALIDATION_IMAGES).tolist()
+        planes = self._as_planes(labelled)
+        self._validation = evenly_spaced(np.arange(len(planes)), _MAX_VALIDATION_IMAGES).tolist()
         self._patches = {
-            number: patches_of(labelled[number]()[0], settings.pretrained)
+            number: patches_of(planes[number]().image, settings.pretrained)
             for number in self._validation
             if settings.pretrained
         }
         self.projection = _principal_axes(list(self._patches.values()))
 
         sampled = evenly_spaced(np.arange(len(unlabelled)), _MAX_SAMPLED_IMAGES).tolist()
-        image_count = min(len(labelled) + len(sampled), _MAX_SAMPLED_IMAGES)
+        image_count = min(len(planes) + len(sampled), _MAX_SAMPLED_IMAGES)
         per_image = min(_UNLABELLED_SAMPLES // image_count, _MAX_UNLABELLED_PER_IMAGE)
-        unlabelled_parts = self._sample_labelled_images(labelled, per_image)
+        self.unlabelled_of_labelled = self._sample_labelled(planes, per_image)
         self.unlabelled_by_image = {
-            place: self._sample_planes(image.planes(_UNLABELLED_SLICES), per_image)
+            place: self._sample_unlabelled(image, per_image)
             for place in sampled
             if (image := unlabelled[place]()) is not None
         }
-        self.unlabelled = np.vstack([*unlabelled_parts, *self.unlabelled_by_image.values()])
+        parts = self.unlabelled_of_labelled, *self.unlabelled_by_image.values()
+        self.unlabelled = np.vstack(parts)
 
     def feature_scales(self) -> Floats:
         """Return each feature's standard deviation. DINOv2's features share theirs."""
@@ -107,67 +133,113 @@ class TrainingSet:
         largest = np.abs(raw).max(axis=0)
         return np.asarray(np.where(scales > _ROUNDING * largest, scales, np.maximum(largest, 1)))
 
-    def _sample_labelled_images(
-        self, labelled: Sequence[LabelledImage], unlabelled_count: int
-    ) -> list[Floats]:
-        """Keep their labelled samples, and return unlabelled ones of each."""
-        per_class = min(_SAMPLES_PER_CLASS // len(labelled) + 1, _MAX_SAMPLES_PER_CLASS_AND_IMAGE)
+    def _sample_labelled(
+        self, planes: Sequence[Callable[[], _LabelledPlane]], unlabelled_count: int
+    ) -> Floats:
+        """Keep their labelled samples, and return unlabelled ones of them."""
+        per_class = min(_SAMPLES_PER_CLASS // len(planes) + 1, _MAX_SAMPLES_PER_CLASS_AND_IMAGE)
         stroke_parts = []
         mask_parts = []
         unlabelled_parts: list[Floats] = []
-        for number, read in enumerate(labelled):
-            image, prompts = read()
-            self.classes = prompts.classes
-            features = self._features_of(image, self._patches.pop(number, None))
-            strokes, pixels = scribbled_samples(features, prompts, number, per_class, self.rng)
+        for number, read in enumerate(planes):
+            plane = read()
+            self.classes = plane.prompts.classes
+            features = self._features_of(plane.image, plane.levels, self._patches.pop(number, None))
+            strokes, pseudo_labelled = self._labelled_samples(plane, features, number, per_class)
             stroke_parts.append(strokes)
-            if _can_be_segmented(prompts):
-                mask = self._mask_of(image, prompts)
-                mask_parts.append(scribbled_samples(features, mask, number, per_class, self.rng)[0])
-            else:
-                mask = prompts
-                mask_parts.append(strokes)
-            if number in self._validation:
-                self.crops.append(_crop_of(number, features, prompts, mask, pixels))
-                halves = [half_of(prompts, 1), half_of(prompts, 0)]
-                if all(map(_can_be_segmented, [prompts, *halves])):
-                    masks = [self._mask_of(image, half).scribbles.flat[pixels] for half in halves]
-                    held_out = np.choose(strokes.halves, masks)
-                    self.held_out_labels[number] = held_out.astype(np.intp) - 1
+            mask_parts.append(pseudo_labelled)
             if len(unlabelled_parts) < _MAX_SAMPLED_IMAGES:
-                samples = unlabelled_samples(features, image.valid, unlabelled_count, self.rng)
+                valid = plane.image.valid
+                samples = unlabelled_samples(features, valid, unlabelled_count, self.rng)
                 unlabelled_parts.append(samples)
         self.strokes = Samples.joined(stroke_parts)
         self.pseudo_labelled = Samples.joined(mask_parts)
-        return unlabelled_parts
+        return np.vstack(unlabelled_parts)
 
-    def _sample_planes(self, planes: list[Image], count: int) -> Floats:
+    def _labelled_samples(
+        self, plane: _LabelledPlane, features: PixelFeatures, number: int, per_class: int
+    ) -> tuple[Samples, Samples]:
+        """Return the samples of its strokes and of its mask, and keep what validation needs."""
+        prompts = plane.prompts
+        is_full_mask = _is_full_mask(plane.image, prompts)
+        pixels = (mask_pixels if is_full_mask else scribbled_pixels)(prompts, per_class, self.rng)
+        strokes = samples_at(pixels, features, prompts, number)
+        if is_full_mask:
+            for k in np.flatnonzero(self.classes.objects()).tolist():
+                self.mask_areas[k] += object_areas(prompts.scribbles == k + 1).tolist()
+
+        mask = None if is_full_mask else self._mask_of(plane.image, prompts)
+        if number in self._validation:
+            self.crops.append(_crop_of(number, features, prompts, mask or prompts, pixels))
+        if mask is None:
+            return strokes, strokes
+        if number in self._validation:
+            first, second = (self._mask_of(plane.image, half_of(prompts, half)) for half in (0, 1))
+            if first and second:
+                from_other_half = [second.scribbles.flat[pixels], first.scribbles.flat[pixels]]
+                held_out = np.choose(strokes.halves, from_other_half)
+                self.held_out_labels[number] = held_out.astype(np.intp) - 1
+        return strokes, samples_at(mask_pixels(mask, per_class, self.rng), features, mask, number)
+
+    def _sample_unlabelled(self, image: Image, count: int) -> Floats:
+        check_bands(image, self.bands)
+        levels = self._levels_of(image)
+        planes = image.planes(_UNLABELLED_SLICES)
         per_plane = -(-count // len(planes))
         parts = [
-            unlabelled_samples(self._features_of(plane), plane.valid, per_plane, self.rng)
+            unlabelled_samples(self._features_of(plane, levels), plane.valid, per_plane, self.rng)
             for plane in planes
         ]
         return np.vstack(parts)
 
-    def _mask_of(self, image: Image, prompts: Prompts) -> Prompts:
-        """Return the image's segmentation, as scribbles on every pixel that has data."""
-        scribbles = self._segmenter(image, prompts) + 1
+    def _mask_of(self, image: Image, strokes: Prompts) -> Prompts | None:
+        """Return the image's segmentation, as scribbles on every pixel that has data.
+
+        There is none unless the strokes show every class.
+        """
+        if self._segmenter is None or strokes.counts().min() < 2:
+            return None
+        scribbles = self._segmenter(image, strokes) + 1
         return replace(
-            prompts, scribbles=scribbles if image.valid is None else scribbles * image.valid
+            strokes, scribbles=scribbles if image.valid is None else scribbles * image.valid
         )
 
-    def _features_of(self, image: Image, patches: Floats | None = None) -> PixelFeatures:
-        self.bands = self.bands or image.bands
-        check_bands(image, self.bands)
+    def _levels_of(self, image: Image) -> Levels | None:
+        return None if self.levelling is None else self.levelling.levels_of(image)
+
+    def _features_of(
+        self, image: Image, levels: Levels | None, patches: Floats | None = None
+    ) -> PixelFeatures:
         if patches is None:
             patches = patches_of(image, self._pretrained)
-        return PixelFeatures.of(image, patches, self.projection)
+        return PixelFeatures.of(image, patches, self.projection, levels)
+
+    def _as_planes(self, labelled: Sequence[LabelledImage]) -> list[Callable[[], _LabelledPlane]]:
+        """Return a reader for each flat image, and for some slices of each volume."""
+        read_once = lru_cache(1)(lambda read: read())
+
+        def plane_of(read: LabelledImage, levels: Levels | None, z: int | None) -> _LabelledPlane:
+            image, prompts = read_once(read)
+            if z is None:
+                return _LabelledPlane(image, prompts, levels)
+            on_slice = replace(prompts, scribbles=prompts.scribbles[z])
+            return _LabelledPlane(image.crop(z), on_slice, levels)
+
+        planes: list[Callable[[], _LabelledPlane]] = []
+        for read in labelled:
+            image, prompts = read_once(read)
+            self.bands = self.bands or image.bands
+            check_bands(image, self.bands)
+            levels = self._levels_of(image)
+            slices = _slices_to_learn_from(prompts) if image.is_volume else [None]
+            planes += [partial(plane_of, read, levels, z) for z in slices]
+        return planes
 
 
-def _can_be_segmented(prompts: Prompts) -> bool:
-    """Tell whether the scribbles are strokes, not a full mask, and show every class."""
-    counts = prompts.counts()
-    return bool(counts.min() > 1 and counts.sum() < prompts.scribbles.size / 2)
+def _is_full_mask(image: Image, prompts: Prompts) -> bool:
+    """Tell whether scribbles cover most of the pixels that have data, as strokes never do."""
+    size = prompts.scribbles.size if image.valid is None else np.count_nonzero(image.valid)
+    return bool(prompts.counts().sum() >= size / 2)
 
 
 def _crop_of(
@@ -180,34 +252,19 @@ def _crop_of(
     tile = features.padded((slice(top, top + _CROP_SIDE), slice(left, left + _CROP_SIDE)), 0)
     patches = features.patches_in(tile)[:, ::2, ::2]
     # Copies, since a view would keep the whole image in memory.
-    cropped = PixelFeatures(features.pixels[tile].copy(), patches.copy())
+    cropped = PixelFeatures(features.pixels_in(tile).copy(), patches.copy())
     return ValidationCrop(
         number, cropped, prompts.scribbles[tile].copy(), mask.scribbles[tile].copy()
     )
 
 
-def _as_slices(labelled: Sequence[LabelledImage]) -> list[LabelledImage]:
-    """Replace each volume by some slices with strokes, which between them show all its classes."""
-    read_once = lru_cache(1)(lambda read: read())
-
-    def slice_of(read: LabelledImage, z: int) -> tuple[Image, Prompts]:
-        image, prompts = read_once(read)
-        return image.crop(z), Prompts(prompts.scribbles[z], prompts.classes)
-
-    slices: list[LabelledImage] = []
-    for read in labelled:
-        image, prompts = read_once(read)
-        if not image.is_volume:
-            slices.append(read)
-            continue
-        bins = len(prompts.classes) + 1
-        counts = np.array(
-            [np.bincount(plane.ravel(), None, bins)[1:] for plane in prompts.scribbles]
-        )
-        spaced = evenly_spaced(np.flatnonzero(counts.any(axis=1)), _LABELLED_SLICES)
-        fullest = counts.argmax(axis=0)[counts.any(axis=0)]
-        slices += [partial(slice_of, read, z) for z in np.union1d(spaced, fullest).tolist()]
-    return slices
+def _slices_to_learn_from(prompts: Prompts) -> Sequence[int | None]:
+    """Return some of a volume's slices with strokes, which between them show all its classes."""
+    bins = len(prompts.classes) + 1
+    counts = np.array([np.bincount(plane.ravel(), None, bins)[1:] for plane in prompts.scribbles])
+    spaced = evenly_spaced(np.flatnonzero(counts.any(axis=1)), _LABELLED_SLICES)
+    fullest = counts.argmax(axis=0)[counts.any(axis=0)]
+    return [int(z) for z in np.union1d(spaced, fullest)]
 
 
 def _principal_axes(patches: list[Floats]) -> Floats:

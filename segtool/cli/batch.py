@@ -1,6 +1,5 @@
 """segtool batch"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -111,7 +110,7 @@ def run_folder(
     )
     from segtool.workflows.summary import folder_report, notes_of, provenance
 
-    if not (folders.masks or folders.overlays or folders.cutouts):
+    if not any(folders.outputs()):
         raise CallError("Name an output: -o, --cutouts or --overlays.")
     plan.style.check(folders.cutouts and Path(f"name{folders.cutout_suffix}"))
     # A cluster's workers have working directories of their own.
@@ -124,15 +123,18 @@ def run_folder(
         failures += lacking
     check_jobs(todo, [*output.reports], shared.option_files())
     with workers_for(todo, plan.settings, jobs, scheduler) as workers:
-        todo, legend = surveyed(todo, plan, workers)
+        todo, plan = surveyed(todo, plan, workers)
         check_jobs(todo, [*output.reports], shared.option_files())  # Wide ids need a TIFF.
-        running = run_batch(todo, replace(plan, legend=legend), workers)
+        running = run_batch(todo, plan, workers)
         records = [*output.progress(running, len(todo)), *failures]
     report = provenance(plan.settings) | folder_report(records, folders.truth is not None)
     for first in [entry for entry in report["images"] if entry["strokes"]][:1]:
         output.note(f"Strokes of {first['name']}: {first['strokes']}.")
+    legend = plan.legend or {}
     if len(legend) > 2:
         names = [f"{k} = {describe(v) if isinstance(v, tuple) else v}" for v, k in legend.items()]
         output.note(f"Class ids: {listed(names)}.")
+    if ids := [str(class_id) for class_id in plan.options.shared_ids]:
+        output.note(f"The strokes show the ids {listed(ids)}, so each means the same everywhere.")
     output.note(*notes_of(records))
     return output.folder_results(report)

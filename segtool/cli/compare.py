@@ -73,9 +73,7 @@ def command(
     check_jobs(image_jobs, [*output.reports], [*shared.option_files()])
     todo = [job for job in image_jobs if job.truth]
     with workers_for(image_jobs, variants[0], jobs) as workers:
-        plan = Plan(
-            variants[0], options, surveyed(image_jobs, Plan(variants[0], options), workers)[1]
-        )
+        _, plan = surveyed(image_jobs, Plan(variants[0], options), workers)
         trial = Trial(plan, variants, repeats, fraction, bool(pages))
         running = results_for(partial(compare_image, trial=trial), todo, workers)
         results = list(output.progress(running, len(todo)))

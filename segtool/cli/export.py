@@ -52,13 +52,13 @@ def command(
     """
     from segtool.workflows.batch import check_jobs, finished
     from segtool.workflows.export import Export
-    from segtool.workflows.objects import Finder, jobs_for, legend_for
+    from segtool.workflows.objects import finder_for, jobs_for
     from segtool.workflows.summary import objects_report
 
     if kind == "coco" and target.suffix.lower() != ".json":
         target /= "annotations.json"
     todo, failures = jobs_for(masks, images, recursive, [target] * (kind == "yolo"))
-    export = Export(kind, target, images, Finder(options, split, min_area, legend_for(todo)))
+    export = Export(kind, target, images, finder_for(todo, options, split, min_area))
     todo = list(map(export.with_outputs, todo))
     check_jobs(todo, [export.index(), *output.reports], shared.option_files())
     exported = finished(export, todo, jobs, output.progress, failures)

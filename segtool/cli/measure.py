@@ -42,14 +42,14 @@ def command(
     from segtool.io.masks import check_suffix
     from segtool.workflows.batch import check_jobs, finished
     from segtool.workflows.measure import label_image_name, measure_image, totals_of, write_table
-    from segtool.workflows.objects import Finder, jobs_for, legend_for
+    from segtool.workflows.objects import finder_for, jobs_for
     from segtool.workflows.summary import objects_report
 
     check_suffix(target, (".csv",), "a table")
     todo, failures = jobs_for(masks, images, recursive, [instances])
     todo = [replace(job, mask=instances and instances / label_image_name(job)) for job in todo]
     check_jobs(todo, [target, *output.reports], shared.option_files())
-    work = partial(measure_image, finder=Finder(options, split, min_area, legend_for(todo)))
+    work = partial(measure_image, finder=finder_for(todo, options, split, min_area))
     measured = finished(work, todo, jobs, output.progress, failures)
     if measured:
         write_table(target, measured)

@@ -9,7 +9,7 @@ import click
 from segtool.cli import options as shared
 from segtool.cli.batch import folder_options, run_folder
 from segtool.cli.help import command_named
-from segtool.cli.options import PATH
+from segtool.cli.options import PATH, folder_option
 from segtool.cli.output import Output
 from segtool.cli.segment import run_image
 
@@ -26,6 +26,19 @@ if TYPE_CHECKING:
 @click.option(
     "--pretrained", metavar="FOLDER", help="Where the model's DINOv2 is, if it has moved."
 )
+@click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="The probability from which a pixel is an object. [the likeliest class]",
+)
+@click.option(
+    "--min-area",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Remove objects of fewer pixels. [as learned from full masks, or 0]",
+)
+@folder_option("--probabilities", help="Also write a plane for each class here, as float TIFF.")
 @folder_options
 @shared.reading_corrections
 @shared.reporting()
@@ -35,6 +48,9 @@ def command(
     masks: Path | None,
     scribbles: Path | None,
     pretrained: str | None,
+    threshold: float | None,
+    min_area: int | None,
+    probabilities: Path | None,
     truth: Path | None,
     overlays: Path | None,
     cutouts: Path | None,
@@ -52,26 +68,28 @@ def command(
     IMAGES is a folder or, with files in place of the other folders, one image. Check those with the
     least confidence first.
     """
+    from segtool.core.decision import Decision
     from segtool.io.images.read import is_folder_of_images, mask_suffix
     from segtool.io.names import stem_of
     from segtool.workflows.batch import Folders
     from segtool.workflows.job import Job
     from segtool.workflows.train import plan_for
 
-    plan = replace(plan_for(trained, pretrained, options, resume), style=style)
+    decision = Decision(threshold, min_area)
+    plan = replace(plan_for(trained, pretrained, decision, options, resume), style=style)
     if is_folder_of_images(images):
-        folders = Folders(
-            images, scribbles, truth, masks, overlays, cutouts, cutout_suffix=f".{cutout_format}"
-        )
+        folders = Folders(images, scribbles, truth, masks, overlays, cutouts)
+        folders = replace(folders, cutout_suffix=f".{cutout_format}", probabilities=probabilities)
         return run_folder(folders, plan, recursive, jobs, scheduler, output)
-    mask, overlay, cutout = (
+    outputs = (
         path / f"{stem_of(images)}.{kind}" if path and (path.is_dir() or not path.suffix) else path
         for path, kind in (
             (masks, mask_suffix(images, scribbles, plan.options.page)[1:]),
             (overlays, "png"),
             (cutouts, cutout_format),
+            (probabilities, "tif"),
         )
     )
-    return run_image(
-        Job(stem_of(images), images, scribbles, truth, mask, overlay, cutout), plan, output
-    )
+    mask, overlay, cutout, planes = outputs
+    job = Job(stem_of(images), images, scribbles, truth, mask, overlay, cutout, planes)
+    return run_image(job, plan, output)

@@ -11,13 +11,25 @@ from segtool.cli.options import PATH, Choices, file_option
 from segtool.cli.output import Output, listed, printable
 
 if TYPE_CHECKING:
+    from segtool.classifier.exposure import Exposure
     from segtool.io.annotations.annotation import ReadOptions
+
+_EXPOSURES = {
+    "same": "Exposure: the same, so values are taken as they are.",
+    "varies": "Exposure: it varies, so each image is levelled by its own black and white.",
+}
 
 
 @command_named("train", "images scribbles -o model.npz")
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH)
 @file_option("-o", "--output", "model", required=True, help="The model to write, as .npz.")
+@click.option(
+    "--exposure",
+    type=click.Choice(["auto", "same", "varies"]),
+    default="auto",
+    help="Whether to level each image by its own black and white (varies) or not (same). [auto]",
+)
 @shared.recursive
 @shared.training
 @shared.reading
@@ -26,6 +38,7 @@ def command(
     images: Path,
     scribbles: Path,
     model: Path,
+    exposure: "Exposure",
     recursive: bool,
     choices: Choices,
     options: "ReadOptions",
@@ -55,7 +68,7 @@ def command(
         output.note(*(f"Left out: {doubt.error}" for doubt in doubts))
     check_jobs(jobs, [model, *output.reports], [*shared.option_files()])
     with tqdm(unit=" images sampled", leave=False, disable=output.quiet or None) as bar:
-        trained, report = trained_on(jobs, settings, options, bar.update)
+        trained, report = trained_on(jobs, settings, options, exposure, bar.update)
     save_model(model, trained.classifier, options)
     return output.results(report, [report], _text_of(report))
 
@@ -66,11 +79,19 @@ def _text_of(report: dict[str, Any]) -> str:
         for class_id, name in report["classes"].items()
     ]
     source = "strokes and their masks" if report["chosen"]["from_masks"] else "strokes"
+    names = report["classes"]
+    accuracies = [f"{names[k]} at {share:.0%}" for k, share in report["class_accuracy"].items()]
     lines = [
         f"Classes: {listed(classes)}.",
         f"Images: {report['drawn']} with {source}, and {report['undrawn']} unlabelled.",
+        _EXPOSURES[report["chosen"]["exposure"]],
         f"Accuracy on strokes left out in turn: {report['accuracy']:.0%}. Edges are harder.",
+        f"By class: {', '.join(accuracies)}.",
     ]
-    if names := [f"{image['name']} ({image['confidence']:.2f})" for image in report["draw_next"]]:
-        lines.append(f"Draw next on those with the least confidence: {listed(names)}.")
+    if flattered := [names[k] for k in report["one_stroke"]]:
+        lines.append(f"These have only one stroke, so their figures flatter: {listed(flattered)}.")
+    if report["unlike"]:
+        lines.append(f"These look unlike every drawn image: {listed(report['unlike'])}.")
+    if doubted := [f"{image['name']} ({image['confidence']:.2f})" for image in report["draw_next"]]:
+        lines.append(f"Draw next on those with the least confidence: {listed(doubted)}.")
     return "\n".join(map(printable, lines))

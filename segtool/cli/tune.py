@@ -60,7 +60,7 @@ def command(
     image_jobs, failures = paired(Folders(images, scribbles, truth), recursive)
     check_jobs(image_jobs, [target, *output.reports], [*shared.option_files()])
     with workers_for(image_jobs, None, jobs) as workers:
-        plan = Plan(settings, options, surveyed(image_jobs, Plan(settings, options), workers)[1])
+        _, plan = surveyed(image_jobs, Plan(settings, options), workers)
         search = Search(plan, workers, output.progress, failures)
         result = search.run([job for job in image_jobs if job.truth], values)
     settings = settings.updated(result["best"])

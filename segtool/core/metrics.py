@@ -97,8 +97,17 @@ def score(predicted: ArrayLike, truth: ArrayLike, *, ignore: int | None = None) 
     )
 
 
-def match(mask: Mask, known: Mask, ignore: int | None, listed: ClassMap | None = None) -> Matched:
-    """Bring the truth to the prediction's encoding and size."""
+def match(
+    mask: Mask,
+    known: Mask,
+    ignore: int | None,
+    listed: ClassMap | None = None,
+    shared_ids: tuple[int, ...] = (),
+) -> Matched:
+    """Bring the truth to the prediction's encoding and size.
+
+    `shared_ids` mean the same in every file of a run, however few of them these two show.
+    """
     check_grid("The truth", known.placement, "the mask", mask.placement)
     predicted = mask.ids
     truth = known.ids
@@ -118,10 +127,11 @@ def match(mask: Mask, known: Mask, ignore: int | None, listed: ClassMap | None =
         )
         if objects[0] is not None:
             names = {0: names[listed.background], 1: names[objects[0]]}
-    if objects[0] is not None and objects[1] is not None:
+    is_by_id = not names and {*guessed, *actual} <= set(shared_ids)
+    if objects[0] is not None and objects[1] is not None and not is_by_id:
         predicted = predicted == objects[0]
         truth = truth == objects[1]
-    elif not names:
+    elif not (names or is_by_id):
         _check_comparable(guessed, actual, objects != (None, None))
     if truth.shape != predicted.shape:
         truth = fit_truth(truth, predicted.shape)

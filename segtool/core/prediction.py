@@ -32,6 +32,8 @@ class Prediction:
     rows_of: ProbabilityRows
     confidence: float | None = None  # A trained model's, from 0 to 1.
     instances: Array | None = None  # Each pixel's object, where the prompts tell them apart.
+    # Where the labels come from a threshold or a least area, the probabilities do not follow them.
+    is_decided: bool = False
 
     def where_valid(self, valid: Bools | None, level: int = 0) -> "Prediction":
         """Return it with the pixels that hold no data given to the background, if there is one."""
@@ -74,7 +76,7 @@ class Prediction:
     def probabilities(self) -> Floats:
         """Return (H, W, classes) float32 in the order of the ids.
 
-        They sum to 1, are sure on scribbles, and agree with the labels.
+        They sum to 1, are sure on scribbles, and agree with labels that are not `is_decided`.
         """
         count = len(self.classes)
         by_id = self.classes.by_id()
@@ -83,7 +85,8 @@ class Prediction:
         def fill(rows: slice) -> None:
             block = self.rows_of(rows).astype(np.float32)
             labels = self.labels[rows]
-            np.put_along_axis(block, labels[None], block.max(axis=0) * _SLIGHT_LEAD + TINY, 0)
+            if not self.is_decided:
+                np.put_along_axis(block, labels[None], block.max(axis=0) * _SLIGHT_LEAD + TINY, 0)
             scribbled = self.scribbles[rows] > 0
             block[:, scribbled] = np.arange(count)[:, None] == labels[scribbled]
             block = block[by_id]

@@ -4,7 +4,10 @@ import threading
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from segtool.classifier.model import PixelClassifier
+from segtool.core.arrays import evenly_spaced
 from segtool.editor.document import Document
 from segtool.editor.folder import Folder
 from segtool.editor.project import Entry
@@ -15,6 +18,7 @@ from segtool.workflows.job import Job
 from segtool.workflows.train import trained_on
 
 _MAX_DONE = 8  # Training must take seconds, so it learns from those nearest in the project.
+_MAX_UNLABELLED = 12  # So many of the other images show it how the exposure varies.
 
 
 class Suggester:
@@ -82,4 +86,7 @@ class Suggester:
             keep_ids=plan.options.keep_ids,
         )
         jobs = [Job(each.name, each.image, each.place().masks[0]) for each in done]
+        others = [each for each in self._folder.project.entries if each not in done]
+        some = evenly_spaced(np.arange(len(others)), _MAX_UNLABELLED)
+        jobs += [Job(others[k].name, others[k].image, None) for k in some]
         return trained_on(jobs, series_settings(seed=plan.settings.seed), options)[0].classifier

@@ -20,7 +20,7 @@ class FilterBank:
     """The responses of (H, W, bands) pixels."""
 
     def __init__(self, pixels: Array, octaves: int = OCTAVES) -> None:
-        planes = _planes_of(pixels)
+        planes = planes_of(pixels)
         self._octaves = []
         for _ in range(octaves):
             smooth = blurred(planes)
@@ -89,18 +89,24 @@ def guided_filter(scores: Floats, pixels: Array, radius: int, edge: float) -> Fl
 
     if not radius:
         return scores
-    guide = _planes_of(pixels if pixels.shape[2] == 3 else pixels[..., :1])[0]
+    guide = planes_of(pixels if pixels.shape[2] == 3 else pixels[..., :1])[0]
     level = mean(guide)
     means = mean(scores)
     slopes = (mean(scores * guide) - means * level) / (mean(guide**2) - level**2 + edge**2)
     return np.asarray(mean(slopes) * guide + mean(means - slopes * level))
 
 
-def _planes_of(pixels: Array) -> Floats:
+def unit_values(pixels: Array) -> Floats:
+    """Return a float32 copy, in which 8-bit and 16-bit copies of an image are alike."""
+    values = pixels.astype(np.float32)
+    if pixels.dtype in (np.uint8, np.uint16):
+        values /= np.iinfo(pixels.dtype).max
+    return values
+
+
+def planes_of(pixels: Array) -> Floats:
     """Return (bands, H, W), with colour as brightness and two opponent hues."""
-    planes = np.moveaxis(pixels, -1, 0).astype(np.float32)
-    if pixels.dtype in (np.uint8, np.uint16):  # So that 8-bit and 16-bit copies are alike.
-        planes /= np.iinfo(pixels.dtype).max
+    planes = unit_values(np.moveaxis(pixels, -1, 0))
     if len(planes) != 3:
         return planes
     red, green, blue = planes

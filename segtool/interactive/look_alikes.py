@@ -59,7 +59,8 @@ def add_look_alikes(
     segmenter = partial(pseudo_labels, pipeline, settings)
     # The pseudo-labels call every look-alike background, so any doubt overrules them.
     labelled = [lambda: (image, examples)]
-    trained = train(labelled, [], _classifier_settings(settings), segmenter, overruling_score=0)
+    classifier_settings = _classifier_settings(settings)
+    trained = train(labelled, [], classifier_settings, segmenter, "same", overruling_score=0)
     classified = trained.classifier.predict(image)
 
     surrounding = _frame_class(marked_labels)

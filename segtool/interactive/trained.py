@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from segtool.classifier.exposure import Exposure
 from segtool.classifier.model import PixelClassifier
 from segtool.classifier.training import TrainingResult, train
 from segtool.classifier.training_set import LabelledImage, UnlabelledImage
+from segtool.core.decision import Decision
 from segtool.core.image import Image
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
@@ -18,16 +20,21 @@ from segtool.methods.defaults import image_settings
 
 
 def train_classifier(
-    labelled: Sequence[LabelledImage], unlabelled: Sequence[UnlabelledImage], settings: Settings
+    labelled: Sequence[LabelledImage],
+    unlabelled: Sequence[UnlabelledImage],
+    settings: Settings,
+    exposure: Exposure,
 ) -> TrainingResult:
     """Train, with pseudo-labels from the pipeline's defaults."""
     segmenter = partial(pseudo_labels, segment, image_settings(seed=settings.seed))
-    return train(labelled, unlabelled, settings, segmenter)
+    return train(labelled, unlabelled, settings, segmenter, exposure)
 
 
-def predict_and_correct(classifier: PixelClassifier, image: Image, prompts: Prompts) -> Prediction:
+def predict_and_correct(
+    classifier: PixelClassifier, decision: Decision, image: Image, prompts: Prompts
+) -> Prediction:
     """Return a classifier's mask, in which strokes correct their own slice."""
-    result = classifier.predict(image)
+    result = classifier.predict(image, decision)
     settings = image_settings()
     label_planes = result.labels.reshape(-1, *image.shape[-2:])
     scribble_planes = prompts.scribbles.reshape(label_planes.shape)

@@ -84,14 +84,14 @@ def write_mask(
     _save(path, image, stamp, compress_level=3 if clear is None else 1, transparency=clear)
 
 
-def write_probabilities(path: Path, probabilities: Array, of: Image) -> None:
+def write_probabilities(path: Path, probabilities: Array, of: Image, stamp: Stamp) -> None:
     """Write (H, W, classes) float32: as it is to .npy, and as one plane a class to TIFF."""
     if path.suffix.lower() in _TIFF:
         from segtool.io.images.tiff_tags import write_tiff
 
         planes = np.moveaxis(probabilities, -1, -3)
         layout = None if of.is_volume else "separate"
-        write_tiff(path, planes, of, None, photometric="minisblack", planarconfig=layout)
+        write_tiff(path, planes, of, stamp, photometric="minisblack", planarconfig=layout)
         return
     with replacing(path) as file:
         np.save(file, probabilities)

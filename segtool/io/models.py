@@ -14,7 +14,7 @@ from segtool.core.limits import MAX_MODEL_BYTES
 from segtool.io.atomic import replacing
 from segtool.io.reading import reading
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = "header.json"
 
 
@@ -39,7 +39,7 @@ def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
         if _HEADER not in archive.namelist():
             raise _no_model(path)
         header = json.loads(archive.read(_HEADER))
-        if header["format"] != FORMAT:
+        if header["format"] not in range(1, FORMAT + 1):
             raise InputError(f"{path} is from a later segtool; upgrade this one.")
         names = [name for name in archive.namelist() if name.endswith(".npy")]
         try:

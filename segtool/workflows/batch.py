@@ -5,15 +5,15 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.core.notes import collecting, note
 from segtool.core.outlines import Boxes
 from segtool.core.settings import Settings
 from segtool.core.threads import cores
-from segtool.io.annotations.annotation import Key, ReadOptions
-from segtool.io.annotations.meaning import Legend, legend_of
+from segtool.io.annotations.annotation import IdSet, Key, ReadOptions, shared_ids
+from segtool.io.annotations.meaning import legend_of
 from segtool.io.annotations.read import survey_annotation
 from segtool.io.atomic import check_outputs, remove_unfinished
 from segtool.io.datasets.boxes import read_boxes
@@ -29,6 +29,14 @@ _Result = TypeVar("_Result")
 _SURVEY_CHUNK = 16  # Reading strokes takes about as long as handing a worker its task.
 
 
+class _Survey(NamedTuple):
+    """What an Annotation says of its classes."""
+
+    keys: tuple[Key, ...]
+    blended: bool
+    id_set: IdSet
+
+
 @dataclass(frozen=True)
 class Folders:
     """Where a run's files are, and where its results go."""
@@ -42,6 +50,11 @@ class Folders:
     rough: Path | None = None
     boxes: Path | None = None
     cutout_suffix: str = ".png"
+    probabilities: Path | None = None
+
+    def outputs(self) -> list[Path | None]:
+        """Return those that results go to."""
+        return [self.masks, self.overlays, self.cutouts, self.probabilities]
 
     def absolute(self) -> "Folders":
         """Return the same folders, named so that they do not depend on the working directory."""
@@ -55,7 +68,7 @@ def paired(
     folders: Folders, recursive: bool, *, all_images: bool = False, page: str | None = None
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with prompts, or for `all_images`, and a failure for the rest."""
-    outputs = [folders.masks, folders.overlays, folders.cutouts]
+    outputs = folders.outputs()
     inputs = {"scribbles": folders.scribbles, "rough": folders.rough, "truth": folders.truth}
     listing = images_in(folders.images, recursive, inputs.values(), outputs)
     by_role = dict[str, dict[str, Path]]()
@@ -84,10 +97,11 @@ def paired(
     for name, image in sorted(listing.files.items()):
         scribbles, rough, truth = (by_role[role].get(name) for role in inputs)
         if name not in doubts and (scribbles or rough or all_images):
-            mask, overlay, cutout = (folder and folder / f"{name}.png" for folder in outputs)
+            mask, overlay, cutout, planes = (each and each / f"{name}.png" for each in outputs)
             mask = mask and mask.with_suffix(mask_suffix(image, scribbles, page))
             cutout = cutout and cutout.with_suffix(folders.cutout_suffix)
-            jobs.append(Job(name, image, scribbles, truth, mask, overlay, cutout, rough=rough))
+            planes = planes and planes.with_suffix(".tif")
+            jobs.append(Job(name, image, scribbles, truth, mask, overlay, cutout, planes, rough))
         else:
             lacking = (
                 f"rough mask in {folders.rough}; add one"
@@ -181,34 +195,28 @@ def finished(
     return [result for result in ordered if not isinstance(result, Record)]
 
 
-def surveyed(jobs: list[Job], plan: Plan, workers: Workers) -> tuple[list[Job], Legend]:
-    """Number the colours and names of all strokes alike, and give wide ids a TIFF."""
-    options = plan.options
+def surveyed(jobs: list[Job], plan: Plan, workers: Workers) -> tuple[list[Job], Plan]:
+    """Read the colours, names and ids of all strokes alike, and give wide ids a TIFF."""
+    surveys = _surveys_of([job for job in jobs if job.scribbles], plan.options, workers)
+    options = replace(plan.options, shared_ids=shared_ids(each.id_set for each in surveys.values()))
+    plan = replace(plan, options=options)
     if plan.model is not None:
         classes = plan.model.classes
-        return [
-            _as_tiff(job) if classes.keep_ids and needs_tiff(classes.ids) else job for job in jobs
-        ], {}
-    if options.classes is not None:  # The list has done both.
-        return jobs, {}
-    chunks = [jobs[start : start + _SURVEY_CHUNK] for start in range(0, len(jobs), _SURVEY_CHUNK)]
-    annotations = set()
-    wide = set()
-    for chunk, surveys in results_of(partial(_survey, options=options), chunks, workers):
-        if isinstance(surveys, BaseException):  # One file killed a worker. The rest still count.
-            singly = results_of(partial(_survey, options=options), [[j] for j in chunk], workers)
-            surveys = {k: v for _, one in singly if isinstance(one, dict) for k, v in one.items()}
-        annotations |= set(surveys.values())
-        for name, (keys, _) in surveys.items():
-            ids = [key for key in keys if isinstance(key, int)]
-            if (
-                ids
-                and needs_tiff(ids)
-                and (options.keep_ids or (ids[2:] and not options.foreground))
-            ):
-                wide.add(name)
-    jobs = [_as_tiff(job) if job.name in wide else job for job in jobs]
-    return jobs, legend_of(sorted(annotations, key=str))
+        is_wide = classes.keep_ids and needs_tiff(classes.ids)
+        return [_as_tiff(job) if is_wide else job for job in jobs], plan
+    if options.classes is not None:  # The list has done the rest.
+        return jobs, plan
+
+    def has_wide_ids(job: Job) -> bool:
+        keys = surveys[job.name].keys if job.name in surveys else ()
+        ids = [key for key in keys if isinstance(key, int)]
+        has_many = len(ids) > 2 or bool(options.shared_ids)
+        keeps_ids = options.keep_ids or (has_many and not options.foreground)
+        return bool(ids) and needs_tiff(ids) and keeps_ids
+
+    annotations = {(survey.keys, survey.blended) for survey in surveys.values()}
+    plan = replace(plan, legend=legend_of(sorted(annotations, key=str)))
+    return [_as_tiff(job) if has_wide_ids(job) else job for job in jobs], plan
 
 
 def run_batch(jobs: list[Job], plan: Plan, workers: Workers) -> Iterator[Record]:
@@ -240,15 +248,28 @@ def _with_notes(work: Callable[[Job], _Result], job: Job) -> tuple[_Result, list
         return work(job), notes
 
 
-def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, tuple[tuple[Key, ...], bool]]:
+def _surveys_of(jobs: list[Job], options: ReadOptions, workers: Workers) -> dict[str, _Survey]:
+    work = partial(_survey, options=options)
+    chunks = [jobs[start : start + _SURVEY_CHUNK] for start in range(0, len(jobs), _SURVEY_CHUNK)]
+    surveys: dict[str, _Survey] = {}
+    for chunk, result in results_of(work, chunks, workers):
+        if isinstance(result, dict):
+            surveys |= result
+            continue
+        # One file killed a worker. The rest still count.
+        for _, single in results_of(work, [[job] for job in chunk], workers):
+            surveys |= single if isinstance(single, dict) else {}
+    return surveys
+
+
+def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, _Survey]:
     surveys = {}
     for job in jobs:
-        if job.scribbles is None:
-            continue
+        assert job.scribbles is not None
         try:
             image = partial(read_image, job.image, options.page, options.bands, job.scribbles)
             annotation = survey_annotation(job.scribbles, image, options)
         except (InputError, CallError, MemoryError):
             continue  # The job itself will say why.
-        surveys[job.name] = annotation.keys, annotation.blended
+        surveys[job.name] = _Survey(annotation.keys, annotation.blended, annotation.id_set())
     return surveys

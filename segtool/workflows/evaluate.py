@@ -1,11 +1,12 @@
 """Score mask files that already exist."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from segtool.core.errors import InputError, about
 from segtool.core.metrics import match, score_matched
 from segtool.io.annotations.annotation import ReadOptions
-from segtool.io.annotations.masks import read_mask
+from segtool.io.annotations.masks import read_mask, shared_ids_of
 from segtool.io.folders import images_in
 from segtool.io.pairing import partners
 from segtool.workflows.job import Record
@@ -16,7 +17,8 @@ def evaluate_pair(name: str, predicted: Path, truth: Path, options: ReadOptions)
     mask = read_mask(predicted, options.classes)
     actual = read_mask(truth, options.classes)
     with about(f"{predicted} against {truth}"):
-        return Record(name, score_matched(match(mask, actual, options.ignore, options.classes)))
+        matched = match(mask, actual, options.ignore, options.classes, options.shared_ids)
+        return Record(name, score_matched(matched))
 
 
 def evaluate_folders(
@@ -32,6 +34,7 @@ def evaluate_folders(
             f"No file in {truth} is named like a mask in {predicted}; check the paths."
         )
     listing.note_skipped(truths.values())
+    options = replace(options, shared_ids=shared_ids_of(masks.values(), options))
     records = []
     for name, path in masks.items():
         try:

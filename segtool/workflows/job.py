@@ -9,6 +9,7 @@ import numpy as np
 
 from segtool import __version__
 from segtool.core.arrays import Array
+from segtool.core.decision import Decision
 from segtool.core.errors import about
 from segtool.core.ids import distinct
 from segtool.core.image import Image, check_grid
@@ -63,7 +64,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Plan:
-    """What all images of a run share. A trained `model` comes with the `digest` of its file."""
+    """What all images of a run share. The `digest` is that of a trained model and its decision."""
 
     settings: Settings
     options: ReadOptions
@@ -71,6 +72,7 @@ class Plan:
     resume: bool = False
     version: str = __version__
     model: "PixelClassifier | None" = None
+    decision: Decision = Decision()
     digest: str = ""
     style: Style = Style()
 
@@ -95,6 +97,7 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
     else:
         read = read_example if plan.model else read_annotation
         annotation = read(job.scribbles, image, plan.options).within(image.valid)
+        annotation = annotation.sharing(plan.options.shared_ids)
     annotation = replace(annotation, box=job.box or annotation.box)
     path = job.scribbles or job.image
     if job.boxes is not None and (listed := plan.options.classes):
@@ -130,4 +133,4 @@ def matched_with(
             and 0 in truth.ids
         ):
             mask = (mask == object_value).astype(np.uint8)
-        return match(Mask(mask), truth, options.ignore, listed)
+        return match(Mask(mask), truth, options.ignore, listed, options.shared_ids)

@@ -12,6 +12,7 @@ from segtool.core.objects import Objects
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.labelme import read_labelme
+from segtool.io.annotations.masks import shared_ids_of
 from segtool.io.annotations.meaning import Legend, legend_of
 from segtool.io.annotations.objects import Labelled, read_labelled
 from segtool.io.folders import images_in
@@ -92,7 +93,15 @@ def jobs_for(
     return jobs, failures
 
 
-def legend_for(jobs: list[Job]) -> Legend:
+def finder_for(jobs: list[Job], options: ReadOptions, split: bool, min_area: float) -> Finder:
+    """Return one that reads the classes of all the jobs' masks alike."""
+    masks = [job.rough for job in jobs if job.rough and job.rough.suffix.lower() != ".json"]
+    if len(masks) > 1 and options.classes is None:
+        options = replace(options, shared_ids=shared_ids_of(masks, options))
+    return Finder(options, split, min_area, _legend_for(jobs))
+
+
+def _legend_for(jobs: list[Job]) -> Legend:
     """Number the names of all labelme files alike."""
     keys = set()
     for path in (job.rough for job in jobs if job.rough and job.rough.suffix.lower() == ".json"):

@@ -11,6 +11,7 @@ from segtool.workflows.pictures import Style
 
 # A stamp holds the run's fingerprint, the object's value in the mask, and the record's details.
 _KEYS = {"run", "object", "details"}
+_LATER_OPTIONS = ("classes", "bands", "shared_ids")
 
 
 def fingerprint(plan: Plan) -> str:
@@ -19,7 +20,7 @@ def fingerprint(plan: Plan) -> str:
     legend = sorted(map(str, plan.legend.items())) if plan.legend and len(plan.legend) > 2 else []
     options = asdict(replace(plan.options, ignore=None))
     # An option that is not used must not outdate the masks from before it.
-    options = {key: v for key, v in options.items() if v or key not in ("classes", "bands")}
+    options = {key: v for key, v in options.items() if v or key not in _LATER_OPTIONS}
     major = f"{plan.version.partition('.')[0]}.0.0"  # An upgrade must not redo finished work.
     parts = [major, plan.settings.as_report(), options, legend, *filter(None, [plan.digest])]
     parts += [asdict(plan.style)] * (plan.style != Style())

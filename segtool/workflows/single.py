@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from segtool import __version__
 from segtool.core.arrays import Array
+from segtool.core.decision import Decision
 from segtool.core.errors import InputError
 from segtool.core.image import Image, check_flat
 from segtool.core.metrics import Mask, Scores, score_matched
@@ -59,7 +60,9 @@ def run_job(job: Job, plan: Plan) -> Record:
     if job.mask:
         masks.check_holds(job.mask, classes, image)
     with warnings.catch_warnings(record=True) as caught:
-        result, seconds = timed_segment(image, prompts, plan.settings, plan.model, job.boxes)
+        result, seconds = timed_segment(
+            image, prompts, plan.settings, plan.model, job.boxes, plan.decision
+        )
     mask = result.mask()
     scores = _scores(truth, mask, classes.object_value(), job, plan)
     names = {str(classes.ids[k]): classes.names[k] for k in classes.by_id()}
@@ -75,7 +78,7 @@ def run_job(job: Job, plan: Plan) -> Record:
     if job.cutout:
         masks.write_picture(job.cutout, cutout_of(image, result, plan.style), stamp, image.profile)
     if job.probabilities:
-        masks.write_probabilities(job.probabilities, result.probabilities(), image)
+        masks.write_probabilities(job.probabilities, result.probabilities(), image, stamp)
     if job.mask:
         masks.write_mask(
             job.mask,
@@ -98,6 +101,7 @@ def timed_segment(
     settings: Settings,
     model: "PixelClassifier | None" = None,
     boxes: Boxes | None = None,
+    decision: Decision = Decision(),
 ) -> tuple[Prediction, float]:
     """Segment, and return the seconds that it took, leaving out the loading of any model."""
     if settings.pretrained is not None:
@@ -111,7 +115,7 @@ def timed_segment(
     elif model is not None:
         from segtool.interactive.trained import predict_and_correct  # Slow to import.
 
-        result = predict_and_correct(model, image, prompts)
+        result = predict_and_correct(model, decision, image, prompts)
     else:
         result = segment(features, prompts, settings)
     if prompts.groups is not None:
@@ -127,4 +131,7 @@ def _scores(
 ) -> Scores | None:
     if truth is None:
         return None
-    return score_matched(matched_with(truth, mask, object_value, job.truth, plan.options))
+    options = plan.options
+    if plan.model is not None and plan.model.classes.keep_ids and len(plan.model.classes) > 2:
+        options = replace(options, shared_ids=plan.model.classes.ids)
+    return score_matched(matched_with(truth, mask, object_value, job.truth, options))

@@ -7,18 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from segtool import __version__
+from segtool.classifier.exposure import Exposure
 from segtool.classifier.features import check_bands
 from segtool.classifier.model import PixelClassifier
 from segtool.classifier.stored import as_stored, from_stored
 from segtool.classifier.training import TrainingResult
 from segtool.core.classes import ClassMap
+from segtool.core.decision import Decision
 from segtool.core.errors import CallError, InputError
 from segtool.core.image import Image
 from segtool.core.notes import note
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.interactive.trained import train_classifier
-from segtool.io.annotations.annotation import Annotation, ReadOptions
+from segtool.io.annotations.annotation import Annotation, ReadOptions, shared_ids
 from segtool.io.annotations.series import classes_of, prompts_among, read_example
 from segtool.io.images.read import read_image
 from segtool.io.models import read_model, write_model
@@ -31,20 +33,28 @@ _MAX_NAMED = 5
 
 
 def trained_on(
-    jobs: Sequence[Job], settings: Settings, options: ReadOptions, step: Callable[[], object] = int
+    jobs: Sequence[Job],
+    settings: Settings,
+    options: ReadOptions,
+    exposure: Exposure = "auto",
+    step: Callable[[], object] = int,
 ) -> tuple[TrainingResult, dict[str, Any]]:
     """Return the model of some images, and its report. `step` is called for each that is read."""
     surveyed = dict[Path, Annotation]()
+    id_sets = []
     bands = 0
     for job in jobs:
         if job.scribbles:
             image = _image_of(job, options)
             annotation = read_example(job.scribbles, image, options)
             bands = image.bands
+            id_sets.append(annotation.id_set())
             if annotation.drawn:
                 surveyed[job.scribbles] = replace(annotation, values=annotation.values[:0].copy())
     if not surveyed:
         raise InputError("No image has strokes; make some with `segtool draw`.")
+    options = replace(options, shared_ids=shared_ids(id_sets))
+    surveyed = {path: each.sharing(options.shared_ids) for path, each in surveyed.items()}
     classes = classes_of(surveyed, options)
 
     def labelled(job: Job) -> tuple[Image, Prompts]:
@@ -68,18 +78,40 @@ def trained_on(
         [partial(labelled, job) for job in jobs if job.scribbles in surveyed],
         [partial(unlabelled, job) for job in others],
         settings,
+        exposure,
     )
-    worst = sorted(trained.confidences, key=trained.confidences.__getitem__)[:_MAX_NAMED]
-    return trained, provenance(trained.classifier.settings) | {
-        "classes": {str(classes.ids[k]): classes.names[k] for k in classes.by_id()},
-        "drawn": len(surveyed),
+    for sentence in trained.confusion.warnings(classes.names):
+        note(sentence)
+    return trained, _report_of(trained, len(surveyed), [job.name for job in others])
+
+
+def _report_of(trained: TrainingResult, drawn: int, others: list[str]) -> dict[str, Any]:
+    """Return the report, given how many images have strokes and the names of the others."""
+    classifier = trained.classifier
+    classes = classifier.classes
+    ids = {k: str(classes.ids[k]) for k in classes.by_id()}
+    accuracies = trained.confusion.class_accuracies()
+    least_confident = sorted(trained.confidences, key=trained.confidences.__getitem__)[:_MAX_NAMED]
+    return provenance(classifier.settings) | {
+        "classes": {class_id: classes.names[k] for k, class_id in ids.items()},
+        "drawn": drawn,
         "undrawn": len(trained.confidences),
-        "accuracy": trained.accuracy,
+        "accuracy": float(accuracies.mean()),
+        "class_accuracy": {class_id: float(accuracies[k]) for k, class_id in ids.items()},
+        "one_stroke": [class_id for k, class_id in ids.items() if k in trained.one_stroke],
         "chosen": asdict(trained.hyperparameters)
-        | {"smoothing": trained.classifier.smoothing.radius, "from_masks": trained.from_masks},
+        | {
+            "smoothing": classifier.smoothing.radius,
+            "from_masks": trained.from_masks,
+            "exposure": "same" if classifier.feature_config.levelling is None else "varies",
+            "snapping": classifier.smoothing.snaps,
+            "min_area": {class_id: int(classifier.least_areas[k]) for k, class_id in ids.items()},
+        },
         "draw_next": [
-            {"name": others[k].name, "confidence": trained.confidences[k]} for k in worst
+            {"name": others[place], "confidence": trained.confidences[place]}
+            for place in least_confident
         ],
+        "unlike": [others[place] for place in trained.unlike],
     }
 
 
@@ -105,16 +137,23 @@ def load_model(path: Path, pretrained: str | None = None) -> tuple[PixelClassifi
         )
 
 
-def plan_for(path: Path, pretrained: str | None, options: ReadOptions, resume: bool) -> Plan:
+def plan_for(
+    path: Path, pretrained: str | None, decision: Decision, options: ReadOptions, resume: bool
+) -> Plan:
     """Return the plan that applies a model file. Images are read as they were for training."""
     model, read = load_model(path, pretrained)
+    decision.check(model.classes)
     options = replace(
         options,
         classes=options.classes or _list_of(model.classes),
         page=options.page or read.page,
         bands=options.bands or read.bands,
     )
-    return Plan(model.settings, options, None, resume, model=model, digest=digest_of(path))
+    # An option that is not used must not outdate the masks from before it.
+    digest = digest_of(path) + (str(asdict(decision)) if decision != Decision() else "")
+    return Plan(
+        model.settings, options, None, resume, model=model, decision=decision, digest=digest
+    )
 
 
 def _list_of(classes: ClassMap) -> ClassMap | None:

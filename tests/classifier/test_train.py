@@ -234,7 +234,7 @@ def rewritten(name, change):
 @pytest.mark.parametrize(
     ("name", "change", "said"),
     [
-        ("header.json", lambda file, _: file.write(b'{"format": 2}'), "later segtool"),
+        ("header.json", lambda file, _: file.write(b'{"format": 3}'), "later segtool"),
         ("header.json", lambda file, _: file.write(b'{"format": 1}'), "damaged"),
         (
             "header.json",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import compress, count
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,8 +21,31 @@ class Numbering(Enum):
     """What the ids of a label image stand for."""
 
     PLAIN = auto()  # Whatever its maker meant.
+    SHARED = auto()  # The same, in a run of three or more classes: never an object and the rest.
     BRUSHES = auto()  # The editor's brushes without a class list: object, background, others.
     LISTED = auto()  # The lines of a class list.
+
+
+class IdSet(NamedTuple):
+    """The ids that a label image shows, and whether its 0 is unmarked."""
+
+    ids: frozenset[int]
+    is_from_one: bool = False
+
+
+def shared_ids(id_sets: Iterable[IdSet]) -> tuple[int, ...]:
+    """Return a run's ids if they are three or more, and some file might pass for two classes.
+
+    A file whose 0 is unmarked and one whose 0 is a class count differently, so they add up to
+    nothing: 1 and 2 beside 0 and 1 is still an object and its background.
+    """
+    shown = {id_set for id_set in id_sets if id_set.ids}
+    for is_from_one in (True, False):
+        alike = [id_set.ids for id_set in shown if id_set.is_from_one == is_from_one]
+        union = frozenset[int]().union(*alike)
+        if len(union) > 2 and min(map(len, alike)) <= 2:
+            return tuple(sorted(union))
+    return ()
 
 
 @dataclass(frozen=True)
@@ -70,6 +93,21 @@ class Annotation:
         keys = colours if by_colour and numbering is not Numbering.LISTED else tuple(drawn)
         return cls(ids, dict(zip(drawn, keys, strict=True)), keys, True, colours, False, numbering)
 
+    def id_set(self) -> IdSet:
+        """Return the ids that its maker chose. Paints, names and the editor's brushes are none."""
+        if not self._has_plain_ids():
+            return IdSet(frozenset())
+        return IdSet(frozenset(self.drawn), 0 not in self.drawn and not self.values.all())
+
+    def sharing(self, ids: tuple[int, ...]) -> "Annotation":
+        """Return it as one file of a run that has these `shared_ids`."""
+        is_shared = self._has_plain_ids() and bool(ids) and set(self.drawn) <= set(ids)
+        return replace(self, numbering=Numbering.SHARED) if is_shared else self
+
+    def _has_plain_ids(self) -> bool:
+        is_plain = self.indexed and self.numbering is Numbering.PLAIN
+        return is_plain and self.keys != (0, 255) and all(isinstance(key, int) for key in self.keys)
+
     def within(self, valid: Bools | None) -> "Annotation":
         """Return it without the strokes that lie where there is no data."""
         if valid is None or not self.drawn:
@@ -89,7 +127,7 @@ def has_green_and_red(colours: Iterable[Colour]) -> bool:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The user's say in how files are read: the options of the same names."""
+    """How files are read: the options of the same names, and the run's own `shared_ids`."""
 
     foreground: str | None = None
     unmarked: tuple[str, ...] = ()
@@ -99,3 +137,4 @@ class ReadOptions:
     unrotated_strokes: bool = False
     classes: ClassMap | None = None
     bands: tuple[int, ...] = ()
+    shared_ids: tuple[int, ...] = ()

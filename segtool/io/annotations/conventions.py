@@ -61,7 +61,7 @@ def _readings(annotation: Annotation, listed: ClassMap) -> Iterator[Sequence[int
         yield values
         return
     slack = SAME_PAINT if annotation.blended else 0
-    if annotation.numbering is Numbering.PLAIN and annotation.palette:
+    if annotation.numbering is not Numbering.BRUSHES and annotation.palette:
         by_colour = [_id_of(colour, listed, slack) for colour in annotation.palette]
         # segtool's own green and red are an object and a background, whatever the list's colours.
         if None not in by_colour and annotation.palette != tuple(map(default_colour, values)):

@@ -1,5 +1,7 @@
 """Read a truth or a predicted mask as ids. Its values count, not the shades that they show as."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +14,8 @@ from segtool.core.errors import InputError, about
 from segtool.core.ids import as_ids, distinct, recode
 from segtool.core.image import filled
 from segtool.core.metrics import Mask, fit_truth, truth_classes
-from segtool.core.notes import note
+from segtool.core.notes import collecting, note
+from segtool.io.annotations.annotation import IdSet, ReadOptions, shared_ids
 from segtool.io.images.decoded import Decoded, full_scale
 from segtool.io.images.read import decode
 
@@ -33,6 +36,19 @@ _LIGHT = 192
 def read_mask(path: Path, listed: ClassMap | None = None) -> Mask:
     """Return a mask's ids. A cut-out, a soft matte and a JPEG become 0 and 255."""
     return mask_from(path, decode(path), listed)
+
+
+def shared_ids_of(paths: Iterable[Path], options: ReadOptions) -> tuple[int, ...]:
+    """Return the `shared_ids` of a run's masks. Black and white ones show a run of two classes."""
+    id_sets = []
+    for path in paths:
+        with suppress(InputError), collecting():  # The mask's own job will say what is wrong.
+            ids, _ = truth_classes(read_mask(path, options.classes).ids, options.ignore, [])
+            if ids == [0, 255]:
+                return ()
+            if ids != [0]:  # An empty mask looks the same in any numbering.
+                id_sets.append(IdSet(frozenset(ids)))
+    return shared_ids(id_sets)
 
 
 def mask_from(path: Path, decoded: Decoded, listed: ClassMap | None) -> Mask:

@@ -134,7 +134,7 @@ def unlisted_classes(
     legend = legend or legend_of([(annotation.keys, annotation.blended)])
     # Where a batch has more classes, black and white would not say which two these are.
     many = len(keys) > 2 or sum(type(key) is type(keys[0]) for key in legend) > 2
-    many = many or annotation.numbering is Numbering.LISTED
+    many = many or annotation.numbering in (Numbering.LISTED, Numbering.SHARED)
     numbers = [key for key in keys if isinstance(key, int)]
     if options.foreground is not None:
         colours = annotation.palette or [
@@ -157,7 +157,8 @@ def unlisted_classes(
     if foreground is not None and not many and isinstance(keys[0], tuple):
         # So that the mask reads back as it was meant.
         ids = [OBJECT if k == foreground else BACKGROUND for k in (0, 1)]
-    from_one = numbers and 0 not in numbers and annotation.numbering is not Numbering.LISTED
+    of_run = options.shared_ids if annotation.numbering is Numbering.SHARED else numbers
+    from_one = of_run and 0 not in of_run and annotation.numbering is not Numbering.LISTED
     keep_ids = options.keep_ids or foreground is None
     return ClassMap(tuple(ids), tuple(names), foreground, keep_ids, BACKGROUND if from_one else 0)
 

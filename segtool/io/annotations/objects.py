@@ -54,7 +54,8 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend) -> Labelled:
     with about(path):
         values, void = truth_classes(mask.ids, options.ignore, [])
     stored = decoded.stamp.get("details", {}).get("classes", {}) if 255 not in values else {}
-    ids = _class_ids(path, [0, *values] if "0" in stored else values, listed)
+    run_has_zero = "0" in stored or 0 in options.shared_ids
+    ids = _class_ids(path, sorted({0, *values}) if run_has_zero else values, listed)
     names = {
         class_id: listed.names[class_id] if listed else str(stored.get(str(class_id), class_id))
         for class_id in ids.values()

@@ -51,7 +51,7 @@ def read_example(path: Path, image: Image, options: ReadOptions) -> Annotation:
             with suppress(InputError):
                 annotation = _as_mask(path, image, options)
                 note("Files with filled shapes were read as full masks; --unmarked overrules that.")
-    return annotation.within(image.valid)
+    return annotation.within(image.valid).sharing(options.shared_ids)
 
 
 def classes_of(annotations: Mapping[Path, Annotation], options: ReadOptions) -> ClassMap:
