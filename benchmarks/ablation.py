@@ -21,7 +21,7 @@ from benchmarks import tasks
 from benchmarks.measuring import print_table
 from segtool.pretrained import sam
 from segtool.refine.fitted import WEIGHTS
-from training import sets, variations, volumes
+from training import series, sets, variations, volumes
 from training.encodings import cached_encoder
 
 
@@ -145,16 +145,20 @@ def scans(data: Path) -> None:
     print_ablation(tasks.from_slices, groups, rows)
 
 
-def series(data: Path) -> None:
-    """`train` and --keep-unmarked-regions."""
-    groups = {name: [sets.load_series(data, name)] for name in sets.SERIES}
-    validation = "classifier.cross_validation"
+def training(data: Path) -> None:
+    """`train`."""
+    groups = {name: [series.load(data, name)] for name in series.NAMES}
     rows = {
+        "Levelling": Without(options={"exposure": "same"}),
+        "Snapping": replaced("classifier.tiles.snapped", lambda scores, *_: scores),
         "Pseudo-labels": replaced(
-            f"{validation}.CrossValidation.objects_are_compact", lambda _: False
+            "classifier.cross_validation.CrossValidation.objects_are_compact", lambda _: False
         ),
-        "Class priors": replaced("classifier.training._PRIOR_WEIGHT", 0),
-        "Smoothing": replaced(f"{validation}._RADII", (0,)),
+        "Class priors": replaced("classifier.training._RARE_CLASS_FAVOUR", np.inf),
+        "Stage 1: random samples, not FCM's border": Without(options={"method": "gt-random"}),
+        "All three stages: kernel ridge regression": Without(
+            options={"settings": {"preselect.samples": 0, "laprls.gamma2": 0}}
+        ),
     }
     print_ablation(tasks.after_training, groups, rows)
 
@@ -183,7 +187,8 @@ def pretrained(data: Path) -> None:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (strokes, outlines, corrections, scans, series, pretrained)
+        part.__name__: part
+        for part in (strokes, outlines, corrections, scans, training, pretrained)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)

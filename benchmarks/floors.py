@@ -24,7 +24,7 @@ import segtool
 from benchmarks import mattes, tasks
 from segtool.io.images.read import decode
 from segtool.pretrained import sam
-from training import sets, variations, volumes
+from training import series, sets, variations, volumes
 from training.encodings import cached_encoder
 
 # The docs round to three places, so a floor lies within 0.005 of its figure.
@@ -100,15 +100,19 @@ def scans(data: Path) -> Iterator[Figure]:
     yield _on_subset("abdomen", tasks.from_slices, volumes.organs(data, "abdomen"), 0.753)
 
 
-def series(data: Path) -> Iterator[Figure]:
+def training(data: Path) -> Iterator[Figure]:
     """`train` and `predict`, and --keep-unmarked-regions."""
     for label, task, recorded in (
         ("trained", tasks.after_training, SERIES_IOU),
         ("look-alikes", tasks.with_look_alikes, LOOK_ALIKES_IOU),
     ):
-        ious = tasks.results_of(task, [sets.load_series(data, name) for name in recorded])
+        ious = tasks.results_of(task, [series.load(data, name) for name in recorded])
         for name, iou in zip(recorded, ious, strict=True):
             yield Figure(f"{name}, {label}", iou, recorded[name], SUBSET_SLACK)
+    gained = [series.with_gains(series.load(data, "nuclei"), burns_out=True)]
+    yield _on_subset("nuclei, with gains", tasks.after_training, gained, 0.0)
+    finished = [series.with_full_masks(series.load(data, "blood"))]
+    yield _on_subset("blood, from full masks", tasks.after_training, finished, 0.0)
 
 
 def matte(data: Path) -> Iterator[Figure]:
@@ -180,7 +184,7 @@ def _reads_as_libpng(path: Path) -> bool:
     return np.array_equal(ours.colours(), theirs[..., :bands]) and not lost_alpha
 
 
-_PARTS = (strokes, published, corrections, outlines, scans, series, matte, pretrained, formats)
+_PARTS = (strokes, published, corrections, outlines, scans, training, matte, pretrained, formats)
 PARTS = {part.__name__: part for part in _PARTS}
 
 if __name__ == "__main__":

@@ -1,27 +1,45 @@
-"""train and predict beside the ilastik recipe, and what each stage adds. It needs segtool[deep].
+"""train and predict beside Otsu's threshold and the ilastik recipe. DINOv2 needs segtool[deep].
 
-python -m benchmarks.series DATA [--only accuracy|dinov2|ablation|drawn|memory]
+python -m benchmarks.series DATA [--only PART]
 """
 
 import argparse
+import json
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
+import tifffile
+from scipy import ndimage
 from scipy.stats import spearmanr
-from skimage import feature, future
+from skimage import feature, filters, future
 from sklearn.ensemble import RandomForestClassifier
 
 import segtool
+from benchmarks import tasks
 from benchmarks.measuring import SEGTOOL, measured, print_table, timed
 from benchmarks.tasks import series_iou, trained
 from segtool.core.arrays import Array
-from training import sets
+from segtool.io.images.read import read_image
+from training import series as all_series
 from training.sets import Case
 
 Predictor = Callable[[Array], Array]
+
+
+def otsu(_: list[Case]) -> Predictor:
+    """A threshold on each image's grey, blurred by a pixel. The smaller side is the object."""
+
+    def predictor(image: Array) -> Array:
+        grey = ndimage.gaussian_filter(image.mean(axis=2), 1)
+        is_bright = grey > filters.threshold_otsu(grey)
+        return 1 + (is_bright == (is_bright.mean() < 0.5))
+
+    return predictor
 
 
 def forest(cases: list[Case]) -> Predictor:
@@ -77,6 +95,59 @@ def print_runs(
     print_table(["", *series], zip(trainers, *map(column, series.values()), strict=True))
 
 
+def print_harder(series: dict[str, list[Case]]) -> None:
+    """Print IoU with other images drawn on, with gains, and from full masks."""
+    plain = list(series.values())
+
+    def ious(varied: Callable[[list[Case]], list[Case]]) -> Array:
+        return tasks.results_of(tasks.after_training, [*map(varied, plain)])
+
+    others = [partial(all_series.drawn_elsewhere, choice=choice) for choice in (1, 2, 3)]
+    elsewhere = np.array([*map(ious, others)])
+    finished = [
+        ious(lambda cases, drawn=drawn: all_series.with_full_masks(drawn(cases)))
+        for drawn in others
+    ]
+    rows = [
+        ["Three other choices of the drawn images: mean", *elsewhere.mean(axis=0)],
+        ["Their worst", *elsewhere.min(axis=0)],
+        ["Gains", *ious(partial(all_series.with_gains, burns_out=False))],
+        ["Gains that burn out", *ious(partial(all_series.with_gains, burns_out=True))],
+        ["Full masks", *ious(all_series.with_full_masks)],
+        ["Full masks of the other choices: mean", *np.mean(finished, axis=0)],
+    ]
+    areas, _ = tasks.results_of(tasks.area_and_count, plain).T
+    _, counts = tasks.results_of(tasks.area_and_count, [*map(all_series.with_full_masks, plain)]).T
+    rows += [["Area over the truth's", *areas], ["Count over the truth's, from masks", *counts]]
+    print_table(["", *series], rows)
+
+
+def print_landsat(data: Path) -> None:
+    """Print the share of the scored pixels that is right, beside what `train` prints."""
+
+    def row(folder: Path) -> list[object]:
+        with tempfile.TemporaryDirectory() as out:
+            call = [
+                "train",
+                folder / "images",
+                folder / "scribbles",
+                "-o",
+                f"{out}/m.npz",
+                "--json",
+            ]
+            printed = json.loads(subprocess.check_output([*SEGTOOL, *call, "-q"]))["accuracy"]
+            model = segtool.load_model(f"{out}/m.npz")
+        are_right = []
+        for path in (folder / "images").iterdir():
+            truth = tifffile.imread(folder / "truth" / path.name)
+            are_right += (model.predict(read_image(path).pixels).labels == truth)[
+                truth < 255
+            ].tolist()
+        return [folder.name, np.mean(are_right), printed]
+
+    print_table(["", "Right", "Printed"], (row(data / "landsat" / k) for k in ("whole", "tiles")))
+
+
 def print_drawn(series: dict[str, list[Case]]) -> None:
     """Print IoU on the images with strokes, each by itself."""
     tools = {
@@ -120,25 +191,24 @@ def print_memory(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["accuracy", "dinov2", "ablation", "drawn", "memory"]
+    parts = ["accuracy", "harder", "unseen", "landsat", "dinov2", "drawn", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=parts, action="append")
     given = parser.parse_args()
     parts = given.only or parts
-    series = {name: sets.load_series(given.data, name) for name in sets.SERIES}
+    series = {name: all_series.load(given.data, name) for name in all_series.NAMES}
+    tools = {"Otsu": otsu, "Forest": forest, "segtool": ours()}
     if "accuracy" in parts:
-        print_runs(series, {"Forest": forest, "segtool": ours()})
+        print_runs(series, tools | {"Without the unlabelled images": ours(alone=True)})
+    if "harder" in parts:
+        print_harder(series)
+    if "unseen" in parts:
+        print_runs(all_series.load_unseen(given.data), tools)
+    if "landsat" in parts:
+        print_landsat(given.data)
     if "dinov2" in parts:
         print_runs(series, {"`--pretrained dinov2`": ours(pretrained="dinov2")})
-    if "ablation" in parts:
-        without = {
-            "The images without strokes": ours(alone=True),
-            "The border: random samples": ours(method="gt-random"),
-            "Any propagated samples": ours(settings={"preselect.samples": 0}),
-            "Those and the Laplacian": ours(settings={"preselect.samples": 0, "laprls.gamma2": 0}),
-        }
-        print_runs(series, without)
     if "drawn" in parts:
         print_drawn(series)
     if "memory" in parts:

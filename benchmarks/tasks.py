@@ -120,6 +120,21 @@ def after_training(series: list[Case], _: Generator, **options: Any) -> float:
     return float(np.mean(ious))
 
 
+def area_and_count(series: list[Case], _: Generator) -> list[float]:
+    """Return the medians of the objects' area and number over the truth's, without strokes."""
+    model = trained(series)
+
+    def figures(is_object: Array) -> Array:
+        return np.array([is_object.sum(), ndimage.label(is_object, np.ones((3, 3)))[1]])
+
+    ratios = [
+        figures(model.predict(case.image).labels > 0) / figures(case.truth > 1)
+        for case in series
+        if not case.scribbles.any()
+    ]
+    return np.median(ratios, axis=0).tolist()
+
+
 def with_look_alikes(series: list[Case], _: Generator) -> float:
     """Return the mean IoU of --keep-unmarked-regions on each image of a series that has strokes."""
     labelled = [case for case in series if case.scribbles.any()]

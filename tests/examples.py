@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import tifffile
 from PIL import Image
+from scipy import ndimage
 
 ROOT = Path(__file__).parent.parent
 SEGTOOL = [sys.executable, "-m", "segtool"]
@@ -37,6 +38,18 @@ def disc_example(seed=0):
     strokes = np.zeros(truth.shape, np.uint8)
     strokes[23:29, 21:39], strokes[50:56, 8:72], strokes[6:44, 66:72] = 1, 2, 2
     return Example(painted(truth, seed=seed), strokes, truth)
+
+
+def cell_example(seed=0, blur=0.7):
+    """Sixteen bright cells in grey, with strokes on three of them."""
+    rows, columns = np.indices((128, 128))
+    from_middle = np.hypot(rows % 32 - 16, columns % 32 - 16)
+    truth = from_middle < 10
+    strokes = np.uint8((from_middle < 3) & (rows < 32) & (columns < 96))
+    strokes[31:34, 8:120] = 2
+    grain = np.random.default_rng(seed).normal(0, 4, truth.shape)
+    image = ndimage.gaussian_filter(40 + 160.0 * truth, blur) + grain
+    return Example(image.astype(np.uint8), strokes, truth)
 
 
 def three_class_example(ids=(1, 2, 3)):

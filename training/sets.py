@@ -1,11 +1,10 @@
 """The sets of flat images that are fitted and measured on."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 
 import segtool
 from segtool.core.arrays import Array
@@ -31,7 +30,6 @@ MORE_FOLDERS = {
     "voc-fit": ("voc-fit/images", "voc-fit/scribbles", "voc-fit/truth"),
     "heart": ("heart/images", "heart/scribbles", "heart/truth"),
 }
-SERIES = ("blood", "membranes", "cracks", "horses", "nuclei", "stained")
 FOUR_HORSES = ("horse074", "horse238", "horse288", "horse322")  # Those of the first paper.
 HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "all": slice(None)}
 
@@ -104,24 +102,6 @@ def load_more(data: Path, name: str, test: bool) -> list[Case]:
 def load_salient(data: Path) -> list[Case]:
     """Read every tenth of the salient photos, which have no strokes. Nothing is fitted on them."""
     return [_without_strokes(path) for path in sorted((data / "salient/images").iterdir())[::10]]
-
-
-def load_series(data: Path, name: str) -> list[Case]:
-    """Read a series. Class 1 is its background, and only its first few images have strokes."""
-    if name == "horses":
-        swapped = np.array([0, 2, 1], np.uint8)
-        return [
-            replace(case, scribbles=swapped[case.scribbles] * (k < 5), truth=swapped[case.truth])
-            for k, case in enumerate(load(data, "weizmann")[::4])
-        ]
-    folder = data / "series" / name
-    cases = []
-    for path in sorted((folder / "images").iterdir()):
-        truth = np.array(PIL.Image.open(folder / f"truth/{path.stem}.png"), np.uint8) + 1
-        strokes = folder / f"scribbles/{path.stem}.png"
-        scribbles = np.array(PIL.Image.open(strokes)) + 1 if strokes.exists() else 0 * truth
-        cases.append(Case(path.stem, np.atleast_3d(PIL.Image.open(path)), scribbles, truth))
-    return cases
 
 
 def _without_strokes(path: Path) -> Case:

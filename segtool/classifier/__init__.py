@@ -4,6 +4,7 @@ Training, from strokes on a few images to a PixelClassifier, reads in this order
 
     training.py          the steps
     exposure.py          how each image is levelled, if exposure varies
+    exposure_choice.py   whether it does
     training_set.py      the samples that are kept of a series
     sampling.py          how they are drawn from one image
     cross_validation.py  the choice of hyperparameters

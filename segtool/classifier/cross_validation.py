@@ -71,7 +71,7 @@ class Hyperparameters:
 
 # A DINOv2 patch is 14 pixels wide, which is too coarse for thin things.
 THIN = Hyperparameters(octaves=3, colour=0.6, patches=0.15)
-COMPACT = Hyperparameters(octaves=OCTAVES, colour=1, patches=0.8)
+COMPACT = Hyperparameters(octaves=OCTAVES, colour=1, patches=0.9)
 # Strokes keep away from edges, so filters make edges look like no class. Colour alone does not.
 COLOUR_ONLY = Hyperparameters(octaves=1, colour=30, patches=0, sigma=3)
 

@@ -18,7 +18,7 @@ Exposure: TypeAlias = Literal["auto", "same", "varies"]
 # objects that cover little of an image still count, and a few hot pixels do not.
 _TAIL_PERCENTILES = np.array([0.5, 1, 2, 4])
 # So many pixels are enough for those percentiles.
-_SAMPLED_PIXELS = 50_000
+_SAMPLED_PIXELS = 20_000
 # Levelled values are cut this far beyond black and white, since a kernel knows nothing out there.
 _OVERSHOOT = 0.5
 # A band is blank if it spans less than this share of what it does in the faintest labelled image,
@@ -38,8 +38,10 @@ class Levels:
 
     def applied(self, pixels: Array) -> Floats:
         """Return (H, W, bands) pixels levelled."""
-        levelled = (unit_values(pixels) - self.black) / self.span
-        return np.asarray(levelled.clip(-_OVERSHOOT, 1 + _OVERSHOOT), np.float32)
+        planes = unit_values(np.ascontiguousarray(np.moveaxis(pixels, -1, 0)))  # Quicker by band.
+        planes -= self.black[:, None, None]
+        planes /= self.span[:, None, None]
+        return np.moveaxis(planes.clip(-_OVERSHOOT, 1 + _OVERSHOOT, out=planes), 0, -1)
 
 
 @dataclass(frozen=True, eq=False)

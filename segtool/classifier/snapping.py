@@ -9,7 +9,7 @@ field.
 import numpy as np
 
 from segtool.core.arrays import Array, Floats
-from segtool.core.resample import box_blur, resize_plane
+from segtool.core.resample import box_blur
 from segtool.core.scores import softmax
 from segtool.features.filters import planes_of
 
@@ -77,6 +77,13 @@ def _window_means(planes: Floats) -> Floats:
 
 def _at_pixels(cells: Floats, shape: tuple[int, ...]) -> Floats:
     """Return each pixel's mean over the windows that hold it."""
-    whole_shape = cells.shape[0] * _CELL, cells.shape[1] * _CELL
-    means = box_blur(cells, _WINDOW).astype(np.float32)
-    return resize_plane(means, whole_shape)[: shape[0], : shape[1]]
+    wide = _enlarged_rows(box_blur(cells, _WINDOW).T).T
+    return _enlarged_rows(np.ascontiguousarray(wide))[: shape[0], : shape[1]]
+
+
+def _enlarged_rows(cells: Floats) -> Floats:
+    """Interpolate _CELL rows for each one. For this fixed ratio, it is quicker than Pillow."""
+    padded = np.vstack([cells[:1], cells, cells[-1:]])
+    shares = ((np.arange(_CELL, dtype=np.float32) + 0.5) / _CELL)[:, None]
+    between = padded[:-1, None] + shares * np.diff(padded, axis=0)[:, None]
+    return np.asarray(between.reshape(-1, cells.shape[1])[_CELL // 2 : -_CELL // 2])

@@ -1,6 +1,6 @@
 """Train on a series: strokes on a few images, and unlabelled samples from all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,8 @@ from segtool.classifier.cross_validation import (
     classes_with_one_stroke,
     leaves_out_images,
 )
-from segtool.classifier.exposure import Exposure, Levelling
+from segtool.classifier.exposure import Exposure
+from segtool.classifier.exposure_choice import levelling_for
 from segtool.classifier.familiarity import UNLIKE_SHARE, Familiarity
 from segtool.classifier.features import FeatureConfig
 from segtool.classifier.model import PixelClassifier
@@ -23,8 +24,7 @@ from segtool.classifier.sampling import Samples
 from segtool.classifier.specks import least_area
 from segtool.classifier.tiles import confidence_of, expected_overlap
 from segtool.classifier.training_set import LabelledImage, Segmenter, TrainingSet, UnlabelledImage
-from segtool.core.arrays import Floats, Ints, evenly_spaced
-from segtool.core.image import Image
+from segtool.core.arrays import Floats, Ints
 from segtool.core.settings import AUTO, Settings
 from segtool.core.threads import serial_blas
 from segtool.learn.labels import UNLABELLED
@@ -34,17 +34,14 @@ from segtool.methods.fitting import Problem
 # From this score for another class, a learner on the strokes alone overrules a pseudo-label.
 _OVERRULING_SCORE = 0.85
 # The score that a class gains for each factor of e by which it is more common.
-_PRIOR_WEIGHT = 0.12
+_PRIOR_WEIGHT = 0.18
 # Samples from masks need less, since those on the borders already show where a class ends.
-_MASK_PRIOR_WEIGHT = 0.06
+_MASK_PRIOR_WEIGHT = 0.11
+# A rarer class counts as this many times as common. Plain odds would shrink it where in doubt.
+_RARE_CLASS_FAVOUR = 4
 # The classes' shares are counted on about so many samples, and this is added to each.
 _PRIOR_SAMPLES = 5000
 _MIN_CLASS_SHARE = 0.01
-# So many unlabelled images take part in the choice of exposure.
-_EXPOSURE_IMAGES = 24
-# Levelling must cut the error to this share. It does more harm where it is wrong, as on the tiles
-# of one scene, than going without does where the two are close.
-_LEVELLED_ERROR_SHARE = 0.97
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ def train(
 ) -> TrainingResult:
     """Learn from images whose prompts share one ClassMap, and between them show all of it."""
     with serial_blas():
-        levelling = _levelling_for(labelled, unlabelled, settings, exposure)
+        levelling = levelling_for(labelled, unlabelled, settings, exposure)
         data = TrainingSet(labelled, unlabelled, settings, segmenter, levelling)
         validation = CrossValidation(data, settings.seed)
         from_masks = validation.objects_are_compact()
@@ -94,8 +91,7 @@ def train(
             priors = np.zeros(len(data.classes), np.float32)
         else:
             weight = _MASK_PRIOR_WEIGHT if from_masks or data.mask_areas else _PRIOR_WEIGHT
-            shares = _class_shares(scorer, config.samples(data.unlabelled), len(data.classes))
-            priors = np.asarray(weight * np.log(shares / shares.max()), np.float32)
+            priors = weight * _log_priors(scorer, config.samples(data.unlabelled))
         smoothing = validation.best_smoothing(samples, chosen, priors, on_masks=from_masks)
         least_areas = _least_areas(data) * smoothing.snaps  # Thin things are found in pieces.
         familiarity = Familiarity.of(
@@ -114,35 +110,6 @@ def train(
     return TrainingResult(
         classifier, confusion, one_stroke, confidences, unlike, chosen, from_masks
     )
-
-
-def _levelling_for(
-    labelled: Sequence[LabelledImage],
-    unlabelled: Sequence[UnlabelledImage],
-    settings: Settings,
-    exposure: Exposure,
-) -> Levelling | None:
-    """Return how each image is to be levelled, or None to take their values as they are."""
-    if exposure == "same" or (exposure == "auto" and len(labelled) + len(unlabelled) == 1):
-        return None
-    levelling = Levelling.like(_images_with_contrast(labelled))
-    if exposure == "varies":
-        return levelling
-    some = [unlabelled[k] for k in evenly_spaced(np.arange(len(unlabelled)), _EXPOSURE_IMAGES)]
-    plain = replace(settings, pretrained=None)
-    as_they_are, levelled = (
-        CrossValidation(TrainingSet(labelled, some, plain, None, each), plain.seed).squared_error()
-        for each in (None, levelling)
-    )
-    return levelling if levelled < _LEVELLED_ERROR_SHARE * as_they_are else None
-
-
-def _images_with_contrast(labelled: Sequence[LabelledImage]) -> Iterator[Image]:
-    """Yield those whose strokes show several classes or, if there are none, all."""
-    class_counts = [int(np.count_nonzero(read()[1].counts())) for read in labelled]
-    for read, class_count in zip(labelled, class_counts, strict=True):
-        if class_count >= min(max(class_counts), 2):
-            yield read()[0]
 
 
 def _least_areas(data: TrainingSet) -> Ints:
@@ -168,10 +135,13 @@ def _fit(data: TrainingSet, labelled: Samples, config: FeatureConfig, settings: 
     return Problem.of_samples(samples, labels, data.classes, settings, data.rng).fit()
 
 
-def _class_shares(scorer: Scorer, unlabelled: Floats, class_count: int) -> Floats:
-    """Return how common each class is. The method cannot know, as it learns from all equally."""
-    predicted = scorer(unlabelled[:: len(unlabelled) // _PRIOR_SAMPLES + 1]).argmax(axis=1)
-    return np.bincount(predicted, minlength=class_count) / len(predicted) + _MIN_CLASS_SHARE
+def _log_priors(scorer: Scorer, unlabelled: Floats) -> Floats:
+    """The method learns from equally many samples of each class, so favour the common ones now."""
+    scores = scorer(unlabelled[:: len(unlabelled) // _PRIOR_SAMPLES + 1])
+    shares = np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) / len(scores)
+    shares += _MIN_CLASS_SHARE
+    odds = np.minimum(_RARE_CLASS_FAVOUR * shares / shares.max(), 1)
+    return np.asarray(np.log(odds), np.float32)
 
 
 def _on_unlabelled_images(

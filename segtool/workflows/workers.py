@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
@@ -102,6 +103,8 @@ class _Processes:
         # Windows waits on at most 63 things at once, of which the pool needs three itself.
         self._jobs = min(jobs, 60) if sys.platform == "win32" else jobs
         self._pool: Any = None
+        # loky warns when it replaces a worker whose memory has grown, though no job is lost.
+        warnings.filterwarnings("ignore", category=UserWarning, module="loky.process_executor")
 
     def executor(self) -> Executor:
         if self._pool is None:

@@ -47,11 +47,12 @@ def folders(run):
 def cells():
     images = [load(path) for path in sorted((SERIES / "images").iterdir())]
     strokes = [load(path) for path in sorted((SERIES / "scribbles").iterdir())]
-    return segtool.train(images, strokes + [None] * 7), images
+    return segtool.train(images, strokes + [None] * 7, exposure="varies"), images
 
 
 def test_the_samples_give_one_model_and_one_mask_from_the_shell_and_from_python(run, cells):
-    report = run("train", SERIES / "images", SERIES / "scribbles", "-o", "m.npz", "--json").json
+    call = ["train", SERIES / "images", SERIES / "scribbles", "-o", "m.npz"]
+    report = run(*call, "--exposure", "varies", "--json").json
     assert (report["drawn"], report["undrawn"], len(report["draw_next"])) == (3, 7, 5)
     assert report["accuracy"] > 0.9
     call = [
@@ -86,10 +87,11 @@ def test_an_image_unlike_the_series_has_the_least_confidence(run, cells):
     assert strange["confidence"] < usual["confidence"] / 2
 
 
-@pytest.mark.parametrize("smoothing", [0, 1, 12])
-def test_tiles_do_not_change_the_result(cells, monkeypatch, smoothing):
+@pytest.mark.parametrize(("radius", "snaps"), [(0, False), (1, True), (12, False)])
+def test_tiles_do_not_change_the_result(cells, monkeypatch, radius, snaps):
     fitted = cells[0]._classifier
-    model = segtool.Model(replace(fitted, smoothing=replace(fitted.smoothing, radius=smoothing)))
+    smoothing = replace(fitted.smoothing, radius=radius, snaps=snaps)
+    model = segtool.Model(replace(fitted, smoothing=smoothing))
     image = np.tile(cells[1][4], (3, 3, 1))[:565, :701]
     whole = model.predict(image)
     probabilities = whole.probabilities
@@ -223,7 +225,7 @@ def test_wrong_calls_are_explained(run, folders):
 
 def rewritten(name, change):
     with (
-        zipfile.ZipFile(ROOT / "tests/stored/model-1/model.npz") as old,
+        zipfile.ZipFile(ROOT / "tests/stored/model-2/model.npz") as old,
         zipfile.ZipFile("m.npz", "w", zipfile.ZIP_DEFLATED) as new,
     ):
         for own in old.namelist():
@@ -244,6 +246,8 @@ def rewritten(name, change):
         ("support.npy", lambda file, old: file.write(old[:200]), "damaged"),
         ("support.npy", lambda file, _: np.save(file, np.array([print], object)), "damaged"),
         ("sigma.npy", lambda file, _: np.save(file, 0.0), "damaged"),
+        ("min_span.npy", lambda file, _: np.save(file, np.zeros(3)), "damaged"),
+        ("examples.npy", lambda file, _: np.save(file, np.zeros((4, 1))), "damaged"),
         ("weights.npy", lambda file, _: file.write(bytes(257 << 20)), "limit"),
     ],
 )
@@ -252,9 +256,10 @@ def test_a_bad_model_file_is_explained(run, folders, name, change, said):
     assert said in run(*PREDICT, status=1).err
 
 
-def test_a_model_of_format_1_gives_the_mask_that_it_gave(run):
-    stored = ROOT / "tests/stored/model-1"
-    assert json.loads(np.load(stored / "model.npz")["header.json"])["format"] == 1
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_stored_model_gives_the_mask_that_it_gave(run, number):
+    stored = ROOT / f"tests/stored/model-{number}"
+    assert json.loads(np.load(stored / "model.npz")["header.json"])["format"] == number
     run("predict", stored / "model.npz", stored / "image.png", "-o", "mask.png")
     assert (load("mask.png") != load(stored / "mask.png")).sum() <= 2
     shutil.copy(stored / "image.png", "m.npz")
