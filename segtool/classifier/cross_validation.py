@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from segtool.classifier.familiarity import Familiarity
 from segtool.classifier.features import FeatureConfig
 from segtool.classifier.sampling import Samples
 from segtool.classifier.tiles import Smoothing, TileScorer
@@ -148,20 +149,27 @@ class CrossValidation:
         return candidates[int(np.flatnonzero(ious > ious.max() - _EQUAL_IOU)[-1])]
 
     def squared_error(self) -> float:
-        """Return how badly the strokes teach the series, as the sum of two mean squared errors.
+        """Return how badly the strokes teach the series, as a sum of three mean squares.
 
-        One is that of left-out strokes. The other is that of the unlabelled images, from the class
-        that each sample is nearest to, since unfamiliar samples get scores between the classes.
+        The first is the error on left-out strokes. The unlabelled images give the others: how far
+        their scores are from any class's, and how far their samples are from the labelled images'.
         """
         strokes = self._data.strokes
-        errors = _squared_errors(self.scores(strokes, strokes, THIN), strokes.labels)
-        error = np.mean([errors[strokes.labels == k].mean() for k in np.unique(strokes.labels)])
-        if self._data.unlabelled_by_image:
-            unlabelled = np.vstack(list(self._data.unlabelled_by_image.values()))
-            samples = self.feature_config(THIN).samples(unlabelled)
-            scores = self._quick_learner(strokes, THIN)(samples)
-            error += _squared_errors(scores, scores.argmax(axis=1)).mean()
-        return float(error)
+        error = _squared_error(self.scores(strokes, strokes, THIN), strokes.labels)
+        config = self.feature_config(THIN)
+        learner = self._quick_learner(strokes, THIN)
+        familiarity = self.familiarity(config)
+        images = self._data.unlabelled_by_image.values()
+        for samples in map(config.samples, images):
+            scores = learner(samples)
+            doubt = _squared_error(scores, scores.argmax(axis=1))
+            error += (doubt + familiarity.squared_distances(samples).mean()) / len(images)
+        return error
+
+    def familiarity(self, config: FeatureConfig) -> Familiarity:
+        """Return what the labelled images look like under a feature config."""
+        kinds = self._data.strokes.raw, self._data.unlabelled_of_labelled
+        return Familiarity.of(*map(config.samples, kinds))
 
     def scores(
         self,
@@ -233,8 +241,10 @@ def _folds(
         yield (folds != fold) | only_here, tested_folds == fold
 
 
-def _squared_errors(scores: Floats, labels: Ints) -> Floats:
-    return np.asarray(((scores.clip(0, 1) - np.eye(scores.shape[1])[labels]) ** 2).sum(axis=1))
+def _squared_error(scores: Floats, labels: Ints) -> float:
+    """Return the mean over the classes, so that a rare one counts as much as the background."""
+    errors = ((scores.clip(0, 1) - np.eye(scores.shape[1])[labels]) ** 2).sum(axis=1)
+    return float(np.mean([errors[labels == k].mean() for k in np.unique(labels)]))
 
 
 def _is_compact(mask: Array) -> bool:

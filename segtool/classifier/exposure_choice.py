@@ -16,7 +16,7 @@ from segtool.core.settings import Settings
 _MAX_UNLABELLED = 24
 # Levelling must cut the error to this share. It does more harm where it is wrong, as on the tiles
 # of one scene, than going without does where the two are close.
-_LEVELLED_ERROR_SHARE = 0.97
+_LEVELLED_ERROR_SHARE = 0.98
 
 
 def levelling_for(

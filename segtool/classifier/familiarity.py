@@ -33,5 +33,9 @@ class Familiarity:
         """Tell for each sample whether it is far from every example."""
         if not len(self.examples):
             return np.zeros(len(samples), bool)
+        return self.squared_distances(samples) > _STRANGE_DISTANCE**2
+
+    def squared_distances(self, samples: Floats) -> Floats:
+        """Return each sample's to the nearest example."""
         _, squares = nearest(self.examples, samples, 1)
-        return squares[:, 0] > _STRANGE_DISTANCE**2
+        return squares[:, 0]

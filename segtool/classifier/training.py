@@ -17,7 +17,7 @@ from segtool.classifier.cross_validation import (
 )
 from segtool.classifier.exposure import Exposure
 from segtool.classifier.exposure_choice import levelling_for
-from segtool.classifier.familiarity import UNLIKE_SHARE, Familiarity
+from segtool.classifier.familiarity import UNLIKE_SHARE
 from segtool.classifier.features import FeatureConfig
 from segtool.classifier.model import PixelClassifier
 from segtool.classifier.sampling import Samples
@@ -94,9 +94,7 @@ def train(
             priors = weight * _log_priors(scorer, config.samples(data.unlabelled))
         smoothing = validation.best_smoothing(samples, chosen, priors, on_masks=from_masks)
         least_areas = _least_areas(data) * smoothing.snaps  # Thin things are found in pieces.
-        familiarity = Familiarity.of(
-            config.samples(data.strokes.raw), config.samples(data.unlabelled_of_labelled)
-        )
+        familiarity = validation.familiarity(config)
         classifier = PixelClassifier(
             scorer, config, priors, smoothing, least_areas, familiarity, data.classes, settings
         )

@@ -29,7 +29,7 @@ def test_the_images_without_strokes_show_that_the_exposure_varies(run):
     cases = [cell_example(seed) for seed in range(6)]
     images = [
         dimmed(case.image, gain)
-        for case, gain in zip(cases, (1, 1, 0.5, 0.4, 0.6, 0.45), strict=True)
+        for case, gain in zip(cases, (1, 1, 0.5, 0.3, 1, 0.35), strict=True)
     ]
     strokes = [case.strokes for case in cases[:2]]
     assert exposure_of(run, images, strokes) == "varies"

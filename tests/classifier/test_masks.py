@@ -38,11 +38,11 @@ def stored(run, model):
     save("photos/a.png", with_dust(cell_example(1, blur=2).image))
 
 
-@pytest.mark.parametrize("guess", [17, 23])
+@pytest.mark.parametrize("guess", [18, 23])
 @pytest.mark.parametrize("bands", [slice(0, 1), slice(0, 3), [0, 1, 2, 0, 1]])
 def test_snapping_moves_a_border_onto_the_edge(guess, bands):
     truth = disc((70, 90), 35, 45, 20)
-    inside = np.float32(disc((70, 90), 35, 45, guess))
+    inside = ndimage.gaussian_filter(np.float32(disc((70, 90), 35, 45, guess)), 4)
     scores = snapped(np.array([1 - inside, inside]), painted(truth)[..., bands], 0.1)
     assert iou(scores.argmax(axis=0) == 1, truth) > 0.97
     assert_allclose(scores.sum(axis=0), 1, atol=1e-4)

@@ -18,8 +18,8 @@ def fields(colours, ids):
 def test_whole_strokes_are_left_out_so_a_class_of_unlike_fields_is_warned_of(run):
     green, blue, brown = (60, 170, 60), (40, 60, 200), (150, 110, 40)
     # Each field of class 3 looks more like another class than like its other field.
-    colours = [green, blue, (95, 170, 60), green, blue, (40, 95, 200), brown]
-    image, strokes = fields(colours, [1, 2, 3, 1, 2, 3, 4])
+    colours = [green, (70, 185, 60), green, brown, blue, (40, 45, 185), blue]
+    image, strokes = fields(colours, [1, 3, 1, 4, 2, 3, 2])
     save("photos/a.png", image)
     save("strokes/a.png", strokes)
     result = run(*TRAIN, "--json")
@@ -41,10 +41,10 @@ def test_whole_images_are_left_out(run):
     assert run(*TRAIN, "--json").json["accuracy"] < 0.2
 
 
-def test_an_image_unlike_every_drawn_one_is_named(run, rng, caplog):
+def test_an_image_unlike_every_drawn_one_is_named(run, caplog):
     cases = [cell_example(seed) for seed in range(8)]
-    images = [case.image for case in cases]
-    images[5] = rng.integers(256, size=images[5].shape, dtype=np.uint8)
+    images = [painted(case.truth, seed=seed) for seed, case in enumerate(cases)]
+    images[5] = painted(cases[5].truth, [(20, 230, 40), (220, 30, 220)])
     for k, image in enumerate(images):
         save(f"photos/{k}.png", image)
     save("strokes/0.png", cases[0].strokes)

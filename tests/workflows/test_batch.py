@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -112,6 +113,17 @@ def square_or_die(number):
     if number == 3:
         os._exit(1)
     return number**2
+
+
+def test_a_worker_that_grows_is_replaced_without_a_warning(recwarn):
+    def grow(_):
+        sys.ballast = [*getattr(sys, "ballast", []), b"x" * 400_000_000]
+        time.sleep(1.1)  # loky looks at a worker's memory once a second.
+        return os.getpid()
+
+    with started(1) as workers:
+        processes = [pid for _, pid in results_of(grow, range(3), workers)]
+    assert len(set(processes)) == 2 and not recwarn.list
 
 
 def test_a_dying_worker_fails_its_own_item_alone():
