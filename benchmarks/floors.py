@@ -41,7 +41,14 @@ HELD_OUT_IOU = {
     "graz": 0.880,
 }
 PUBLISHED_PCR = {"horse074": 0.977, "horse238": 0.982, "horse288": 0.991, "horse322": 0.974}
-SERIES_IOU = {"blood": 0.767, "membranes": 0.567, "cracks": 0.322, "nuclei": 0.715}
+SERIES_IOU = {
+    "nuclei": 0.886,
+    "stained": 0.754,
+    "blood": 0.83,
+    "membranes": 0.571,
+    "cracks": 0.359,
+    "horses": 0.494,
+}
 LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.613}
 
 

@@ -7,13 +7,13 @@ import argparse
 import json
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import tifffile
+from numpy.random import Generator
 from scipy import ndimage
 from scipy.stats import spearmanr
 from skimage import feature, filters, future
@@ -95,31 +95,43 @@ def print_runs(
     print_table(["", *series], zip(trainers, *map(column, series.values()), strict=True))
 
 
+def forest_iou(cases: list[Case], _: Generator) -> float:
+    """Return the forest's mean IoU on the images without strokes."""
+    predictor = forest(cases)
+    others = [case for case in cases if not case.scribbles.any()]
+    return float(np.mean([series_iou(case, predictor(case.image)) for case in others]))
+
+
 def print_harder(series: dict[str, list[Case]]) -> None:
     """Print IoU with other images drawn on, with gains, and from full masks."""
     plain = list(series.values())
+    redrawn = [all_series.drawn_elsewhere(each, choice) for choice in (1, 2, 3) for each in plain]
+    finished = [*map(all_series.with_full_masks, plain)]
 
-    def ious(varied: Callable[[list[Case]], list[Case]]) -> Array:
-        return tasks.results_of(tasks.after_training, [*map(varied, plain)])
+    def ious(
+        varied: Iterable[list[Case]], task: Callable[..., float] = tasks.after_training
+    ) -> Array:
+        return tasks.results_of(task, [*varied]).reshape(-1, len(plain))
 
-    others = [partial(all_series.drawn_elsewhere, choice=choice) for choice in (1, 2, 3)]
-    elsewhere = np.array([*map(ious, others)])
-    finished = [
-        ious(lambda cases, drawn=drawn: all_series.with_full_masks(drawn(cases)))
-        for drawn in others
-    ]
-    rows = [
-        ["Three other choices of the drawn images: mean", *elsewhere.mean(axis=0)],
-        ["Their worst", *elsewhere.min(axis=0)],
-        ["Gains", *ious(partial(all_series.with_gains, burns_out=False))],
-        ["Gains that burn out", *ious(partial(all_series.with_gains, burns_out=True))],
-        ["Full masks", *ious(all_series.with_full_masks)],
-        ["Full masks of the other choices: mean", *np.mean(finished, axis=0)],
-    ]
-    areas, _ = tasks.results_of(tasks.area_and_count, plain).T
-    _, counts = tasks.results_of(tasks.area_and_count, [*map(all_series.with_full_masks, plain)]).T
-    rows += [["Area over the truth's", *areas], ["Count over the truth's, from masks", *counts]]
-    print_table(["", *series], rows)
+    elsewhere = ious(redrawn)
+    rows = {
+        "Three other choices of the drawn images: mean": elsewhere.mean(axis=0),
+        "Their worst": elsewhere.min(axis=0),
+        "The forest's mean on those": ious(redrawn, forest_iou).mean(axis=0),
+        "Gains": ious(all_series.with_gains(each, burns_out=False) for each in plain)[0],
+        "Gains that burn out": ious(all_series.with_gains(each, burns_out=True) for each in plain)[
+            0
+        ],
+        "Full masks": ious(finished)[0],
+        "Full masks of the other choices": ious(map(all_series.with_full_masks, redrawn)).mean(
+            axis=0
+        ),
+        "Area over the truth's": tasks.results_of(tasks.area_and_count, plain)[:, 0],
+        "Count over the truth's, from masks": tasks.results_of(tasks.area_and_count, finished)[
+            :, 1
+        ],
+    }
+    print_table(["", *series], ([name, *figures] for name, figures in rows.items()))
 
 
 def print_landsat(data: Path) -> None:

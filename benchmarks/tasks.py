@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
-from skimage import draw
+from skimage import draw, measure
 
 import segtool
 from segtool.core.arrays import Array
@@ -124,11 +123,11 @@ def area_and_count(series: list[Case], _: Generator) -> list[float]:
     """Return the medians of the objects' area and number over the truth's, without strokes."""
     model = trained(series)
 
-    def figures(is_object: Array) -> Array:
-        return np.array([is_object.sum(), ndimage.label(is_object, np.ones((3, 3)))[1]])
+    def figures(labels: Array) -> Array:
+        return np.array([np.count_nonzero(labels), measure.label(labels).max()])
 
     ratios = [
-        figures(model.predict(case.image).labels > 0) / figures(case.truth > 1)
+        figures(model.predict(case.image).labels) / figures(case.truth - 1)
         for case in series
         if not case.scribbles.any()
     ]

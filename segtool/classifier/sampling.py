@@ -20,7 +20,7 @@ _MEDIAN_PIXELS = 2000
 # Strokes are told apart on a grid of at most so many pixels.
 _STROKE_GRID_PIXELS = 4_000_000
 # In a mask, a pixel is on a border if another class lies within so many pixels.
-_BORDER_PIXELS = 4
+_BORDER_PIXELS = 3
 
 
 @dataclass(frozen=True)

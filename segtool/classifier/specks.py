@@ -9,7 +9,7 @@ from segtool.core.arrays import Array, Bools, Ints
 # Counting area rather than objects keeps a few specks in a finished mask from deciding it.
 _SMALL_AREA_QUANTILE = 0.02
 # A speck has less than this share of that small object's area.
-_SPECK_SHARE = 0.1
+_SPECK_SHARE = 0.2
 
 
 def object_areas(is_class: Bools) -> Ints:
