@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy import ndimage
 from skimage import draw, measure
 
 import segtool

@@ -34,7 +34,8 @@ def levelling_for(
     some = [unlabelled[k] for k in evenly_spaced(np.arange(len(unlabelled)), _MAX_UNLABELLED)]
 
     def error_with(candidate: Levelling | None) -> float:
-        data = TrainingSet(labelled, some, replace(settings, pretrained=None), None, candidate)
+        plain = replace(settings, pretrained=None)
+        data = TrainingSet(labelled, some, plain, None, candidate, tiles_per_image=1)
         return CrossValidation(data, settings.seed).squared_error()
 
     return levelling if error_with(levelling) < _LEVELLED_ERROR_SHARE * error_with(None) else None

@@ -13,8 +13,6 @@ from segtool.core.resample import pooled
 from segtool.learn.labels import draw, training_rows
 from segtool.methods.samples import random_pixels
 
-# Unlabelled samples come from so many of an image's tiles, so that a huge image costs no more.
-_MAX_TILES = 4
 # So many of a class's scribbled pixels are enough to find their median.
 _MEDIAN_PIXELS = 2000
 # Strokes are told apart on a grid of at most so many pixels.
@@ -86,11 +84,11 @@ def samples_at(
 
 
 def unlabelled_samples(
-    features: PixelFeatures, valid: Array | None, count: int, rng: Generator
+    features: PixelFeatures, valid: Array | None, count: int, tile_count: int, rng: Generator
 ) -> Floats:
     """Draw from anywhere in a few of an image's tiles."""
     corners = np.array([[span.start for span in tile] for tile in features.tiles()])
-    corners = rng.choice(corners[draw(np.arange(len(corners)), _MAX_TILES, rng)], count)
+    corners = rng.choice(corners[draw(np.arange(len(corners)), tile_count, rng)], count)
     y, x = rng.integers(corners, np.minimum(corners + TILE, features.shape)).T
     has_data = slice(None) if valid is None or not valid[y, x].any() else valid[y, x]
     return features.at((y * features.shape[1] + x)[has_data])

@@ -32,8 +32,9 @@ def remove_specks(labels: Array, least_areas: Ints, fallback: int) -> None:
     The `fallback` class takes a part that is the whole image.
     """
     for k in np.flatnonzero(least_areas > 1):
-        parts = _parts_of(labels == k)
-        is_speck = np.bincount(parts.ravel()) < least_areas[k]
+        is_class = labels == k
+        parts = _parts_of(is_class)
+        is_speck = np.bincount(parts[is_class], minlength=1) < least_areas[k]
         is_speck[0] = False
         places = np.array(np.nonzero(is_speck[parts]))
         _, specks = np.unique(parts[tuple(places)], return_inverse=True)

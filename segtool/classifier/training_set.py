@@ -41,6 +41,7 @@ _SAMPLES_PER_CLASS = 6000
 _MAX_SAMPLES_PER_CLASS_AND_IMAGE = 1500
 _UNLABELLED_SAMPLES = 40_000
 _MAX_UNLABELLED_PER_IMAGE = 5000
+_TILES_PER_IMAGE = 4  # That unlabelled samples come from.
 _LABELLED_SLICES = 12
 _UNLABELLED_SLICES = 5
 _CROP_SIDE = 384
@@ -91,6 +92,7 @@ class TrainingSet:
         settings: Settings,
         segmenter: Segmenter | None,
         levelling: Levelling | None,
+        tiles_per_image: int = _TILES_PER_IMAGE,
     ) -> None:
         """Without a `segmenter`, the strokes are their own pseudo-labels."""
         self.levelling = levelling
@@ -101,6 +103,7 @@ class TrainingSet:
         self.crops: list[ValidationCrop] = []
         self._pretrained = settings.pretrained
         self._segmenter = segmenter
+        self._tiles_per_image = tiles_per_image
 
         planes = self._as_planes(labelled)
         self._validation = evenly_spaced(np.arange(len(planes)), _MAX_VALIDATION_IMAGES).tolist()
@@ -149,9 +152,7 @@ class TrainingSet:
             stroke_parts.append(strokes)
             mask_parts.append(pseudo_labelled)
             if len(unlabelled_parts) < _MAX_SAMPLED_IMAGES:
-                valid = plane.image.valid
-                samples = unlabelled_samples(features, valid, unlabelled_count, self.rng)
-                unlabelled_parts.append(samples)
+                unlabelled_parts.append(self._anywhere_in(plane.image, features, unlabelled_count))
         self.strokes = Samples.joined(stroke_parts)
         self.pseudo_labelled = Samples.joined(mask_parts)
         return np.vstack(unlabelled_parts)
@@ -187,10 +188,13 @@ class TrainingSet:
         planes = image.planes(_UNLABELLED_SLICES)
         per_plane = -(-count // len(planes))
         parts = [
-            unlabelled_samples(self._features_of(plane, levels), plane.valid, per_plane, self.rng)
+            self._anywhere_in(plane, self._features_of(plane, levels), per_plane)
             for plane in planes
         ]
         return np.vstack(parts)
+
+    def _anywhere_in(self, image: Image, features: PixelFeatures, count: int) -> Floats:
+        return unlabelled_samples(features, image.valid, count, self._tiles_per_image, self.rng)
 
     def _mask_of(self, image: Image, strokes: Prompts) -> Prompts | None:
         """Return the image's segmentation, as scribbles on every pixel that has data.
