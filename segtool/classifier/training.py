@@ -34,7 +34,7 @@ from segtool.methods.fitting import Problem
 # From this score for another class, a learner on the strokes alone overrules a pseudo-label.
 _OVERRULING_SCORE = 0.85
 # The score that a class gains for each factor of e by which it is more common.
-_PRIOR_WEIGHT = 0.18
+_PRIOR_WEIGHT = 0.24
 # Samples from masks need less, since those on the borders already show where a class ends.
 _MASK_PRIOR_WEIGHT = 0.11
 # A rarer class counts as this many times as common. Plain odds would shrink it where in doubt.

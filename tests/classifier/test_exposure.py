@@ -38,6 +38,20 @@ def test_the_images_without_strokes_show_that_the_exposure_varies(run):
     assert iou(segtool.load_model("m.npz").predict(images[3]).mask, cases[3].truth) < 0.5
 
 
+def test_images_of_one_exposure_are_not_levelled(run):
+    cases = [cell_example(seed) for seed in range(3)]
+    assert exposure_of(run, [case.image for case in cases], [cases[0].strokes]) == "same"
+
+
+@pytest.mark.parametrize("exposure", ["auto", "same", "varies"])
+@pytest.mark.parametrize("is_drawn", [False, True])
+def test_other_bands_are_refused_under_any_exposure(exposure, is_drawn):
+    image, strokes, _ = cell_example()
+    images = [image, np.dstack([image] * 3)]
+    with pytest.raises(ValueError, match="3 bands, but the model learns from 1"):
+        segtool.train(images, [strokes, strokes if is_drawn else None], exposure=exposure)
+
+
 def test_tiles_that_show_different_things_keep_their_values(run):
     greys = np.array([40, 110, 180, 250])
     halves = np.indices((48, 48))[1] // 24
