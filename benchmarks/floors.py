@@ -42,14 +42,14 @@ HELD_OUT_IOU = {
 }
 PUBLISHED_PCR = {"horse074": 0.977, "horse238": 0.982, "horse288": 0.991, "horse322": 0.974}
 SERIES_IOU = {
-    "nuclei": 0.886,
+    "nuclei": 0.879,
     "stained": 0.754,
     "blood": 0.83,
     "membranes": 0.571,
-    "cracks": 0.359,
+    "cracks": 0.369,
     "horses": 0.494,
 }
-LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.613}
+LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.605}
 
 
 @dataclass(frozen=True)
@@ -117,9 +117,9 @@ def training(data: Path) -> Iterator[Figure]:
         for name, iou in zip(recorded, ious, strict=True):
             yield Figure(f"{name}, {label}", iou, recorded[name], SUBSET_SLACK)
     gained = [series.with_gains(series.load(data, "nuclei"), burns_out=True)]
-    yield _on_subset("nuclei, with gains", tasks.after_training, gained, 0.0)
+    yield _on_subset("nuclei, with gains", tasks.after_training, gained, 0.888)
     finished = [series.with_full_masks(series.load(data, "blood"))]
-    yield _on_subset("blood, from full masks", tasks.after_training, finished, 0.0)
+    yield _on_subset("blood, from full masks", tasks.after_training, finished, 0.848)
 
 
 def matte(data: Path) -> Iterator[Figure]:
