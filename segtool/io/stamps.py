@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from PIL import Image, PngImagePlugin
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from segtool.io.names import dicom_files, is_nifti
 from segtool.io.reading import reading
@@ -33,9 +33,23 @@ def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
             stamp = stamp_of(image)
             if verify:
                 image.verify()
+    except UnidentifiedImageError:
+        return _in_planes(path) if path.suffix.lower() in (".tif", ".tiff") else {}
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         return {}
     return stamp
+
+
+def _in_planes(path: Path) -> Stamp:
+    """Read a TIFF that Pillow cannot open, as it cannot open planes of probabilities."""
+    import tifffile  # Slow to import.
+
+    # Reading the file will say what is wrong.
+    with suppress(Exception), tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        is_whole = page.dataoffsets[-1] + page.databytecounts[-1] <= file.filehandle.size
+        return stamp_in(page.description) if is_whole else {}
+    return {}
 
 
 def _in_nifti(path: Path) -> Stamp:
