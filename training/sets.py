@@ -10,6 +10,7 @@ import segtool
 from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
 from segtool.core.ids import recode
+from segtool.core.image import Image
 from segtool.core.metrics import Mask, match, score
 from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import ReadOptions
@@ -46,10 +47,18 @@ class Case:
     scribbles: Array
     truth: Array
 
+    def classes(self) -> ClassMap:
+        """Return those that are scribbled, and at least an object and its background."""
+        ids = range(1, max(int(self.scribbles.max()), 2) + 1)
+        return ClassMap.of_ids(ids, 1 if len(ids) == 2 else None)
+
     def prompts(self) -> Prompts:
         """Return the scribbles as the segmenter takes them."""
-        ids = range(1, int(self.scribbles.max()) + 1)
-        return Prompts.of(self.scribbles, ClassMap.of_ids(ids, 1 if len(ids) == 2 else None))
+        return Prompts.of(self.scribbles, self.classes())
+
+    def as_image(self) -> Image:
+        """Return the image as the segmenter takes it."""
+        return Image(self.image)
 
     def segmented(self) -> Array:
         """Return the default's labels, numbered like the scribbles."""
@@ -99,9 +108,10 @@ def load_more(data: Path, name: str, test: bool) -> list[Case]:
     return [_without_strokes(path) for path in paths if wanted(path.stem)]
 
 
-def load_salient(data: Path) -> list[Case]:
-    """Read every tenth of the salient photos, which have no strokes. Nothing is fitted on them."""
-    return [_without_strokes(path) for path in sorted((data / "salient/images").iterdir())[::10]]
+def load_salient(data: Path, test: bool) -> list[Case]:
+    """Read every fifth of the salient photos, which is kept for a test, or the rest. No strokes."""
+    paths = sorted((data / "salient/images").iterdir())
+    return [_without_strokes(path) for k, path in enumerate(paths) if (k % 5 == 0) == test]
 
 
 def _without_strokes(path: Path) -> Case:

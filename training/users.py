@@ -1,5 +1,6 @@
 """The photos that the networks are fitted on, and the prompts of a simulated user."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,78 +8,117 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from segtool.core.arrays import Array
-from segtool.core.classes import ClassMap
-from segtool.core.image import Image
+from segtool.core.ids import recode
 from segtool.core.prompts import Prompts, slices_of
+from segtool.core.resample import resize_ids, resize_plane
 from segtool.core.settings import Settings
-from segtool.features.superpixels import Superpixels
 from segtool.interactive.context import Context, features_for
-from segtool.interactive.windows import region_of_interest
 from segtool.methods.defaults import image_settings
 from training import protocols, sets, variations
 from training.sets import Case
+from training.volumes import Stack
 
 SOURCES = (
-    "objects, voc-fit and heart without their test fifth; the tuning half of weizmann, grabcut and "
-    "graz; made-up shapes"
+    "objects, voc-fit, heart and salient without their test fifth; the tuning half of weizmann, "
+    "grabcut and graz; made-up shapes"
 )
-_MADE_UP_SHAPES = 50
+_MADE_UP_SHAPES = 80
 # In pixels. A smaller object cannot be told from the errors of its truth.
 _MIN_OBJECT_AREA = 50
 
 
 def fitting_cases(data: Path, rng: Generator) -> list[Case]:
-    """Return all that is fitted on. voc and salient are left out whole, to check on."""
-    cases = []
+    """Return all that is fitted on. voc is left out whole, to check on."""
+    cases = sets.load_salient(data, test=False)
     for name in ("objects", "voc-fit", "heart"):
         cases += sets.load_more(data, name, test=False)
     # People drew grabcut-1's sparse strokes, and there are few of them, so they count three times.
-    for name in ("grabcut-1", "grabcut-1", "grabcut-1", "grabcut-2", "graz"):
+    for name in ("grabcut-1", "grabcut-1", "grabcut-1", "grabcut-2", "graz", "weizmann"):
         cases += sets.load(data, name, "tuning")
-    cases += sets.load(data, "weizmann", "tuning")[::2]
     cases += [variations.plain(rng) for _ in range(_MADE_UP_SHAPES)]
-    return [
-        case
-        for case in cases
-        if (case.truth == 1).sum() > _MIN_OBJECT_AREA and (case.truth == 2).any()
-    ]
+    cases += [variations.phantom(rng) for _ in range(_MADE_UP_SHAPES // 2)]
+    return [case for case in cases if shows_object(case)]
 
 
-def loose_box(case: Case, rng: Generator) -> Prompts:
+def shows_object(case: Case) -> bool:
+    """Tell whether there is enough of an object, and something else."""
+    return bool((case.truth == 1).sum() > _MIN_OBJECT_AREA and (case.truth == 2).any())
+
+
+def objects_in(case: Case | Stack, labels: Array) -> Array:
+    """Tell which of a case's truth, scribbles or labels are objects."""
+    return np.append(False, case.classes().objects())[labels]
+
+
+def prompts_of(case: Case | Stack, kind: str, rng: Generator) -> Prompts:
+    """Return prompts of a kind such as "box and strokes". Its parts are those below."""
+    parts = kind.split(" and ")
+    scribbles = np.zeros_like(case.truth)
+    if "strokes" in parts:
+        scribbles = case.scribbles
+    if "object strokes" in parts:
+        scribbles = case.scribbles * objects_in(case, case.scribbles)
+    if "clicks" in parts:
+        scribbles = _clicks(case, rng)
+    box = _loose_box(case, rng) if "box" in parts else None
+    rough = _rough_mask(case, rng) if "rough mask" in parts else None
+    return Prompts.of(scribbles, case.classes(), None, box, rough, needs_background=True)
+
+
+def _clicks(case: Case | Stack, rng: Generator) -> Array:
+    """Click on each object: in its middle or anywhere well inside, and at times once more."""
+    case = replace(case, scribbles=np.zeros_like(case.truth))
+    radius = rng.choice([0, 0, rng.uniform(1, 7)])
+    for value in np.compress(case.classes().objects(), case.classes().ids):
+        depth = ndimage.distance_transform_edt(np.pad(case.truth == value, 1))
+        for number in range(rng.choice([1, 1, 1, 1, 2, 3])):
+            least_share = 1 if not number and rng.random() < 0.55 else rng.uniform(0.2, 0.8)
+            place = rng.choice(np.argwhere(depth >= least_share * depth.max())) - 1
+            case = protocols.with_click(case, tuple(place), radius)
+    return case.scribbles
+
+
+def _loose_box(case: Case | Stack, rng: Generator) -> tuple[int, ...]:
     """Return a box that is up to 12% too large on each side."""
-    looseness = rng.uniform(0, 0.09) + rng.uniform(0, 0.03, 4)
-    box = protocols.box_around(case.truth == 1, looseness)
-    return Prompts.of(np.zeros_like(case.truth), ClassMap.of_ids([1, 2], 1), box=box)
+    looseness = rng.uniform(0, 0.09) + rng.uniform(0, 0.03, 2 * case.truth.ndim)
+    return protocols.box_around(objects_in(case, case.truth), looseness)
 
 
-def rough_mask(case: Case, rng: Generator) -> Prompts:
+def _rough_mask(case: Case | Stack, rng: Generator) -> Array:
     """Return a mask that is blocky, as a detector's is, or wavy, as a hurried hand's is."""
-    inside = case.truth == 1
-    if rng.random() < 0.65:
-        cells = int(rng.choice([6, 8, 8, 8, 10, 14, 28]))
-        rough = protocols.coarsened(inside, cells, rng.uniform(0.3, 0.55))
-    else:
-        waves = ndimage.zoom(rng.normal(size=(7, 7)), np.divide(inside.shape, 7), order=1)
-        depth = ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside)
-        amplitude = inside.sum() ** 0.5 * rng.uniform(0, 0.05)
-        rough = depth + amplitude * (waves + rng.normal(0, 0.7)) > 0
-    ids = np.uint8(2) - (rough if rough.any() else inside)
-    return Prompts.of(np.zeros_like(case.truth), ClassMap.of_ids([1, 2], 1), rough=ids)
+    classes = case.classes()
+    rough = np.full_like(case.truth, classes.ids[classes.objects().argmin()])
+    is_blocky = rng.random() < 0.6
+    cells = int(rng.choice([6, 8, 8, 8, 10, 14, 28]))
+    waviness = rng.uniform(0, 0.05)
+    for value in np.compress(classes.objects(), classes.ids):
+        inside = case.truth == value
+        if is_blocky:
+            shown = protocols.coarsened(inside, cells, rng.uniform(0.3, 0.55))
+        else:
+            steps = case.as_image().spacing
+            coarse = rng.normal(rng.normal(0, 0.7), 1, (7,) * inside.ndim).astype(np.float32)
+            depth = ndimage.distance_transform_edt(inside, steps)
+            depth -= ndimage.distance_transform_edt(~inside, steps)
+            side = (inside.sum() * steps.prod()) ** (1 / inside.ndim)
+            shown = depth + waviness * side * resize_plane(coarse, inside.shape) > 0
+        rough[shown if shown.any() else inside] = value
+    return rough
 
 
-def window_of(
-    case: Case, prompts: Prompts, settings: Settings | None = None
+def context_of(
+    case: Case | Stack, prompts: Prompts, settings: Settings | None = None
 ) -> tuple[Context, Array]:
-    """Return the context of the region of interest, and the truth there, as scribbles."""
+    """Return the context, and the truth as it would have it: turned, and coded like scribbles."""
     settings = settings or image_settings()
-    context = Context.of(features_for(Image(case.image), settings), prompts, settings)
-    window = region_of_interest(context)
-    numbers = np.zeros(256, np.uint8)
-    numbers[list(context.prompts.classes.ids)] = np.arange(len(prompts.classes)) + 1
-    truth = np.rot90(numbers[case.truth], context.turns)
-    return context.crop(window), np.ascontiguousarray(truth[slices_of(window.box)])
+    context = Context.of(features_for(case.as_image(), settings), prompts, settings)
+    numbers = {class_id: k for k, class_id in enumerate(context.prompts.classes.ids, 1)}
+    truth = recode(case.truth, dict.fromkeys(range(256), 0) | numbers)
+    return context, np.ascontiguousarray(context.orientation.turn(truth))
 
 
-def class_shares(superpixels: Superpixels, truth: Array, classes: ClassMap) -> Array:
-    """Return (classes, n): the share of the image that each class has in each superpixel."""
-    return Prompts(truth, classes).counts_in(superpixels.ids, superpixels.count) / truth.size
+def true_shares(context: Context, truth: Array, box: tuple[int, ...]) -> Array:
+    """Return (classes, n): the share that each class has of each of a window's superpixels."""
+    superpixels = context.features.crop(box).superpixels()
+    small = resize_ids(truth[slices_of(box)], superpixels.ids.shape)
+    return superpixels.means(np.equal.outer(np.arange(len(context.prompts.classes)) + 1, small))

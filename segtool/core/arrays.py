@@ -23,14 +23,3 @@ def evenly_spaced(indices: Ints, most: int) -> Ints:
 def as_rows(volume: Array) -> Array:
     """Return a volume's slices below each other, for what treats each pixel by itself."""
     return volume.reshape(-1, *volume.shape[2:])
-
-
-def turned(values: Array, turns: int, leading: int = 0) -> Array:
-    """Turn a plane anticlockwise by quarters, or rotate the order of a volume's three axes.
-
-    The `leading` axes stay as they are, and `-turns` undoes it.
-    """
-    axes = np.arange(leading, values.ndim)
-    if len(axes) == 2:
-        return np.rot90(values, turns, (leading, leading + 1))
-    return values.transpose(*range(leading), *np.roll(axes, -turns))

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segtool.core.arrays import Array, Bools, Floats, as_rows, turned
+from segtool.core.arrays import Array, Bools, Floats, as_rows
 from segtool.core.errors import InputError
 from segtool.core.levels import displayed
 from segtool.core.limits import check_size
+from segtool.core.orientation import Orientation
 from segtool.core.threads import strips
 
 _MAX_CELLS = 1_000_000  # Gaps are filled from a grid of at most this size, which bounds the memory.
@@ -109,14 +110,13 @@ class Image:
             return (self.pixels >> 8).astype(np.uint8)
         return displayed(self.pixels, self.valid)
 
-    def turned(self, turns: int) -> "Image":
-        """Return a view, as `turned` makes it."""
-        pixels = np.moveaxis(turned(np.moveaxis(self.pixels, -1, 0), turns, 1), 0, -1)
+    def turned(self, orientation: Orientation) -> "Image":
+        """Return a view in another orientation."""
         alpha, valid = (
-            None if plane is None else turned(plane, turns) for plane in (self.alpha, self.valid)
+            None if plane is None else orientation.turn(plane) for plane in (self.alpha, self.valid)
         )
-        tags = Tags(tuple(np.roll(self.spacing, -turns)))
-        return Image(pixels, self.name, alpha, valid=valid, tags=tags)
+        tags = Tags(tuple(self.spacing.take(orientation.axes)))
+        return Image(orientation.turn(self.pixels), self.name, alpha, valid=valid, tags=tags)
 
     def crop(self, index: Any) -> "Image":
         """Return a view of a window, or of one slice."""

@@ -8,8 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from segtool.core.arrays import TINY, Array, Bools, Floats, turned
+from segtool.core.arrays import TINY, Array, Bools, Floats
 from segtool.core.classes import ClassMap
+from segtool.core.orientation import Orientation
 from segtool.core.prompts import Box, slices_of, with_scribbles
 from segtool.core.resample import resize_plane
 from segtool.core.scores import first_largest, softmax
@@ -51,13 +52,14 @@ class Prediction:
         is_kept[slices_of(box, level)] = True
         return self.where_valid(is_kept)
 
-    def turned(self, turns: int) -> "Prediction":
-        """Return it for the image that is turned so."""
-        if not turns:
+    def turned(self, orientation: Orientation) -> "Prediction":
+        """Return it for the image in another orientation."""
+        if orientation.is_unchanged():
             return self
-        rows_of = computed_once(lambda: turned(self.rows_of(slice(0, len(self.labels))), turns, 1))
-        labels = np.ascontiguousarray(turned(self.labels, turns))
-        return Prediction(labels, self.classes, turned(self.scribbles, turns), rows_of)
+        all_rows = slice(0, len(self.labels))
+        rows_of = computed_once(lambda: orientation.turn(self.rows_of(all_rows), leading=1))
+        labels = np.ascontiguousarray(orientation.turn(self.labels))
+        return Prediction(labels, self.classes, orientation.turn(self.scribbles), rows_of)
 
     def on_slice(self, z: int) -> "Prediction":
         """Return it for one slice of its volume."""

@@ -3,15 +3,17 @@
 Scribbles are handled strip by strip, however much of the image they cover.
 """
 
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools, Floats, Ints, turned
+from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.classes import ClassMap
 from segtool.core.ids import recode, run_starts, tally
+from segtool.core.orientation import Orientation
 from segtool.core.resample import under
 from segtool.core.threads import strips
 
@@ -52,18 +54,24 @@ class Prompts:
         ids: Mapping[int, int] | None = None,
         box: Box | None = None,
         rough: Array | None = None,
+        needs_background: bool = False,
     ) -> "Prompts":
         """Read an array of the classes' ids, or of values that stand for `ids`. Others are blank.
 
         Classes are indexed in their order of appearance, so that their ids cannot sway a result.
-        Without a box or a `rough` mask of ids, those that do not appear are left out.
+        Without a box or a `rough` mask of ids, those that do not appear are left out. The
+        background stays beside a single class, and wherever it `needs_background`.
         """
         ids = dict(zip(classes.ids, classes.ids, strict=True)) if ids is None else ids
         seen = _in_order_of_appearance(values)
         order = [ids[value] for value in seen if value in ids]
         if rough is not None:
             order = _in_order_of_appearance(rough) + order
-        order = list(dict.fromkeys([*order, *(classes.ids if box or rough is not None else ())]))
+        if box or rough is not None:
+            order += classes.ids
+        elif needs_background or len(set(order)) == 1:
+            order += np.compress(~classes.objects(), classes.ids).tolist()
+        order = list(dict.fromkeys(order))
         table = {value: order.index(ids[value]) + 1 if value in ids else 0 for value in seen}
         rough = None if rough is None else recode(rough, {id_: k for k, id_ in enumerate(order)})
         return cls(
@@ -74,28 +82,50 @@ class Prompts:
         """Tell whether there is a box or a rough mask."""
         return self.box is not None or self.rough is not None
 
-    def turned(self, turns: int) -> "Prompts":
-        """Return the prompts that would be given on the turned image."""
-        if not turns:
+    def lacks_background(self) -> bool:
+        """Tell whether there is a background, and nothing is drawn on it."""
+        is_background = ~self.classes.objects()
+        return bool(is_background.any() and not self.counts()[is_background].any())
+
+    def turned(self, orientation: Orientation) -> "Prompts":
+        """Return the prompts that would be given on the image in another orientation."""
+        if orientation.is_unchanged():
             return self
-        height, width = self.scribbles.shape[-2:]
         shape = self.scribbles.shape
-        scribbles = np.zeros(turned(self.scribbles, turns).shape, np.uint8)
+        scribbles = np.zeros(np.take(shape, orientation.axes), np.uint8)
+        turned_back = orientation.inverse().turn(scribbles)
         for pixels, classes in self.scribbled():  # Far quicker than turning all the pixels.
-            turned(scribbles, -turns)[np.unravel_index(pixels, shape)] = classes + 1
-        box = self.box
-        for side in (width, height, width)[:turns]:
-            box = box and (box[1], side - box[2], box[3], side - box[0])
-        rough = None
-        if self.rough is not None:
-            rough = turned(recode(self.rough, dict(enumerate(self.classes.ids)), np.int32), turns)
-        ids = dict(enumerate(self.classes.ids, 1))
-        return replace(Prompts.of(scribbles, self.classes, ids, box, rough), is_exact=self.is_exact)
+            turned_back[np.unravel_index(pixels, shape)] = classes + 1
+        box = self.box and orientation.turn_box(self.box, shape)
+        rough = None if self.rough is None else np.ascontiguousarray(orientation.turn(self.rough))
+        return Prompts(scribbles, self.classes, box, rough, self.is_exact)
+
+    def classes_by_appearance(self) -> ClassMap:
+        """Return the classes as the rough mask and then the scribbles show them, and the rest."""
+        order = [] if self.rough is None else _in_order_of_appearance(self.rough)
+        order += [value - 1 for value in _in_order_of_appearance(self.scribbles) if value]
+        return self.classes.reordered(list(dict.fromkeys([*order, *range(len(self.classes))])))
+
+    def among(self, classes: ClassMap) -> "Prompts":
+        """Return the prompts with the indices of the same classes in another order."""
+        if classes.ids == self.classes.ids:
+            return self
+        indices = {k: classes.ids.index(class_id) for k, class_id in enumerate(self.classes.ids)}
+        scribbles = recode(self.scribbles, {0: 0} | {k + 1: new + 1 for k, new in indices.items()})
+        rough = None if self.rough is None else recode(self.rough, indices)
+        return Prompts(scribbles, classes, self.box, rough, self.is_exact)
+
+    def fingerprint(self) -> Hashable:
+        """Return what is equal for equal prompts, to find again what was worked out from them."""
+        arrays = [self.scribbles] if self.rough is None else [self.scribbles, self.rough]
+        checksums = tuple(zlib.crc32(np.ascontiguousarray(array).data) for array in arrays)
+        return self.classes, self.box, self.is_exact, checksums
 
     def crop(self, window: Box) -> "Prompts":
         """Return the prompts in a window."""
         span = slices_of(window)
-        box = self.box and tuple(np.subtract(self.box, window[:2] * 2).tolist())
+        corner = window[: self.scribbles.ndim]
+        box = self.box and tuple(np.subtract(self.box, corner * 2).tolist())
         rough = None if self.rough is None else self.rough[span]
         return Prompts(self.scribbles[span], self.classes, box, rough, self.is_exact)
 
@@ -107,9 +137,10 @@ class Prompts:
         return replace(self, scribbles=scribbles)
 
     def scribbles_alone(self) -> "Prompts":
-        """Return the prompts that these scribbles would be by themselves."""
-        plain = replace(self.classes, foreground=None)
-        return Prompts.of(self.scribbles, plain, dict(enumerate(plain.ids, 1)))
+        """Return only the scribbles, with only the classes that they show."""
+        drawn = [value - 1 for value in _in_order_of_appearance(self.scribbles) if value]
+        scribbles = recode(self.scribbles, {0: 0} | {k + 1: new for new, k in enumerate(drawn, 1)})
+        return Prompts(scribbles, replace(self.classes, foreground=None).reordered(drawn))
 
     def cells_of(self, pixels: Ints, cells: Ints) -> Ints:
         """Return the cell of a smaller map that each flat position lies in."""
@@ -130,6 +161,10 @@ class Prompts:
         for pixels, classes in self.scribbled():
             counts += np.bincount(classes * count + self.cells_of(pixels, cells), None, len(counts))
         return counts.reshape(-1, count)
+
+    def areas_in(self, cells: Ints, count: int, whole_area: float) -> Floats:
+        """Return those counts as areas, in an image that has a `whole_area`."""
+        return np.asarray(self.counts_in(cells, count) * whole_area / self.scribbles.size)
 
     def some_scribbled(self, most: int) -> tuple[Ints, Ints]:
         """Return about so many scribbled pixels of each strip and class, and their classes."""

@@ -10,6 +10,7 @@ import numpy as np
 from segtool.core.arrays import Array, Floats
 from segtool.core.image import Image
 from segtool.core.levels import TOP_LEVEL, levels_of
+from segtool.core.orientation import Orientation
 from segtool.core.prompts import Box, slices_of
 from segtool.core.resample import (
     least_level,
@@ -20,6 +21,7 @@ from segtool.core.resample import (
     volume_within,
 )
 from segtool.features.colour import colour_planes
+from segtool.features.orientation import standard_orientation
 from segtool.features.pixels import bank_planes
 from segtool.features.superpixels import Superpixels, superpixels_of
 
@@ -31,8 +33,8 @@ _SUPERVOXELS_PER_SUPERPIXEL = 1.5
 _VOXELS_PER_SUPERVOXEL = 25
 # A working voxel stands for at most so many of the volume's, or thin things would be gone.
 _MAX_VOXELS_PER_WORKING_VOXEL = 64
-# The brightest half of an image is found on a grid of about so many pixels a side.
-_BRIGHTNESS_GRID = 200
+# One window for the initial estimate, and one for the corrections.
+_KEPT_CROPS = 2
 
 
 class ImageFeatures:
@@ -42,7 +44,7 @@ class ImageFeatures:
         self.image = image
         self._superpixel_count = superpixel_count
         self._cache: dict[Hashable, Any] = {}
-        self._last_derived: dict[str, tuple[Hashable, ImageFeatures]] = {}
+        self._recent: dict[Hashable, dict[Hashable, Any]] = {}
 
     @cached_property
     def pyramid(self) -> list[Array]:
@@ -52,23 +54,14 @@ class ImageFeatures:
         # A volume's working size is spread over its slices, so they are halved once more.
         return pyramid_of(levels, working_pixels // 4 if self.image.is_volume else working_pixels)
 
-    def in_standard_orientation(self) -> tuple[int, "ImageFeatures"]:
-        """Return the quarter turns that bring the brightest half to the top, and those features.
-
-        Superpixels differ with the scan's direction, so this makes a turned image give one mask.
-        A volume is turned so that its thickest slices are those of its first axis.
-        """
-
-        def make() -> tuple[int, ImageFeatures | None]:
-            image = self.image
-            turns = int(image.spacing.argmax()) if image.is_volume else _turns_to_brightest(image)
-            # Holding `self` in its own cache would keep a large image until the next collection.
-            return turns, ImageFeatures(
-                image.turned(turns), self._superpixel_count
-            ) if turns else None
-
-        turns, turned = self.cached("turned", make)
-        return turns, turned or self
+    def in_standard_orientation(self) -> tuple[Orientation, "ImageFeatures"]:
+        """Return the image's standard orientation, and its features in that."""
+        orientation = self.cached("orientation", lambda: standard_orientation(self.image))
+        if orientation.is_unchanged():
+            return orientation, self
+        return orientation, self.cached(
+            "turned", lambda: ImageFeatures(self.image.turned(orientation), self._superpixel_count)
+        )
 
     def crop(self, window: Box) -> "ImageFeatures":
         """Return those of a window, whose left and top lie on whole pixels of every level.
@@ -79,23 +72,23 @@ class ImageFeatures:
         def cut(level: int, levels: Array) -> Array:
             return np.ascontiguousarray(levels[:, *slices_of(window, level)])
 
-        return self._derived("crop", window, self.image.crop(slices_of(window)), cut)
+        if window == self.whole_box:
+            return self
+        image = self.image.crop(slices_of(window))
+        return self.recent("crop", window, lambda: self._derived(image, cut), _KEPT_CROPS)
 
     def stretched(self, low: int, high: int) -> "ImageFeatures":
         """Return the features with some of the levels spread over all, as a CT is viewed."""
         curve = np.interp(np.arange(TOP_LEVEL + 1), (low, high), (0, TOP_LEVEL)).astype(np.uint16)
-        return self._derived("stretched", (low, high), self.image, lambda _, levels: curve[levels])
+        return self.recent(
+            "stretched", (low, high), lambda: self._derived(self.image, lambda _, old: curve[old])
+        )
 
-    def _derived(
-        self, kind: str, key: Hashable, image: Image, change: Callable[[int, Array], Array]
-    ) -> "ImageFeatures":
-        """Return features with each level of the pyramid changed. The last of a kind are kept."""
-        last = self._last_derived.get(kind)  # Another thread may ask for others.
-        if last is None or last[0] != key:
-            derived = ImageFeatures(image, self._superpixel_count)
-            derived.pyramid = [change(level, levels) for level, levels in enumerate(self.pyramid)]
-            last = self._last_derived[kind] = key, derived
-        return last[1]
+    def _derived(self, image: Image, change: Callable[[int, Array], Array]) -> "ImageFeatures":
+        """Return features with each level of the pyramid changed."""
+        derived = ImageFeatures(image, self._superpixel_count)
+        derived.pyramid = [change(level, levels) for level, levels in enumerate(self.pyramid)]
+        return derived
 
     @property
     def whole_box(self) -> Box:
@@ -132,6 +125,16 @@ class ImageFeatures:
         value: _Value = self._cache[key]
         return value
 
+    def recent(
+        self, kind: Hashable, key: Hashable, make: Callable[[], _Value], kept: int = 1
+    ) -> _Value:
+        """Like `cached`, for what changes with the prompts: only the last of a kind are kept."""
+        known = self._recent.get(kind, {})  # It is replaced and never changed, for other threads.
+        value: _Value = known[key] if key in known else make()
+        others = [item for item in self._recent.get(kind, {}).items() if item[0] != key]
+        self._recent[kind] = dict([*others, (key, value)][-kept:])
+        return value
+
     def colours(self) -> Floats:
         """Return colour planes at the working size."""
         return self.cached("colours", lambda: colour_planes(self.working_levels()))
@@ -153,18 +156,3 @@ class ImageFeatures:
             return superpixels_of(self.colours(), count, valid, spacing)
 
         return self.cached("superpixels", make)
-
-
-def _turns_to_brightest(image: Image) -> int:
-    rows, columns = map(_symmetric_samples, image.shape)
-    pixels = image.pixels[rows].take(columns, axis=1)
-    alpha = None if image.alpha is None else image.alpha[rows].take(columns, axis=1)
-    grey = np.einsum("ijk->ij", Image(pixels, alpha=alpha).flattened(), dtype=np.float64)
-    turned = [np.rot90(grey, turns) for turns in range(4)]
-    return int(np.argmax([plane[: (len(plane) + 1) // 2].mean() for plane in turned]))
-
-
-def _symmetric_samples(side: int) -> Array:
-    """Return positions along a side that are the same from either end."""
-    positions = np.arange(0, side, side // _BRIGHTNESS_GRID + 1)
-    return np.union1d(positions, side - 1 - positions)

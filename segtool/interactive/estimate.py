@@ -1,89 +1,95 @@
-"""What the steps of the pipeline hand on: scores for each class, and patches on them."""
+"""What the steps of the pipeline hand on: scores in a window, and then an estimate with labels."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.arrays import Array, Floats
+from segtool.core.prediction import Softened
 from segtool.core.prompts import Box, slices_of
 from segtool.core.resample import covering, resize_ids
-from segtool.core.scores import first_largest
-from segtool.features.cache import ImageFeatures
-from segtool.interactive.context import Context
 
-# The log-odds of an exact mask's class: as sure as the graph cut usually is.
-_EXACT_ODDS = 4.0
+# The log-odds of a class that is taken as given: as sure as the graph cut usually is.
+_GIVEN_ODDS = 4.0
 
 
 @dataclass(frozen=True)
-class Patch:
-    """What corrections have made of a window of an estimate.
-
-    Attributes:
-        context: The window's own.
-        scores: (classes, h, w) log-odds, at its working size.
-        reach: (h, w), where they replace the estimate.
-    """
+class Window:
+    """A region of interest, and the index of the class that lies all around it."""
 
     box: Box
-    context: Context
-    scores: Floats
-    reach: Bools
+    surrounding: int = 0
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Log-odds for each class in a window, as (classes, h, w) planes of any size."""
+
+    planes: Floats
+    window: Window
+
+    def in_box(self, box: Box, shape: tuple[int, ...]) -> Floats:
+        """Return the log-odds in any box of the image, as planes of some shape."""
+        if box == self.window.box and shape == self.planes.shape[1:]:
+            return self.planes
+        cells = []
+        is_inside = []
+        spans = zip(slices_of(box), slices_of(self.window.box), strict=True)
+        for (span, window), size, side in zip(spans, shape, self.planes.shape[1:], strict=True):
+            length = window.stop - window.start
+            pixels = covering(np.arange(size), size, span.stop - span.start)
+            pixels += span.start - window.start
+            is_inside.append((pixels >= 0) & (pixels < length))
+            cells.append(covering(pixels.clip(0, length - 1), length, side))
+        planes = np.array([plane[np.ix_(*cells)] for plane in self.planes])
+        is_outside = ~reduce(np.logical_and.outer, is_inside)
+        planes[:, is_outside] = odds_of_labels(np.array([self.window.surrounding]), len(planes))
+        return planes
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Log-odds for each class. Every source of a mask gives one, and what follows takes any.
+    """What the initial prompts say. Every source of a mask gives one, and corrections take any.
 
     Attributes:
-        scores: (classes, h, w), at any size up to the image's.
-        exact: Class indices at full size, from a source whose edges need no refining.
+        labels: Class indices of the whole image, at a `level` of its pyramid.
+        is_exact: Whether they were given, and not worked out from the scores.
+        patches: What the last corrections made of it, since the editor asks again after each one.
     """
 
-    scores: Floats
-    exact: Array | None = None
-    patches: tuple[Patch, ...] = ()
+    scores: Scores
+    labels: Array
+    level: int
+    is_exact: bool = False
+    patches: dict[Hashable, Array] = field(default_factory=dict)
 
-    @classmethod
-    def of_mask(cls, labels: Array, class_count: int, working_shape: tuple[int, ...]) -> "Estimate":
-        """Return the estimate of a mask that is kept as it is."""
-        return cls(_odds_of_mask(resize_ids(labels, working_shape), class_count), exact=labels)
+    def labels_in(self, box: Box) -> Array:
+        """Return a view of the labels in a box of the image."""
+        return self.labels[slices_of(box, self.level)]
 
-    def labels(self) -> Array:
-        """Return the class indices, at the finest size that it has."""
-        return first_largest(self.scores) if self.exact is None else self.exact
-
-    def labels_on_superpixels(self, features: ImageFeatures) -> Array:
-        """Return the class index of each superpixel of the image."""
-        planes = self.scores_in(features.whole_box, features.image.shape, features.working_shape)
-        return np.asarray(features.superpixels().means(planes).argmax(axis=0))
-
-    def patched_scores(self, image_shape: tuple[int, ...]) -> Floats:
-        """Return the log-odds with the patches written into them, at their own size."""
-        scores = self.scores.copy() if self.patches else self.scores
-        for patch in self.patches:
-            sides = zip(slices_of(patch.box), image_shape, scores.shape[1:], strict=True)
-            ends = [
-                covering(np.array([at.start, at.stop - 1]), full, small)
-                for at, full, small in sides
-            ]
-            planes = scores[:, *(slice(first, last + 1) for first, last in ends)]
-            reach = resize_ids(patch.reach, planes.shape[1:])
-            for plane, patched in zip(planes, patch.scores, strict=True):
-                np.copyto(plane, resize_ids(patched, plane.shape), where=reach)
-        return scores
-
-    def scores_in(self, box: Box, image_shape: tuple[int, ...], shape: tuple[int, ...]) -> Floats:
+    def scores_in(self, box: Box, shape: tuple[int, ...]) -> Floats:
         """Return the log-odds in a box of the image, as planes of some shape."""
-        if self.exact is not None:
-            return _odds_of_mask(resize_ids(self.exact[slices_of(box)], shape), len(self.scores))
-        sides = zip(slices_of(box), shape, image_shape, self.scores.shape[1:], strict=True)
-        cells = []
-        for span, size, image_side, scores_side in sides:
-            pixels = span.start + covering(np.arange(size), size, span.stop - span.start)
-            cells.append(covering(pixels, image_side, scores_side))
-        return np.array([plane[np.ix_(*cells)] for plane in self.scores])
+        if self.is_exact:
+            return odds_of_labels(resize_ids(self.labels_in(box), shape), len(self.scores.planes))
+        return self.scores.in_box(box, shape)
+
+    def probability_rows(self, rows: slice) -> Floats:
+        """Return (classes, rows, W) probabilities, which are sure outside the window."""
+        window = self.scores.window
+        window_rows, *window_columns = span = slices_of(window.box, self.level)
+        block = np.zeros((len(self.scores.planes), *self.labels[rows].shape), np.float32)
+        block[window.surrounding] = 1
+        start = max(rows.start, window_rows.start)
+        stop = min(rows.stop, window_rows.stop)
+        if start < stop:
+            rows_of = Softened(self.scores.planes, self.labels[span].shape)
+            inside = rows_of(slice(start - window_rows.start, stop - window_rows.start))
+            block[:, start - rows.start : stop - rows.start, *window_columns] = inside
+        return block
 
 
-def _odds_of_mask(labels: Array, class_count: int) -> Floats:
-    return np.equal.outer(np.arange(class_count), labels) * np.float32(_EXACT_ODDS)
+def odds_of_labels(labels: Array, class_count: int) -> Floats:
+    """Return (classes, ...) log-odds of class indices that are taken as given."""
+    return np.equal.outer(np.arange(class_count), labels) * np.float32(_GIVEN_ODDS)

@@ -13,8 +13,10 @@ from segtool.methods.defaults import DEFAULT_METHOD, REFINEMENT, changed_values
 
 def check_options(image: Image, prompts: Prompts, settings: Settings) -> None:
     """Refuse what cannot work together."""
-    if prompts.is_outlined() or settings.pretrained is not None:
-        check_flat(image, "A box, a rough mask or SAM")
+    if settings.pretrained is not None:
+        check_flat(image, "SAM")
+    if not settings.refine and not prompts.is_outlined() and prompts.lacks_background():
+        raise InputError("With --no-refine, the method needs strokes on the background too.")
     if not settings.refine and prompts.is_outlined() and not prompts.is_exact:
         raise InputError(
             "With --no-refine, only strokes count; leave out the box or the rough mask."
@@ -40,7 +42,9 @@ def report_unused_options(settings: Settings, context: Context) -> None:
     elif prompts.rough is not None:
         report_no_effect(unused, "the method learns from strokes, which only correct a rough mask")
     elif prompts.box is not None and not context.initial.scribbles.any():
-        report_no_effect(unused, "beside a box, the method needs long strokes of two classes")
+        report_no_effect(
+            unused, "beside a box, the method needs the object drawn, and a long stroke"
+        )
 
 
 def shows_look_alikes(prompts: Prompts) -> bool:

@@ -7,10 +7,9 @@ from segtool.core.threads import serial_blas
 from segtool.features.cache import ImageFeatures
 from segtool.interactive.context import Context
 from segtool.interactive.corrections import apply_corrections
-from segtool.interactive.edges import follow_thin_strokes, refine_edges
+from segtool.interactive.edges import follow_thin_strokes
 from segtool.interactive.evidence import initial_estimate
 from segtool.interactive.options import check_options, report_unused_options
-from segtool.interactive.windows import placed_in_image, region_of_interest
 from segtool.methods.published import classify_pixels
 
 
@@ -36,10 +35,6 @@ def _segment_marked_objects(
 ) -> Prediction:
     context = Context.of(features, prompts, settings, level)
     report_unused_options(settings, context)
-    window = region_of_interest(context)
-    window_context = context.crop(window)
-    estimate = initial_estimate(window_context)
-    estimate = apply_corrections(estimate, window_context)
-    result = refine_edges(estimate, window_context)
-    result = placed_in_image(result, window, context)
-    return follow_thin_strokes(result, context).turned(-context.turns)
+    estimate = initial_estimate(context)
+    result = apply_corrections(estimate, context)
+    return follow_thin_strokes(result, context).turned(context.orientation.inverse())

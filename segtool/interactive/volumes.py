@@ -4,14 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from segtool.core.arrays import Array, Floats
-from segtool.core.prompts import Box, Prompts
+from segtool.core.arrays import Array
+from segtool.core.prompts import Prompts
 from segtool.core.resample import volume_within
 from segtool.features.colour import colour_planes
-from segtool.interactive.context import Context, Window
-from segtool.interactive.estimate import Estimate
+from segtool.interactive.context import Context
+from segtool.interactive.estimate import Scores, Window
 from segtool.interactive.windows import window_on_objects
 from segtool.refine.fitted import network_for
 from segtool.refine.voxels import ROUNDS, Voxels
@@ -35,27 +34,22 @@ class VoxelGrid:
     axis: int
 
     @classmethod
-    def of(cls, estimate: Estimate, context: Context) -> "VoxelGrid":
-        """Return the grid of a corrected estimate. The cues take all strokes, of any length."""
-        volume_shape = context.features.image.shape
-        estimate = Estimate(estimate.patched_scores(volume_shape))
-        window = window_on_objects(estimate, context)
-        assert window.surrounding is not None
-        context = context.crop(window)
+    def of(cls, coarse: Scores, context: Context) -> "VoxelGrid":
+        """Return the grid around the objects of the supervoxels' scores."""
+        window = window_on_objects(coarse, context)
+        context = context.crop(window.box)
         image = context.features.image
-        class_count = len(estimate.scores)
+        class_count = len(coarse.planes)
         voxel_count = min(math.prod(context.features.working_shape), _MAX_VALUES // class_count)
         shape = volume_within(image.shape, image.spacing, voxel_count)
-        scores = _interpolated(estimate.scores, window.box, volume_shape, shape)
+        scores = coarse.in_box(window.box, shape)
         colours = colour_planes(context.features.levels_at(shape))
 
-        strokes = context.prompts
-        if not strokes.counts().all():  # The surrounding class was drawn only outside the window.
-            strokes = context.with_sides(strokes)
+        strokes = context.initial
         cells = np.arange(math.prod(shape)).reshape(shape)
         scribbled = strokes.counts_in(cells, cells.size).reshape(scores.shape) > 0
 
-        axis = _axis_through_drawn_planes(context.prompts)
+        axis = _axis_through_drawn_planes(strokes)
         spacing = image.spacing * image.shape / shape
         spacing[[0, axis]] = spacing[[axis, 0]]
         colours = colours.swapaxes(1, axis + 1).copy()
@@ -63,28 +57,14 @@ class VoxelGrid:
         scores = scores.swapaxes(1, axis + 1).copy()
         return cls(window, Voxels(colours, scribbled, scores, window.surrounding, spacing), axis)
 
-    def scores(self) -> Floats:
+    def scores(self) -> Scores:
         """Return the voxels' log-odds, with the volume's own order of axes."""
         networks = [network_for(f"voxels-{number}") for number in range(1, ROUNDS + 1)]
-        return self.swapped(self.cues.scores(networks))
+        return Scores(self.swapped(self.cues.scores(networks)), self.window)
 
     def swapped(self, rows: Array) -> Array:
         """Bring (rows, Z, H, W) from the cues' order of axes to the volume's, or back."""
         return rows.swapaxes(1, self.axis + 1)
-
-
-def _interpolated(
-    scores: Floats, box: Box, volume_shape: tuple[int, ...], shape: tuple[int, ...]
-) -> Floats:
-    """Return the scores in a box of the volume, at some shape."""
-    start, stop = np.reshape(box, (2, 3))[:, ::-1] * scores.shape[1:] / volume_shape
-    steps = (stop - start) / shape
-    offset = start + steps / 2 - 0.5
-    planes = [
-        ndimage.affine_transform(plane, np.diag(steps), offset, shape, order=1, mode="nearest")
-        for plane in scores
-    ]
-    return np.array(planes)
 
 
 def _axis_through_drawn_planes(prompts: Prompts) -> int:

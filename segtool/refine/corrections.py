@@ -5,14 +5,13 @@ grows as far as a small network finds that the same error goes on. So a correcti
 is joined to it, only towards its own class, and the order of the corrections does not matter.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from segtool.core.arrays import Bools, Floats
-from segtool.core.scores import margins_of, softmax
+from segtool.core.arrays import TINY, Bools, Floats
+from segtool.core.scores import log_odds, margins_of, softmax
 from segtool.learn.network import Network
 from segtool.refine.appearance import examples_of, squared_distances
 from segtool.refine.cues import Cues
@@ -28,12 +27,8 @@ _CAUTION = 0.3
 _MAX_ODDS = 5
 # Log-odds of what the class already holds. It draws the cut towards itself, as a neighbour would.
 _HELD_ODDS = 1
-# The least log-odds of a corrected superpixel, so that the edge stage does not take it back.
-_MIN_LEAD = 1.5
-# A colour is a correction's own within this distance in appearance, which is little more than
-# noise, if the rival strokes are so many times as far.
-_PLAIN_DISTANCE = 0.06
-_DISTINCT_RATIO = 3
+# A class holds a superpixel whole, and cannot gain it, from this share on.
+_WHOLE_SHARE = 0.9
 
 # The values from here on shape the cues. The network is fitted to them, so a change needs a refit.
 # The graph cut counts strokes in pixels. A hundredth of a superpixel stands for one here.
@@ -57,85 +52,87 @@ class CorrectionProblem:
 
     Attributes:
         scores: The estimate's log-odds.
+        shares: The share of each superpixel that its labels give each class.
         initial: The area of the initial strokes in each superpixel.
         corrections: Likewise, of the corrections.
+        contradictions: Likewise, of their pixels that are to be put right here.
     """
 
     distances: Distances
     scores: Floats
+    shares: Floats
     initial: Floats
     corrections: Floats
+    contradictions: Floats
 
     @cached_property
     def held(self) -> Bools:
-        """Tell which superpixels the estimate gives each class."""
-        return np.asarray(np.arange(len(self.scores))[:, None] == self.scores.argmax(axis=0))
+        """Tell which superpixels the estimate mostly gives each class."""
+        return np.asarray(np.arange(len(self.shares))[:, None] == self.shares.argmax(axis=0))
 
     @cached_property
     def contradicting(self) -> Bools:
         """Tell where each class has a correction on another class."""
-        return (self.corrections > 0) & ~self.held
+        return self.contradictions > 0
+
+    @cached_property
+    def can_gain(self) -> Bools:
+        """Tell where there is anything left for each class to gain."""
+        return (self.shares < _WHOLE_SHARE) | self.contradicting
 
     @cached_property
     def recut_margins(self) -> Floats:
-        """Return the margins of a graph cut on all strokes: often right, at times far off."""
+        """Return the margins of a graph cut on all strokes: often right, at times far off.
+
+        The estimate says which class surrounds the others. Were the cut to infer it, one click near
+        the frame could turn the object into the background's background, and flood the image.
+        """
+        superpixels = self.distances.superpixels
         counts = _PIXELS_PER_AREA * (self.initial + self.corrections)
         has_stroke = np.asarray(counts.any(axis=0))
-        for k in np.flatnonzero(~counts.any(axis=1)).tolist():
-            counts[k] = self._stand_in_for_strokes(k, has_stroke)
-        superpixels = self.distances.superpixels
-        cues = Cues(superpixels, counts, softmax(self.scores), WEIGHTS, self.distances.solvers)
-        *_, (scores, _) = cut_rounds(cues, smoothness=1)
-        return margins_of(scores)
+        for k in np.flatnonzero(self.held.any(axis=1) & ~self.initial.any(axis=1)).tolist():
+            counts[k] += self._stand_in_for_strokes(k, has_stroke)
+        present = np.flatnonzero(counts.any(axis=1))
+        margins = np.full_like(self.scores, -_CLEAR_MARGIN)
+        if len(present) > 1:
+            surrounding = superpixels.frame_class(self.shares[present].argmax(axis=0))
+            probabilities = softmax(self.scores[present])
+            solvers = self.distances.solvers
+            cues = Cues(superpixels, counts[present], probabilities, WEIGHTS, solvers)
+            *_, (scores, _) = cut_rounds(cues, 1, surrounding)
+            margins[present] = margins_of(scores)
+        return margins
 
     def _stand_in_for_strokes(self, k: int, has_stroke: Bools) -> Bools:
-        """Return the surest part of a class that came from an outline, far from others' strokes."""
+        """Return the surest part of a class with no initial stroke here, far from any stroke."""
         margins = margins_of(self.scores)[k]
         (distance,) = self.distances.geodesic(has_stroke)
-        region = margins >= min(margins.max(), 0)
+        region = self.held[k].copy()
         region &= distance >= np.percentile(distance[region], _STAND_IN_PERCENTILE)
         return np.asarray(region & (margins >= np.median(margins[region])))
 
 
-def corrected_scores(problem: CorrectionProblem, network: Network, smoothness: float) -> Floats:
-    """Return (classes, n) log-odds in which each correction has put right the error under it."""
-    distances = problem.distances
-    scores = problem.scores.copy()
+def gained_superpixels(
+    problem: CorrectionProblem, network: Network, smoothness: float
+) -> dict[int, Bools]:
+    """Return what each corrected class gains: the superpixels that share the corrected error."""
+    gained = {}
     for k in np.flatnonzero(problem.contradicting.any(axis=1)).tolist():
-        odds = _network_odds(problem, k, network)
-        odds = np.where(_has_plain_colour(problem, k), np.maximum(odds, _MIN_LEAD), odds)
-        odds = np.where(problem.held[k], _HELD_ODDS, odds.clip(-_MAX_ODDS, _MAX_ODDS))
-        odds = distances.smoothed(odds.astype(np.float32), _SMOOTHNESS * smoothness)
-        gained = _joined_to_corrections(problem, k, odds > 0)
-        lead = np.maximum(odds[gained], _MIN_LEAD)
-        scores[:, gained] = -lead
-        scores[k, gained] = lead
-    return scores
-
-
-def _network_odds(problem: CorrectionProblem, k: int, network: Network) -> Floats:
-    return network(correction_cues(problem, k)) - _CAUTION
-
-
-def _has_plain_colour(problem: CorrectionProblem, k: int) -> Bools:
-    """Tell what has a correction's very colour, which no rival stroke has, as in a drawing.
-
-    Photos seldom have such areas, so the network doubts them.
-    """
-    rivals = np.delete(problem.initial + problem.corrections, k, axis=0).sum(axis=0) > 0
-    to_correction = problem.distances.in_appearance(problem.contradicting[k])
-    to_rivals = problem.distances.in_appearance(rivals)
-    is_plain = to_correction < math.log(_PLAIN_DISTANCE)
-    is_distinct = to_rivals > to_correction + math.log(_DISTINCT_RATIO)
-    return np.asarray(is_plain & is_distinct & (problem.recut_margins[k] > 0))
+        odds = network(correction_cues(problem, k)) - _CAUTION
+        odds = np.where(problem.can_gain[k], odds.clip(-_MAX_ODDS, _MAX_ODDS), _HELD_ODDS)
+        odds = problem.distances.smoothed(odds.astype(np.float32), _SMOOTHNESS * smoothness)
+        gained[k] = _joined_to_corrections(problem, k, odds > 0)
+    return gained
 
 
 def _joined_to_corrections(problem: CorrectionProblem, k: int, wanted: Bools) -> Bools:
     """Return the wanted superpixels that are new to class k, and joined to its corrections."""
-    new = wanted & ~problem.held[k]
+    graph = problem.distances.superpixels.graph
     corrections = problem.contradicting[k]
-    is_joined = problem.distances.superpixels.graph.attached(new | corrections, corrections)
-    return np.asarray(new & is_joined)
+    # A change does not creep along the class's own border, where it holds most of each superpixel.
+    is_joined = graph.attached((wanted & ~problem.held[k]) | corrections, corrections)
+    is_joined |= graph.grown(is_joined) & problem.held[k]
+    return np.asarray(wanted & problem.can_gain[k] & is_joined)
 
 
 class _NearestCorrection:
@@ -147,7 +144,7 @@ class _NearestCorrection:
         nearest = examples[squared_distances(superpixels.positions, examples).argmin(axis=0)]
         self._numbers = superpixels.graph.parts(problem.contradicting[k])
         self._nearest_number = self._numbers[nearest]
-        self._areas = problem.corrections[k] * problem.contradicting[k]
+        self._areas = problem.contradictions[k]
         self.area = self._sum(self._areas)
 
     def mean(self, values: Floats) -> Floats:
@@ -165,6 +162,7 @@ def correction_cues(problem: CorrectionProblem, k: int) -> Floats:
         *_stroke_cues(problem, k, nearest),
         *_estimate_cues(problem, k, nearest),
         *_recut_cues(problem, k, nearest),
+        *_error_cues(problem, k, nearest),
     ]
     return np.array(np.broadcast_arrays(*cues), np.float32)
 
@@ -232,6 +230,26 @@ def _estimate_cues(problem: CorrectionProblem, k: int, nearest: _NearestCorrecti
         np.log(share + _MIN_SHARE),
         np.log(1 - share + _MIN_SHARE),
         frame @ held / frame.sum(),
+    ]
+
+
+def _error_cues(problem: CorrectionProblem, k: int, nearest: _NearestCorrection) -> list[Floats]:
+    """Whether a correction only grazes an error, and how much of its colour each side holds."""
+    distances = problem.distances
+    areas = distances.superpixels.areas
+    shares = problem.shares[k]
+    contradictions = problem.contradictions[k]
+    sides = np.array([shares, 1 - shares], np.float32) * areas
+    by_colour = [log_odds(model.class_shares(sides)[0]) for model in distances.appearance_models]
+    drawn = np.maximum(problem.corrections[k], contradictions) + TINY**2
+    return [
+        np.full_like(shares, len(distances.superpixels.positions) == 3),
+        shares,
+        nearest.mean(shares),
+        np.minimum(contradictions / areas, 1),
+        nearest.mean(contradictions / drawn),
+        *by_colour,
+        *map(nearest.mean, by_colour),
     ]
 
 

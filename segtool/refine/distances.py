@@ -1,4 +1,4 @@
-"""Distances from sets of superpixels, which the outline and correction networks take as cues."""
+"""Distances from sets of superpixels, which the foreground and correction networks take as cues."""
 
 from functools import cached_property
 

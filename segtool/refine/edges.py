@@ -109,18 +109,23 @@ def labels_on_edges(
 def edge_contrast(labels: Array, levels: Array) -> float:
     """Return the image's contrast across the labels' borders, over that a little way beside them.
 
-    It is about 1 for a coarse mask, and well above for one that follows the edges.
+    It is about 1 for a coarse mask, and well above for one that follows the edges. A volume is
+    measured within its slices.
     """
-    is_border = (labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])
+    is_border = labels[..., 1:, 1:] != labels[..., :-1, 1:]
+    is_border |= labels[..., 1:, 1:] != labels[..., 1:, :-1]
+    is_border = is_border.reshape(-1, *is_border.shape[-2:]).any(axis=0)
     height, width = is_border.any(axis=1).sum(), is_border.any(axis=0).sum()
     shift = max(round(_COMPARISON_SHIFT * (height * width) ** 0.5), _MIN_COMPARISON_SHIFT)
     shifts = np.array([[0], [-shift], [shift]])
     on_border = beside_border = _MIN_VOTES
-    for plane, bands in ((labels, levels), (labels.T, levels.swapaxes(1, 2))):
-        y, x = np.nonzero(plane[:, 1:] != plane[:, :-1])
-        last_column = plane.shape[1] - 1
-        before = bands[:, y, (x + shifts - 1).clip(0, last_column)].astype(np.float32)
-        after = bands[:, y, (x + shifts + 2).clip(0, last_column)].astype(np.float32)
+    for plane, bands in ((labels, levels), (labels.swapaxes(-1, -2), levels.swapaxes(-1, -2))):
+        *rows, x = np.nonzero(plane[..., 1:] != plane[..., :-1])
+        last_column = plane.shape[-1] - 1
+        before, after = (
+            bands[(slice(None), *rows, columns.clip(0, last_column))].astype(np.float32)
+            for columns in (x + shifts - 1, x + shifts + 2)
+        )
         contrast = np.sqrt(np.abs(after - before).sum(axis=0)).sum(axis=1)
         on_border += contrast[0]
         beside_border += contrast[1:].mean()

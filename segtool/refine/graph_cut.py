@@ -30,22 +30,30 @@ _LOOK_ALIKE_PART_AREA = 0.05
 
 
 def graph_cut(
-    superpixels: Superpixels, counts: Floats, learner_scores: Floats, settings: Settings
+    superpixels: Superpixels,
+    counts: Floats,
+    learner_scores: Floats,
+    settings: Settings,
+    known_surrounding: int | None = None,
 ) -> Floats:
     """Return (classes, n) log-odds, from stroke counts and a learner's scores in that shape."""
     cues = Cues(superpixels, counts, learner_scores, WEIGHTS, Solvers(superpixels.graph))
-    *_, (scores, surrounding) = cut_rounds(cues, settings["refine.smoothness"])
+    *_, (scores, surrounding) = cut_rounds(cues, settings["refine.smoothness"], known_surrounding)
     scores = _without_unmarked_parts(scores, cues, surrounding)
     if not settings.keep_unmarked_regions:
         _note_look_alikes(scores, cues, int(surrounding.argmax()))
     return scores / np.float32(OVERCONFIDENCE)
 
 
-def cut_rounds(cues: Cues, smoothness: float) -> Iterator[tuple[Floats, Floats]]:
+def cut_rounds(
+    cues: Cues, smoothness: float, known_surrounding: int | None = None
+) -> Iterator[tuple[Floats, Floats]]:
     """Yield each round's scores, and the chance that each class surrounds the others."""
     weights = cues.weights
     initial_odds = initial_surrounding_odds(cues)
     surrounding = softmax(initial_odds)
+    if known_surrounding is not None:
+        surrounding = np.eye(len(initial_odds), dtype=np.float32)[:, [known_surrounding]]
     scores = unary_terms(cues.counts, cues.from_strokes, surrounding, weights, 0)
     for number, round_smoothness in enumerate(weights.smoothness, 1):
         all_cues = cues.from_strokes | cues.from_previous(softmax(scores), surrounding)
@@ -53,8 +61,9 @@ def cut_rounds(cues: Cues, smoothness: float) -> Iterator[tuple[Floats, Floats]]
         pairwise = smoothness * round_smoothness * cues.pairwise
         cut = cues.solvers.relaxed_cut(cues.superpixels.areas, pairwise, margins_of(unary))
         scores = _SHARPNESS * cut
-        labels = np.argmax(scores, axis=0)
-        surrounding = softmax(updated_surrounding_odds(cues, initial_odds, labels))
+        if known_surrounding is None:
+            labels = np.argmax(scores, axis=0)
+            surrounding = softmax(updated_surrounding_odds(cues, initial_odds, labels))
         yield scores, surrounding
 
 

@@ -45,19 +45,26 @@ class Strokes:
         squared_lengths = 12 * variances + 1
         self._is_stubby = (squared_lengths < _CLICK_ASPECT * sizes)[numbers]
         self._lengths = np.sqrt(squared_lengths / np.prod(self._grid.shape[-2:]))[numbers]
-        self._longest = np.zeros(len(prompts.classes))
-        np.maximum.at(self._longest, self._classes, self._lengths)
+        self._longest = self._largest_of_each_class(self._lengths)
+        self._longest_line = self._largest_of_each_class(self._lengths * ~self._is_stubby)
 
     def has_long_stroke(self) -> Bools:
-        """Tell it for each class."""
-        return self._longest >= _LONG_STROKE
+        """Tell it for each class. An organ may be a speck in its volume, so there any line is."""
+        return self._longest_line > 0 if self._grid.ndim == 3 else self._longest >= _LONG_STROKE
+
+    def has_only_clicks(self) -> Bools:
+        """Tell, for each class, whether all its strokes are round and small."""
+        return np.asarray((self._longest_line == 0) & (self._longest < _LONG_STROKE))
 
     def without_corrections(self, click_length: float = CLICK_LENGTH) -> Prompts:
         """Return the prompts without the clicks beside a longer stroke of their class."""
+        if not self.has_long_stroke().any():
+            return self._prompts
         is_click = (self._lengths < click_length) | self._is_stubby
         is_short = self._lengths < _CORRECTION_LENGTH * self._longest[self._classes]
-        corrections = self._cells[is_click & is_short]
-        if not len(corrections) or not self.has_long_stroke().any():
+        is_short |= self._is_stubby & (self._lengths < self._longest_line[self._classes])
+        corrections = self._cells[is_click & is_short & ~self._completes_drawn_slice()]
+        if not len(corrections):
             return self._prompts
         dropped = np.zeros(self._grid.shape, np.uint8)
         dropped.flat[corrections] = self._grid.flat[corrections]
@@ -67,6 +74,22 @@ class Strokes:
             is_dropped = dropped[*slices, y // self._step, x // self._step] == classes + 1
             scribbles.flat[pixels[is_dropped]] = 0
         return replace(self._prompts, scribbles=scribbles)
+
+    def _completes_drawn_slice(self) -> Bools:
+        """Tell which cells lie in a slice with lines, but none of their class: an organ's tip."""
+        if self._grid.ndim == 2:
+            return np.zeros(len(self._cells), bool)
+        is_line = ~self._is_stubby
+        coordinates = np.unravel_index(self._cells, self._grid.shape)
+        slices = min(coordinates, key=lambda along_axis: len(np.unique(along_axis[is_line])))
+        has_line = np.zeros((len(self._longest), slices.max() + 1), bool)
+        has_line[self._classes[is_line], slices[is_line]] = True
+        return np.asarray(has_line[:, slices].any(axis=0) & ~has_line[self._classes, slices])
+
+    def _largest_of_each_class(self, values: Array) -> Array:
+        largest = np.zeros(len(self._prompts.classes))
+        np.maximum.at(largest, self._classes, values)
+        return largest
 
 
 def connected_parts(pixels: Ints, shape: tuple[int, ...], values: Array | None = None) -> Ints:

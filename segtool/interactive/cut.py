@@ -1,0 +1,69 @@
+"""What the initial strokes say by themselves: the method's scores, and a graph cut on them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from segtool.core.arrays import Floats
+from segtool.core.prompts import Prompts
+from segtool.features.cache import ImageFeatures
+from segtool.interactive.context import Context
+from segtool.interactive.estimate import Scores, Window
+from segtool.methods.fitting import Problem
+from segtool.methods.samples import superpixel_samples
+from segtool.refine.distances import distances_of
+from segtool.refine.graph_cut import graph_cut
+
+# The log-odds of a class where it cannot be, such as an object outside its box.
+IMPOSSIBLE = -8.0
+# The object may run off the frame, so up to this percentile of the geodesic distance from its
+# strokes, the frame is not taken for background.
+_NEAR_FRAME_PERCENTILE = 35
+# The frame gets a stroke on one line in this many, which is enough to reach its superpixels.
+_FRAME_STEP = 4
+
+
+def stroke_scores(context: Context) -> Scores:
+    """Return scores of the whole image. A class with no stroke is impossible, if another has."""
+    features = context.features
+    prompts = context.initial
+    window = Window(features.whole_box)
+    if not prompts.scribbles.any():  # The superpixels of the whole image are not needed then.
+        return Scores(np.zeros((len(prompts.classes), *features.working_shape), np.float32), window)
+    background_id = None
+    if context.lacks_background():
+        background = int(prompts.classes.objects().argmin())
+        background_id = prompts.classes.ids[background]
+        prompts = _with_frame_as(background, prompts, features)
+    strokes = prompts.scribbles_alone()
+    superpixels = features.superpixels()
+    scores = np.full((len(prompts.classes), superpixels.count), IMPOSSIBLE, np.float32)
+    rows = [prompts.classes.ids.index(class_id) for class_id in strokes.classes.ids]
+    scores[rows] = _cut_from(strokes, background_id, context) if len(rows) > 1 else 0
+    return Scores(scores.take(superpixels.ids, axis=1), window)
+
+
+def _cut_from(strokes: Prompts, background_id: int | None, context: Context) -> Floats:
+    features = context.features
+    superpixels = features.superpixels()
+    scorer = Problem.of_image(features, strokes, context.settings).fit()
+    learner_scores = scorer(superpixel_samples(features, context.settings)).T
+    counts = strokes.counts_in(superpixels.ids, superpixels.count)
+    ids = strokes.classes.ids
+    surrounding = ids.index(background_id) if background_id in ids else None
+    return graph_cut(superpixels, counts, learner_scores, context.settings, surrounding)
+
+
+def _with_frame_as(background: int, prompts: Prompts, features: ImageFeatures) -> Prompts:
+    """Add strokes along the part of the frame that is farthest from the objects' strokes."""
+    superpixels = features.superpixels()
+    is_scribbled = np.asarray(prompts.counts_in(superpixels.ids, superpixels.count).any(axis=0))
+    (distance,) = distances_of(features).geodesic(is_scribbled)
+    near = np.percentile(distance[superpixels.frame[0] > 0], _NEAR_FRAME_PERCENTILE)
+    is_far = (distance >= near) & ~is_scribbled
+    frame = np.zeros_like(prompts.scribbles)
+    for axis in range(frame.ndim):
+        frame.swapaxes(0, axis)[[0, -1], ..., ::_FRAME_STEP] = background + 1
+    kept = np.tile(is_far, (len(prompts.classes), 1))
+    far_frame = replace(prompts, scribbles=frame).only(kept, superpixels.ids)
+    return replace(prompts, scribbles=prompts.scribbles + far_frame.scribbles)

@@ -1,0 +1,88 @@
+"""Find objects whose background is not drawn, or that have a box or a rough mask."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from segtool.core.arrays import Bools, Floats
+from segtool.core.prompts import Box
+from segtool.core.resample import resize_ids
+from segtool.features.cache import ImageFeatures
+from segtool.interactive.context import Context
+from segtool.interactive.cut import IMPOSSIBLE
+from segtool.interactive.estimate import Scores, Window
+from segtool.interactive.windows import window_on_objects, window_on_outline
+from segtool.refine.distances import distances_of
+from segtool.refine.fitted import network_for
+from segtool.refine.foreground import Foreground, ObjectPrompts
+
+
+def foreground_scores(cut: Scores, context: Context) -> Scores:
+    """Weigh the strokes' cut together with any outline. The background's log-odds are 0."""
+    window = foreground_window(cut, context)
+    context = context.crop(window.box)
+    features = context.features
+    prompts = context.initial
+    superpixels = features.superpixels()
+    planes = cut.in_box(window.box, features.working_shape)
+    cut_scores = superpixels.means(planes)
+    is_object = prompts.classes.objects()
+    scores = np.zeros_like(cut_scores)
+    scores[is_object] = IMPOSSIBLE
+    for members, foreground in foregrounds(planes, context):
+        odds = foreground.odds(network_for("foreground"), context.settings["refine.smoothness"])
+        # The cut shares a box out among the classes in it.
+        scores[members] = odds + cut_scores[members] - cut_scores[members].max(axis=0)
+    if prompts.box is not None:
+        (coverage,) = superpixels.means(filled_box(prompts.box, features)[None])
+        scores[np.ix_(is_object, coverage == 0)] = IMPOSSIBLE
+    return Scores(scores.take(superpixels.ids, axis=1), window)
+
+
+def foreground_window(cut: Scores, context: Context) -> Window:
+    """Without an outline, a photo's superpixels are fine enough, and a volume's are not."""
+    if context.features.image.is_volume and not context.initial.is_outlined():
+        return window_on_objects(cut, context)
+    return window_on_outline(context)
+
+
+def foregrounds(cut: Floats, context: Context) -> Iterator[tuple[Bools, Foreground]]:
+    """Yield the classes of each thing that is to be found in a window, and its cues.
+
+    `cut` is the planes of the strokes' scores there, at the working size.
+    """
+    features = context.features
+    prompts = context.initial
+    superpixels = features.superpixels()
+    scribbled = prompts.areas_in(superpixels.ids, superpixels.count, superpixels.areas.sum())
+    is_object = prompts.classes.objects()
+    is_box = prompts.box is not None and prompts.rough is None
+    groups = [is_object] if is_box else np.eye(len(is_object), dtype=bool)[is_object]
+    for members in groups:
+        margins = cut[members].max(axis=0) - cut[~members].max(axis=0)
+        if prompts.rough is not None:
+            outline = members[resize_ids(prompts.rough, features.working_shape)]
+        elif prompts.box is not None:
+            outline = filled_box(prompts.box, features)
+        else:
+            outline = margins > 0
+        if outline.any():
+            object_prompts = ObjectPrompts(
+                outline=outline,
+                spacing=features.image.spacing * features.image.shape / features.working_shape,
+                is_box=is_box,
+                is_rough=prompts.rough is not None,
+                cut=superpixels.means(margins[None])[0],
+                strokes=scribbled[members].sum(axis=0),
+                rival_strokes=scribbled[~members].sum(axis=0),
+            )
+            yield members, Foreground(distances_of(features), object_prompts)
+
+
+def filled_box(box: Box, features: ImageFeatures) -> Bools:
+    """Return where a box is, at the working size."""
+    starts, stops = (features.working_scale * box).clip(0).reshape(2, -1)[:, ::-1]
+    inside = np.zeros(features.working_shape, bool)
+    inside[tuple(map(slice, map(math.floor, starts), map(math.ceil, stops)))] = True
+    return inside
