@@ -20,6 +20,7 @@ import numpy as np
 from benchmarks import tasks
 from benchmarks.measuring import print_table
 from segtool.pretrained import sam
+from segtool.refine.corrections import gained_superpixels
 from segtool.refine.fitted import WEIGHTS
 from training import series, sets, variations, volumes
 from training.encodings import cached_encoder
@@ -68,7 +69,7 @@ def held_out(data: Path) -> dict[str, list[sets.Case]]:
     """Return photos of one object that no network was fitted on."""
     groups = {name: sets.load(data, name, "held-out") for name in ("grabcut-1", "voc")}
     groups["objects"] = variations.all_redrawn(sets.load_more(data, "objects", True))[::3]
-    return groups | {"salient": variations.all_redrawn(sets.load_salient(data))[::3]}
+    return groups | {"salient": variations.all_redrawn(sets.load_salient(data, test=True))[::4]}
 
 
 def strokes(data: Path) -> None:
@@ -104,10 +105,10 @@ def outlines(data: Path) -> None:
     groups = held_out(data)
     rows = {
         "Box: the network": replaced(
-            "refine.outlines.Outline.object_odds",
-            lambda outline, _, smoothness: outline.cut(4 * outline.coverage - 2, smoothness),
+            "refine.foreground.Foreground.odds",
+            lambda found, _, smoothness: found.cut(4 * found.start - 2, smoothness),
         ),
-        "Box: rounds 2 and 3": replaced("refine.outlines.BOX_ROUNDS", 1),
+        "Box: rounds 2 and 3": replaced("refine.foreground.ROUNDS", 1),
         "Box: the window": replaced("interactive.windows._MAX_SHARE", 0),
     }
     print_ablation(tasks.from_box, groups, rows)
@@ -119,7 +120,10 @@ def corrections(data: Path) -> None:
     """The mean IoU after one to five clicks."""
     rows = {
         "The network: the graph cut on all strokes decides": replaced(
-            "refine.corrections._network_odds", lambda problem, k, _: problem.recut_margins[k] / 4
+            "interactive.corrections.gained_superpixels",
+            lambda problem, k, _, smoothness: gained_superpixels(
+                problem, k, problem.recut_margins[k] / 4, smoothness
+            ),
         ),
         "The window": replaced("interactive.windows._MAX_SHARE", 0),
     }
@@ -131,7 +135,7 @@ def scans(data: Path) -> None:
     """Volumes."""
     groups = {
         "hearts": volumes.hearts(data, held_out=True),
-        "hippocampus": volumes.organs(data, "hippocampus")[::4],
+        "hippocampus": volumes.organs(data, "hippocampus")[1::4],
         "abdomen": volumes.organs(data, "abdomen"),
     }
     rows = {
@@ -140,7 +144,7 @@ def scans(data: Path) -> None:
         ),
         "Its later rounds": replaced("interactive.volumes.ROUNDS", 1),
         "The window": replaced("interactive.windows._MAX_SHARE", 0),
-        "Stretching the contrast": replaced("interactive.context._NARROW_SPAN", 0),
+        "Stretching the contrast": replaced("interactive.contrast._NARROW_SPAN", 0),
     }
     print_ablation(tasks.from_slices, groups, rows)
 

@@ -1,10 +1,12 @@
-"""Corrections, boxes, rough masks and rotation, by the protocols of docs/benchmarks.md.
+"""Clicks, corrections, boxes, rough masks and rotation, by the protocols of docs/benchmarks.md.
 
-python -m benchmarks.prompts DATA [--only corrections|outlines|together|box-peer|rotation]
+python -m benchmarks.prompts DATA [--only PART]
 """
 
 import argparse
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from training import protocols, sets, variations
 from training.sets import Case
 
 Groups = dict[str, list[Case]]
+Pairs = Sequence[tuple[str, str]]
 
 
 def groups_of(data: Path) -> Groups:
@@ -25,7 +28,7 @@ def groups_of(data: Path) -> Groups:
     groups = {name: sets.load(data, name) for name in ("grabcut-1", "voc")}
     groups |= {name: sets.load_more(data, name, True) for name in ("objects", "voc-fit", "heart")}
     groups["objects"] = variations.all_redrawn(groups["objects"])
-    return groups | {"salient": variations.all_redrawn(sets.load_salient(data))}
+    return groups | {"salient": variations.all_redrawn(sets.load_salient(data, test=True))}
 
 
 def with_held_out_half(results: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -34,12 +37,22 @@ def with_held_out_half(results: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def clicked(case: Case, rng: Generator, **options: Any) -> list[float]:
-    """Return IoU after 0 to 5 clicks, the number of harmful clicks, and that of all clicks."""
+    """Return IoU after 0 to 5 clicks, and then four counts.
+
+    Two are of the harmful clicks and of all. The other two add clicks near the frame, and are of
+    the floods and of all.
+    """
     ious = tasks.after_each_click(case, rng, **options)
-    near_edges = [protocols.with_click(case, at) for at in protocols.near_edges(case.truth, rng)]
-    alone = [tasks.from_strokes(each, rng, **options) for each in near_edges]
-    changes = np.append(np.diff(ious), np.subtract(alone, ious[0]))
-    return [*ious, (changes < -protocols.HARM).sum(), len(changes)]
+
+    def changes_at(places: list[tuple[int, ...]]) -> list[float]:
+        alone = (protocols.with_click(case, place) for place in places)
+        return [tasks.from_strokes(each, rng, **options) - ious[0] for each in alone]
+
+    changes = np.append(np.diff(ious), changes_at(protocols.near_edges(case.truth, rng)))
+    near_frame = protocols.near_frame(case.truth, tasks.labels_of(case, **options), rng)
+    every = np.append(changes, changes_at(near_frame))
+    harmful = (changes < -protocols.HARM).sum()
+    return [*ious, harmful, len(changes), (every < -protocols.FLOOD).sum(), len(every)]
 
 
 def print_corrections(groups: Groups, **options: Any) -> None:
@@ -48,9 +61,43 @@ def print_corrections(groups: Groups, **options: Any) -> None:
     results = {name: tasks.results_of(task, cases) for name, cases in groups.items()}
     rows = []
     for name, figures in with_held_out_half(results).items():
-        *ious, harmful, clicks = figures.mean(axis=0)
-        rows.append([name, *ious[:4], ious[5], f"{harmful / clicks:.1%}"])
-    print_table(["", "Strokes alone", 1, 2, 3, "5 clicks", "Harmful"], rows)
+        ious = figures[:, :-4].mean(axis=0)
+        harmful, clicks, floods, every = figures[:, -4:].sum(axis=0)
+        shares = f"{harmful / clicks:.1%}", f"{floods:.0f} of {every:.0f}"
+        rows.append([name, *ious[:4], ious[5], *shares])
+    print_table(["", "Strokes alone", 1, 2, 3, "5 clicks", "Harmful", "Floods"], rows)
+
+
+def object_alone(case: Case, rng: Generator) -> list[float]:
+    """Return IoU from one click and from the object's strokes, each beside the simple way.
+
+    That is to draw the frame as background, and to make the click a dab.
+    """
+    frame = np.pad(np.zeros(np.subtract(case.truth.shape, 4), np.uint8), 2, constant_values=2)
+    framed = replace(case, scribbles=frame)
+    dab = protocols.with_click(framed, protocols.deepest_in(case.truth == 1))
+    strokes = replace(case, scribbles=np.where(case.scribbles == 1, 1, frame))
+    return [
+        tasks.from_one_click(case, rng),
+        tasks.from_strokes(dab, rng),
+        tasks.from_object_strokes(case, rng),
+        tasks.from_strokes(strokes, rng),
+    ]
+
+
+def print_object_alone(groups: Groups) -> None:
+    """Print a row for each group, and one for all their objects that run off the frame."""
+    results = {name: tasks.results_of(object_alone, cases) for name, cases in groups.items()}
+    touches = [_touches_frame(case) for cases in groups.values() for case in cases]
+    on_frame = np.vstack([*results.values()])[touches]
+    results = with_held_out_half(results) | {"Those that touch the frame": on_frame}
+    rows = ([f"{name} ({len(ious)})", *ious.mean(axis=0)] for name, ious in results.items())
+    print_table(["", "One click", "With the frame", "Object strokes", "With the frame"], rows)
+
+
+def _touches_frame(case: Case) -> bool:
+    is_object = case.truth == 1
+    return bool(is_object[[0, -1]].any() or is_object[:, [0, -1]].any())
 
 
 def outlined(case: Case, rng: Generator) -> list[float]:
@@ -70,20 +117,48 @@ def print_outlines(groups: Groups) -> None:
     print_table(["", "Box", "A rough mask", "Snapped", "The truth, snapped"], rows)
 
 
-def together(case: Case, rng: Generator) -> list[float]:
-    """Return IoU from the strokes, from a box, and from both."""
-    ways = tasks.from_strokes, tasks.from_box, tasks.from_strokes_and_box
-    return [way(case, rng) for way in ways]
+# Two kinds of prompt that are given alone, and then together.
+PAIRS = (
+    ("strokes", "box"),
+    ("strokes", "rough mask"),
+    ("object strokes", "box"),
+    ("click", "box"),
+    ("click", "rough mask"),
+    ("box", "rough mask"),
+)
 
 
-def print_together(groups: Groups) -> None:
-    """Print a row for each group, with the share of photos that the box makes worse."""
+def together(case: Case, _: Generator, pairs: Pairs, **options: Any) -> list[list[float]]:
+    """Return, for each pair, IoU from the first, from the second, and from both."""
+    is_object = case.truth == 1
+    prompts = {
+        "strokes": {"scribbles": case.scribbles},
+        "object strokes": {"scribbles": case.scribbles * (case.scribbles == 1)},
+        "click": {"points": [protocols.deepest_in(is_object)[::-1]]},
+        "box": {"box": protocols.box_around(is_object)},
+        "rough mask": {"rough": protocols.coarsened(is_object)},
+    }
+
+    @cache
+    def iou(*kinds: str) -> float:
+        given = {key: value for kind in kinds for key, value in prompts[kind].items()}
+        return tasks.object_iou(case, **given, **options)
+
+    return [[iou(first), iou(second), iou(first, second)] for first, second in pairs]
+
+
+def print_together(groups: Groups, pairs: Pairs, **options: Any) -> None:
+    """Print a row for each pair and group, with the share of photos that the second makes worse."""
+    task = partial(together, pairs=pairs, **options)
+    results = {name: tasks.results_of(task, cases) for name, cases in groups.items()}
+    results |= {f"{name}, held out": results[name][1::2] for name in groups if name in sets.FOLDERS}
     rows = []
-    for name, cases in groups.items():
-        strokes, box, both = tasks.results_of(together, cases).T
-        worse = (both < strokes - protocols.HARM).mean()
-        rows.append([name, strokes.mean(), box.mean(), both.mean(), f"{worse:.0%}"])
-    print_table(["", "Strokes", "Box", "Both", "Made worse by the box"], rows)
+    for number, pair in enumerate(pairs):
+        for name, ious in results.items():
+            first, second, both = ious[:, number].T
+            worse = f"{(both < first - protocols.HARM).mean():.1%}"
+            rows.append([" and ".join(pair), name, first.mean(), second.mean(), both.mean(), worse])
+    print_table(["", "", "The first", "The second", "Both", "Worse than the first"], rows)
 
 
 def print_box_peer(cases: list[Case]) -> None:
@@ -118,7 +193,7 @@ def turned(case: Case, _: Generator) -> list[float]:
 
 
 if __name__ == "__main__":
-    parts = ["corrections", "outlines", "together", "box-peer", "rotation"]
+    parts = ["alone", "corrections", "outlines", "together", "pairs", "box-peer", "rotation"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=parts, action="append")
@@ -130,10 +205,16 @@ if __name__ == "__main__":
         print_corrections(groups)
     if "outlines" in parts:
         print_outlines(groups)
+    if "alone" in parts:
+        horses = {"weizmann": sets.load(given.data, "weizmann")}
+        names = "grabcut-1", "salient", "voc", "objects"
+        print_object_alone(horses | {name: groups[name] for name in names})
     if "together" in parts:
-        horses = sets.load(given.data, "weizmann", "held-out")[::2]
-        held_out = {name: groups[name][1::2] for name in ("grabcut-1", "voc", "salient")}
-        print_together({"weizmann": horses} | held_out)
+        horses = {"weizmann": sets.load(given.data, "weizmann")}
+        print_together(horses | {name: groups[name] for name in ("grabcut-1", "voc")}, PAIRS[:1])
+    if "pairs" in parts:
+        unseen = grabcut[1::2] + groups["voc"][1::2] + groups["salient"][::2]
+        print_together({"unseen photos": unseen}, PAIRS)
     if "box-peer" in parts:
         print_box_peer(grabcut)
     if "rotation" in parts:

@@ -45,7 +45,7 @@ def from_short_strokes(case: Case, rng: Generator, reach: float, **options: Any)
 
 def from_box(case: Case, _: Generator, **options: Any) -> float:
     """Return the IoU from a slightly loose box."""
-    return _object_iou(case, box=protocols.box_around(case.truth == 1), **options)
+    return object_iou(case, box=protocols.box_around(case.truth == 1), **options)
 
 
 def from_strokes_and_box(case: Case, rng: Generator, **options: Any) -> float:
@@ -53,14 +53,24 @@ def from_strokes_and_box(case: Case, rng: Generator, **options: Any) -> float:
     return from_strokes(case, rng, box=protocols.box_around(case.truth == 1), **options)
 
 
+def from_one_click(case: Case, _: Generator, **options: Any) -> float:
+    """Return the IoU from a point at the object's deepest pixel."""
+    return object_iou(case, points=[protocols.deepest_in(case.truth == 1)[::-1]], **options)
+
+
+def from_object_strokes(case: Case, _: Generator, **options: Any) -> float:
+    """Return the IoU from the case's strokes on the object alone."""
+    return object_iou(case, scribbles=case.scribbles * (case.scribbles == 1), **options)
+
+
 def from_rough_mask(case: Case, _: Generator, **options: Any) -> float:
     """Return the IoU from a coarse copy of the truth."""
-    return _object_iou(case, rough=protocols.coarsened(case.truth == 1), **options)
+    return object_iou(case, rough=protocols.coarsened(case.truth == 1), **options)
 
 
 def from_true_mask(case: Case, _: Generator, **options: Any) -> float:
     """Return the IoU that is left when the truth itself is given as a rough mask."""
-    return _object_iou(case, rough=case.truth == 1, **options)
+    return object_iou(case, rough=case.truth == 1, **options)
 
 
 def after_each_click(case: Case, _: Generator, **options: Any) -> list[float]:
@@ -149,5 +159,6 @@ def series_iou(case: Case, labels: Array) -> float:
     return float(np.mean(ious))
 
 
-def _object_iou(case: Case, **options: Any) -> float:
+def object_iou(case: Case, **options: Any) -> float:
+    """Return the IoU of `.mask` from any prompts."""
     return case.iou(2 - segtool.segment(case.image, **options).mask)

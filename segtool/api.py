@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -21,7 +21,8 @@ from segtool.core.errors import CallError, InputError
 from segtool.core.ids import as_ids, conventional_object, distinct, recode, too_many_classes
 from segtool.core.image import Image, Tags, checked_pixels
 from segtool.core.limits import MAX_BANDS, MAX_CLASSES
-from segtool.core.outlines import outlined
+from segtool.core.outlines import joined_prompts
+from segtool.core.points import checked_points
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
 from segtool.interactive import pipeline
@@ -136,6 +137,7 @@ def segment(
     image: ArrayLike,
     scribbles: ArrayLike | None = None,
     *,
+    points: Iterable[Sequence[float]] | None = None,
     box: Sequence[float] | None = None,
     rough: ArrayLike | None = None,
     spacing: Sequence[float] | None = None,
@@ -152,11 +154,15 @@ def segment(
 
     Args:
         image: (H, W) or (H, W, bands), of any depth. Three bands are taken as RGB.
-        scribbles: (H, W) class ids, of at least two classes if they are the only prompt.
+        scribbles: (H, W) class ids. With the object alone drawn, the rest is the background.
             (Z, H, W) ids make the image a volume, of (Z, H, W) or (Z, H, W, bands).
+        points: Clicks, each (x, y) on the object or (x, y, id). Id 2 is the background.
+            In a volume, z follows y.
         box: (x0, y0, x1, y1) that the object lies inside; x1 and y1 are excluded.
-        rough: (H, W) booleans or class ids that are about right.
+            (x0, y0, z0, x1, y1, z1) makes the image a volume.
+        rough: (H, W) or (Z, H, W) booleans or class ids that are about right.
         spacing: A volume's step along Z, H and W, in any one unit. Without it, voxels are cubes.
+            Give it to make the image a volume if points are the only prompt.
         method: The learner; `segtool methods` lists them.
         refine: Whether to add the spatial stage. Without it, the method runs as published.
         pretrained: "sam2", another size of it, or a folder. It needs the `deep` or `onnx` extra.
@@ -171,11 +177,7 @@ def segment(
     """
     model = None if pretrained is None else os.fspath(pretrained)
     chosen = image_settings(method, refine, settings, seed, keep_unmarked_regions, model)
-    given, name = (
-        (rough, "The rough mask") if scribbles is None else (scribbles, "The scribbles array")
-    )
-    axes = 2 if given is None else as_ids(given, name).ndim
-    checked = _image_of(image, "The image", axes, spacing)
+    checked = _image_of(image, "The image", _axes_shown(scribbles, rough, box, spacing), spacing)
     drawn = (
         np.zeros(checked.shape, np.uint8)
         if scribbles is None
@@ -190,16 +192,9 @@ def segment(
     if len(ids) > MAX_CLASSES:
         raise too_many_classes("The scribbles array")
     classes = ClassMap.of_ids(ids, foreground if foreground in ids else conventional_object(ids))
-    if box is not None or rough is not None:
-        coarse = None if rough is None else _fitting(rough, checked, "The rough mask")
-        prompts = outlined(drawn, classes, {value: value for value in ids}, box, coarse)
-    elif len(ids) > 1:
-        prompts = Prompts.of(drawn, classes)
-    else:
-        raise InputError(
-            f"The scribbles hold {'one class only' if ids else 'no strokes'}; draw on both the "
-            "object and the background, give box=, or name the unmarked value with unmarked=."
-        )
+    coarse = None if rough is None else _fitting(rough, checked, "The rough mask")
+    clicks = checked_points(() if points is None else points, checked.shape)
+    prompts = joined_prompts(drawn, classes, {value: value for value in ids}, box, coarse, clicks)
     classes = prompts.classes
     ids = sorted(prompts.classes.ids)
     if foreground is not None:
@@ -208,13 +203,32 @@ def segment(
         prompts = replace(
             prompts, classes=replace(classes, foreground=classes.ids.index(foreground))
         )
+    if not prompts.shows_object():
+        held = "the background only" if prompts.scribbles.any() else "no strokes"
+        raise InputError(
+            f"The prompts hold {held}; draw on the object, give points= or box=, or name the "
+            "unmarked value with unmarked=."
+        )
     result = pipeline.segment(features_for(checked, chosen), prompts, chosen)
-    dtype = (
-        np.result_type(drawn, result.classes.mask_values())
-        if prompts.is_outlined()
-        else drawn.dtype
-    )
+    dtype = drawn.dtype
+    if not np.array_equal(np.array(ids).astype(dtype), ids) or prompts.is_outlined():
+        dtype = np.result_type(drawn, result.classes.mask_values())
     return Segmentation(result.classes.mask_of(result.labels, dtype), tuple(ids), result)
+
+
+def _axes_shown(
+    scribbles: ArrayLike | None,
+    rough: ArrayLike | None,
+    box: Sequence[float] | None,
+    spacing: Sequence[float] | None,
+) -> int:
+    """Return 3 if the prompts are for a volume, since its array may look like an image's."""
+    if scribbles is not None:
+        return as_ids(scribbles, "The scribbles array").ndim
+    if rough is not None:
+        return as_ids(rough, "The rough mask").ndim
+    is_volume = spacing is not None if box is None else isinstance(box, Sized) and len(box) == 6
+    return 3 if is_volume else 2
 
 
 def train(

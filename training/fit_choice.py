@@ -19,7 +19,7 @@ from segtool.core.image import Image
 from segtool.core.prompts import Prompts
 from segtool.core.scores import margins_of
 from segtool.interactive.context import Context, features_for
-from segtool.interactive.evidence import outline_scores, stroke_scores
+from segtool.interactive.evidence import superpixel_scores
 from segtool.learn.network import Network
 from segtool.methods.defaults import image_settings
 from segtool.pretrained import choice, fusion, sam
@@ -57,14 +57,19 @@ def cases_of(data: Path) -> list[Case]:
 
 
 def prompts_for(case: Case, rng: Generator) -> list[Prompts]:
-    """Return the case's strokes whole and shortened and, for one object, an outline."""
+    """Return the case's strokes whole and shortened and, for one object, other prompts."""
     case = case if case.scribbles.any() else variations.redrawn(case, rng)
     if case.truth.max() > 2:
         return [case.prompts(), variations.shortened(case, rng, 0.05).prompts()]
     reaches = 0.01, rng.uniform(0.03, 0.08)
     short = [variations.shortened(case, rng, reach).prompts() for reach in reaches]
-    outline = users.loose_box if rng.choice(["box", "rough"]) == "box" else users.rough_mask
-    return [case.prompts(), *short, outline(case, rng)]
+    kinds = [
+        "clicks",
+        rng.choice(["clicks", "object strokes"]),
+        rng.choice(["box", "rough mask"]),
+        rng.choice(["box and strokes", "box and object strokes", "rough mask and strokes"]),
+    ]
+    return [case.prompts(), *short, *(users.prompts_of(case, kind, rng) for kind in kinds)]
 
 
 def examples_of(case: Case, rng: Generator) -> list[dict[str, Array]]:
@@ -74,13 +79,15 @@ def examples_of(case: Case, rng: Generator) -> list[dict[str, Array]]:
     examples = []
     for prompts in prompts_for(case, rng):
         context = Context.of(features, prompts, SETTINGS)
-        evidence = stroke_scores(context) + outline_scores(context)
-        graph = fusion.on_grid(evidence.take(features.superpixels().ids, axis=1))
+        scores = superpixel_scores(context)
+        graph = fusion.on_grid(scores.in_box(features.whole_box, features.working_shape))
         terms = margins_of(fusion.graph_term(graph).reshape(len(graph), -1)) / 2
         by_class = fusion.class_prompts_of(context.initial, graph)
         for k, class_prompts in list(by_class.items())[:MAX_CLASSES]:
             candidates = candidates_for(encoding, class_prompts)
-            truth = fusion.on_grid(np.array([case.truth == prompts.classes.ids[k], case.truth > 0]))
+            truth = fusion.on_grid(
+                np.array([case.truth == context.prompts.classes.ids[k], case.truth > 0])
+            )
             logits = np.array([mask.logits.ravel() for _, mask in candidates])
             example = sampled(
                 logits.clip(-choice.MAX_LOGIT, choice.MAX_LOGIT), terms[k], truth, rng

@@ -7,7 +7,7 @@ that this leads to (DAgger; Ross, Gordon and Bagnell 2011).
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,33 +16,42 @@ import numpy as np
 from numpy.random import Generator
 
 from segtool.core.arrays import TINY, Array
-from segtool.core.prompts import slices_of
-from segtool.core.resample import covering, resize_ids
-from segtool.interactive.context import Window
-from segtool.interactive.corrections import correction_problem
+from segtool.core.prompts import Box, slices_of, with_scribbles
+from segtool.core.resample import resize_ids
+from segtool.interactive.context import Context
+from segtool.interactive.correction_groups import correction_groups
+from segtool.interactive.corrections import correction_problem, patch_of
 from segtool.interactive.evidence import initial_estimate
-from segtool.interactive.windows import window_on_objects
 from segtool.learn.network import Network
-from segtool.refine.corrections import CorrectionProblem, corrected_scores, correction_cues
+from segtool.refine.corrections import CorrectionProblem, correction_cues, gained_superpixels
 from segtool.refine.fitted import NETWORKS_FOLDER, network_for
-from training import protocols, users, variations
+from training import protocols, users, variations, volume_variations
 from training.parallel import parallel_map
 from training.perceptron import Rows, fit_network, some_rows
 from training.sets import Case
 from training.storing import origin, write_network
+from training.volumes import Stack
 
-HIDDEN = (24, 12)
+HIDDEN = (32, 16)
 MEMBERS = 4
 _PASSES = 2
+_VOLUMES_PER_PASS = 90
 _CORRECTIONS = 5
+# How often each kind of prompt makes the initial estimate of one object.
+_KINDS = {"strokes": 0.68, "box": 0.1, "rough mask": 0.04, "clicks": 0.12, "object strokes": 0.06}
+# The share of photos with strokes that get simulated ones instead.
+_REDRAWN_SHARE = 0.2
+# The radii of the corrections, in pixels: points, the usual brush, and others.
+_RADII = (0, 3, 5, 5, 5, 5, 5, 8)
+_VOLUME_RADII = (0, 1.5, 2, 3, 3)
 _ROWS_PER_CORRECTION = 250
 # A wrongly gained pixel counts this many times as much when its correction was harmful.
 _HARM_PENALTY = 3.0
 # Rows are weighed by 1 over this less the IoU, so that late corrections count as much as early
 # ones.
 _IOU_OFFSET = 1.15
-# As a share of the window. A smaller object counts as if it had this size.
-_MIN_OBJECT_SHARE = 0.004
+# As a share of the image. A smaller object counts as if it had this size.
+_MIN_OBJECT_SHARE = 0.002
 # Rows are drawn more often within about this share of the image's side from the correction,
 _NEAR = 0.1
 # and those that are far away and need no change at this rate.
@@ -50,139 +59,142 @@ _FAR_INTEREST = 0.05
 
 
 @dataclass(frozen=True)
-class Example:
-    """An initial estimate in the window of its corrections.
+class State:
+    """The scribbles so far, the patch of each window, and the labels that they give."""
 
-    Attributes:
-        truth: k + 1 for class k, and 0 where it is not scored.
-        shares: (classes, n), the share of the window that each class has in each superpixel.
-        objects: The classes that IoU is taken over.
-    """
+    scribbles: Array
+    patches: dict[Box, Array]
+    labels: Array
 
-    problem: CorrectionProblem
-    truth: Array
-    shares: Array
-    objects: list[int]
+
+class Player:
+    """Corrects one initial estimate as the pipeline does, and keeps rows of what it sees."""
+
+    def __init__(self, context: Context, truth: Array, network: Network, rng: Generator) -> None:
+        """`truth` is k + 1 for class k, and 0 where it is not scored."""
+        self._context = context
+        self._truth = truth
+        self._network = network
+        self._rng = rng
+        self._estimate = initial_estimate(context)
+        is_object = context.prompts.classes.objects()
+        self._objects = np.flatnonzero(is_object).tolist()
+        self.start = State(context.initial.scribbles, {}, self._estimate.labels)
+        self.rows: list[Rows] = []
 
     def iou(self, labels: Array) -> float:
-        """Score the superpixels' labels."""
-        scored = self.shares.sum(axis=0)
-        ious = []
-        for k in self.objects:
-            intersection = self.shares[k] @ (labels == k)
-            union = self.shares[k].sum() + scored @ (labels == k) - intersection
-            ious.append(intersection / max(union, TINY))
-        return float(np.mean(ious))
+        """Return the mean over the objects."""
+        is_scored = self._truth > 0
+        pairs = [((labels == k) & is_scored, self._truth == k + 1) for k in self._objects]
+        return float(np.mean([(a & b).sum() / max((a | b).sum(), 1) for a, b in pairs]))
 
-
-def example_of(case: Case, rng: Generator) -> Example:
-    """Return an initial estimate from strokes or, now and then, from an outline."""
-    if case.truth.max() == 2 and rng.random() < 0.15:
-        prompts = (users.loose_box if rng.random() < 0.7 else users.rough_mask)(case, rng)
-    elif case.scribbles.any() and rng.random() < 0.8:
-        prompts = case.prompts()
-    else:
-        prompts = variations.redrawn(case, rng).prompts()
-    context, truth = users.window_of(case, prompts)
-    estimate = initial_estimate(context)
-    # The product's window also holds the corrections, which will lie in the true objects.
-    with_truth = replace(context, prompts=replace(context.prompts, scribbles=truth))
-    box = window_on_objects(estimate, with_truth).box
-    window_context = context.crop(Window(box))
-    problem = correction_problem(estimate, box, context, window_context)
-    truth = np.ascontiguousarray(truth[slices_of(box)])
-    classes = context.prompts.classes
-    shares = users.class_shares(problem.distances.superpixels, truth, classes)
-    objects = [classes.ids.index(1)] if len(classes) == 2 else list(range(len(classes)))
-    return Example(problem, truth, shares, objects)
-
-
-def rows_of(case: Case, rng: Generator, network: Network) -> list[Rows]:
-    """Play a user: clicks near edges that are each made alone, and a sequence of corrections."""
-    example = example_of(case, rng)
-    start = example.problem
-    truth = example.truth
-    ids = start.distances.superpixels.ids
-    rows: list[Rows] = []
-
-    def correct(
-        problem: CorrectionProblem, before: Array, stroke: Sequence[tuple[int, ...]]
-    ) -> tuple[CorrectionProblem, Array]:
-        k = int(truth[stroke[0]]) - 1
-        problem = _with_stroke(problem, k, stroke, truth, rng)
-        after = corrected_scores(problem, network, smoothness=1).argmax(axis=0)
-        if problem.contradicting[k].any():
-            rows.append(_rows_of_correction(example, problem, k, (before, after), rng))
-        return problem, after
-
-    labels = start.scores.argmax(axis=0)
-    if truth.all() or len(example.objects) == 1:
-        for place in protocols.near_edges(truth, rng):
-            correct(start, labels, [place])
-    problem = start
-    for _ in range(_CORRECTIONS):
-        small_place = protocols.deepest_in_largest_error(
-            labels[ids] + 1, resize_ids(truth, ids.shape)
+    def corrected(self, state: State, stroke: Sequence[tuple[int, ...]]) -> State:
+        """Return the state after one more stroke of the true class."""
+        truth = self._truth
+        drawn = Case("", truth, np.zeros_like(truth), truth)
+        radius = self._rng.choice(_RADII if truth.ndim == 2 else _VOLUME_RADII)
+        for place in stroke:
+            drawn = protocols.with_click(drawn, place, radius)
+        scribbles = np.where(state.scribbles > 0, state.scribbles, drawn.scribbles)
+        context = replace(
+            self._context, prompts=replace(self._context.initial, scribbles=scribbles)
         )
-        if small_place is None:
+        k = int(truth[stroke[0]]) - 1
+        labels = self._estimate.labels.copy()
+        patches = {}
+        seen = []
+        for group in correction_groups(self._estimate, context):
+            patch = state.patches.get(group.box)
+            if patch is None or drawn.scribbles[*group.pixels.T].any():
+                problem = correction_problem(group, self._estimate, context)
+                cues = {
+                    each: correction_cues(problem, each) for each in problem.corrected_classes()
+                }
+                gained = {
+                    each: gained_superpixels(problem, each, self._network(cues[each]), smoothness=1)
+                    for each in cues
+                }
+                before = self._estimate.labels_in(group.box)
+                patch = patch_of(gained, problem, before, context.crop(group.box))
+                seen += [(group.box, problem, cues[k], gained[k])] if k in cues else []
+            patches[group.box] = patch
+            labels[slices_of(group.box)] = with_scribbles(labels[slices_of(group.box)], patch)
+        labels = with_scribbles(labels, scribbles)
+        ious = self.iou(state.labels), self.iou(labels)
+        self.rows += [self._rows_of(k, *each, ious) for each in seen]
+        return State(scribbles, patches, labels)
+
+    def _rows_of(
+        self,
+        k: int,
+        box: Box,
+        problem: CorrectionProblem,
+        cues: Array,
+        gained: Array,
+        ious: tuple[float, float],
+    ) -> Rows:
+        """A row stands for those pixels of a superpixel that would change if it were gained."""
+        superpixels = problem.distances.superpixels
+        truth = self._truth[slices_of(box)]
+        would_change = (self._estimate.labels_in(box) != k) & (truth > 0)
+        planes = [would_change, would_change & (truth == k + 1)]
+        small = np.array([resize_ids(plane, superpixels.ids.shape) for plane in planes])
+        changing, rightly = superpixels.means(small)
+        targets = rightly / np.maximum(changing, TINY)
+        pixels = changing * problem.can_gain[k] * superpixels.areas / superpixels.areas.sum()
+        object_size = np.isin(self._truth, np.add(self._objects, 1)).sum() / len(self._objects)
+        object_size = max(object_size, _MIN_OBJECT_SHARE * self._truth.size)
+        before, after = ious
+        weights = pixels * truth.size / object_size / (_IOU_OFFSET - before)
+        if after < before - protocols.HARM / 2:
+            weights = weights * np.where(gained & (targets < 0.5), _HARM_PENALTY, 1)
+        distance = np.exp(problem.distances.in_space(problem.contradicting[k]))
+        interest = _FAR_INTEREST + targets + gained + np.exp(-distance / _NEAR)
+        return some_rows(Rows(cues.T, targets, weights), interest, _ROWS_PER_CORRECTION, self._rng)
+
+
+def rows_of(
+    case: Case | None, rng: Generator, make_volume: Callable[[Generator], Stack], network: Network
+) -> list[Rows]:
+    """Correct a photo or else a volume: by clicks that are each made alone, and in a sequence."""
+    example = case or make_volume(rng)
+    if case and (not case.scribbles.any() or rng.random() < _REDRAWN_SHARE):
+        example = variations.redrawn(case, rng)
+    kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
+    prompts = users.prompts_of(example, kind if example.truth.max() == 2 else "strokes", rng)
+    context, truth = users.context_of(example, prompts)
+    player = Player(context, truth, network, rng)
+    state = player.start
+    places = protocols.near_edges(truth, rng) + protocols.near_frame(truth, state.labels + 1, rng)
+    for place in places:
+        player.corrected(state, [place])
+    for _ in range(_CORRECTIONS):
+        place = protocols.deepest_in_largest_error(state.labels + 1, truth)
+        if place is None:
             break
-        place = covering(np.array(small_place), np.array(ids.shape), np.array(truth.shape))
-        # Now and then the correction is a short stroke, which may start anywhere in the error.
-        line = np.arange(rng.choice([1, 1, 1, 4, 8]))[:, None] * rng.normal(0, 3, 2) + place
-        points = map(tuple, line.clip(0, np.subtract(truth.shape, 1)).astype(int).tolist())
-        stroke = [point for point in points if truth[point] == truth[*place]]
-        problem, labels = correct(problem, labels, stroke)
-    return rows
+        state = player.corrected(state, _stroke_from(place, truth, rng))
+    return player.rows
 
 
-def _with_stroke(
-    problem: CorrectionProblem,
-    k: int,
-    stroke: Sequence[tuple[int, ...]],
-    truth: Array,
-    rng: Generator,
-) -> CorrectionProblem:
-    superpixels = problem.distances.superpixels
-    radius = protocols.RADIUS * rng.choice([0.6, 1, 1, 1, 1.6])
-    drawn = Case("", truth, np.zeros_like(truth), truth)
-    for place in stroke:
-        drawn = protocols.with_click(drawn, place, radius)
-    under_stroke = resize_ids(superpixels.ids, truth.shape)[drawn.scribbles > 0]
-    corrections = problem.corrections.copy()
-    pixel_area = superpixels.areas.sum() / truth.size
-    corrections[k] += pixel_area * np.bincount(under_stroke, minlength=superpixels.count)
-    return replace(problem, corrections=corrections)
+def _stroke_from(place: tuple[int, ...], truth: Array, rng: Generator) -> list[tuple[int, ...]]:
+    """Return the points of a click or, now and then, of a short stroke within one slice."""
+    step = np.append([0] * (truth.ndim - 2), rng.normal(0, 3 if truth.ndim == 2 else 1, 2))
+    line = np.arange(rng.choice([1, 1, 1, 4, 8]))[:, None] * step + place
+    points = map(tuple, line.clip(0, np.subtract(truth.shape, 1)).astype(int).tolist())
+    return [point for point in points if truth[point] == truth[place]]
 
 
-def _rows_of_correction(
-    example: Example,
-    problem: CorrectionProblem,
-    k: int,
-    labels: tuple[Array, Array],
-    rng: Generator,
-) -> Rows:
-    """`labels` are those before the newest correction, and after it."""
-    before, after = labels
-    scored = example.shares.sum(axis=0)
-    targets = example.shares[k] / np.maximum(scored, TINY**2)
-    object_share = max(example.shares[example.objects].sum(axis=1).mean(), _MIN_OBJECT_SHARE)
-    weights = scored * ~problem.held[k] / object_share / (_IOU_OFFSET - example.iou(before))
-    if example.iou(after) < example.iou(before) - protocols.HARM / 2:
-        weights = weights * np.where((after == k) & (targets < 0.5), _HARM_PENALTY, 1)
-    distance = np.exp(problem.distances.in_space(problem.contradicting[k]))
-    interest = _FAR_INTEREST + targets + (after == k) + np.exp(-distance / _NEAR)
-    rows = Rows(correction_cues(problem, k).T, targets, weights)
-    return some_rows(rows, interest, _ROWS_PER_CORRECTION, rng)
-
-
-def fit_correction(cases: list[Case], rng: Generator) -> Network:
+def fit_correction(data: Path, rng: Generator) -> Network:
     """Each pass draws new prompts, plays with the newest network, and fits on all rows so far."""
+    items = [*users.fitting_cases(data, rng), *[None] * _VOLUMES_PER_PASS]
+    make_volume = volume_variations.fitting_volumes(data)
     network = network_for("correction")
     rows = []
-    for _ in range(_PASSES):
-        for case_rows in parallel_map(partial(rows_of, network=network), cases, rng):
-            rows += case_rows
+    for number in range(1, _PASSES + 1):
+        play = partial(rows_of, make_volume=make_volume, network=network)
+        rows += [part for parts in parallel_map(play, items, rng) for part in parts]
         network = fit_network(rows, HIDDEN, MEMBERS, rng)
+        print(f"Fitted after pass {number}", flush=True)
     return network
 
 
@@ -192,7 +204,6 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     command = f"python -m training.fit_correction DATA --seed {given.seed}"
-    made_by = origin(command, users.SOURCES, given.seed)
-    rng = np.random.default_rng(given.seed)
-    network = fit_correction(users.fitting_cases(given.data, rng), rng)
+    made_by = origin(command, f"{users.SOURCES}; {volume_variations.SOURCES}", given.seed)
+    network = fit_correction(given.data, np.random.default_rng(given.seed))
     write_network(NETWORKS_FOLDER / "correction.json", network, made_by)

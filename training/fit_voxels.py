@@ -4,7 +4,8 @@ python -m training.fit_voxels DATA [--seed 0]
 """
 
 import argparse
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,29 +13,34 @@ import numpy as np
 from numpy.random import Generator
 
 from segtool.core.arrays import Array
-from segtool.core.classes import ClassMap
-from segtool.core.image import Image, Tags
-from segtool.core.prompts import Prompts, slices_of
+from segtool.core.prompts import slices_of
 from segtool.core.resample import resize_ids
 from segtool.core.scores import softmax
-from segtool.interactive.context import Context, features_for
-from segtool.interactive.corrections import apply_corrections
-from segtool.interactive.evidence import initial_estimate
+from segtool.interactive.evidence import superpixel_scores
 from segtool.interactive.volumes import VoxelGrid
 from segtool.learn.network import Network
-from segtool.methods.defaults import image_settings
 from segtool.refine.fitted import NETWORKS_FOLDER
-from segtool.refine.voxels import ROUNDS, Voxels, cues_at
-from training import volumes
+from segtool.refine.voxels import ROUNDS, Voxels
+from training import users, volume_variations
 from training.parallel import parallel_map
 from training.perceptron import Rows, fit_network
 from training.storing import origin, write_network
+from training.volumes import Stack
 
 HIDDEN = (32, 16)
 MEMBERS = 2  # Each more would slow every volume down.
-_VARIATIONS_PER_HEART = 24
-_PHANTOMS = 220
-_PHANTOM_WEIGHT = 0.5
+_EXAMPLES = 760
+# How often each kind of prompt is given.
+_KINDS = {
+    "strokes": 0.7,
+    "object strokes": 0.05,
+    "clicks": 0.02,
+    "box": 0.08,
+    "rough mask": 0.08,
+    "box and strokes": 0.05,
+    "rough mask and strokes": 0.02,
+}
+_PHANTOM_WEIGHT = 0.7
 _ROWS_PER_ROUND = 2000
 # In working voxels. A smaller class counts as if it had this size.
 _MIN_CLASS_SIZE = 300.0
@@ -50,6 +56,7 @@ class Example:
 
     voxels: Voxels
     targets: Array
+    is_object: Array
     weight: float
 
     def iou(self, probabilities: Array) -> float:
@@ -57,46 +64,41 @@ class Example:
         predicted = probabilities == probabilities.max(axis=0)
         intersections = (predicted & self.targets).sum(axis=(1, 2, 3))
         unions = (predicted | self.targets).sum(axis=(1, 2, 3)).clip(1)
-        return float((intersections / unions)[1:].mean())
+        return float((intersections / unions)[self.is_object].mean())
 
 
-def example_of(stack: volumes.Stack) -> Example | None:
-    """Run the stages before the network, unless some class has no stroke."""
-    ids = list(range(1, int(stack.truth.max()) + 1))
-    prompts = Prompts(stack.scribbles, ClassMap.of_ids(ids))
-    if len(ids) < 2 or not prompts.counts().all():
+def example_of(kind: str, rng: Generator, make: Callable[[Generator], Stack]) -> Example | None:
+    """Run the stages before the network on a new volume, unless its rough mask needs none."""
+    stack = make(rng)
+    if kind == "box":  # It cannot tell classes apart.
+        stack = replace(stack, truth=np.minimum(stack.truth, 2))
+    context, truth = users.context_of(stack, users.prompts_of(stack, kind, rng))
+    if context.initial.is_exact:
         return None
-    settings = image_settings()
-    image = Image(np.float32(stack.image[..., None]), tags=Tags(stack.spacing))
-    context = Context.of(features_for(image, settings), prompts, settings)
-    assert not context.turns  # The thickest slices are those of the first axis.
-    grid = VoxelGrid.of(apply_corrections(initial_estimate(context), context), context)
-    shape = grid.swapped(grid.cues.start).shape[1:]
-    truth = resize_ids(stack.truth[slices_of(grid.window.box)], shape)
-    targets = grid.swapped(np.equal.outer(ids, truth))
-    return Example(grid.cues, targets, _PHANTOM_WEIGHT if stack.name == "phantom" else 1)
-
-
-def made_up(heart: volumes.Stack | None, rng: Generator, data: Path) -> Example | None:
-    """Return a variation of a heart, or else a phantom."""
-    return example_of(volumes.varied(heart, data, rng) if heart else volumes.phantom(rng))
+    grid = VoxelGrid.of(superpixel_scores(context), context)
+    class_count, *shape = grid.swapped(grid.cues.start).shape
+    truth = resize_ids(truth[slices_of(grid.window.box)], tuple(shape))
+    targets = grid.swapped(np.equal.outer(np.arange(class_count) + 1, truth))
+    weight = _PHANTOM_WEIGHT if stack.name == "phantom" else 1
+    return Example(grid.cues, targets, context.prompts.classes.objects(), weight)
 
 
 def rows_of_round(example: Example, previous: Array, rng: Generator) -> Rows:
     """Draw rows from the voxels that are in doubt, most of all from those that are wrong."""
     targets = example.targets
-    cues, in_doubt = example.voxels.cues(previous)
+    cues_at, in_doubt = example.voxels.cues(previous)
     # As in IoU, a voxel counts for more in a small class.
     sizes = np.maximum(targets.sum(axis=(1, 2, 3)), _MIN_CLASS_SIZE)
-    sizes[0] = sizes[1:].sum() / _OBJECTS_TO_BACKGROUND
+    background_size = sizes[example.is_object].sum() / _OBJECTS_TO_BACKGROUND
+    sizes[~example.is_object] = background_size
     smaller = np.minimum(sizes[targets.argmax(axis=0)], sizes[:, None, None, None])
-    weights = example.weight * (smaller.take(in_doubt) * sizes[0]) ** -0.5
+    weights = example.weight * (smaller.take(in_doubt) * background_size) ** -0.5
     doubt = np.abs(previous - targets) + 2 * previous * (1 - previous)
     interest = weights * (_SETTLED_INTEREST + doubt.take(in_doubt))
     chance = np.minimum(_ROWS_PER_ROUND * interest / interest.sum(), 1)
     kept = rng.random(len(chance)) < chance
     drawn = in_doubt[kept]
-    return Rows(cues_at(cues, drawn).T, targets.take(drawn), (weights / chance)[kept])
+    return Rows(cues_at(drawn).T, targets.take(drawn), (weights / chance)[kept])
 
 
 def play_round(
@@ -129,12 +131,11 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     command = f"python -m training.fit_voxels DATA --seed {given.seed}"
-    sources = f"volumes and heart without {', '.join(volumes.HELD_OUT)}; made-up volumes"
-    made_by = origin(command, sources, given.seed)
+    made_by = origin(command, volume_variations.SOURCES, given.seed)
     rng = np.random.default_rng(given.seed)
-    hearts = volumes.hearts(given.data, held_out=False)
-    bases = hearts * _VARIATIONS_PER_HEART + [None] * _PHANTOMS
-    examples = parallel_map(partial(made_up, data=given.data), bases, rng)
-    networks = fit_voxels([*filter(None, [*examples, *map(example_of, hearts)])], rng)
+    kinds = rng.choice(list(_KINDS), _EXAMPLES, p=list(_KINDS.values()))
+    make = volume_variations.fitting_volumes(given.data)
+    examples = parallel_map(partial(example_of, make=make), kinds, rng)
+    networks = fit_voxels([example for example in examples if example], rng)
     for number, network in enumerate(networks, 1):
         write_network(NETWORKS_FOLDER / f"voxels-{number}.json", network, made_by)

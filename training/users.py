@@ -62,7 +62,7 @@ def prompts_of(case: Case | Stack, kind: str, rng: Generator) -> Prompts:
         scribbles = _clicks(case, rng)
     box = _loose_box(case, rng) if "box" in parts else None
     rough = _rough_mask(case, rng) if "rough mask" in parts else None
-    return Prompts.of(scribbles, case.classes(), None, box, rough, needs_background=True)
+    return Prompts.of(scribbles, case.classes(), None, box, rough, keeps_classes=True)
 
 
 def _clicks(case: Case | Stack, rng: Generator) -> Array:

@@ -80,7 +80,7 @@ def varied_organ(stack: Stack, rng: Generator) -> Stack:
 
 
 def _bent(stack: Stack, pixels: float, rng: Generator) -> Stack:
-    """With so few patients, a network would know each by its shape and shades, were they not bent."""
+    """With so few patients, a network would know each by its shape and shades, if not bent."""
     shape = stack.truth.shape
     places = np.indices(shape, np.float32)
     for axis in (1, 2) if pixels else ():
@@ -166,7 +166,7 @@ def phantom(rng: Generator) -> Stack:
 
 
 def body_phantom(rng: Generator) -> Stack:
-    """Return one organ among others of nearly its shade, packed in fat, with air, bone and vessels."""
+    """Return an organ among others of nearly its shade, packed in fat, with air and bone."""
     space = _Space(rng)
     fat = -rng.uniform(1, 3)
     image = fat + rng.uniform(0, 0.3) * space.waves(30)

@@ -32,7 +32,7 @@ class Stack:
 
     def prompts(self) -> Prompts:
         """Return the scribbles as the segmenter takes them."""
-        return Prompts.of(self.scribbles, self.classes(), needs_background=True)
+        return Prompts.of(self.scribbles, self.classes(), keeps_classes=True)
 
     def as_image(self) -> Image:
         """Return the volume as the segmenter takes it."""

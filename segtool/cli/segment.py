@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 @command_named("segment", "photo.jpg strokes.png -o mask.png --cutout object.png")
 @click.argument("image", type=PATH)
 @click.argument("scribbles", type=PATH, required=False)
+@click.option(
+    "--point",
+    "points",
+    metavar="X,Y[,ID]",
+    multiple=True,
+    help="A click on the object, or on the class ID; 2 is the background. Repeat it for more.",
+)
 @click.option("--box", metavar="X0,Y0,X1,Y1", help="Pixels that the object lies inside.")
 @file_option("--rough", help="A coarse mask to snap to the edges.")
 @file_option("-o", "--output", "mask", help="The mask to write: PNG, TIFF or NIfTI.")
@@ -35,6 +42,7 @@ if TYPE_CHECKING:
 def command(
     image: Path,
     scribbles: Path | None,
+    points: tuple[str, ...],
     box: str | None,
     rough: Path | None,
     mask: Path | None,
@@ -47,21 +55,27 @@ def command(
     options: "ReadOptions",
     output: Output,
 ) -> int:
-    """Make the mask of one image from its strokes, a box or a rough mask.
+    """Make the mask of one image from strokes, a click, a box or a rough mask.
 
     SCRIBBLES is a label image (1 object, 2 background, 0 unmarked), a picture painted green on
     the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
+    With the object alone drawn, the rest is the background.
 
-    With a stack of strokes, IMAGE is a volume: a TIFF stack, NIfTI, or a folder of DICOM slices.
+    IMAGE may be a volume: a TIFF stack, NIfTI, or a folder of DICOM slices. Strokes and a rough
+    mask are then stacks too, a box is X0,Y0,Z0,X1,Y1,Z1, and a point is X,Y,Z[,ID].
     """
     from segtool.io.names import stem_of
     from segtool.workflows.job import Job, Plan
 
     plan = Plan(choices.settings(), options, style=style)
     outputs = (mask, overlay, cutout, probabilities)
-    job = Job(stem_of(image), image, scribbles, truth, *outputs, rough, _corners(box))
-    if not (scribbles or rough or box):
-        raise CallError("Give SCRIBBLES, --box or --rough, to say what to segment.")
+    corners = None
+    if box is not None:
+        corners = _numbers(box, (4, 6), "--box takes X0,Y0,X1,Y1, such as 40,30,200,150")
+    clicks = [_numbers(each, (2, 3, 4), "--point takes X,Y, such as 120,80") for each in points]
+    job = Job(stem_of(image), image, scribbles, truth, *outputs, rough, corners, points=clicks)
+    if not (scribbles or rough or box or points):
+        raise CallError("Give SCRIBBLES, --point, --box or --rough, to say what to segment.")
     return run_image(job, plan, output)
 
 
@@ -86,10 +100,8 @@ def run_image(job: "Job", plan: "Plan", output: Output) -> int:
     return output.results(entry | provenance(plan.settings), [entry], score_table([entry]))
 
 
-def _corners(box: str | None) -> tuple[float, ...] | None:
-    if box is None:
-        return None
+def _numbers(text: str, counts: tuple[int, ...], usage: str) -> tuple[float, ...]:
     with suppress(ValueError):
-        if len(corners := tuple(map(float, box.split(",")))) == 4:
-            return corners
-    raise CallError(f"--box takes X0,Y0,X1,Y1, such as 40,30,200,150; not {box!r}.")
+        if len(numbers := tuple(map(float, text.split(",")))) in counts:
+            return numbers
+    raise CallError(f"{usage}; not {text!r}.")

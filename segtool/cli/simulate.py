@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     "--output",
     "target",
     required=True,
-    help="Where the strokes go; for one image, a .png too.",
+    help="Where the strokes go; for one image, a file too.",
 )
 @click.option(
     "--strokes",
@@ -53,29 +53,34 @@ def command(
     """Make strokes from truth masks, for data sets that have none.
 
     IMAGES and TRUTH are two folders or two files. Say that the strokes were simulated when you
-    report scores from them.
+    report scores from them. A volume is drawn on in three slices, and in any more that it takes to
+    show every class.
     """
     from segtool.io.atomic import check_outputs
-    from segtool.io.images.read import IMAGE_SUFFIXES
+    from segtool.io.images.read import IMAGE_SUFFIXES, is_folder_of_images, mask_suffix
     from segtool.io.masks import MASK_SUFFIXES, check_suffix
+    from segtool.io.names import stem_of, suffix_of
     from segtool.workflows.batch import results_for, workers_for
     from segtool.workflows.job import Job
     from segtool.workflows.simulate import simulate, simulation_jobs
     from segtool.workflows.summary import folder_report, notes_of, provenance
 
-    if images.is_dir():
-        todo, records = simulation_jobs(images, truth, target, recursive)
+    is_folder = is_folder_of_images(images)
+    if is_folder:
+        todo, records = simulation_jobs(images, truth, target, recursive, options.page)
     else:
-        file = target if target.suffix.lower() in IMAGE_SUFFIXES else target / f"{images.stem}.png"
+        file = target
+        if suffix_of(target) not in (*IMAGE_SUFFIXES, *MASK_SUFFIXES):
+            file = target / f"{stem_of(images)}{mask_suffix(images, truth, options.page)}"
         check_suffix(file, MASK_SUFFIXES, "strokes")
-        todo = [Job(images.stem, images, file, truth)]
+        todo = [Job(stem_of(images), images, file, truth)]
         records = []
     inputs = [path for job in todo for path in (job.image, job.truth)]
     check_outputs(
         [*(job.scribbles for job in todo), *output.reports], [*inputs, *shared.option_files()]
     )
     work = partial(simulate, count=strokes, seed=seed, options=options)
-    if images.is_dir():
+    if is_folder:
         with workers_for(todo, None, jobs) as workers:
             records += output.progress(results_for(work, todo, workers), len(todo))
     else:

@@ -1,4 +1,4 @@
-"""Join a box and a rough mask to whatever is scribbled, which may be one class or none."""
+"""Join points, a box and a rough mask to whatever is scribbled, which may be one class or none."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +14,7 @@ from segtool.core.ids import conventional_object, distinct, recode, too_many_cla
 from segtool.core.image import Image
 from segtool.core.limits import MAX_CLASSES
 from segtool.core.notes import note
+from segtool.core.points import Point, size_in_words
 from segtool.core.prompts import Box, Prompts
 
 
@@ -47,12 +48,13 @@ class Boxes:
                 note(f"{image.name}: {error}")
 
 
-def outlined(
+def joined_prompts(
     values: Array,
     classes: ClassMap,
     ids: Mapping[int, int],
     box: Sequence[float] | None,
     rough: Array | None,
+    points: Sequence[Point] = (),
 ) -> Prompts:
     """Return the prompts. `classes` are the scribbled ones, whose `values` stand for `ids`."""
     shown = [] if rough is None else distinct(rough, "The rough mask")
@@ -60,10 +62,12 @@ def outlined(
         raise InputError("The rough mask is empty or all one value; it must show an object.")
     rough_object = conventional_object(shown)
     if len(classes) < 2 and (rough_object is not None or not shown):
-        pair = shown if shown and not len(classes) else _pair_with(classes.ids)
-        classes = replace(
-            ClassMap.of_ids(pair, conventional_object(pair)), keep_ids=classes.keep_ids
-        )
+        named = [point.class_id for point in points if point.class_id is not None]
+        if any(point.class_id is None for point in points) and set(classes.ids) <= {0, BACKGROUND}:
+            named.append(OBJECT)
+        drawn = list(dict.fromkeys([*classes.ids, *named]))
+        completed = shown if shown and not len(classes) else _with_background(drawn)
+        classes = _unnamed_classes(completed, classes.keep_ids)
     if (
         rough is not None
         and rough_object is not None
@@ -76,58 +80,79 @@ def outlined(
             np.int32,
         )
     elif rough is not None:
-        classes = _with_ids(classes, shown)
+        if len(shown) == 2 and 255 in shown and 255 not in classes.ids:
+            raise InputError(
+                "A black and white rough mask cannot say which of several classes it shows."
+            )
+        classes = with_ids(classes, shown, "The rough mask")
+    point_ids = [point.id_among(classes) for point in points]
+    classes = with_ids(classes, point_ids, "The points")
     if box is not None and classes.objects().all():  # What lies outside needs a class.
-        classes = _with_ids(classes, [classes.background])
-    return Prompts.of(
-        values, classes, ids, None if box is None else checked_box(box, values.shape), rough
-    )
+        classes = with_ids(classes, [classes.background], "The box")
+    if points:
+        numbers = {class_id: number for number, class_id in enumerate(classes.ids, 1)}
+        present = distinct(values, "The scribbles")
+        values = recode(values, {v: numbers[ids[v]] if v in ids else 0 for v in present})
+        for point, class_id in zip(points, point_ids, strict=True):
+            values[point.place] = numbers[class_id]
+        ids = dict(enumerate(classes.ids, 1))
+    corners = None if box is None else checked_box(box, values.shape)
+    return Prompts.of(values, classes, ids, corners, rough, keeps_classes=True)
 
 
 def checked_box(box: Sequence[float], shape: tuple[int, ...]) -> Box:
     """Return a box in whole pixels, cut to the image, as a detector's may overhang it."""
+    axes = len(shape)
     try:
-        x0, y0, x1, y1 = map(float, box)
-        left, top, right, bottom = math.floor(x0), math.floor(y0), math.ceil(x1), math.ceil(y1)
+        low, high = np.array([float(number) for number in box]).reshape(2, axes)
+        corners = [*map(math.floor, low), *map(math.ceil, high)]
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"A box is four numbers, X0,Y0,X1,Y1; not {box!r}.") from None
-    named = f"The box {left},{top},{right},{bottom}"
-    if x1 <= x0 or y1 <= y0:
-        raise InputError(
-            f"{named} has no area; give its left, top, right and bottom, not its size."
-        )
-    cut = max(left, 0), max(top, 0), min(right, shape[1]), min(bottom, shape[0])
-    if cut[2] <= cut[0] or cut[3] <= cut[1]:
-        raise InputError(
-            f"{named} lies outside the image, which is {shape[1]} x {shape[0]} pixels."
-        )
+        form = "is four numbers, X0,Y0,X1,Y1"
+        if axes == 3:
+            form = "in a volume is six numbers, X0,Y0,Z0,X1,Y1,Z1"
+        raise InputError(f"A box {form}; not {box!r}.") from None
+    named = f"The box {','.join(map(str, corners))}"
+    if (high <= low).any():
+        sides = "left, top, right and bottom" if axes == 2 else "first corner and its opposite one"
+        raise InputError(f"{named} has no area; give its {sides}, not its size.")
+    cut = tuple(min(max(at, 0), side) for at, side in zip(corners, shape[::-1] * 2, strict=True))
+    if any(start >= stop for start, stop in zip(cut[:axes], cut[axes:], strict=True)):
+        raise InputError(f"{named} lies outside {size_in_words(shape)}.")
     return cut
 
 
-def _pair_with(drawn: Sequence[int]) -> list[int]:
-    """Return an object's id and a background's, among them the one that is drawn."""
+def _with_background(drawn: Sequence[int]) -> list[int]:
+    """Return the ids that are drawn, with what they lack of an object and a background."""
     if set(drawn) <= {OBJECT, BACKGROUND}:
         return [OBJECT, BACKGROUND]
-    return [drawn[0] or OBJECT, 0]
+    if len(drawn) == 1:
+        return [drawn[0] or OBJECT, 0]
+    return [*drawn] if {0, BACKGROUND} & set(drawn) else [*drawn, 0]
 
 
-def _with_ids(classes: ClassMap, ids: Sequence[int]) -> ClassMap:
-    new = [class_id for class_id in ids if class_id not in classes.ids]
-    if new and len(ids) == 2 and 255 in new:
-        raise InputError(
-            "A black and white rough mask cannot say which of several classes it shows."
-        )
+def _unnamed_classes(ids: Sequence[int], keep_ids: bool) -> ClassMap:
+    classes = ClassMap.of_ids(ids, conventional_object(list(ids)))
+    background = BACKGROUND if BACKGROUND in ids and 0 not in ids else 0
+    if classes.foreground is None:
+        return replace(classes, background=background)
+    return replace(classes, keep_ids=keep_ids)
+
+
+def with_ids(classes: ClassMap, ids: Sequence[int], source: str) -> ClassMap:
+    """Add the classes that are new. `source` names where their ids come from."""
+    new = [class_id for class_id in dict.fromkeys(ids) if class_id not in classes.ids]
     if len(classes) + len(new) > MAX_CLASSES:
-        raise too_many_classes("The rough mask")
+        raise too_many_classes(source)
     if not new:
         return classes
-    names = (*classes.names, *map(str, new))
-    background = 0 if 0 in new else classes.background
+    background = classes.background
+    if classes.foreground is not None and len(classes) == 2:
+        background = classes.ids[1 - classes.foreground]
     return replace(
         classes,
         ids=(*classes.ids, *new),
-        names=names,
+        names=(*classes.names, *map(str, new)),
         foreground=None,
         keep_ids=True,
-        background=background,
+        background=0 if 0 in new else background,
     )

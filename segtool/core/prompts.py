@@ -54,23 +54,21 @@ class Prompts:
         ids: Mapping[int, int] | None = None,
         box: Box | None = None,
         rough: Array | None = None,
-        needs_background: bool = False,
+        keeps_classes: bool = False,
     ) -> "Prompts":
         """Read an array of the classes' ids, or of values that stand for `ids`. Others are blank.
 
         Classes are indexed in their order of appearance, so that their ids cannot sway a result.
-        Without a box or a `rough` mask of ids, those that do not appear are left out. The
-        background stays beside a single class, and wherever it `needs_background`.
+        Those that do not appear are left out, unless it `keeps_classes` or there is a box or a
+        `rough` mask of ids.
         """
         ids = dict(zip(classes.ids, classes.ids, strict=True)) if ids is None else ids
         seen = _in_order_of_appearance(values)
         order = [ids[value] for value in seen if value in ids]
         if rough is not None:
             order = _in_order_of_appearance(rough) + order
-        if box or rough is not None:
+        if keeps_classes or box or rough is not None:
             order += classes.ids
-        elif needs_background or len(set(order)) == 1:
-            order += np.compress(~classes.objects(), classes.ids).tolist()
         order = list(dict.fromkeys(order))
         table = {value: order.index(ids[value]) + 1 if value in ids else 0 for value in seen}
         rough = None if rough is None else recode(rough, {id_: k for k, id_ in enumerate(order)})
@@ -81,6 +79,12 @@ class Prompts:
     def is_outlined(self) -> bool:
         """Tell whether there is a box or a rough mask."""
         return self.box is not None or self.rough is not None
+
+    def shows_object(self) -> bool:
+        """Tell whether there is an outline or a stroke on anything but the background."""
+        counts = self.counts()
+        has_object_stroke = counts[self.classes.objects()].any() or np.count_nonzero(counts) > 1
+        return self.is_outlined() or bool(has_object_stroke)
 
     def lacks_background(self) -> bool:
         """Tell whether there is a background, and nothing is drawn on it."""

@@ -33,8 +33,8 @@ class Document:
         self._options = options
         self.image_signature = signature(entry.image)
         self.image = read_image(entry.image, options.page, options.bands, entry.place().scribbles)
-        if entry.rough or plan.settings.pretrained is not None:
-            check_flat(self.image, "A rough mask or SAM")
+        if plan.settings.pretrained is not None:
+            check_flat(self.image, "SAM")
         self.strokes = StrokesFile(entry, self.image, options)
         self.starting_mask = StartingMask(entry, self.image, self.strokes.lock)
         self.predictor = Predictor(self.image, plan.settings)
@@ -61,8 +61,7 @@ class Document:
 
     def has_prompts(self, stored: Stored) -> bool:
         """Tell whether there is enough for a mask."""
-        has_two_classes = len(stored.canvas.drawn()) > 1
-        return has_two_classes or bool(stored.canvas.box()) or self.starting_mask.exists()
+        return stored.shows_object() or bool(stored.canvas.box()) or self.starting_mask.exists()
 
     def prompts(self, stored: Stored) -> Prompts:
         """Return the scribbles and the box, with any starting mask."""

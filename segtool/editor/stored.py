@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from segtool.core.arrays import Array
-from segtool.core.classes import OBJECT, ClassMap
+from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
 from segtool.core.colours import PALETTE
 from segtool.core.errors import InputError
 from segtool.core.ids import distinct, recode
@@ -59,6 +59,12 @@ class Stored:
     def palette(self) -> Array:
         """Return the colours of the file."""
         return PALETTE if self.listed is None else np.asarray(self.listed.mask_palette())
+
+    def shows_object(self) -> bool:
+        """Tell whether anything is drawn besides the background."""
+        drawn = self.canvas.drawn()
+        backgrounds = [self.listed.background] if self.listed else [0, BACKGROUND]
+        return len(drawn) > 1 or any(class_id not in backgrounds for class_id in drawn)
 
     def prompts(self, image: Image, options: ReadOptions, rough: Array | None) -> Prompts:
         """Return what `segment` would make of the file."""

@@ -105,11 +105,6 @@ class ImageFeatures:
         voxels = max(voxels, math.prod(image.shape) // _MAX_VOXELS_PER_WORKING_VOXEL)
         return volume_within(image.shape, image.spacing, voxels)
 
-    @property
-    def working_scale(self) -> Floats:
-        """Return what brings a box from the image's pixels to those of the working size."""
-        return np.tile(np.divide(self.working_shape, self.image.shape)[::-1], 2)
-
     def working_levels(self) -> Floats:
         """Return the levels at the working size."""
         return self.cached("levels", lambda: self.levels_at(self.working_shape))

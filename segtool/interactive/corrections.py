@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from segtool.core.arrays import Array, Floats
+from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts, slices_of
 from segtool.core.resample import resize_ids
@@ -14,15 +14,12 @@ from segtool.interactive.context import Context
 from segtool.interactive.correction_groups import Group, correction_groups
 from segtool.interactive.edges import labels_of
 from segtool.interactive.estimate import Estimate, odds_of_labels
-from segtool.learn.network import Network
-from segtool.refine.corrections import CorrectionProblem, gained_superpixels
+from segtool.refine.corrections import CorrectionProblem, correction_cues, gained_superpixels
 from segtool.refine.distances import distances_of
 from segtool.refine.fitted import network_for
 
 
-def apply_corrections(
-    estimate: Estimate, context: Context, network: Network | None = None
-) -> Prediction:
+def apply_corrections(estimate: Estimate, context: Context) -> Prediction:
     """Return the result, in which each correction has put right the error under it."""
     classes = context.prompts.classes
     scribbles = context.prompts.at_level(context.level)
@@ -34,7 +31,7 @@ def apply_corrections(
         key = group.box, group.pixels.tobytes(), context.prompts.crop(group.box).fingerprint()
         patch = estimate.patches.get(key)
         if patch is None:
-            patch = _patch(group, estimate, context, network or network_for("correction"))
+            patch = _patch(group, estimate, context)
         patches[key] = patch
         _paint(labels[slices_of(group.box, context.level)], patch)
     estimate.patches.clear()
@@ -72,13 +69,21 @@ def correction_problem(group: Group, estimate: Estimate, context: Context) -> Co
     )
 
 
-def _patch(group: Group, estimate: Estimate, context: Context, network: Network) -> Array:
-    """Return what changes in a group's window, coded like scribbles."""
+def _patch(group: Group, estimate: Estimate, context: Context) -> Array:
     problem = correction_problem(group, estimate, context)
-    window_context = context.crop(group.box)
+    smoothness = context.settings["refine.smoothness"]
+    gained = {}
+    for k in problem.corrected_classes():
+        odds = network_for("correction")(correction_cues(problem, k))
+        gained[k] = gained_superpixels(problem, k, odds, smoothness)
+    return patch_of(gained, problem, estimate.labels_in(group.box), context.crop(group.box))
+
+
+def patch_of(
+    gained: dict[int, Bools], problem: CorrectionProblem, before: Array, window_context: Context
+) -> Array:
+    """Return, coded like scribbles, how a window's labels change as classes gain superpixels."""
     superpixels = problem.distances.superpixels
-    gained = gained_superpixels(problem, network, context.settings["refine.smoothness"])
-    before = estimate.labels_in(group.box)
     coarse = resize_ids(before, superpixels.ids.shape)
     for k, members in gained.items():
         coarse[members[superpixels.ids]] = k

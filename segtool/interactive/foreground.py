@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from segtool.core.arrays import Bools, Floats
-from segtool.core.prompts import Box
+from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_ids
-from segtool.features.cache import ImageFeatures
 from segtool.interactive.context import Context
 from segtool.interactive.cut import IMPOSSIBLE
 from segtool.interactive.estimate import Scores, Window
@@ -35,7 +34,7 @@ def foreground_scores(cut: Scores, context: Context) -> Scores:
         # The cut shares a box out among the classes in it.
         scores[members] = odds + cut_scores[members] - cut_scores[members].max(axis=0)
     if prompts.box is not None:
-        (coverage,) = superpixels.means(filled_box(prompts.box, features)[None])
+        (coverage,) = superpixels.means(filled_box(prompts, features.working_shape)[None])
         scores[np.ix_(is_object, coverage == 0)] = IMPOSSIBLE
     return Scores(scores.take(superpixels.ids, axis=1), window)
 
@@ -64,7 +63,7 @@ def foregrounds(cut: Floats, context: Context) -> Iterator[tuple[Bools, Foregrou
         if prompts.rough is not None:
             outline = members[resize_ids(prompts.rough, features.working_shape)]
         elif prompts.box is not None:
-            outline = filled_box(prompts.box, features)
+            outline = filled_box(prompts, features.working_shape)
         else:
             outline = margins > 0
         if outline.any():
@@ -80,9 +79,11 @@ def foregrounds(cut: Floats, context: Context) -> Iterator[tuple[Bools, Foregrou
             yield members, Foreground(distances_of(features), object_prompts)
 
 
-def filled_box(box: Box, features: ImageFeatures) -> Bools:
-    """Return where a box is, at the working size."""
-    starts, stops = (features.working_scale * box).clip(0).reshape(2, -1)[:, ::-1]
-    inside = np.zeros(features.working_shape, bool)
+def filled_box(prompts: Prompts, shape: tuple[int, ...]) -> Bools:
+    """Return where the box is, on a grid of some shape."""
+    assert prompts.box is not None
+    corners = np.reshape(prompts.box, (2, -1))[:, ::-1]
+    starts, stops = (corners * shape / prompts.scribbles.shape).clip(0)
+    inside = np.zeros(shape, bool)
     inside[tuple(map(slice, map(math.floor, starts), map(math.ceil, stops)))] = True
     return inside

@@ -19,6 +19,7 @@ from segtool.core.settings import Settings
 from segtool.features.cache import ImageFeatures
 from segtool.interactive import options
 from segtool.interactive.context import features_for
+from segtool.interactive.windows import frame_class
 from segtool.methods.defaults import changed_values, series_settings
 
 # The pipeline's own `segment`, which the classifier needs for its pseudo-labels.
@@ -63,7 +64,7 @@ def add_look_alikes(
     trained = train(labelled, [], classifier_settings, segmenter, "same", overruling_score=0)
     classified = trained.classifier.predict(image)
 
-    surrounding = _frame_class(marked_labels)
+    surrounding = frame_class(marked_labels)
     is_marked = marked_labels != surrounding
     is_classified = classified.labels != surrounding
     union = np.count_nonzero(is_marked | is_classified)
@@ -116,11 +117,6 @@ def _examples_in(labels: Array, prompts: Prompts) -> Array:
     is_inner = ndimage.minimum_filter(labels, border) == ndimage.maximum_filter(labels, border)
     is_near = ndimage.maximum_filter(is_object, border + 2 * round(_BACKGROUND_SHARE * size) + 2)
     return np.asarray((labels + 1) * (is_inner & is_near))
-
-
-def _frame_class(labels: Array) -> int:
-    frame = [labels.take([0, -1], axis) for axis in (-2, -1)]
-    return int(np.bincount(np.concatenate(frame, axis=None)).argmax())
 
 
 def _new_objects(is_classified: Bools, is_marked: Bools) -> Bools:

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import Array, Bools
 from segtool.core.prompts import Prompts
-from segtool.core.resample import volume_within
+from segtool.core.resample import resize_ids, volume_within
 from segtool.features.colour import colour_planes
 from segtool.interactive.context import Context
 from segtool.interactive.estimate import Scores, Window
+from segtool.interactive.foreground import filled_box
 from segtool.interactive.windows import window_on_objects
 from segtool.refine.fitted import network_for
-from segtool.refine.voxels import ROUNDS, Voxels
+from segtool.refine.voxels import ROUNDS, VoxelPrompts, Voxels
 
 # Voxels times classes. It bounds the memory of the cues, at about 400 MiB.
-_MAX_VALUES = 2_500_000
+_MAX_VALUES = 2_200_000
 # So many of a class's scribbled voxels are enough to tell the planes that they lie in.
 _STROKE_SAMPLES = 5000
 
@@ -39,23 +40,29 @@ class VoxelGrid:
         window = window_on_objects(coarse, context)
         context = context.crop(window.box)
         image = context.features.image
+        prompts = context.initial
         class_count = len(coarse.planes)
         voxel_count = min(math.prod(context.features.working_shape), _MAX_VALUES // class_count)
         shape = volume_within(image.shape, image.spacing, voxel_count)
-        scores = coarse.in_box(window.box, shape)
-        colours = colour_planes(context.features.levels_at(shape))
+        axis = _axis_through_drawn_planes(prompts)
 
-        strokes = context.initial
+        def planes_first(rows: Array) -> Array:
+            return rows.swapaxes(1, axis + 1).copy()
+
         cells = np.arange(math.prod(shape)).reshape(shape)
-        scribbled = strokes.counts_in(cells, cells.size).reshape(scores.shape) > 0
-
-        axis = _axis_through_drawn_planes(strokes)
+        scribbled = prompts.counts_in(cells, cells.size).reshape(-1, *shape) > 0
+        outlines = planes_first(_outlines_of(prompts, shape)) if prompts.is_outlined() else None
+        is_box = prompts.box is not None and prompts.rough is None
         spacing = image.spacing * image.shape / shape
         spacing[[0, axis]] = spacing[[axis, 0]]
-        colours = colours.swapaxes(1, axis + 1).copy()
-        scribbled = scribbled.swapaxes(1, axis + 1).copy()
-        scores = scores.swapaxes(1, axis + 1).copy()
-        return cls(window, Voxels(colours, scribbled, scores, window.surrounding, spacing), axis)
+        cues = Voxels(
+            planes_first(colour_planes(context.features.levels_at(shape))),
+            VoxelPrompts(planes_first(scribbled), outlines, is_box),
+            planes_first(coarse.in_box(window.box, shape)),
+            window.surrounding,
+            spacing,
+        )
+        return cls(window, cues, axis)
 
     def scores(self) -> Scores:
         """Return the voxels' log-odds, with the volume's own order of axes."""
@@ -65,6 +72,13 @@ class VoxelGrid:
     def swapped(self, rows: Array) -> Array:
         """Bring (rows, Z, H, W) from the cues' order of axes to the volume's, or back."""
         return rows.swapaxes(1, self.axis + 1)
+
+
+def _outlines_of(prompts: Prompts, shape: tuple[int, ...]) -> Bools:
+    """Return (classes, ...) where the rough mask, or else the box, puts each class."""
+    if prompts.rough is not None:
+        return np.equal.outer(np.arange(len(prompts.classes)), resize_ids(prompts.rough, shape))
+    return np.equal.outer(prompts.classes.objects(), filled_box(prompts, shape))
 
 
 def _axis_through_drawn_planes(prompts: Prompts) -> int:

@@ -23,7 +23,7 @@ MAX_SHARE_WITH_SAM = 0.02
 _GRID_SIDE = 1000
 
 
-def window_on_outline(context: Context, max_share: float = _MAX_SHARE) -> Window:
+def window_on_outline(context: Context, max_share: float | None = None) -> Window:
     """Return the window around a box or a rough mask, or else the whole image."""
     prompts = context.initial
     is_object = prompts.classes.objects()
@@ -56,7 +56,7 @@ def box_around(
     context: Context,
     margin_share: float | None = None,
     min_side: float = MIN_SIDE,
-    max_share: float = _MAX_SHARE,
+    max_share: float | None = None,
 ) -> Box:
     """Add a margin to some bounds. Without any, or if that makes most of the image, take it all.
 
@@ -75,7 +75,7 @@ def box_around(
     unit = np.array([coarsest_pixel, coarsest_pixel, 1])[: len(size)]
     start = np.floor((start - margin).clip(0) / unit) * unit
     stop = np.minimum(np.ceil((stop + margin) / unit) * unit, image.shape[::-1])
-    if (stop - start).prod() >= max_share * math.prod(image.shape):
+    if (stop - start).prod() >= (max_share or _MAX_SHARE) * math.prod(image.shape):
         return features.whole_box
     return tuple(np.append(start, stop).astype(int).tolist())
 

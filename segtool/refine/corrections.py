@@ -12,7 +12,6 @@ import numpy as np
 
 from segtool.core.arrays import TINY, Bools, Floats
 from segtool.core.scores import log_odds, margins_of, softmax
-from segtool.learn.network import Network
 from segtool.refine.appearance import examples_of, squared_distances
 from segtool.refine.cues import Cues
 from segtool.refine.distances import Distances
@@ -75,6 +74,10 @@ class CorrectionProblem:
         """Tell where each class has a correction on another class."""
         return self.contradictions > 0
 
+    def corrected_classes(self) -> list[int]:
+        """Return those that have such a correction."""
+        return np.flatnonzero(self.contradicting.any(axis=1)).tolist()
+
     @cached_property
     def can_gain(self) -> Bools:
         """Tell where there is anything left for each class to gain."""
@@ -113,16 +116,13 @@ class CorrectionProblem:
 
 
 def gained_superpixels(
-    problem: CorrectionProblem, network: Network, smoothness: float
-) -> dict[int, Bools]:
-    """Return what each corrected class gains: the superpixels that share the corrected error."""
-    gained = {}
-    for k in np.flatnonzero(problem.contradicting.any(axis=1)).tolist():
-        odds = network(correction_cues(problem, k)) - _CAUTION
-        odds = np.where(problem.can_gain[k], odds.clip(-_MAX_ODDS, _MAX_ODDS), _HELD_ODDS)
-        odds = problem.distances.smoothed(odds.astype(np.float32), _SMOOTHNESS * smoothness)
-        gained[k] = _joined_to_corrections(problem, k, odds > 0)
-    return gained
+    problem: CorrectionProblem, k: int, network_odds: Floats, smoothness: float
+) -> Bools:
+    """Return what class k gains, given the network's log-odds on its `correction_cues`."""
+    odds = (network_odds - _CAUTION).clip(-_MAX_ODDS, _MAX_ODDS)
+    odds = np.where(problem.can_gain[k], odds, _HELD_ODDS).astype(np.float32)
+    odds = problem.distances.smoothed(odds, _SMOOTHNESS * smoothness)
+    return _joined_to_corrections(problem, k, odds > 0)
 
 
 def _joined_to_corrections(problem: CorrectionProblem, k: int, wanted: Bools) -> Bools:

@@ -123,7 +123,7 @@ def edge_contrast(labels: Array, levels: Array) -> float:
         *rows, x = np.nonzero(plane[..., 1:] != plane[..., :-1])
         last_column = plane.shape[-1] - 1
         before, after = (
-            bands[(slice(None), *rows, columns.clip(0, last_column))].astype(np.float32)
+            np.array([band[*rows, columns.clip(0, last_column)] for band in bands], np.float32)
             for columns in (x + shifts - 1, x + shifts + 2)
         )
         contrast = np.sqrt(np.abs(after - before).sum(axis=0)).sum(axis=1)

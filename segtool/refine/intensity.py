@@ -36,10 +36,12 @@ class IntensityModel:
 
     Attributes:
         edges: (Z, H, W), the root of the gradient within each plane.
+        changes: Likewise, of that through the planes.
     """
 
-    def __init__(self, colours: Floats, scribbled: Floats) -> None:
-        stroke_weights = scribbled.reshape(len(scribbled), -1)
+    def __init__(self, colours: Floats, examples: Floats) -> None:
+        """`examples` is each class's strokes, or whatever stands in for them."""
+        stroke_weights = examples.reshape(len(examples), -1)
         stroke_weights = stroke_weights / np.maximum(stroke_weights.sum(axis=1, keepdims=True), 1)
         balanced = stroke_weights.mean(axis=0)
 
@@ -49,16 +51,18 @@ class IntensityModel:
         bands = colours.reshape(len(colours), -1)
         bands = standardised(bands - (bands @ balanced)[:, None])
         _, strengths, directions = np.linalg.svd(stroke_weights @ bands.T, full_matrices=False)
-        values = standardised(directions[: min(len(scribbled) - 1, _MAX_DIRECTIONS)] @ bands)
+        values = standardised(directions[: min(len(examples) - 1, _MAX_DIRECTIONS)] @ bands)
         self._weights = (strengths[: len(values)] + TINY) / (strengths[0] + TINY)
         bins = (values + _HISTOGRAM_RANGE) * (_BINS / 2 / _HISTOGRAM_RANGE)
         self._bins = bins.clip(0, _BINS - 1).astype(np.intp)
         weighted = values.clip(-_MAX_INTENSITY, _MAX_INTENSITY) * self._weights[:, None]
         self._intensities = weighted.reshape(-1, *colours.shape[1:])
 
-        padded = np.pad(self._intensities[0], [(0, 0), (1, 1), (1, 1)], mode="edge")
-        down = padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]
-        across = padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]
+        padded = np.pad(self._intensities[0], 1, mode="edge")
+        through = padded[2:, 1:-1, 1:-1] - padded[:-2, 1:-1, 1:-1]
+        down = padded[1:-1, 2:, 1:-1] - padded[1:-1, :-2, 1:-1]
+        across = padded[1:-1, 1:-1, 2:] - padded[1:-1, 1:-1, :-2]
+        self.changes = np.sqrt(np.abs(through) / 2)
         self.edges = np.sqrt(np.hypot(down, across) / 2)
 
     def likelihood(self, members: Floats) -> Floats:

@@ -15,6 +15,8 @@ _PLANE_STEP = 0.1
 _PLANE_STEP_WIDTH = 0.4
 # A plane is well drawn on from this share of the strokes of the fullest plane.
 _WELL_DRAWN = 0.25
+# A plane with less weight has only a speck drawn on it, which says nothing of where strokes end.
+_MIN_DRAWN_WEIGHT = 0.05
 # In object sizes. It keeps a drawn plane's distance to itself from dividing by zero.
 _MIN_GAP = 0.01
 # A Gaussian is cut off at this many widths, and an exponential levels off at so many.
@@ -29,8 +31,8 @@ class VolumeFilters:
 
     Attributes:
         drawn_weight: (Z, 1, 1), 1 on a plane that is well drawn on, and 0 on one with no stroke.
-        plane_distance: Likewise, rising to 1 away from the drawn planes.
-        is_beyond: Likewise, 1 where the drawn planes all lie on one side.
+            Without any strokes, all planes count as drawn on.
+        plane_cues: Each (Z,): where a plane lies among the drawn ones, or beyond them.
     """
 
     def __init__(self, objects: Floats, scribbled: Bools, spacing: Floats) -> None:
@@ -45,7 +47,7 @@ class VolumeFilters:
         ]
 
         gaps = self._gaps[0]
-        counts = scribbled.sum(axis=(0, 2, 3))
+        counts = scribbled.sum(axis=(0, 2, 3)) + (not scribbled.any())
         drawn_weight = np.minimum(counts / (_WELL_DRAWN * counts.max()), 1) ** 2
         from_drawn = _normalised(drawn_weight / (np.abs(gaps) + _MIN_GAP) ** 2)
         distance = (from_drawn * np.abs(gaps)).sum(axis=1)
@@ -57,9 +59,19 @@ class VolumeFilters:
             _normalised(np.exp(-(((gaps - towards) / (_PLANE_STEP_WIDTH * step)) ** 2))),
             _normalised(np.exp(-(((gaps + towards) / (_PLANE_STEP_WIDTH * step)) ** 2))),
         ]
-        self.drawn_weight = _for_each_plane(drawn_weight)
-        self.plane_distance = _for_each_plane(np.minimum(distance / _PLANE_STEP, 1))
-        self.is_beyond = _for_each_plane(np.abs(direction) / (distance + _MIN_GAP))
+        self.drawn_weight = drawn_weight.astype(np.float32)[:, None, None]
+        to_drawn = gaps[:, drawn_weight > _MIN_DRAWN_WEIGHT]
+        beyond = np.maximum(to_drawn.min(axis=1), -to_drawn.max(axis=1)).clip(0)
+        span = np.ptp(to_drawn, axis=1)
+        self.plane_cues = [
+            np.minimum(distance / _PLANE_STEP, 1),
+            np.abs(direction) / (distance + _MIN_GAP),
+            np.tanh(np.abs(to_drawn).min(axis=1)),
+            np.tanh(beyond),
+            np.tanh(beyond / (span + _MIN_GAP)),
+            np.tanh(span / 2),
+            np.full_like(span, min(spacing[0] / object_size, 1)),
+        ]
 
     def blur_in_plane(self, rows: Floats, width: float) -> Floats:
         """Blur each plane by a Gaussian."""
@@ -77,13 +89,13 @@ class VolumeFilters:
         )
         return _filter_through(_filter_in_plane(rows, down, across), through)
 
+    def from_drawn_planes(self, values: Floats) -> Floats:
+        """Return (rows, Z) values as the nearest drawn planes have them."""
+        return np.asarray(values @ self._plane_filters[0].T)
+
     def from_other_planes(self, rows: Floats) -> list[Floats]:
         """Return the values on the drawn planes, a step towards those, and a step away."""
         return [_filter_through(rows, matrix) for matrix in self._plane_filters]
-
-
-def _for_each_plane(values: Floats) -> Floats:
-    return values.astype(np.float32)[:, None, None]
 
 
 def _gaussian(gaps: Floats) -> Floats:

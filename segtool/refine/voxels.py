@@ -1,4 +1,4 @@
-"""Decide a volume's voxels, given the graph cut's scores on its supervoxels.
+"""Decide a volume's voxels, given scores on its supervoxels.
 
 Strokes lie on a few planes, and between them the region graph alone lets a class run on or stop
 short. So, as in auto-context (Tu and Bai 2010), each round describes a voxel by the last round's
@@ -6,7 +6,8 @@ probabilities around it and on the drawn planes, and a small network weighs thes
 classes alike.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
@@ -21,8 +22,8 @@ from segtool.refine.volume_filters import VolumeFilters
 
 # Each has a network of its own. One network for all rounds lost about 0.02 on hearts.
 ROUNDS = 4
-# The network decides a voxel unless, in the widest blur, a class's probability is this near to 0 or
-# 1 and within twice as much of the voxel's own. The others get the log-odds below.
+# The network decides a voxel unless, in the widest blurs, a class's probability is this near to 0
+# or 1 and within twice as much of the voxel's own. The others get the log-odds below.
 _DOUBT = 0.01
 _SURE_ODDS = np.float32(8)
 # So many voxels, with their cues, fit in the processor's cache.
@@ -32,6 +33,8 @@ _BLOCK_VOXELS = 8192
 # Widths are in object sizes.
 _DENOISING_WIDTH = 0.008
 _SHAPE_WIDTHS = (0.025, 0.07, 0.18)
+_SOLID_WIDTHS = (0.05, 0.14)
+_OUTLINE_WIDTHS = (0.02, 0.1)
 _LIKELIHOOD_WIDTH = 0.03
 # The width, and the scale of Z, of two distances to the strokes. The second sees past many planes.
 _STROKE_DISTANCES = ((0.06, 1), (0.04, 0.15))
@@ -47,36 +50,64 @@ _PREVIOUS_MARGIN = 5
 _CONTACT_SHARE = 0.05
 
 
+@dataclass(frozen=True)
+class VoxelPrompts:
+    """(classes, Z, H, W) where each class is scribbled, and where a box or a rough mask puts it."""
+
+    scribbled: Bools
+    outlines: Bools | None = None
+    is_box: bool = False
+
+
 class Voxels:
     """The cues of one volume. Arrays are (rows, Z, H, W), and Z leads through the drawn planes.
 
     Attributes:
-        start: The graph cut's probabilities.
+        start: The supervoxels' probabilities.
     """
 
     def __init__(
-        self, colours: Floats, scribbled: Bools, scores: Floats, surrounding: int, spacing: Floats
+        self,
+        colours: Floats,
+        prompts: VoxelPrompts,
+        scores: Floats,
+        surrounding: int,
+        spacing: Floats,
     ) -> None:
         self.start = softmax(scores)
         self._surrounding = surrounding
-        self._scribbled = scribbled.astype(np.float32)
-        self._filters = filters = VolumeFilters(1 - self.start[surrounding], scribbled, spacing)
-        self._intensity = IntensityModel(filters.blur(colours, _DENOISING_WIDTH), self._scribbled)
+        self._is_outlined = prompts.outlines is not None
+        self._scribbled = scribbled = prompts.scribbled.astype(np.float32)
+        objects = 1 - self.start[surrounding]
+        self._filters = filters = VolumeFilters(objects, prompts.scribbled, spacing)
+        has_strokes = scribbled.any(axis=(1, 2, 3), keepdims=True)
+        examples = np.where(has_strokes, scribbled, self.start**2)
+        self._intensity = IntensityModel(filters.blur(colours, _DENOISING_WIDTH), examples)
         nearness = [
-            np.log(filters.exponential_blur(self._scribbled, width, z_scale) + _MIN_BLURRED)
+            np.log(filters.exponential_blur(scribbled, width, z_scale) + _MIN_BLURRED)
             for width, z_scale in _STROKE_DISTANCES
         ]
+        sides = np.zeros_like(scores)
+        if prompts.outlines is not None:
+            sides = 2 * prompts.outlines.astype(np.float32) - 1
         cues: list[Array] = [
             np.tanh(margins_of(scores) / _GRAPH_MARGIN),
             *(np.tanh(margins_of(logs) / _DISTANCE_MARGIN) for logs in nearness),
             *(np.maximum(logs, -_MAX_DISTANCE) / _DISTANCE_SCALE for logs in nearness),
-            self._intensity.likelihood(self._scribbled),
+            self._intensity.likelihood(examples),
             self._intensity.edges,
-            filters.plane_distance,
-            filters.is_beyond,
-            np.arange(len(scores))[:, None, None, None] == surrounding,
+            self._intensity.changes,
+            *(filters.blur(sides, each) if sides.any() else sides for each in _OUTLINE_WIDTHS),
         ]
         self._fixed_cues = [np.broadcast_to(cue, scores.shape).ravel() for cue in cues]
+        self._plane_cues: list[Array | bool] = [
+            *filters.plane_cues,
+            np.arange(len(scores))[:, None] == surrounding,
+            has_strokes.reshape(-1, 1),
+            bool(has_strokes.all()),
+            prompts.is_box,
+            self._is_outlined and not prompts.is_box,
+        ]
 
     def scores(self, networks: Sequence[Network]) -> Floats:
         """Return the log-odds after a round with each network."""
@@ -84,29 +115,39 @@ class Voxels:
         for network in networks:
             scores = self.round(network, probabilities)
             probabilities = softmax(scores)
-        return self._without_unmarked_parts(scores)
+        return scores if self._is_outlined else self._without_unmarked_parts(scores)
 
     def round(self, network: Network, previous: Floats) -> Floats:
         """Return one round's log-odds, given the probabilities of the round before."""
-        cues, in_doubt = self.cues(previous)
+        cues_at, in_doubt = self.cues(previous)
         odds = np.where(previous > 0.5, _SURE_ODDS, -_SURE_ODDS).ravel()
 
         def decide(start: int) -> None:
             block = in_doubt[start : start + _BLOCK_VOXELS]
-            odds[block] = network(cues_at(cues, block))
+            odds[block] = network(cues_at(block))
 
         in_parallel(decide, range(0, len(in_doubt), _BLOCK_VOXELS))
         return np.asarray(odds.reshape(previous.shape) + HARD_CONSTRAINT * self._scribbled)
 
-    def cues(self, previous: Floats) -> tuple[list[Array], Ints]:
-        """Return flat cues, and the flat positions at which a class is in doubt."""
+    def cues(self, previous: Floats) -> tuple[Callable[[Ints], Floats], Ints]:
+        """Return what gives the (cues, n) at flat positions, and the positions in doubt."""
         makers = [self._shape_cues, self._intensity_cues]
         shape_cues, intensity_cues = in_parallel(lambda make: make(previous), makers)
-        widest_blur = shape_cues[0]
-        is_mixed = (widest_blur > _DOUBT) & (widest_blur < 1 - _DOUBT)
-        in_doubt = np.flatnonzero(is_mixed | (np.abs(widest_blur - previous) > 2 * _DOUBT))
-        changing = [cue.ravel() for cue in (*shape_cues, *intensity_cues)]
-        return [*self._fixed_cues, *changing], in_doubt
+        is_settled = np.ones(previous.shape, bool)
+        for blurred in shape_cues[:2]:
+            is_settled &= (blurred <= _DOUBT) | (blurred >= 1 - _DOUBT)
+            is_settled &= np.abs(blurred - previous) <= 2 * _DOUBT
+        voxel_cues = [*self._fixed_cues, *(cue.ravel() for cue in (*shape_cues, *intensity_cues))]
+        areas = previous.sum(axis=(2, 3)) + 1
+        area_ratios = np.tanh(np.log(areas / self._filters.from_drawn_planes(areas)))
+        plane_cues = np.array(np.broadcast_arrays(area_ratios, *self._plane_cues), np.float32)
+        plane_cues = plane_cues.reshape(len(plane_cues), -1)
+
+        def cues_at(positions: Ints) -> Floats:
+            of_planes = plane_cues.take(positions // previous[0, 0].size, axis=1)
+            return np.array([*(cue.take(positions) for cue in voxel_cues), *of_planes], np.float32)
+
+        return cues_at, np.flatnonzero(~is_settled)
 
     def _without_unmarked_parts(self, scores: Floats) -> Floats:
         """Give the parts of objects that hold no stroke to the next likeliest class."""
@@ -118,7 +159,9 @@ class Voxels:
         return scores
 
     def _shape_cues(self, previous: Floats) -> list[Array]:
+        """The first two are the widest blurs, within the planes and through them."""
         filters = self._filters
+        solid, wide_solid = (filters.blur(previous, width) for width in _SOLID_WIDTHS)
         fine, middle, wide = (filters.blur_in_plane(previous, width) for width in _SHAPE_WIDTHS)
         # Which class borders on which, as the drawn planes show it.
         other_classes = 1 - np.eye(len(previous), dtype=np.float32)
@@ -128,6 +171,8 @@ class Voxels:
         never_touch = other_classes * np.exp(-np.maximum(contact, contact.T) / _CONTACT_SHARE)
         return [
             wide,
+            wide_solid,
+            solid,
             middle,
             fine,
             previous,
@@ -144,9 +189,5 @@ class Voxels:
         filters = self._filters
         likelihood = self._intensity.likelihood(previous * filters.drawn_weight)
         blurred = filters.blur_in_plane(likelihood, _LIKELIHOOD_WIDTH)
-        return [likelihood, blurred, *self._intensity.local_cues(previous, filters)]
-
-
-def cues_at(cues: list[Array], positions: Ints) -> Floats:
-    """Return a network's (cues, positions) input."""
-    return np.array([cue.take(positions) for cue in cues], np.float32)
+        solid = filters.blur(likelihood, _SOLID_WIDTHS[0])
+        return [likelihood, blurred, solid, *self._intensity.local_cues(previous, filters)]

@@ -15,6 +15,7 @@ from segtool.core.ids import distinct
 from segtool.core.image import Image, check_grid
 from segtool.core.metrics import Mask, Matched, Scores, match
 from segtool.core.outlines import Boxes
+from segtool.core.points import checked_points
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.io.annotations.annotation import Annotation, ReadOptions
@@ -45,6 +46,7 @@ class Job:
     rough: Path | None = None
     box: Sequence[float] | None = None
     boxes: Boxes | None = None
+    points: Sequence[Sequence[float]] = ()
 
     def sources(self) -> list[Path]:
         """Return the files that decide the mask."""
@@ -91,7 +93,7 @@ class Record:
 
 def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
     """Read the image, and its prompts and any truth as far as it has data."""
-    image = read_image(job.image, plan.options.page, plan.options.bands, job.scribbles)
+    image = read_image(job.image, plan.options.page, plan.options.bands, job.scribbles or job.rough)
     if job.scribbles is None:
         annotation = Annotation.of_ids(np.zeros(image.shape, np.uint8), [])
     else:
@@ -107,7 +109,8 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
         prompts = prompts_among(plan.model.classes, path, annotation, plan.options.classes)
     else:
         rough = read_rough(job.rough, image.shape, plan.options.classes) if job.rough else None
-        prompts = interpret(path, annotation, plan.options, plan.legend, rough)
+        points = checked_points(job.points, image.shape)
+        prompts = interpret(path, annotation, plan.options, plan.legend, rough, points)
         is_exact = bool(job.rough and "suggested" in read_stamp(job.rough))
         prompts = replace(prompts, is_exact=is_exact, groups=annotation.groups)
     if truth := read_truth(job, plan):

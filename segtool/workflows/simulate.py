@@ -4,27 +4,28 @@ from pathlib import Path
 
 import numpy as np
 
+from segtool.core.arrays import Array
 from segtool.core.classes import BACKGROUND, OBJECT
 from segtool.core.colours import PALETTE
 from segtool.core.errors import InputError, about
 from segtool.core.ids import distinct, recode
-from segtool.core.image import check_flat
 from segtool.core.metrics import fit_truth, object_id, truth_classes
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.masks import read_mask
 from segtool.io.folders import images_in
-from segtool.io.images.read import read_image
-from segtool.io.masks import write_mask
+from segtool.io.images.read import mask_suffix, read_image
+from segtool.io.masks import VOLUME_SUFFIXES, write_mask
+from segtool.io.names import suffix_of
 from segtool.io.pairing import partners
 from segtool.workflows.job import Job, Record
-from segtool.workflows.strokes import simulated_scribbles
+from segtool.workflows.strokes import simulated_on_slices, simulated_scribbles
 
 _MORE_BACKGROUND = 2  # It surrounds the object, and holds more kinds of things.
 
 
 def simulation_jobs(
-    images: Path, truth: Path, output: Path, recursive: bool
+    images: Path, truth: Path, output: Path, recursive: bool, page: str | None
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with a truth, and a failure for each without."""
     listing = images_in(images, recursive, [truth], [output])
@@ -34,7 +35,8 @@ def simulation_jobs(
         advice = f"No file in {truth} is named like an image in {images}; check the paths."
         raise InputError(next(iter(truths.doubts.values()), advice))
     jobs = [
-        Job(name, files[name], output / f"{name}.png", path) for name, path in truths.found.items()
+        Job(name, files[name], output / f"{name}{mask_suffix(files[name], path, page)}", path)
+        for name, path in truths.found.items()
     ]
     listing.note_skipped(truths.found.values())
     lacking = f"has no truth in {truth}; add one, or move it away."
@@ -48,8 +50,9 @@ def simulation_jobs(
 def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
     """Write the job's strokes file, at the image's size, with `count` strokes a class."""
     assert job.truth is not None and job.scribbles is not None
-    image = read_image(job.image, options.page)
-    check_flat(image, "Simulating strokes")
+    image = read_image(job.image, options.page, scribbles=job.truth)
+    if image.is_volume and suffix_of(job.scribbles) not in VOLUME_SUFFIXES:
+        raise InputError(f"{job.scribbles} cannot hold a volume; end it with .tif or .nii.gz.")
     shape = image.shape
     known = read_mask(job.truth, options.classes).within(image.valid)
     truth = known.ids
@@ -61,10 +64,10 @@ def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
         )
         if (foreground := None if listed else object_id(ids)) is None:
             numbers = dict.fromkeys(void, 0) | {value: k for k, value in enumerate(ids, 1)}
-            areas = fit_truth(recode(truth, numbers), shape)
+            areas = _fitted(recode(truth, numbers), shape)
         else:
             ids = [OBJECT, BACKGROUND]
-            inside = fit_truth(truth == foreground, shape)
+            inside = _fitted(truth == foreground, shape)
             areas = (np.uint8(BACKGROUND) - inside) * resize_ids(~np.isin(truth, void), shape)
     if known.valid is not None:
         areas = areas * resize_ids(known.valid, shape)
@@ -80,10 +83,20 @@ def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
         raise InputError(
             f"{job.truth} has ids that a strokes PNG cannot hold; use ids from 0 to 254."
         )
-    scribbles = simulated_scribbles(areas, strokes, np.random.default_rng(seed))
-    values = np.array([blank, *ids], np.uint8)[scribbles]
-    if listed:
-        write_mask(job.scribbles, values, listed.mask_palette(), {"listed": True}, clear=blank)
+    rng = np.random.default_rng(seed)
+    if image.is_volume:
+        scribbles = simulated_on_slices(areas, strokes, image.spacing, rng)
     else:
-        write_mask(job.scribbles, values, PALETTE)
+        scribbles = simulated_scribbles(areas, strokes, rng)
+    values = np.array([blank, *ids], np.uint8)[scribbles]
+    scan = image if image.is_volume else None
+    if listed:
+        palette = listed.mask_palette()
+        write_mask(job.scribbles, values, palette, {"listed": True}, of=scan, clear=blank)
+    else:
+        write_mask(job.scribbles, values, PALETTE, of=scan)
     return Record(job.name, details={"scribbles": str(job.scribbles)}, notes=notes)
+
+
+def _fitted(truth: Array, shape: tuple[int, ...]) -> Array:
+    return truth if truth.shape == shape else fit_truth(truth, shape)

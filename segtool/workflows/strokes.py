@@ -13,6 +13,11 @@ _PLANNING_PIXELS = 40_000  # Strokes are planned at this size, which bounds the 
 _BRUSH = 1 / 100  # Of the image's side.
 _LONGEST = 0.45  # Likewise.
 _SMALLEST_PART = 0.1  # Of its class. Larger separate parts get a stroke of their own.
+# Where a volume is drawn on, as shares of the slices that show an object.
+_SLICE_SHARES = (1 / 6, 1 / 2, 5 / 6)
+# How far from the objects its background is drawn: a share of their size, plus pixels.
+_BACKGROUND_REACH = 0.4
+_MIN_BACKGROUND_REACH = 4
 # The values from here on were chosen so that the strokes look like a person's.
 # The standard deviation of the logarithm of a random field that makes a stroke wander.
 _WANDERING = 0.25
@@ -43,6 +48,35 @@ def simulated_scribbles(truth: Array, strokes: dict[int, int], rng: Generator) -
         drawn.flat[inside.argmax()] |= not drawn.any()  # A class too thin to plan a stroke in.
         scribbles[drawn] = value
     return scribbles
+
+
+def simulated_on_slices(
+    truth: Array, strokes: dict[int, int], spacing: Floats, rng: Generator
+) -> Array:
+    """Draw on a few slices of a volume, in and around the objects: all but the largest value."""
+    scribbles = np.zeros(truth.shape, np.uint8)
+    axis = int(spacing.argmax())
+    planes = truth.swapaxes(0, axis)
+    areas = {value: (planes == value).sum(axis=(1, 2)) for value in strokes}
+    background = max(areas, key=lambda value: areas[value].sum())
+    showing = np.flatnonzero(sum(areas[value] for value in areas if value != background))
+    chosen = {int(showing[int(share * len(showing))]) for share in _SLICE_SHARES}
+    chosen |= {int(area.argmax()) for area in areas.values() if not area[list(chosen)].any()}
+    for z in sorted(chosen):
+        window = _around((planes[z] > 0) & (planes[z] != background))
+        plane = np.ascontiguousarray(planes[z][window])
+        present = {value: count for value, count in strokes.items() if (plane == value).any()}
+        scribbles.swapaxes(0, axis)[z][window] = simulated_scribbles(plane, present, rng)
+    return scribbles
+
+
+def _around(objects: Bools) -> tuple[slice, ...]:
+    """People draw a scan's background near the organ, not out in the air."""
+    if not objects.any():
+        return slice(None), slice(None)
+    margin = int(_BACKGROUND_REACH * objects.sum() ** 0.5) + _MIN_BACKGROUND_REACH
+    spans = ndimage.find_objects(objects.view(np.uint8))[0]
+    return tuple(slice(max(span.start - margin, 0), span.stop + margin) for span in spans)
 
 
 def _paths(inside: Bools, count: int, rng: Generator) -> list[Floats]:

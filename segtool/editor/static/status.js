@@ -113,9 +113,9 @@ function hintOf({ doc: { facts, size }, status, number, tools, view }) {
   if (!facts.result && facts.drawn.length === 0 && size.depth > 1)
     return "Draw on the object and around it on a few slices. The arrow keys step through them.";
   if (!facts.result && facts.drawn.length === 0)
-    return "Draw a stroke on the object, then one on the background. Or drag a box (B) around it.";
+    return "Click on the object or draw a stroke on it. Or drag a box (B) around it.";
   if (!facts.result)
-    return `One more class is needed for a mask: choose ${tools.suggestion()} and draw on it.`;
+    return `An object is needed for a mask: choose ${tools.suggestion()} and draw on it.`;
   if (status?.masks[number] === "earlier")
     return "The saved mask was made with other settings than this one. Save replaces it.";
   if (view === "uncertainty") return "The brighter an area, the more a stroke there helps.";

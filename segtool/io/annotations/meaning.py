@@ -11,7 +11,8 @@ from segtool.core.colours import Colour, describe, difference, family, named_by
 from segtool.core.errors import InputError
 from segtool.core.ids import conventional_object, distinct
 from segtool.core.notes import note
-from segtool.core.outlines import outlined
+from segtool.core.outlines import joined_prompts, with_ids
+from segtool.core.points import Point
 from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
 from segtool.io.annotations.conventions import conventional_place, id_of_brush, listed_ids, lone_id
@@ -50,33 +51,58 @@ def interpret(
     options: ReadOptions,
     legend: Legend | None = None,
     rough: Array | None = None,
+    points: Sequence[Point] = (),
 ) -> Prompts:
     """Give an annotation's classes their meaning. A batch passes the legend of all its files."""
-    if annotation.box is not None or rough is not None:
-        classes, ids = _beside_outlines(path, annotation, options, legend, rough)
-        prompts = outlined(annotation.values, classes, ids, annotation.box, rough)
-        if options.foreground is not None and prompts.classes.foreground is None:
-            shown_classes = prompts.classes
-            place = _named(path, options.foreground, shown_classes.names, shown_classes.ids, ())
-            return replace(
-                prompts, classes=replace(shown_classes, foreground=place, keep_ids=options.keep_ids)
-            )
+    is_alone = annotation.box is None and rough is None and not points
+    if is_alone and not annotation.drawn:
+        raise InputError(f"{path} has no strokes; draw on the object, or give --point or --box.")
+    if is_alone and options.classes is not None:
+        ids = listed_ids(path, annotation, options.classes)
+        if len(set(ids.values())) > 1:
+            return Prompts.of(annotation.values, listed_classes(path, ids.values(), options), ids)
+    if is_alone and options.classes is None and len(annotation.drawn) == 1:
+        classes = _beside_lone_class(path, annotation, options, legend)
+        ids = dict.fromkeys(annotation.drawn, classes.ids[0])
+    else:
+        classes, ids = _beside_other_prompts(path, annotation, options, legend, rough, points)
+    prompts = joined_prompts(annotation.values, classes, ids, annotation.box, rough, points)
+    if options.foreground is not None and prompts.classes.foreground is None:
+        classes = prompts.classes
+        place = _named(path, options.foreground, classes.names, classes.ids, ())
+        classes = replace(classes, foreground=place, keep_ids=options.keep_ids)
+        prompts = replace(prompts, classes=classes)
+    if prompts.shows_object():
         return prompts
-    if options.classes is None:
-        _check_two(path, _names(list(annotation.drawn.values())))
+    if not annotation.drawn:
+        raise InputError("The points lie on the background only; add one on the object.")
+    raise InputError(
+        f"{path} has strokes on the background only ({_names([*annotation.drawn.values()])[0]}); "
+        "draw on the object, name these as the object with --foreground, or name the unmarked "
+        "value with --unmarked."
+    )
+
+
+def _beside_lone_class(
+    path: Path, annotation: Annotation, options: ReadOptions, legend: Legend | None
+) -> ClassMap:
+    """Return the only class that is drawn, and then the background if its id needs stating."""
+    (key,) = annotation.drawn.values()
+    if _is_one_of_many(annotation, legend or {}):
         classes = unlisted_classes(path, annotation, options, legend)
-        return Prompts.of(
-            annotation.values, classes, dict(zip(annotation.drawn, classes.ids, strict=True))
-        )
-    ids = listed_ids(path, annotation, options.classes)
-    return Prompts.of(annotation.values, listed_classes(path, ids.values(), options), ids)
+        return with_ids(classes, [classes.background], str(path))
+    if options.foreground is None:
+        return replace(ClassMap.of_ids([lone_id(key)]), keep_ids=options.keep_ids)
+    _foreground_place(path, annotation, options.foreground)  # It must name these strokes.
+    object_id = key if isinstance(key, int) else OBJECT
+    rest = {OBJECT: BACKGROUND, BACKGROUND: OBJECT, 0: OBJECT}.get(object_id, 0)
+    return replace(ClassMap.of_ids([object_id, rest], object_id), keep_ids=options.keep_ids)
 
 
 def listed_classes(path: Path, ids: Iterable[int], options: ReadOptions) -> ClassMap:
     """Return those of the class list that are drawn, with any --foreground among them."""
     assert options.classes is not None
     classes = options.classes.reordered(sorted(set(ids)))
-    _check_two(path, classes.names)
     if (text := options.foreground) is not None:
         named = options.classes.id_named(text)
         colours = [classes.palette[class_id] for class_id in classes.ids]
@@ -87,12 +113,13 @@ def listed_classes(path: Path, ids: Iterable[int], options: ReadOptions) -> Clas
     return classes
 
 
-def _beside_outlines(
+def _beside_other_prompts(
     path: Path,
     annotation: Annotation,
     options: ReadOptions,
     legend: Legend | None,
     rough: Array | None,
+    points: Sequence[Point],
 ) -> tuple[ClassMap, dict[int, int]]:
     """Return the classes of scribbles that may be unfinished, and each drawn value's id."""
     listed = options.classes
@@ -103,6 +130,9 @@ def _beside_outlines(
         if shown - set(listed.ids) and conventional_object(sorted(shown)) is None:
             raise InputError("The rough mask has an id that is not in the class list; add it.")
         known = {listed.background, *ids.values(), *(shown if shown <= set(listed.ids) else ())}
+        known |= {point.id_among(listed) for point in points}
+        if unlisted := known - set(listed.ids):
+            raise InputError(f"A point has the id {min(unlisted)}, which the class list lacks.")
         first = [id_of_brush(OBJECT, listed.background)] * (len(known) == 1)
         return listed.reordered(sorted([*known, *first])), ids
     if len(drawn) > 1:
@@ -113,18 +143,6 @@ def _beside_outlines(
     return replace(ClassMap.of_ids(list(ids.values())), keep_ids=options.keep_ids), ids
 
 
-def _check_two(path: Path, names: Sequence[str]) -> None:
-    if not names:
-        raise InputError(
-            f"{path} has no strokes; draw on the object and the background, or give --box."
-        )
-    if len(names) == 1:
-        raise InputError(
-            f"{path} has strokes of one class only ({names[0]}); draw on both the object and the "
-            "background, give --box, or name the unmarked value with --unmarked."
-        )
-
-
 def unlisted_classes(
     path: Path, annotation: Annotation, options: ReadOptions, legend: Legend | None
 ) -> ClassMap:
@@ -132,19 +150,10 @@ def unlisted_classes(
     keys = list(annotation.drawn.values())
     names = _names(keys)
     legend = legend or legend_of([(annotation.keys, annotation.blended)])
-    # Where a batch has more classes, black and white would not say which two these are.
-    many = len(keys) > 2 or sum(type(key) is type(keys[0]) for key in legend) > 2
-    many = many or annotation.numbering in (Numbering.LISTED, Numbering.SHARED)
+    many = _is_one_of_many(annotation, legend)
     numbers = [key for key in keys if isinstance(key, int)]
     if options.foreground is not None:
-        colours = annotation.palette or [
-            (key, key, key) if isinstance(key, int) else key
-            for key in keys
-            if not isinstance(key, str)
-        ]
-        class_ids = list(annotation.drawn) if annotation.indexed else numbers
-        slack = SAME_PAINT if annotation.blended else 0
-        foreground: int | None = _named(path, options.foreground, names, class_ids, colours, slack)
+        foreground: int | None = _foreground_place(path, annotation, options.foreground)
     else:
         foreground = None if many else conventional_place(keys)
     if foreground is None and not many and not options.keep_ids:
@@ -163,6 +172,25 @@ def unlisted_classes(
     return ClassMap(tuple(ids), tuple(names), foreground, keep_ids, BACKGROUND if from_one else 0)
 
 
+def _is_one_of_many(annotation: Annotation, legend: Legend) -> bool:
+    """Tell whether there are more than two classes, here or in the batch. Then masks hold ids."""
+    keys = list(annotation.drawn.values())
+    in_batch = sum(type(key) is type(keys[0]) for key in legend)
+    is_shared = annotation.numbering in (Numbering.LISTED, Numbering.SHARED)
+    return is_shared or max(len(keys), in_batch) > 2
+
+
+def _foreground_place(path: Path, annotation: Annotation, text: str) -> int:
+    keys = list(annotation.drawn.values())
+    colours = annotation.palette or [
+        (key, key, key) if isinstance(key, int) else key for key in keys if not isinstance(key, str)
+    ]
+    numbers = [key for key in keys if isinstance(key, int)]
+    class_ids = list(annotation.drawn) if annotation.indexed else numbers
+    slack = SAME_PAINT if annotation.blended else 0
+    return _named(path, text, _names(keys), class_ids, colours, slack)
+
+
 def summary_of(prompts: Prompts) -> str:
     """Say in one line how the scribbles were understood."""
     classes = prompts.classes
@@ -173,7 +201,7 @@ def summary_of(prompts: Prompts) -> str:
         if classes.foreground is None or (classes.keep_ids and len(classes) > 2):
             role = f"class {classes.ids[k]}"
         named = role if role == f"class {classes.names[k]}" else f"{role} = {classes.names[k]}"
-        parts.append(f"{named}, {counts[k]:,} px")
+        parts += [f"{named}, {counts[k]:,} px"] * bool(counts[k] or prompts.is_outlined())
     outlines = ["a box"] * (prompts.box is not None) + ["a rough mask"] * (
         prompts.rough is not None
     )

@@ -59,7 +59,13 @@ def classes_of(annotations: Mapping[Path, Annotation], options: ReadOptions) -> 
     path = next(iter(annotations))
     if options.classes is not None:
         ids = [listed_ids(*each, options.classes).values() for each in annotations.items()]
-        return listed_classes(path.parent, set().union(*ids), options)
+        classes = listed_classes(path.parent, set().union(*ids), options)
+        if len(classes) < 2:
+            raise InputError(
+                f"The strokes in {path.parent} hold fewer than two classes; draw on the background "
+                "too."
+            )
+        return classes
     # Files of different forms name classes differently, so the form with the most classes decides.
     forms = defaultdict[object, list[Annotation]](list)
     for annotation in annotations.values():
