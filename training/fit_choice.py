@@ -85,9 +85,8 @@ def examples_of(case: Case, rng: Generator) -> list[dict[str, Array]]:
         by_class = fusion.class_prompts_of(context.initial, graph)
         for k, class_prompts in list(by_class.items())[:MAX_CLASSES]:
             candidates = candidates_for(encoding, class_prompts)
-            truth = fusion.on_grid(
-                np.array([case.truth == context.prompts.classes.ids[k], case.truth > 0])
-            )
+            is_class = case.truth == context.prompts.classes.ids[k]
+            truth = fusion.on_grid(np.array([is_class, case.truth > 0]))
             logits = np.array([mask.logits.ravel() for _, mask in candidates])
             example = sampled(
                 logits.clip(-choice.MAX_LOGIT, choice.MAX_LOGIT), terms[k], truth, rng

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from segtool.core.arrays import TINY, Array
+from segtool.core.arrays import Array
 from segtool.core.scores import sigmoid
 from segtool.interactive.cut import stroke_scores
 from segtool.interactive.foreground import foreground_window, foregrounds
@@ -20,8 +20,8 @@ from segtool.refine.fitted import NETWORKS_FOLDER
 from segtool.refine.foreground import Foreground
 from training import users, variations, volume_variations
 from training.parallel import parallel_map
-from training.perceptron import Rows, fit_network, some_rows
 from training.sets import Case
+from training.soft_iou import Mask, fit_for_iou, sampled_mask
 from training.storing import origin, write_network
 from training.volumes import Stack
 
@@ -37,14 +37,13 @@ _KINDS = {
     "clicks": 0.21,
     "object strokes": 0.14,
 }
-# New examples for each fit. The first sees one round, and each further one a round more.
-_EXAMPLES = (900, 900, 4200)
+# New examples and steps for each fit. The first sees one round, and each further one a round more.
+_STAGES = ((700, 1000), (700, 1000), (4600, 4000))
 _VOLUME_SHARE = 0.06
 # The share of photos that are cropped so that the object runs off the frame,
 _CROPPED_SHARE = 0.1
 # and of those with strokes that get simulated ones instead.
 _REDRAWN_SHARE = 0.3
-_ROWS_PER_ROUND = 250
 # Superpixels outside both the outline and the object are drawn at this rate, beside 1 for others.
 _OUTSIDE_INTEREST = 0.2
 
@@ -64,7 +63,7 @@ def rows_of(
     make_volume: Callable[[Generator], Stack],
     network: Network | None,
     rounds: int,
-) -> list[Rows]:
+) -> list[Mask]:
     """Give a photo, or else a volume, some kind of prompt, and return the first rounds' rows."""
     example = make_volume(rng) if case is None else varied(case, rng)
     kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
@@ -80,7 +79,9 @@ def rows_of(
         cut.in_box(box, context.features.working_shape), context
     ):
         object_shares = shares[members].sum(axis=0)
-        rows += _rows_of_rounds(foreground, object_shares, shares.sum(axis=0), network, rounds, rng)
+        if object_shares.any():
+            scored = shares.sum(axis=0)
+            rows += _rows_of_rounds(foreground, object_shares, scored, network, rounds, rng)
     return rows
 
 
@@ -91,20 +92,18 @@ def _rows_of_rounds(
     network: Network | None,
     rounds: int,
     rng: Generator,
-) -> list[Rows]:
+) -> list[Mask]:
     """The network runs all rounds but the last."""
     areas = foreground.distances.superpixels.areas
-    targets = object_shares / np.maximum(scored_shares, TINY)
-    # As in IoU, a pixel counts for more in a small object. But a thin thing in a wide outline must
-    # not outweigh the other examples.
-    weights = areas * scored_shares / max(areas @ object_shares, areas @ foreground.start / 2, TINY)
+    inside = areas * object_shares
+    outside = (areas * scored_shares - inside).clip(0)
     probabilities = foreground.start
     rounds = min(rounds, foreground.rounds)
     rows = []
     for number in range(rounds):
         cues = foreground.cues(probabilities, number)
-        interest = _OUTSIDE_INTEREST + np.max([foreground.coverage, targets, probabilities], axis=0)
-        rows.append(some_rows(Rows(cues.T, targets, weights), interest, _ROWS_PER_ROUND, rng))
+        is_in_play = np.max([foreground.coverage, object_shares, probabilities], axis=0)
+        rows.append(sampled_mask(cues.T, inside, outside, _OUTSIDE_INTEREST + is_in_play, rng))
         if number + 1 < rounds:
             probabilities = sigmoid(foreground.cut(network(cues), smoothness=1))
     return rows
@@ -115,13 +114,13 @@ def fit_foreground(data: Path, rng: Generator) -> Network:
     cases = [case for case in users.fitting_cases(data, rng) if case.truth.max() == 2]
     make_volume = volume_variations.fitting_volumes(data)
     network = None
-    rows: list[Rows] = []
-    for rounds, count in enumerate(_EXAMPLES, 1):
+    rows: list[Mask] = []
+    for rounds, (count, steps) in enumerate(_STAGES, 1):
         order = np.resize(rng.permutation(len(cases)), count)
         items = [None if rng.random() < _VOLUME_SHARE else cases[k] for k in order]
         work = partial(rows_of, make_volume=make_volume, network=network, rounds=rounds)
         rows += [part for parts in parallel_map(work, items, rng) for part in parts]
-        network = fit_network(rows, HIDDEN, MEMBERS, rng)
+        network = fit_for_iou(rows, HIDDEN, MEMBERS, steps, rng)
         print(f"Fitted on {rounds} rounds", flush=True)
     return network
 

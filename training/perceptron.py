@@ -45,15 +45,26 @@ def some_rows(rows: Rows, interest: Array, count: int, rng: Generator) -> Rows:
 def fit_network(
     parts: Sequence[Rows], hidden: tuple[int, ...], members: int, rng: Generator
 ) -> Network:
-    """Return the mean of several networks as one, with the cues' scaling in its first layer.
+    """Return the mean of several networks as one.
 
     One wide network learns the few hundred photos by heart. The mean of narrow ones does not.
     """
     cues, targets, weights = map(np.concatenate, zip(*parts, strict=True))
-    mean = cues.mean(axis=0, dtype=np.float64).astype(np.float32)
-    scale = cues.std(axis=0, dtype=np.float64).astype(np.float32) + _MIN_SCALE
+    mean, scale = scaling_of(cues)
     rows = Rows((cues - mean) / scale, targets, weights)
-    layers = _averaged(parallel_map(partial(_fit_member, rows), [hidden] * members, rng))
+    fitted = parallel_map(partial(_fit_member, rows), [hidden] * members, rng)
+    return as_one_network(fitted, mean, scale)
+
+
+def scaling_of(cues: Array) -> tuple[Array, Array]:
+    """Return what to subtract from (n, cues), and what to divide them by."""
+    mean = cues.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return mean, cues.std(axis=0, dtype=np.float64).astype(np.float32) + _MIN_SCALE
+
+
+def as_one_network(members: list[list[Array]], mean: Array, scale: Array) -> Network:
+    """Return the mean of some networks' layers, with the cues' scaling in its first layer."""
+    layers = _averaged(members)
     layers[0][:-1] /= scale[:, None]
     layers[0][-1] -= mean @ layers[0][:-1]
     return Network([np.round(layer, DECIMALS).astype(np.float32) for layer in layers])

@@ -9,6 +9,7 @@ from segtool.core.prompts import Prompts
 from segtool.features.cache import ImageFeatures
 from segtool.interactive.context import Context
 from segtool.interactive.estimate import Scores, Window
+from segtool.interactive.windows import typical_side
 from segtool.methods.fitting import Problem
 from segtool.methods.samples import superpixel_samples
 from segtool.refine.distances import distances_of
@@ -18,7 +19,11 @@ from segtool.refine.graph_cut import graph_cut
 IMPOSSIBLE = -8.0
 # The object may run off the frame, so up to this percentile of the geodesic distance from its
 # strokes, the frame is not taken for background.
-_NEAR_FRAME_PERCENTILE = 35
+_NEAR_FRAME_PERCENTILE = 20
+# As a share of the image's side. Only the cut sees such a dab, so it may stray over an edge.
+_DAB_RADIUS = 0.015
+# So many of a class's pixels are widened, which bounds the time.
+_MAX_WIDENED_PIXELS = 20
 # The frame gets a stroke on one line in this many, which is enough to reach its superpixels.
 _FRAME_STEP = 4
 
@@ -34,7 +39,7 @@ def stroke_scores(context: Context) -> Scores:
     if context.lacks_background():
         background = int(prompts.classes.objects().argmin())
         background_id = prompts.classes.ids[background]
-        prompts = _with_frame_as(background, prompts, features)
+        prompts = _with_frame_as(background, _with_points_as_dabs(prompts, features), features)
     strokes = prompts.scribbles_alone()
     superpixels = features.superpixels()
     scores = np.full((len(prompts.classes), superpixels.count), IMPOSSIBLE, np.float32)
@@ -52,6 +57,22 @@ def _cut_from(strokes: Prompts, background_id: int | None, context: Context) -> 
     ids = strokes.classes.ids
     surrounding = ids.index(background_id) if background_id in ids else None
     return graph_cut(superpixels, counts, learner_scores, context.settings, surrounding)
+
+
+def _with_points_as_dabs(prompts: Prompts, features: ImageFeatures) -> Prompts:
+    """Widen the strokes of a class that has less than one dab: a pixel shows too little of it."""
+    image = features.image
+    radius = _DAB_RADIUS * typical_side(image.spacing * image.shape)
+    reach = (radius / image.spacing).astype(np.intp)
+    offsets = np.argwhere(np.ones(2 * reach + 1)) - reach
+    offsets = offsets[np.linalg.norm(offsets * image.spacing, axis=1) <= radius]
+    scribbles = prompts.scribbles.copy()
+    pixels, classes = prompts.some_scribbled(_MAX_WIDENED_PIXELS)
+    for k in np.flatnonzero(prompts.counts() < len(offsets)).tolist():
+        for place in np.transpose(np.unravel_index(pixels[classes == k], image.shape)):
+            dab = tuple((place + offsets).clip(0, np.subtract(image.shape, 1)).T)
+            scribbles[dab] = np.where(scribbles[dab] > 0, scribbles[dab], k + 1)
+    return replace(prompts, scribbles=scribbles)
 
 
 def _with_frame_as(background: int, prompts: Prompts, features: ImageFeatures) -> Prompts:

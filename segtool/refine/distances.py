@@ -67,6 +67,11 @@ class Distances:
         sinks = strength * np.array([members, rivals], np.float32) + TINY
         return log_odds(self.solvers.random_walk(self._conductances, sinks)[0])
 
+    def diffused(self, sources: Floats, decay: float) -> Floats:
+        """Spread (rows, n) amounts within like areas. A row of the areas themselves gives 1."""
+        solve = self.solvers.factored(self._conductances, decay * self.superpixels.areas)
+        return np.asarray(solve(decay * sources.T.astype(np.float64)).T, np.float32)
+
     def smoothed(self, odds: Floats, smoothness: float) -> Floats:
         """Return log-odds after a graph cut."""
         pairwise = smoothness * self._pairwise

@@ -20,7 +20,7 @@ from segtool.refine.unary import HARD_CONSTRAINT
 # mask needs only one.
 ROUNDS = 3
 # The factor on the pairwise weights.
-_SMOOTHNESS = 2.0
+_SMOOTHNESS = 0.7
 # Log-odds are cut off here, so that the neighbours can still overrule a superpixel.
 _MAX_ODDS = 8.0
 
@@ -38,6 +38,9 @@ _CUT_SLOPES = (1, 0.2)
 _MIN_HALF_SIZE = 0.01
 # Added to a share of the window before its logarithm.
 _MIN_SHARE = 0.003
+# How fast what is diffused dies away, for a wide area and a narrow one, and the least that counts.
+_DECAYS = (0.003, 0.05)
+_MIN_DIFFUSED = 1e-3
 # A probability from which the last round is taken as sure.
 _SURE = 0.8
 # The last round's probabilities, to this power, are sinks of this strength for the random walk.
@@ -89,7 +92,12 @@ class Foreground:
         offsets = np.abs(superpixels.positions - (superpixels.positions @ self._weights)[:, None])
         half_size = np.sqrt(3 * offsets**2 @ self._weights)
         self._offsets = offsets / (half_size[:, None] + _MIN_HALF_SIZE)
-        self._fixed_cues = [*self._outline_cues(depth), *self._frame_cues(), *self._stroke_cues()]
+        self._fixed_cues = [
+            *self._outline_cues(depth),
+            *self._frame_cues(),
+            *self._stroke_cues(),
+            *self._region_cues(),
+        ]
 
     def odds(self, network: Network, smoothness: float) -> Floats:
         """Return (n,) log-odds of the object."""
@@ -172,13 +180,34 @@ class Foreground:
         near_frame = superpixels.frame.sum(axis=0) > 0
         areas = np.array([near_frame, ~near_frame], np.float32) * superpixels.areas
         frame_share, _ = distances.appearance_models[0].class_shares(areas)
+        low, high = superpixels.positions.min(axis=1), superpixels.positions.max(axis=1)
+        offsets = (2 * superpixels.positions.T - low - high) / (high - low + _MIN_HALF_SIZE)
+        from_middle = np.linalg.norm(offsets, axis=1)
         return [
             superpixels.frame[0] > 0,
             *distances.geodesic(near_frame),
             distances.in_space(near_frame),
             distances.in_appearance(near_frame),
             log_odds(frame_share),
+            from_middle,
+            from_middle @ self._weights,
         ]
+
+    def _region_cues(self) -> list[Array | float]:
+        """What the like area around a superpixel holds: of frame, strokes, object and texture."""
+        superpixels = self.distances.superpixels
+        areas = superpixels.areas
+        frame = superpixels.frame.sum(axis=0)
+        is_marked = self._prompts.strokes > 0 if self._prompts.strokes.any() else self.coverage > 0
+        texture = superpixels.texture - superpixels.texture[frame > 0].mean()
+        sources = np.array([frame, areas * is_marked, areas * self.start, areas * texture])
+        cues: list[Array | float] = []
+        for decay in _DECAYS:
+            of_frame, of_marks, *means = self.distances.diffused(sources, decay)
+            of_marks = of_marks / of_marks[is_marked].mean()
+            cues += [np.log(share.clip(0) + _MIN_DIFFUSED) for share in (of_frame, of_marks)]
+            cues += means
+        return cues
 
     def _stroke_cues(self) -> list[Array | float]:
         """They are all 0 without strokes on the object."""
