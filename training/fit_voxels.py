@@ -27,21 +27,22 @@ from training.perceptron import Rows, fit_network
 from training.storing import origin, write_network
 from training.volumes import Stack
 
-HIDDEN = (32, 16)
+HIDDEN = (48, 24)
 MEMBERS = 2  # Each more would slow every volume down.
 _EXAMPLES = 760
 # How often each kind of prompt is given.
 _KINDS = {
-    "strokes": 0.7,
+    "strokes": 0.74,
     "object strokes": 0.05,
     "clicks": 0.02,
-    "box": 0.08,
-    "rough mask": 0.08,
+    "box": 0.06,
+    "rough mask": 0.06,
     "box and strokes": 0.05,
     "rough mask and strokes": 0.02,
 }
-_PHANTOM_WEIGHT = 0.7
-_ROWS_PER_ROUND = 2000
+# Hearts have several classes and thick slices, and so the most to learn.
+_WEIGHTS = {"heart": 1.8, "organ": 1.0, "phantom": 0.7}
+_ROWS_PER_ROUND = 3000
 # In working voxels. A smaller class counts as if it had this size.
 _MIN_CLASS_SIZE = 300.0
 # The background counts as if the objects together were this many times its size.
@@ -79,8 +80,7 @@ def example_of(kind: str, rng: Generator, make: Callable[[Generator], Stack]) ->
     class_count, *shape = grid.swapped(grid.cues.start).shape
     truth = resize_ids(truth[slices_of(grid.window.box)], tuple(shape))
     targets = grid.swapped(np.equal.outer(np.arange(class_count) + 1, truth))
-    weight = _PHANTOM_WEIGHT if stack.name == "phantom" else 1
-    return Example(grid.cues, targets, context.prompts.classes.objects(), weight)
+    return Example(grid.cues, targets, context.prompts.classes.objects(), _WEIGHTS[stack.name])
 
 
 def rows_of_round(example: Example, previous: Array, rng: Generator) -> Rows:

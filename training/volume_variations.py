@@ -23,7 +23,7 @@ SOURCES = (
     "made-up volumes"
 )
 # The shares of hearts, hippocampi, phantoms of any shape, and phantoms of a body's organs.
-_SHARES = (0.36, 0.22, 0.17, 0.25)
+_SHARES = (0.44, 0.18, 0.15, 0.23)
 
 
 def fitting_volumes(data: Path) -> Callable[[Generator], Stack]:
@@ -67,11 +67,12 @@ def varied_heart(stack: Stack, data: Path, rng: Generator) -> Stack:
         scribbles[z] = strokes_on(truth[z], style, rng)
     scribbles *= kept[:, None, None]
     spacing = SPACING[0] * rng.uniform(0.6, 1.15), *SPACING[1:]
-    return _bent(Stack(stack.name, stack.image, scribbles, truth, spacing), 4, rng)
+    return _bent(Stack("heart", stack.image, scribbles, truth, spacing), 4, rng)
 
 
 def varied_organ(stack: Stack, rng: Generator) -> Stack:
     """Return an organ of cubic voxels, bent and with other shades, and most often other strokes."""
+    stack = replace(stack, name="organ")
     if rng.random() < 0.35:
         return _bent(stack, 0, rng)
     if rng.random() < 0.3:
