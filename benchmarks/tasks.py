@@ -4,13 +4,12 @@ A task takes a case and a random generator, and returns one figure or several.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
-from skimage import draw, measure
+from skimage import measure
 
 import segtool
 from segtool.core.arrays import Array
@@ -97,17 +96,14 @@ def from_slices(stack: Stack, _: Generator) -> float:
 
 def volume_after_each_click(stack: Stack, _: Generator) -> list[float]:
     """Return a volume's IoU from its strokes, and after each click on its deepest error."""
-    scribbles = stack.scribbles.copy()
     ious = []
     for _ in range(CLICKS + 1):
-        labels = replace(stack, scribbles=scribbles).segmented()
+        labels = stack.segmented()
         ious.append(stack.iou(labels))
         wrong = np.pad(labels != stack.truth, [(0, 0), (1, 1), (1, 1)])
         depths = np.array([ndimage.distance_transform_edt(plane)[1:-1, 1:-1] for plane in wrong])
-        z, y, x = np.unravel_index(depths.argmax(), depths.shape)
-        click = z, *draw.disk((y, x), VOLUME_CLICK_RADIUS, shape=depths.shape[1:])
-        true_class = stack.truth[z, y, x]
-        scribbles[click] = np.where(stack.truth[click] == true_class, true_class, 0)
+        place = np.unravel_index(depths.argmax(), depths.shape)
+        stack = protocols.with_click(stack, place, VOLUME_CLICK_RADIUS)
     return ious
 
 

@@ -1,22 +1,31 @@
 """Volumes: accuracy and speed beside the random walker, and time and memory at a CT's size.
 
-python -m benchmarks.volumes DATA
+python -m benchmarks.volumes DATA [--only PART]
 """
 
+import argparse
+import json
+import subprocess
 import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+from urllib.request import Request, urlopen
 
 import numpy as np
 import tifffile
+from numpy.random import Generator, default_rng
 from skimage import segmentation
 
+import segtool
 from benchmarks import tasks
 from benchmarks.measuring import SEGTOOL, measured, print_table, timed
 from segtool.core.arrays import Array
-from training import volumes
+from segtool.workflows.strokes import simulated_on_slices
+from training import protocols, volumes
+from training.parallel import parallel_map
 from training.volumes import Stack
 
 
@@ -26,22 +35,85 @@ def random_walker(stack: Stack) -> Array:
         return segmentation.random_walker(stack.image / 255, stack.scribbles, spacing=stack.spacing)
 
 
-def on_scans(data: Path) -> Iterator[list[object]]:
-    """Yield a row for each group of real scans."""
-    groups = {
-        "Hearts, held out": volumes.hearts(data, held_out=True),
-        "Hearts, fitted on": volumes.hearts(data, held_out=False),
-        "Hippocampus": volumes.organs(data, "hippocampus")[::3],
-        "Abdomen": volumes.organs(data, "abdomen"),
+def groups_of(data: Path) -> dict[str, list[Stack]]:
+    """Return the real scans that nothing was fitted on."""
+    return {
+        "hearts": volumes.hearts(data, held_out=True),
+        "hippocampus": volumes.organs(data, "hippocampus")[1::2],
+        "abdomen": volumes.organs(data, "abdomen"),
     }
+
+
+def print_scans(data: Path) -> None:
+    """From the sets' own strokes, beside the random walker."""
+    groups = groups_of(data) | {"hippocampus, all": volumes.organs(data, "hippocampus")}
+    rows = []
     for name, stacks in groups.items():
-        rows = []
+        figures = []
         for stack in stacks:
             labels, seconds = timed(stack.segmented)
             peer_labels, peer_seconds = timed(random_walker, stack)
-            rows.append([stack.iou(labels), stack.iou(peer_labels), seconds, peer_seconds])
-        iou, peer_iou, seconds, peer_seconds = np.mean(rows, axis=0)
-        yield [name, len(rows), iou, peer_iou, f"{seconds:.2f}", f"{peer_seconds / seconds:.1f}"]
+            speed = peer_seconds / seconds
+            figures.append([stack.iou(labels), stack.iou(peer_labels), stack.size(labels), speed])
+        ious, peer_ious, sizes, speeds = np.transpose(figures)
+        medians = f"{np.median(sizes):.2f}", f"{np.median(speeds):.1f}"
+        rows.append(
+            [f"{name} ({len(stacks)})", ious.mean(), ious.min(), peer_ious.mean(), *medians]
+        )
+    print_table(["", "IoU", "The worst", "Random walker", "Size", "Times as fast"], rows)
+
+
+def print_prompts(data: Path) -> None:
+    """From other prompts, with all of a scan's objects as one."""
+    rows = []
+    for name, stacks in groups_of(data).items():
+        rows.append([name, *tasks.results_of(from_other_prompts, stacks).mean(axis=0)])
+    prompts = ["`simulate`", "Object strokes", "One click", "A box", "Box and strokes"]
+    print_table(["", *prompts, "A rough mask", "Snapped", "The truth, snapped"], rows)
+
+
+def from_other_prompts(stack: Stack, rng: Generator) -> list[float]:
+    """Return the IoU from each kind of prompt, and that of the rough mask itself."""
+    inside = stack.truth > 1
+    drawn = np.array([0, 2, *[1] * stack.truth.max()], np.uint8)[stack.scribbles]
+    spacing = np.array(stack.spacing)
+    box = protocols.box_around(inside)
+    rough = protocols.coarsened(inside)
+
+    def iou(**prompts: Any) -> float:
+        mask = segtool.segment(stack.image, spacing=stack.spacing, **prompts).mask
+        return segtool.score(mask, inside).iou
+
+    return [
+        iou(scribbles=simulated_on_slices(np.uint8(2) - inside, {1: 1, 2: 3}, spacing, rng)),
+        iou(scribbles=drawn % 2),
+        iou(points=[protocols.deepest_in(inside)[::-1]]),
+        iou(box=box),
+        iou(box=box, scribbles=drawn),
+        segtool.score(rough, inside).iou,
+        iou(rough=rough),
+        iou(rough=inside),
+    ]
+
+
+def print_corrections(data: Path) -> None:
+    """Five clicks on the deepest error, and single ones near an edge."""
+    rows = []
+    for name, stacks in groups_of(data).items():
+        ious = tasks.results_of(tasks.volume_after_each_click, stacks)
+        near_edges = np.hstack(parallel_map(after_clicks_near_edges, stacks, default_rng(0)))
+        changes = np.append(np.diff(ious), near_edges)
+        harmful = f"{(changes < -protocols.HARM).sum()} of {changes.size}"
+        rows.append([name, *ious.mean(axis=0)[[0, 1, 3, 5]], harmful])
+    print_table(["", "Strokes alone", 1, 3, "5 clicks", "Harmful"], rows)
+
+
+def after_clicks_near_edges(stack: Stack, rng: Generator) -> list[float]:
+    """Return the change in IoU that a click near the edge of each class makes by itself."""
+    before = stack.iou(stack.segmented())
+    places = protocols.near_edges(stack.truth, rng, reach=tasks.VOLUME_CLICK_RADIUS)
+    clicked = (protocols.with_click(stack, at, tasks.VOLUME_CLICK_RADIUS) for at in places)
+    return [stack.iou(each.segmented()) - before for each in clicked]
 
 
 def scan(depth: int, side: int) -> Stack:
@@ -85,15 +157,52 @@ def at_size(folder: Path) -> Iterator[list[object]]:
         ]
 
 
-if __name__ == "__main__":
-    scan(20, 64).segmented()  # So that no import is timed.
-    data = Path(sys.argv[1])
-    print_table(["", "Count", "IoU", "Random walker", "Seconds", "Times as fast"], on_scans(data))
-    ious = tasks.results_of(tasks.volume_after_each_click, volumes.hearts(data, held_out=True))
-    harmful = f"{(np.diff(ious) < -0.03).sum()} of {np.diff(ious).size}"
-    print_table(["Strokes alone", *range(1, 6), "Harmful"], [[*ious.mean(axis=0), harmful]])
+def print_sizes(_: Path) -> None:
+    """Made-up volumes as large as a CT."""
     with tempfile.TemporaryDirectory() as scratch:
         print_table(
             ["Voxels", "IoU", "Seconds", "A million voxels", "Times reading and writing", "GiB"],
             at_size(Path(scratch)),
         )
+
+
+def print_editor(_: Path) -> None:
+    """From a click to its answer in the editor's server, beside the first answer."""
+    stack = scan(200, 512)
+    with tempfile.TemporaryDirectory() as folder:
+        tifffile.imwrite(f"{folder}/scan.tif", stack.image)
+        tifffile.imwrite(f"{folder}/strokes.tif", stack.scribbles, compression="zlib")
+        call = [*SEGTOOL, "draw", "scan.tif", "--scribbles", "strokes.tif", "--no-browser", "-q"]
+        with subprocess.Popen(call, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                address = f"{server.stdout.readline().strip()}images/0"
+                urlopen(f"{address}/image?z=100").read()  # Opening the file is not counted.
+                _, first = timed(lambda: urlopen(f"{address}/view?z=100").read())
+                later = [timed(_click_in_editor, address, number)[1] for number in range(5)]
+            finally:
+                server.kill()
+    click = np.median(later)
+    row = "512 x 512 x 200", f"{first:.2f}", f"{click:.2f}", f"{first / click:.1f}"
+    print_table(["", "First answer, seconds", "A correction", "Times as fast"], [row])
+
+
+def _click_in_editor(address: str, number: int) -> None:
+    """Each click gives a place just outside the ellipsoid to it, so it contradicts the mask."""
+    z = 70 + 14 * number
+    stroke = {"value": 2, "width": 7, "points": [[100 + 75 * number, 95]], "z": z}
+    edits = json.dumps({"edits": [{"id": str(number), "stroke": stroke}]}).encode()
+    request = Request(f"{address}/edits", edits, {"Content-Type": "application/json"})
+    assert not json.load(urlopen(request))["refusals"]
+    assert "result" in json.load(urlopen(f"{address}/view?z={z}"))
+
+
+if __name__ == "__main__":
+    printers = print_scans, print_prompts, print_corrections, print_sizes, print_editor
+    parts = {printer.__name__.removeprefix("print_"): printer for printer in printers}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=parts, action="append")
+    given = parser.parse_args()
+    scan(20, 64).segmented()  # So that no import is timed.
+    for name in given.only or parts:
+        parts[name](given.data)

@@ -28,7 +28,7 @@ from training.volumes import Stack
 HIDDEN = (32, 16)
 MEMBERS = 4
 # How often each kind of prompt is given.
-_KINDS = {
+KINDS = {
     "box": 0.19,
     "rough mask": 0.13,
     "box and strokes": 0.24,
@@ -66,7 +66,7 @@ def rows_of(
 ) -> list[Mask]:
     """Give a photo, or else a volume, some kind of prompt, and return the first rounds' rows."""
     example = make_volume(rng) if case is None else varied(case, rng)
-    kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
+    kind = rng.choice(list(KINDS), p=list(KINDS.values()))
     context, truth = users.context_of(example, users.prompts_of(example, kind, rng))
     if context.initial.is_exact:
         return []

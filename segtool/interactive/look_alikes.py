@@ -29,7 +29,7 @@ Pipeline = Callable[[ImageFeatures, Prompts, Settings], Prediction]
 _MIN_AREA = 0.1
 # From this IoU, the classifier and the pipeline see the same things.
 _SAME_THINGS_IOU = 0.75
-# A rough mask's examples keep this share of its objects' size away from its borders,
+# Without strokes, a mask's examples keep this share of its objects' size away from borders,
 _BORDER_SHARE = 0.05
 # and its background's reach this far from the objects. Look-alikes may lie anywhere beyond.
 _BACKGROUND_SHARE = 0.25
@@ -50,7 +50,8 @@ def add_look_alikes(
         return marked
     marked_labels = marked.labels_among(prompts.classes)
     scribbles = pooled(prompts.scribbles, 1 << level)
-    if prompts.rough is not None:
+    needs_examples = prompts.rough is not None or prompts.lacks_background()
+    if needs_examples:
         scribbles = np.where(scribbles > 0, scribbles, _examples_in(marked_labels, prompts))
     examples = Prompts(scribbles, prompts.classes)
     if not examples.counts().all():  # In a preview, one class's strokes may hide another's.
@@ -69,7 +70,7 @@ def add_look_alikes(
     is_classified = classified.labels != surrounding
     union = np.count_nonzero(is_marked | is_classified)
     see_same_things = np.count_nonzero(is_marked & is_classified) > _SAME_THINGS_IOU * (union + 1)
-    are_objects = prompts.rough is not None or trained.from_masks or see_same_things
+    are_objects = needs_examples or trained.from_masks or see_same_things
     if are_objects and is_marked.any():
         labels = np.where(_new_objects(is_classified, is_marked), classified.labels, marked_labels)
     else:

@@ -39,12 +39,9 @@ def report_unused_options(settings: Settings, context: Context) -> None:
         unused += refinement_options(settings) if context.corrections() is None else []
         reason = "a suggestion, or a rough mask that lies on the image's edges, is kept as it is"
         report_no_effect(unused, reason)
-    elif prompts.rough is not None:
-        report_no_effect(unused, "the method learns from strokes, which only correct a rough mask")
-    elif prompts.box is not None and not context.initial.scribbles.any():
-        report_no_effect(
-            unused, "beside a box, the method needs the object drawn, and a long stroke"
-        )
+    elif prompts.is_outlined() and not context.initial.scribbles.any():
+        outline = "box" if prompts.rough is None else "rough mask"
+        report_no_effect(unused, f"the method needs long strokes beside a {outline}")
 
 
 def shows_look_alikes(prompts: Prompts) -> bool:

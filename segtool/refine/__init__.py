@@ -12,7 +12,7 @@ contrast-sensitive pairwise weights, and learns the unary terms again from each 
 
 Three stages weigh their cues with a small fitted network, which fitted.py loads:
 
-    outlines.py     the object in a box or a rough mask, with cues from distances.py
+    foreground.py   the object of a click, a box or a rough mask, with cues from distances.py
     corrections.py  how far a correction reaches, likewise
     voxels.py       a volume's voxels, with cues from intensity.py and volume_filters.py
 

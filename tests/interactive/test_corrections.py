@@ -88,3 +88,22 @@ def test_dropped_look_alikes_are_pointed_out():
         with collecting() as notes:
             segtool.segment(*sample(name)[:2], keep_unmarked_regions=keep)
         assert sum("--keep-unmarked-regions" in each for each in notes) == expected
+
+
+@pytest.mark.parametrize("radius", [1, 4, 8])
+def test_a_click_at_the_frame_does_not_make_the_object_surround_the_background(radius):
+    # The object's strokes spread widely, and the background's only stroke is far from the click.
+    shape = (150, 200)
+    rows, columns = np.indices(shape)
+    body = (rows > 45) & (abs(columns - 115) < 55)
+    mirror = disc(shape, 6, 60, 12)
+    areas = np.where(columns > 40, 2, 0)
+    areas[body | mirror] = 1
+    image = painted(areas, ((90, 90, 90), (200, 60, 50), (130, 110, 100)), noise=15)
+    strokes = np.zeros(shape, np.uint8)
+    strokes[55:146, [70, 71, 115, 116, 160, 161]] = 1
+    strokes[40:110, 10:13] = 2
+    before = segtool.segment(image, strokes).mask
+    after = segtool.segment(image, strokes + disc(shape, 6, 60, radius)).mask
+    assert iou(before, body) > 0.9
+    assert (after & ~before & ~mirror).sum() < 0.02 * body.sum()

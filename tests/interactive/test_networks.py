@@ -11,11 +11,11 @@ from segtool.learn.network import Network
 from segtool.pretrained import sam
 from segtool.pretrained.candidates import Candidate, ClassPrompts
 from segtool.pretrained.choice import combined_logits
-from training import volumes
+from training import volume_variations
 from training.protocols import box_around, coarsened
 
 
-def outline():
+def foreground():
     """A box on a horse, and a rough mask of it."""
     image, _, truth = sample("horse")
     prompts = {"box": box_around(truth)}, {"rough": coarsened(truth)}
@@ -34,7 +34,7 @@ def correction():
 
 def voxels():
     """A made-up scan that the network was not fitted on."""
-    stack = volumes.phantom(np.random.default_rng(1001))
+    stack = volume_variations.phantom(np.random.default_rng(1001))
     return stack.iou(stack.segmented())
 
 
@@ -50,7 +50,7 @@ def choice():
 
 
 @pytest.mark.parametrize(
-    ("task", "bar"), [(outline, 0.85), (correction, 0.8), (voxels, 0.8), (choice, 0.95)]
+    ("task", "bar"), [(foreground, 0.85), (correction, 0.8), (voxels, 0.8), (choice, 0.95)]
 )
 def test_the_network_passes_a_bar_that_no_constant_output_does(task, bar):
     assert task() > bar

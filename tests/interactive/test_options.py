@@ -30,6 +30,8 @@ BOX = (10, 14, 115, 70)
 PROMPTS = {
     "strokes": {"scribbles": STROKES},
     "strokes and a click": {"scribbles": STROKES + CLICK},
+    "a point": {"points": [(35, 40)]},
+    "object strokes": {"scribbles": STROKES % 2},
     "box": {"box": BOX},
     "box and a click": {"box": BOX, "scribbles": CLICK},
     "box and strokes": {"box": BOX, "scribbles": STROKES},
@@ -38,6 +40,7 @@ PROMPTS = {
     "exact": {"rough": MARKED},
     "exact and a click": {"rough": MARKED, "scribbles": CLICK},
     "volume": {"image": ball_example().image, "scribbles": ball_example().strokes},
+    "box in a volume": {"image": ball_example().image, "box": (5, 6, 1, 35, 30, 12)},
 }
 # Each option, as a message names it.
 OPTIONS = {
@@ -101,7 +104,7 @@ def test_the_methods_options_reach_the_search_for_look_alikes(prompts, option):
     assert not said and not np.array_equal(probabilities, plain_outcome(prompts, True)[0])
 
 
-@pytest.mark.parametrize("prompts", ["strokes", "box and strokes", "rough", "exact"])
+@pytest.mark.parametrize("prompts", ["strokes", "a point", "box and strokes", "rough", "exact"])
 def test_look_alikes_are_found_from_any_example(prompts):
     mask = segtool.segment(IMAGE, keep_unmarked_regions=True, **PROMPTS[prompts]).mask
     assert iou(mask, MARKED | TWIN) > 0.9

@@ -7,9 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 import segtool
+from segtool.core.orientation import Orientation
 from segtool.core.resample import resize_plane, shrink, volume_within
 from segtool.refine.strokes import connected_parts
 from segtool.refine.volume_filters import VolumeFilters
+from training.protocols import coarsened
 
 SHAPE = (30, 44, 50)
 
@@ -77,6 +79,51 @@ def test_spacing_counts_whichever_axis_is_thick_and_in_any_unit():
     assert (found != segtool.segment(image, strokes).labels).any()
 
 
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (3, 1, 1)])
+def test_the_order_and_direction_of_the_axes_do_not_matter(spacing, rng):
+    truth = ball((20, 24, 24), (9, 10, 13), (6, 7, 8))
+    image = scanned(truth, noise=50)
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[9, 10, 8:18], strokes[9, 21, 2:22], strokes[3, 2:5, 2:5] = 1, 2, 1
+    expected = segtool.segment(image, strokes, spacing=spacing).labels
+    turn = Orientation(tuple(rng.permutation(3)), tuple(rng.random(3) < 0.5))
+    steps = np.take(spacing, turn.axes)
+    found = segtool.segment(turn.turn(image), turn.turn(strokes), spacing=steps)
+    assert_array_equal(found.labels, turn.turn(expected))
+
+
+def test_a_box_a_rough_mask_and_the_objects_strokes_each_find_a_ball():
+    image, strokes, truth = ball_example()
+    for prompts in (
+        {"box": (5, 6, 1, 35, 30, 12)},
+        {"rough": np.roll(coarsened(truth, 4), 2, axis=2)},
+        {"scribbles": strokes % 2},
+    ):
+        assert iou(segtool.segment(image, **prompts).mask, truth) > 0.9
+
+
+def test_a_click_corrects_another_tools_mask_in_three_dimensions_and_nowhere_else():
+    shape = (30, 60, 150)
+    found, missed, unwanted = (ball(shape, (15, 30, x), 10) for x in (25, 75, 125))
+    image = scanned(found | missed | unwanted)
+    assert_array_equal(segtool.segment(image, rough=found).mask, found)
+    corrected = segtool.segment(image, rough=found, points=[(75, 30, 15)]).mask
+    assert iou(corrected[..., 50:], missed[..., 50:]) > 0.9
+    assert_array_equal(corrected[..., :50], found[..., :50])
+
+
+def test_a_click_changes_only_what_is_joined_to_it_and_only_to_its_class():
+    near, far = (ball(SHAPE, (z, 22, 25), (5, 10, 10)) for z in (7, 22))
+    image = scanned(near | far, noise=35)
+    strokes = strokes_on(7)
+    strokes[7, 21:24, 17:34] = 1
+    before = segtool.segment(image, strokes).mask
+    strokes[22, 21:24, 24:27] = 1
+    after = segtool.segment(image, strokes).mask
+    assert_array_equal(after[:14], before[:14])
+    assert not (before & ~after).any() and iou(after[14:], far[14:]) > 0.7
+
+
 def test_soft_tissue_is_told_apart_beside_air_and_bone():
     organ, bone = ball(SHAPE, (15, 20, 25), (9, 9, 13)), ball(SHAPE, (0, 37, 25), (1e6, 3, 3))
     body = ball(SHAPE, (0, 22, 25), (1e6, 21, 24))
@@ -121,8 +168,9 @@ def test_any_volume_keeps_its_strokes_and_gives_one_mask(rng):
         ({"spacing": (1, 1)}, "each of 3 axes"),
         ({"spacing": (1, 0, 1)}, "positive"),
         ({"spacing": (1, np.nan, 1)}, "positive"),
-        ({"box": (2, 2, 30, 30)}, "needs one image"),
-        ({"scribbles": None, "rough": ball_example().truth}, "needs one image"),
+        ({"box": (2, 2, 30, 30)}, "six numbers"),
+        ({"box": (2, 2, 20, 30, 30, 25)}, "outside the volume, which is 48 x 40 x 14"),
+        ({"pretrained": "sam2"}, "needs one image"),
         ({"scribbles": ball_example().strokes[1:]}, "the same size"),
     ],
 )

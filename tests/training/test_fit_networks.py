@@ -7,10 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from examples import ROOT
+from examples import ROOT, disc_example
 
 from segtool.refine.fitted import network_for
-from training import fit_correction, fit_outline, fit_voxels, perceptron, variations, volumes
+from training import (
+    fit_correction,
+    fit_foreground,
+    fit_voxels,
+    perceptron,
+    soft_iou,
+    variations,
+    volume_variations,
+)
+from training.sets import Case
 
 FITTED_FILES = sorted((ROOT / "segtool").rglob("*.json"))
 
@@ -35,26 +44,43 @@ def test_a_fitted_network_gives_the_odds_of_its_rows():
     assert np.abs(perceptron.fit_network([rows], (16, 8), 2, rng)(cues.T) - odds).mean() < 0.25
 
 
-@pytest.mark.parametrize("is_box", [True, False])
-def test_the_shipped_outline_network_predicts_the_fitters_rows(is_box):
-    rng = np.random.default_rng(1)  # Its object leaves some of the frame free.
-    network = network_for("outline")
-    example = fit_outline.example_of((variations.plain(rng), is_box), rng)
-    cues, targets, weights = fit_outline.rows_of(example, rng, network, rounds=3)[-1]
-    assert np.average((network(cues.T) > 0) == (targets > 0.5), weights=weights) > 0.9
+def test_a_network_that_is_fitted_for_iou_keeps_what_is_likely_enough_to_raise_it():
+    # A second region is as large as the sure one. If it is object in a share p of the masks,
+    # keeping it gives a mean IoU of (1 + p) / 2, and leaving it out 1 - p / 2.
+    rng = np.random.default_rng(0)
+    cues = np.float32([[1, 0], [0, 1], [0, 0]])
+    for share, is_kept in ((0.3, False), (0.7, True)):
+        insides = [np.array([1.0, number < 100 * share, 0]) for number in range(100)]
+        masks = [soft_iou.sampled_mask(cues, each, 1 - each, np.ones(3), rng) for each in insides]
+        network = soft_iou.fit_for_iou(masks, (8,), 1, 120, rng)
+        assert (network(cues.T) > 0).tolist() == [True, is_kept, False]
+
+
+@pytest.mark.parametrize("kind", fit_foreground.KINDS)
+def test_the_shipped_foreground_network_predicts_the_fitters_rows(kind, monkeypatch):
+    monkeypatch.setattr(fit_foreground, "KINDS", {kind: 1})
+    monkeypatch.setattr("segtool.interactive.context.EDGE_CONTRAST_TO_KEEP", np.inf)
+    network = network_for("foreground")
+    image, strokes, truth = disc_example()
+    case = Case("disc", image, strokes, np.uint8(2) - truth)
+    masks = fit_foreground.rows_of(case, np.random.default_rng(1), None, network, rounds=3)
+    cues, inside, outside = masks[-1]
+    is_object = network(cues.T) > 0
+    assert inside @ is_object / (inside.sum() + outside @ is_object) > 0.9
 
 
 def test_the_simulated_user_gives_rows_for_the_shipped_correction_network():
     rng = np.random.default_rng(0)
     case = variations.plain(rng)
     network = network_for("correction")
-    rows = fit_correction.rows_of(replace(case, truth=np.roll(case.truth, 30, 1)), rng, network)
+    shifted = replace(case, truth=np.roll(case.truth, 30, 1))
+    rows = fit_correction.rows_of(shifted, rng, None, network)
     assert {part.cues.shape[1] for part in rows} == {len(network.layers[0]) - 1}
 
 
 def test_a_fitted_voxel_network_improves_on_the_graph_cut():
     rng = np.random.default_rng(1)
-    examples = [*filter(None, (fit_voxels.example_of(volumes.phantom(rng)) for _ in range(3)))]
+    examples = [fit_voxels.example_of("strokes", rng, volume_variations.phantom) for _ in range(3)]
     starts = [example.voxels.start for example in examples]
     states = list(zip(examples, starts, strict=True))
     rows = [fit_voxels.rows_of_round(*state, rng) for state in states]

@@ -157,3 +157,21 @@ def test_measure_gives_volumes_in_the_stacks_units(run):
     assert sum(float(row["volume_um3"]) for row in rows) == balls.sum() * 2 * 0.5 * 0.5
     assert_allclose([float(row["centroid_z_um"]) for row in rows], [12, 12], atol=0.05)
     assert np.unique(tifffile.imread("each/mask.tif")).tolist() == [0, 1, 2]
+
+
+def test_simulated_strokes_a_box_and_a_rough_mask_work_on_a_folder_of_volumes(run):
+    image, _, truth = ball_example()
+    save_stack("scans/a.tif", image)
+    save_stack("truth/a.tif", truth)
+    run("simulate", "scans", "truth", "-o", "strokes")
+    strokes = tifffile.imread("strokes/a.tif")
+    assert np.count_nonzero(strokes.any(axis=(1, 2))) == 3
+    assert truth[strokes == 1].all() and not truth[strokes == 2].any()
+    run("batch", "scans", "strokes", "-o", "masks")
+    assert iou(tifffile.imread("masks/a.tif") > 0, truth) > 0.9
+    run("batch", "scans", "--rough", "masks", "-o", "again")
+    assert iou(tifffile.imread("again/a.tif") > 0, truth) > 0.9
+    run("segment", "scans/a.tif", "--box", "5,6,1,35,30,12", "-o", "boxed.tif")
+    assert iou(tifffile.imread("boxed.tif") > 0, truth) > 0.9
+    flat = run("simulate", "scans/a.tif", "truth/a.tif", "-o", "s.png", status=2)
+    assert "cannot hold a volume" in flat.err
