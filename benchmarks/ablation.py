@@ -116,6 +116,19 @@ def outlines(data: Path) -> None:
     print_ablation(tasks.from_true_mask, groups, {"A true mask: keeping it as it is": kept})
 
 
+def object_alone(data: Path) -> None:
+    """One click."""
+    rows = {
+        "The network: the cut with the frame as background decides": replaced(
+            "interactive.foreground.foreground_scores", lambda cut, _: cut
+        ),
+        "Rounds 2 and 3": replaced("refine.foreground.ROUNDS", 1),
+        "Widening the point": replaced("interactive.cut._DAB_RADIUS", 0),
+        "Sparing the near frame": replaced("interactive.cut._NEAR_FRAME_PERCENTILE", 0),
+    }
+    print_ablation(tasks.from_one_click, held_out(data), rows)
+
+
 def corrections(data: Path) -> None:
     """The mean IoU after one to five clicks."""
     rows = {
@@ -133,11 +146,8 @@ def corrections(data: Path) -> None:
 
 def scans(data: Path) -> None:
     """Volumes."""
-    groups = {
-        "hearts": volumes.hearts(data, held_out=True),
-        "hippocampus": volumes.organs(data, "hippocampus")[1::4],
-        "abdomen": volumes.organs(data, "abdomen"),
-    }
+    groups = volumes.unseen(data)
+    groups["hippocampus"] = groups["hippocampus"][::2]
     rows = {
         "The network": replaced(
             "refine.voxels.Voxels.scores", lambda voxels, _: np.log(voxels.start)
@@ -192,7 +202,7 @@ def pretrained(data: Path) -> None:
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (strokes, outlines, corrections, scans, training, pretrained)
+        for part in (strokes, outlines, object_alone, corrections, scans, training, pretrained)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)

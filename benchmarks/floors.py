@@ -49,6 +49,8 @@ SERIES_IOU = {
     "cracks": 0.369,
     "horses": 0.494,
 }
+WITH_BOX_IOU = {"weizmann": 0.88, "grabcut-1": 0.91, "voc": 0.77}
+VOLUME_IOU = {"hearts": 0.777, "hippocampus": 0.79, "abdomen": 0.8}
 LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.605}
 
 
@@ -93,18 +95,31 @@ def corrections(data: Path) -> Iterator[Figure]:
 
 def outlines(data: Path) -> Iterator[Figure]:
     """Boxes and rough masks."""
-    cases = sets.load(data, "grabcut-1", "held-out") + sets.load_salient(data)[::3]
+    cases = sets.load(data, "grabcut-1", "held-out") + sets.load_salient(data, test=True)[::6]
     yield _on_subset("a box", tasks.from_box, cases, 0.874)
     yield _on_subset("a rough mask", tasks.from_rough_mask, cases, 0.929)
     yield _on_subset("the true mask", tasks.from_true_mask, cases, 1.0)
+    for name, recorded in WITH_BOX_IOU.items():
+        cases = sets.load(data, name, "held-out")
+        yield _on_subset(f"strokes and a box, {name}", tasks.from_strokes_and_box, cases, recorded)
+
+
+def object_alone(data: Path) -> Iterator[Figure]:
+    """One click, and strokes with no background."""
+    salient = sets.load_salient(data, test=True)
+    yield Figure("one click", tasks.results_of(tasks.from_one_click, salient).mean(), 0.7)
+    cases = sets.load(data, "grabcut-1", "held-out") + sets.load(data, "weizmann", "held-out")[::3]
+    yield _on_subset("object strokes", tasks.from_object_strokes, cases, 0.85)
 
 
 def scans(data: Path) -> Iterator[Figure]:
     """Volumes."""
-    hearts = volumes.hearts(data, held_out=True)
-    yield Figure("hearts", tasks.results_of(tasks.from_slices, hearts).mean(), 0.777)
-    yield _on_subset("hearts after clicks", tasks.volume_after_clicks, hearts, 0.793)
-    yield _on_subset("abdomen", tasks.from_slices, volumes.organs(data, "abdomen"), 0.753)
+    groups = volumes.unseen(data)
+    for name, recorded in VOLUME_IOU.items():
+        yield _on_subset(name, tasks.from_slices, groups[name], recorded)
+    yield _on_subset("hippocampus, size", tasks.volume_size, groups["hippocampus"], 1.0)
+    yield _on_subset("hearts after clicks", tasks.volume_after_clicks, groups["hearts"], 0.793)
+    yield _on_subset("abdomen from a box", tasks.volume_from_box, groups["abdomen"], 0.7)
 
 
 def training(data: Path) -> Iterator[Figure]:
@@ -139,7 +154,8 @@ def pretrained(data: Path) -> Iterator[Figure]:
     ):
         for name, task, recorded in (
             ("strokes", tasks.from_strokes, 0.921),
-            ("clicks alone", partial(tasks.from_short_strokes, reach=0.01), 0.898),
+            ("a click of each stroke", partial(tasks.from_short_strokes, reach=0.01), 0.898),
+            ("one click", tasks.from_one_click, 0.8),
             ("a box", tasks.from_box, 0.932),
         ):
             yield _on_subset(name, partial(task, pretrained="sam2"), cases, recorded)
@@ -191,7 +207,18 @@ def _reads_as_libpng(path: Path) -> bool:
     return np.array_equal(ours.colours(), theirs[..., :bands]) and not lost_alpha
 
 
-_PARTS = (strokes, published, corrections, outlines, scans, training, matte, pretrained, formats)
+_PARTS = (
+    strokes,
+    published,
+    corrections,
+    outlines,
+    object_alone,
+    scans,
+    training,
+    matte,
+    pretrained,
+    formats,
+)
 PARTS = {part.__name__: part for part in _PARTS}
 
 if __name__ == "__main__":

@@ -19,6 +19,14 @@ def plain_sam(image: Array, scribbles: Array) -> Array:
     return np.argmax([_logits(encoding, scribbles, k + 1) for k in range(classes)], axis=0) + 1
 
 
+def plain_sam_from_click(image: Array, place: tuple[int, ...]) -> Array:
+    """Take the mask that SAM is most confident of, as its makers' demo does."""
+    encoding = sam.encode("sam2", displayed(image))
+    y, x = np.add(place, 0.5) * sam.GRID / image.shape[:2]
+    best = max(encoding.masks([(y, x, True)]), key=lambda mask: mask.confidence)
+    return np.where(resize_plane(best.logits, image.shape[:2]) > 0, 1, 2)
+
+
 def _logits(encoding: sam.Encoding, scribbles: Array, mark: int) -> Array:
     """Three points, the mask that agrees best, then up to six points on contradicted strokes."""
     strokes = scribbles == mark

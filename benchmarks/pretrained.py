@@ -17,10 +17,10 @@ from numpy.random import Generator
 
 from benchmarks import tasks
 from benchmarks.measuring import SEGTOOL, measured, print_table
-from benchmarks.plain_sam import plain_sam
-from benchmarks.prompts import print_corrections, with_held_out_half
+from benchmarks.plain_sam import plain_sam, plain_sam_from_click
+from benchmarks.prompts import PAIRS, print_corrections, print_together, with_held_out_half
 from segtool.pretrained import sam
-from training import sets, variations
+from training import protocols, sets, variations
 from training.encodings import cached_encoder
 from training.sets import Case
 
@@ -61,6 +61,21 @@ def print_strokes(groups: dict[str, list[Case]]) -> None:
     print_table(["Plain SAM, ours", *LENGTHS], map(row, groups, groups.values()))
 
 
+def one_click(case: Case, rng: Generator) -> list[float]:
+    """Return the IoU of plain SAM and of ours from the same click."""
+    plain = plain_sam_from_click(case.image, protocols.deepest_in(case.truth == 1))
+    return [case.iou(plain), tasks.from_one_click(case, rng, pretrained="sam2")]
+
+
+def print_click(groups: dict[str, list[Case]]) -> None:
+    """Print a row for each group."""
+    rows = (
+        [f"{name} ({len(cases)})", *tasks.results_of(one_click, cases).mean(axis=0)]
+        for name, cases in groups.items()
+    )
+    print_table(["One click", "Plain SAM", "Ours"], rows)
+
+
 def outlined(case: Case, rng: Generator) -> list[float]:
     """Return IoU from a box and from a rough mask."""
     return [task(case, rng, pretrained="sam2") for task in (tasks.from_box, tasks.from_rough_mask)]
@@ -84,7 +99,7 @@ def print_speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["strokes", "outlines", "corrections", "speed"]
+    parts = ["strokes", "click", "pairs", "outlines", "corrections", "speed"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path, required=True)
@@ -95,6 +110,12 @@ if __name__ == "__main__":
     with patch.object(sam, "encode", cached_encoder(given.cache)):
         if "strokes" in parts:
             print_strokes(groups)
+        if "click" in parts:
+            salient = {"salient": sets.load_salient(given.data, test=True)[::3]}
+            print_click({name: groups[name] for name in ("grabcut-1", "voc", "objects")} | salient)
+        if "pairs" in parts:
+            unseen = {"unseen photos": groups["grabcut-1"] + groups["voc"]}
+            print_together(unseen, PAIRS, pretrained="sam2")
         if "outlines" in parts:
             outlines = {"grabcut-1": sets.load(given.data, "grabcut-1")}
             outlines |= {name: groups[name] for name in ("voc", "objects")}

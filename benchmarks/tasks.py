@@ -94,6 +94,18 @@ def from_slices(stack: Stack, _: Generator) -> float:
     return stack.iou(stack.segmented())
 
 
+def volume_size(stack: Stack, _: Generator) -> float:
+    """Return the volume of the mask over that of the truth."""
+    return stack.size(stack.segmented())
+
+
+def volume_from_box(stack: Stack, _: Generator) -> float:
+    """Return the IoU from a slightly loose box around all of a volume's objects."""
+    inside = stack.truth > 1
+    result = segtool.segment(stack.image, spacing=stack.spacing, box=protocols.box_around(inside))
+    return segtool.score(result.mask, inside).iou
+
+
 def volume_after_each_click(stack: Stack, _: Generator) -> list[float]:
     """Return a volume's IoU from its strokes, and after each click on its deepest error."""
     ious = []

@@ -35,18 +35,9 @@ def random_walker(stack: Stack) -> Array:
         return segmentation.random_walker(stack.image / 255, stack.scribbles, spacing=stack.spacing)
 
 
-def groups_of(data: Path) -> dict[str, list[Stack]]:
-    """Return the real scans that nothing was fitted on."""
-    return {
-        "hearts": volumes.hearts(data, held_out=True),
-        "hippocampus": volumes.organs(data, "hippocampus")[1::2],
-        "abdomen": volumes.organs(data, "abdomen"),
-    }
-
-
 def print_scans(data: Path) -> None:
     """From the sets' own strokes, beside the random walker."""
-    groups = groups_of(data) | {"hippocampus, all": volumes.organs(data, "hippocampus")}
+    groups = volumes.unseen(data) | {"hippocampus, all": volumes.organs(data, "hippocampus")}
     rows = []
     for name, stacks in groups.items():
         figures = []
@@ -66,7 +57,7 @@ def print_scans(data: Path) -> None:
 def print_prompts(data: Path) -> None:
     """From other prompts, with all of a scan's objects as one."""
     rows = []
-    for name, stacks in groups_of(data).items():
+    for name, stacks in volumes.unseen(data).items():
         rows.append([name, *tasks.results_of(from_other_prompts, stacks).mean(axis=0)])
     prompts = ["`simulate`", "Object strokes", "One click", "A box", "Box and strokes"]
     print_table(["", *prompts, "A rough mask", "Snapped", "The truth, snapped"], rows)
@@ -88,7 +79,7 @@ def from_other_prompts(stack: Stack, rng: Generator) -> list[float]:
         iou(scribbles=simulated_on_slices(np.uint8(2) - inside, {1: 1, 2: 3}, spacing, rng)),
         iou(scribbles=drawn % 2),
         iou(points=[protocols.deepest_in(inside)[::-1]]),
-        iou(box=box),
+        tasks.volume_from_box(stack, rng),
         iou(box=box, scribbles=drawn),
         segtool.score(rough, inside).iou,
         iou(rough=rough),
@@ -99,7 +90,7 @@ def from_other_prompts(stack: Stack, rng: Generator) -> list[float]:
 def print_corrections(data: Path) -> None:
     """Five clicks on the deepest error, and single ones near an edge."""
     rows = []
-    for name, stacks in groups_of(data).items():
+    for name, stacks in volumes.unseen(data).items():
         ious = tasks.results_of(tasks.volume_after_each_click, stacks)
         near_edges = np.hstack(parallel_map(after_clicks_near_edges, stacks, default_rng(0)))
         changes = np.append(np.diff(ious), near_edges)
@@ -176,8 +167,8 @@ def print_editor(_: Path) -> None:
         with subprocess.Popen(call, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
             try:
                 address = f"{server.stdout.readline().strip()}images/0"
-                urlopen(f"{address}/image?z=100").read()  # Opening the file is not counted.
-                _, first = timed(lambda: urlopen(f"{address}/view?z=100").read())
+                urlopen(f"{address}/image?slice=100").read()  # Opening the file is not counted.
+                _, first = timed(lambda: urlopen(f"{address}/view?slice=100").read())
                 later = [timed(_click_in_editor, address, number)[1] for number in range(5)]
             finally:
                 server.kill()
@@ -189,11 +180,11 @@ def print_editor(_: Path) -> None:
 def _click_in_editor(address: str, number: int) -> None:
     """Each click gives a place just outside the ellipsoid to it, so it contradicts the mask."""
     z = 70 + 14 * number
-    stroke = {"value": 2, "width": 7, "points": [[100 + 75 * number, 95]], "z": z}
+    stroke = {"value": 2, "width": 7, "points": [[100 + 75 * number, 95]], "slice": z}
     edits = json.dumps({"edits": [{"id": str(number), "stroke": stroke}]}).encode()
     request = Request(f"{address}/edits", edits, {"Content-Type": "application/json"})
     assert not json.load(urlopen(request))["refusals"]
-    assert "result" in json.load(urlopen(f"{address}/view?z={z}"))
+    assert "result" in json.load(urlopen(f"{address}/view?slice={z}"))
 
 
 if __name__ == "__main__":

@@ -75,3 +75,12 @@ def organs(data: Path, name: str) -> list[Stack]:
         truth = tifffile.imread(data / name / "truth" / path.name) + np.uint8(1)
         stacks.append(Stack(path.stem, tifffile.imread(path), scribbles, truth, (1.0, 1.0, 1.0)))
     return stacks
+
+
+def unseen(data: Path) -> dict[str, list[Stack]]:
+    """Return the real scans that nothing was fitted on."""
+    return {
+        "hearts": hearts(data, held_out=True),
+        "hippocampus": organs(data, "hippocampus")[1::2],
+        "abdomen": organs(data, "abdomen"),
+    }
