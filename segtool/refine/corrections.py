@@ -32,7 +32,7 @@ _WHOLE_SHARE = 0.9
 # The values from here on shape the cues. The network is fitted to them, so a change needs a refit.
 # The graph cut counts strokes in pixels. A hundredth of a superpixel stands for one here.
 _PIXELS_PER_AREA = 100
-# A class with no stroke gets its stand-in from beyond this percentile of distance from the strokes.
+# A class gets its stand-in for strokes from beyond this percentile of distance from the strokes.
 _STAND_IN_PERCENTILE = 60
 # Margins are divided by these before tanh: one to tell close calls apart, and one for clear ones.
 _CLOSE_MARGIN = 4
@@ -87,13 +87,15 @@ class CorrectionProblem:
     def recut_margins(self) -> Floats:
         """Return the margins of a graph cut on all strokes: often right, at times far off.
 
-        The estimate says which class surrounds the others. Were the cut to infer it, one click near
-        the frame could turn the object into the background's background, and flood the image.
+        The estimate says which class surrounds the others, and where that class is surest. Were the
+        cut to infer either, one click near the frame could flood the image.
         """
         superpixels = self.distances.superpixels
         counts = _PIXELS_PER_AREA * (self.initial + self.corrections)
         has_stroke = np.asarray(counts.any(axis=0))
-        for k in np.flatnonzero(self.held.any(axis=1) & ~self.initial.any(axis=1)).tolist():
+        needs_stand_in = ~self.initial.any(axis=1)
+        needs_stand_in[superpixels.frame_class(self.shares.argmax(axis=0))] = True
+        for k in np.flatnonzero(self.held.any(axis=1) & needs_stand_in).tolist():
             counts[k] += self._stand_in_for_strokes(k, has_stroke)
         present = np.flatnonzero(counts.any(axis=1))
         margins = np.full_like(self.scores, -_CLEAR_MARGIN)
@@ -107,7 +109,7 @@ class CorrectionProblem:
         return margins
 
     def _stand_in_for_strokes(self, k: int, has_stroke: Bools) -> Bools:
-        """Return the surest part of a class with no initial stroke here, far from any stroke."""
+        """Return the surest part of a class, far from any stroke."""
         margins = margins_of(self.scores)[k]
         (distance,) = self.distances.geodesic(has_stroke)
         region = self.held[k].copy()
