@@ -23,6 +23,9 @@ ROUNDS = 3
 _SMOOTHNESS = 0.7
 # Log-odds are cut off here, so that the neighbours can still overrule a superpixel.
 _MAX_ODDS = 8.0
+# Without an outline, the cut's log-odds are added to the network's, up to this size. The two err
+# on different photos.
+_MAX_CUT_ODDS = 4.0
 
 # The values from here on shape the cues. The network is fitted to them, so a change needs a refit.
 # The frame counts as the outline's edge this many cells further out: the object may go on past it.
@@ -68,6 +71,10 @@ class ObjectPrompts:
     strokes: Floats
     rival_strokes: Floats
 
+    def is_outlined(self) -> bool:
+        """Tell whether the outline is the user's own."""
+        return self.is_box or self.is_rough
+
 
 class Foreground:
     """The cues of one object.
@@ -105,13 +112,15 @@ class Foreground:
         for number in range(self.rounds):
             odds = self.cut(network(self.cues(probabilities, number)), smoothness)
             probabilities = sigmoid(odds)
-        if self._prompts.is_box or self._prompts.is_rough:
+        if self._prompts.is_outlined():
             return odds
         # Only an outline says that there is an object where no stroke is.
         return np.where(self._is_joined_to_strokes(odds > 0), odds, -np.abs(odds))
 
     def cut(self, odds: Floats, smoothness: float) -> Floats:
         """Return a round's log-odds, smoothed and true to the strokes."""
+        if not self._prompts.is_outlined():
+            odds = odds + self._prompts.cut.clip(-_MAX_CUT_ODDS, _MAX_CUT_ODDS)
         strokes = self._prompts.strokes
         rivals = self._prompts.rival_strokes
         lead = (strokes - rivals) / np.maximum(strokes + rivals, TINY**2)
