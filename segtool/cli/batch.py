@@ -119,7 +119,7 @@ def run_folder(
         folders, recursive, all_images=bool(plan.model or folders.boxes), page=plan.options.page
     )
     if folders.boxes:
-        todo, lacking, plan = with_boxes(todo, folders, plan)
+        todo, lacking, plan = with_boxes(todo, folders, plan, shared.class_list_file())
         failures += lacking
     check_jobs(todo, [*output.reports], shared.option_files())
     with workers_for(todo, plan.settings, jobs, scheduler) as workers:

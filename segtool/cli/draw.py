@@ -78,7 +78,9 @@ def command(
     folder.progress()  # A damaged one is refused now, not written over.
     if options.classes not in (None, folder.classes()):
         output.note(f"The folder has its own class list, {folder.labelmap}, which is used instead.")
-    if not is_folder_of_images(image):  # Refuse bad input here. In a folder, the page reports it.
+    if not is_folder_of_images(
+        image, scribbles
+    ):  # Refuse bad input here. In a folder, the page reports it.
         (entry,) = project.entries
         document = folder.document(entry)
         stored = document.strokes.read(folder.classes())

@@ -49,7 +49,8 @@ def command(
     todo, failures = jobs_for(masks, images, recursive, [instances])
     todo = [replace(job, mask=instances and instances / label_image_name(job)) for job in todo]
     check_jobs(todo, [target, *output.reports], shared.option_files())
-    work = partial(measure_image, finder=finder_for(todo, options, split, min_area))
+    finder = replace(finder_for(todo, options, split, min_area), is_calibrated=True)
+    work = partial(measure_image, finder=finder)
     measured = finished(work, todo, jobs, output.progress, failures)
     if measured:
         write_table(target, measured)

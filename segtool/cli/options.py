@@ -99,6 +99,11 @@ def option_files() -> list[Path | None]:
     return [given.get("config"), given.get("classes"), given.get("trained"), given.get("boxes")]
 
 
+def class_list_file() -> Path | None:
+    """Return what --classes names."""
+    return click.get_current_context().params.get("classes")
+
+
 def split_assignment(option: str, text: str) -> tuple[str, str]:
     """Return the two sides of KEY=VALUE."""
     key, equals, value = text.partition("=")

@@ -77,7 +77,7 @@ def command(
 
     decision = Decision(threshold, min_area)
     plan = replace(plan_for(trained, pretrained, decision, options, resume), style=style)
-    if is_folder_of_images(images):
+    if is_folder_of_images(images, scribbles):
         folders = Folders(images, scribbles, truth, masks, overlays, cutouts)
         folders = replace(folders, cutout_suffix=f".{cutout_format}", probabilities=probabilities)
         return run_folder(folders, plan, recursive, jobs, scheduler, output)

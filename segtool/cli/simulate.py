@@ -65,7 +65,7 @@ def command(
     from segtool.workflows.simulate import simulate, simulation_jobs
     from segtool.workflows.summary import folder_report, notes_of, provenance
 
-    is_folder = is_folder_of_images(images)
+    is_folder = is_folder_of_images(images, truth)
     if is_folder:
         todo, records = simulation_jobs(images, truth, target, recursive, options.page)
     else:

@@ -63,7 +63,7 @@ def command(
     settings = series_settings(method, choices.values, choices.seed, choices.pretrained)
     check_suffix(model, (".npz",), "a model")
     jobs = [Job(stem_of(images), images, scribbles)]
-    if scribbles.is_dir() or is_folder_of_images(images):
+    if scribbles.is_dir() or is_folder_of_images(images, scribbles):
         jobs, doubts = paired(Folders(images, scribbles), recursive, all_images=True)
         output.note(*(f"Left out: {doubt.error}" for doubt in doubts))
     check_jobs(jobs, [model, *output.reports], [*shared.option_files()])

@@ -1,9 +1,10 @@
 """The one place where a user's ids, names and colours meet the class indices 0 to C-1."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,13 @@ _Value = TypeVar("_Value")
 OBJECT = 1
 BACKGROUND = 2
 BACKGROUND_NAME = "background"
+
+
+class NamedClass(NamedTuple):
+    """What a class list or a segmentation file says of one id."""
+
+    name: str
+    colour: Colour | None = None
 
 
 @dataclass(frozen=True)
@@ -134,6 +142,16 @@ def folded(name: str) -> str:
 def is_background(name: str) -> bool:
     """Tell whether a name is one of the spellings that tools give the background."""
     return folded(name).strip("_ ") == BACKGROUND_NAME
+
+
+def unused_name(class_id: int) -> str:
+    """Return the name of a class list's line that only holds an id's place."""
+    return f"__unused_{class_id}__"
+
+
+def is_unused(name: str) -> bool:
+    """Tell whether it is such a name."""
+    return bool(re.fullmatch(r"__unused_\d+__", name))
 
 
 def spelled_alike(names: Iterable[str]) -> str | None:

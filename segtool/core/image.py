@@ -1,7 +1,7 @@
 """An image, as every stage receives it."""
 
-import re
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
@@ -13,27 +13,19 @@ from segtool.core.errors import InputError
 from segtool.core.levels import displayed
 from segtool.core.limits import check_size
 from segtool.core.orientation import Orientation
+from segtool.core.placement import Grid, Placement
 from segtool.core.threads import strips
 
 _MAX_CELLS = 1_000_000  # Gaps are filled from a grid of at most this size, which bounds the memory.
-# In voxels: how far two affines of one grid may differ by rounding, in a step and in the origin.
-_STEP_TOLERANCE = 0.002
-_ORIGIN_TOLERANCE = 0.1
+_MIN_DOTS = 100  # An inch. Cameras and editors write 72, 96 or less when they know of no size.
 
 
-@dataclass(frozen=True, eq=False)
-class Placement:
-    """NIfTI's two 4 x 4 maps from a voxel's x, y, z to RAS. A code of 0 means that one is unset."""
+class Depth(Enum):
+    """What a file says of the step from one slice to the next."""
 
-    sform: Floats
-    sform_code: int
-    qform: Floats
-    qform_code: int
-
-    @property
-    def affine(self) -> Floats:
-        """Return the one that counts."""
-        return self.sform if self.sform_code else self.qform
+    STATED = auto()
+    UNSTATED = auto()
+    TIME = auto()
 
 
 @dataclass(frozen=True)
@@ -44,12 +36,24 @@ class Tags:
         spacing: The step along each axis, in `unit`, if the file states them.
         georeference: Its place on a map, as the file's format gives it.
         placement: A scan's place in the scanner.
+        depth: Unless it is stated, a volume's first step is a guess, which nothing may report.
     """
 
     spacing: tuple[float, ...] | None = None
     unit: str = ""
     georeference: tuple[Any, ...] = ()
     placement: Placement | None = None
+    depth: Depth = Depth.STATED
+
+    def has_pixel_size(self) -> bool:
+        """Tell whether the file states a real size within a slice."""
+        if self.spacing is None or self.unit in ("", "pixel"):
+            return False
+        return self.unit != "inch" or self.spacing[-2] * _MIN_DOTS < 1.01
+
+    def has_size(self) -> bool:
+        """Tell whether it states one along every axis."""
+        return self.has_pixel_size() and self.depth is Depth.STATED
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +105,11 @@ class Image:
         """Return the step along each axis, over the least. Only in a volume does it count."""
         steps = np.array((self.is_volume and self.tags.spacing) or [1.0] * len(self.shape))
         return np.asarray((steps / steps.min()).round(3))  # Formats differ in their precision.
+
+    @property
+    def grid(self) -> Grid:
+        """Return where its voxels lie."""
+        return Grid(self.name, self.shape, self.tags.placement)
 
     @cached_property
     def rgb(self) -> Array:
@@ -186,33 +195,6 @@ def filled(pixels: Array, valid: Bools) -> Array:
         y, x = np.nonzero(~valid[rows])
         pixels[y + rows.start, x] = values[(y + rows.start) // step, x // step]
     return pixels
-
-
-def plain_unit(unit: str) -> str:
-    """Return one spelling of a unit, in letters alone."""
-    return re.sub(r"\W", "", re.sub(r"[µμ]m|\\u00B5m|microns?", "um", unit))
-
-
-def check_grid(
-    name: object, placement: Placement | None, other: object, known: Placement | None
-) -> None:
-    """Refuse two scans whose voxels lie at different places, if both say where."""
-    if (
-        placement is None
-        or known is None
-        or not all(p.sform_code or p.qform_code for p in (placement, known))
-    ):
-        return
-    gaps = (
-        np.abs(placement.affine - known.affine)[:3]
-        / np.linalg.norm(known.affine[:3, :3], axis=0).min()
-    )
-    if gaps[:, :3].max() > _STEP_TOLERANCE or gaps[:, 3].max() > _ORIGIN_TOLERANCE:
-        what = "voxel spacing or orientation" if gaps[:, :3].max() > _STEP_TOLERANCE else "origin"
-        raise InputError(
-            f"{name} lies on another grid than {other}: its affine has another {what}; "
-            "resample it to that grid, by nearest neighbour."
-        )
 
 
 def check_flat(image: Image, user: str) -> None:

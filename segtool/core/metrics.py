@@ -10,7 +10,6 @@ from segtool.core.arrays import Array, Bools
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, conventional_object, distinct, positions
-from segtool.core.image import Placement, check_grid
 from segtool.core.limits import size_of
 from segtool.core.resample import resize_ids, resize_plane
 from segtool.core.threads import strips
@@ -54,7 +53,6 @@ class Mask:
 
     ids: Array
     valid: Bools | None = None
-    placement: Placement | None = None
 
     def within(self, valid: Bools | None) -> "Mask":
         """Return it with data only where an image of any size has it too."""
@@ -108,7 +106,6 @@ def match(
 
     `shared_ids` mean the same in every file of a run, however few of them these two show.
     """
-    check_grid("The truth", known.placement, "the mask", mask.placement)
     predicted = mask.ids
     truth = known.ids
     guessed = distinct(predicted, "The mask")

@@ -1,13 +1,12 @@
 """Changes to a folder's class list. An id never moves: a removed class leaves its line behind."""
 
 import itertools
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, ClassMap
+from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, ClassMap, is_unused, unused_name
 from segtool.core.colours import Colour, describe, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_CLASSES
@@ -20,13 +19,7 @@ from segtool.io.annotations.meaning import legend_of
 from segtool.io.annotations.read import survey_annotation
 from segtool.io.images.read import read_image
 
-_REMOVED = re.compile(r"__unused_\d+__")
 _LONGEST_NAME = 100
-
-
-def is_removed(name: str) -> bool:
-    """Tell whether a line only holds its id's place."""
-    return bool(_REMOVED.fullmatch(name))
 
 
 def changed(folder: Folder, listed: ClassMap | None, asked: Mapping[str, Any]) -> ClassMap:
@@ -50,7 +43,7 @@ def changed(folder: Folder, listed: ClassMap | None, asked: Mapping[str, Any]) -
         raise InputError("That class is no longer in the list.")
     if asked.get("remove"):
         _check_unused(folder, listed, class_id)
-        names[class_id] = f"__unused_{class_id}__"
+        names[class_id] = unused_name(class_id)
     if "name" in asked:
         names[class_id] = _checked_name(str(asked["name"]).strip(), listed, class_id)
     if "colour" in asked:
@@ -112,7 +105,7 @@ def _annotations(folder: Folder) -> Iterator[tuple[Entry, Annotation]]:
 
 
 def _check_unused(folder: Folder, listed: ClassMap, class_id: int) -> None:
-    if class_id == listed.background or sum(not is_removed(name) for name in listed.names) <= 2:
+    if class_id == listed.background or sum(not is_unused(name) for name in listed.names) <= 2:
         raise InputError("A folder needs its background and one other class.")
     users = []
     for entry, annotation in _annotations(folder):

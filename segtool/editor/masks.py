@@ -197,7 +197,10 @@ class MaskKeeper:
         for path in place.masks:
             if path in foreign and not _holds(path, _crc(mask)):
                 set_aside(path)
-            write_mask(path, mask, prediction.classes.mask_palette(), stamp, of=document.image)
+            classes = prediction.classes
+            write_mask(
+                path, mask, classes.mask_palette(), stamp, of=document.image, classes=classes
+            )
             self._written[path] = signature(path)
         return State.SAVED, started, ""
 

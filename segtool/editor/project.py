@@ -94,7 +94,7 @@ def project_of(
     page: str | None = None,
 ) -> Project:
     """Return the project of one image or of a folder. Work on either is found from the other."""
-    if is_folder_of_images(source):
+    if is_folder_of_images(source, scribbles):
         project = _of_folder(source, scribbles, masks, truth, rough, recursive, page)
     else:
         image = source.resolve() if source.is_dir() else source  # "." has no name to work beside.

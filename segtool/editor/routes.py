@@ -12,12 +12,12 @@ from typing import Any
 import bottle
 import PIL.Image
 
-from segtool.core.classes import ClassMap
+from segtool.core.classes import ClassMap, is_unused
 from segtool.core.colours import PALETTE, default_colour, describe, packed, unpacked
 from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.core.image import check_flat
 from segtool.editor import views
-from segtool.editor.classes import changed, is_removed
+from segtool.editor.classes import changed
 from segtool.editor.document import Document
 from segtool.editor.folder import Folder
 from segtool.editor.masks import MaskKeeper
@@ -281,7 +281,7 @@ def _described(listed: ClassMap | None) -> list[dict[str, Any]] | None:
             "name": name,
             "colour": describe(unpacked(code)),
             "background": class_id == listed.background,
-            "removed": is_removed(name),
+            "removed": is_unused(name),
         }
         for class_id, name, code in zip(
             listed.ids, listed.names, packed(listed.colours()), strict=True

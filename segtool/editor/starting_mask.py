@@ -49,7 +49,7 @@ class StartingMask:
         key = path, signature(path), listed
         cached = self._cached
         if cached is None or cached[0] != key:
-            cached = self._cached = key, read_rough(path, self._image.shape, listed)
+            cached = self._cached = key, read_rough(path, self._image.grid, listed)
         return cached[1], "suggested" in read_stamp(path)
 
     def show_suggestion(self, mask: Array) -> None:

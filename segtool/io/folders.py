@@ -1,6 +1,5 @@
 """Find the images in a folder, and say what was left out."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -8,11 +7,10 @@ from pathlib import Path
 
 import PIL.Image
 
-from segtool.core.classes import folded
 from segtool.core.errors import InputError
 from segtool.core.notes import note
 from segtool.io.images.read import IMAGE_SUFFIXES
-from segtool.io.names import stem_of
+from segtool.io.names import natural, stem_of
 from segtool.io.pairing import beginnings, files_in, has_role
 from segtool.io.stamps import read_stamp
 
@@ -75,12 +73,6 @@ def images_in(
         for name, path in candidates
     }
     return Listing({name: files[name] for name in sorted(files, key=natural)}, skipped)
-
-
-def natural(name: str) -> tuple[list[str | int], str]:
-    """Return the key that sorts 2 before 10."""
-    parts = re.split(r"([0-9]+)", folded(name))
-    return [int(part) if k % 2 else part for k, part in enumerate(parts)], name
 
 
 def _holds_labels(path: Path) -> bool:

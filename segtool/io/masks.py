@@ -8,17 +8,18 @@ import numpy as np
 import PIL.Image
 
 from segtool.core.arrays import Array
-from segtool.core.classes import ClassMap
+from segtool.core.classes import ClassMap, NamedClass
 from segtool.core.errors import CallError, InputError
 from segtool.core.image import Image, Tags
 from segtool.core.notes import note
 from segtool.io.atomic import replacing
 from segtool.io.images.nifti import write_nifti
-from segtool.io.names import NIFTI_SUFFIXES, is_nifti, suffix_of
+from segtool.io.images.nrrd import write_nrrd
+from segtool.io.names import NIFTI_SUFFIXES, NRRD_SUFFIXES, is_nifti, is_nrrd, suffix_of
 from segtool.io.stamps import Stamp, stamped
 
 _TIFF = (".tif", ".tiff")
-VOLUME_SUFFIXES = (*_TIFF, *NIFTI_SUFFIXES)
+VOLUME_SUFFIXES = (*_TIFF, *NIFTI_SUFFIXES, *NRRD_SUFFIXES)
 MASK_SUFFIXES = (".png", *VOLUME_SUFFIXES, ".bmp")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", *_TIFF)
 JPEG_SUFFIXES = (".jpg", ".jpeg")
@@ -46,7 +47,7 @@ def check_holds(path: Path, classes: ClassMap, image: Image) -> None:
     if suffix_of(path) in VOLUME_SUFFIXES:
         return
     if image.is_volume:
-        raise InputError(f"{path} cannot hold a volume; end the name with .tif or .nii.gz.")
+        raise InputError(f"{path} cannot hold a volume; end the name with .tif, .nii.gz or .nrrd.")
     if classes.keep_ids and needs_tiff(classes.ids):
         raise InputError(f"{path} cannot hold ids outside 0 to 255; end the name with .tif.")
 
@@ -59,16 +60,21 @@ def write_mask(
     *,
     of: Image | None = None,
     clear: int | None = None,
+    classes: ClassMap | None = None,
 ) -> None:
     """Write 8-bit grey, or ids with a palette.
 
-    TIFF and NIfTI inherit the tags of the image that it is `of`. In a PNG, `clear` is transparent.
+    TIFF, NIfTI and NRRD inherit the tags of the image that it is `of`. In a PNG, `clear` is
+    transparent. NRRD names the `classes`.
     """
+    if is_nrrd(path):
+        write_nrrd(path, mask, of.tags if of else Tags(), stamp, _segments_of(classes))
+        return
     if is_nifti(path):
         write_nifti(path, mask, of.tags if of else Tags(), stamp)
         return
     if of and of.is_volume and of.tags.placement:
-        note("Only a NIfTI mask keeps its scan's origin and orientation.")
+        note("Only a NIfTI or NRRD mask keeps its scan's origin and orientation.")
     if path.suffix.lower() in _TIFF:
         from segtool.io.images.tiff_tags import write_tiff
 
@@ -82,6 +88,20 @@ def write_mask(
     if palette is not None:
         image.putpalette(palette.tobytes())
     _save(path, image, stamp, compress_level=3 if clear is None else 1, transparency=clear)
+
+
+def _segments_of(classes: ClassMap | None) -> dict[int, NamedClass]:
+    """Return each class that the mask gives a value other than 0, by that value."""
+    if classes is None:
+        return {}
+    values = classes.mask_values().tolist()
+    colours = classes.colours().tolist()
+    names = list(classes.names)
+    if classes.foreground is not None and names[classes.foreground].isdecimal():
+        names[classes.foreground] = "object"
+    return {
+        values[k]: NamedClass(names[k], tuple(colours[k])) for k in classes.by_id() if values[k]
+    }
 
 
 def write_probabilities(path: Path, probabilities: Array, of: Image, stamp: Stamp) -> None:

@@ -1,14 +1,24 @@
 """What a file's name and first bytes say it is, where one suffix does not."""
 
+import re
 from pathlib import Path
 
+from segtool.core.classes import folded
+
+_PICTURES = (
+    "avif bmp gif heic heif hif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tga tif tiff webp"
+)
+PICTURE_FILE_SUFFIXES = tuple(f".{suffix}" for suffix in _PICTURES.split())
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
+NRRD_SUFFIXES = (".nrrd", ".seg.nrrd")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+NRRD_HEADER = ".nhdr"  # Its voxels are in a file beside it.
 
 
 def suffix_of(path: Path) -> str:
-    """Return the suffix in lower case. NIfTI's may have two parts."""
-    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+    """Return the suffix in lower case. Those of NIfTI and of Slicer may have two parts."""
+    both = "".join(path.suffixes[-2:]).lower()
+    return both if both in (".nii.gz", ".seg.nrrd") else path.suffix.lower()
 
 
 def stem_of(path: Path) -> str:
@@ -22,6 +32,11 @@ def stem_of(path: Path) -> str:
 def is_nifti(path: Path) -> bool:
     """Tell by the name, as every program does."""
     return suffix_of(path) in NIFTI_SUFFIXES
+
+
+def is_nrrd(path: Path) -> bool:
+    """Likewise."""
+    return suffix_of(path) in (*NRRD_SUFFIXES, NRRD_HEADER)
 
 
 def is_dicom(path: Path) -> bool:
@@ -38,3 +53,15 @@ def is_dicom(path: Path) -> bool:
 def dicom_files(folder: Path) -> list[Path]:
     """Return those directly in a folder, but for hidden ones."""
     return sorted(filter(is_dicom, folder.glob("[!.]*")))
+
+
+def slice_files(folder: Path) -> list[Path]:
+    """Return the pictures directly in a folder, in the order of their numbers."""
+    pictures = (path for path in folder.glob("[!.]*") if suffix_of(path) in PICTURE_FILE_SUFFIXES)
+    return sorted(pictures, key=lambda path: natural(path.name))
+
+
+def natural(name: str) -> tuple[list[str | int], str]:
+    """Return the key that sorts 2 before 10."""
+    parts = re.split(r"([0-9]+)", folded(name))
+    return [int(part) if k % 2 else part for k, part in enumerate(parts)], name

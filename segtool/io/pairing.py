@@ -1,7 +1,8 @@
 """Pair the files of two folders by their names.
 
 A file belongs to the image whose name it repeats, with any words added or left off at the end:
-a_Simple Segmentation goes with a. Numbers are no such words, so a_2 does not.
+a_Simple Segmentation goes with a. Numbers are no such words, so a_2 does not. The one exception
+is _0000, which nnU-Net adds to an image and not to its labels.
 """
 
 import itertools
@@ -26,6 +27,7 @@ _SCRIBBLE_ROLE = re.compile(r"[-_. ](anno|annotations?|scribbles?|strokes?|trima
 _MASK_ROLE = re.compile(r"[-_. ](masks?|gt|truth|seg|segmentation|pred)$", re.I)
 _EITHER_ROLE = re.compile(r"[-_. ]labels?$", re.I)
 _LAST_WORD = re.compile(r"(?<=[^-_. /])[-_. ]+[^-_. /]+$")
+_FIRST_CHANNEL = "_0000"
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,9 @@ def kept_suggestion(scribbles: Path) -> Path:
 def beginnings(name: str) -> list[str]:
     """Return a name, and what is left of it as each last word is dropped."""
     found = [composed(name)]
-    while (word := _LAST_WORD.search(found[-1])) and any(map(str.isalpha, word[0])):
+    while (word := _LAST_WORD.search(found[-1])) and (
+        word[0] == _FIRST_CHANNEL or any(map(str.isalpha, word[0]))
+    ):
         found.append(found[-1][: word.start()])
     return found
 

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
-from segtool.io.names import dicom_files, is_nifti
+from segtool.io.names import dicom_files, is_nifti, is_nrrd, slice_files
 from segtool.io.reading import reading
 
 Stamp: TypeAlias = dict[str, Any]
-_KEY = "segtool"
+KEY = "segtool"
 _DESCRIPTION = 270  # The TIFF tag that holds it.
-IN_DESCRIPTION = f"\n{_KEY}="  # What comes before it, where ImageJ needs that tag too.
+IN_DESCRIPTION = f"\n{KEY}="  # What comes before it, where ImageJ needs that tag too.
 _IN_EXIF = ("JPEG", "WEBP")  # These have the same tag there.
 COMMENT = 6  # The code of the NIfTI extension that holds it.
 _OWN_KEYS = {"run", "editor", "listed"}  # Other programs put JSON into that tag too.
@@ -25,6 +25,8 @@ def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
     """Return a file's stamp from its header. It is empty if there is none, or `verify` fails."""
     if is_nifti(path):
         return _in_nifti(path)
+    if is_nrrd(path):
+        return _in_nrrd(path)
     try:
         with (
             warnings.catch_warnings(action="ignore"),
@@ -33,6 +35,8 @@ def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
             stamp = stamp_of(image)
             if verify:
                 image.verify()
+            if verify and image.format == "TIFF":  # Pillow verifies nothing there.
+                return _in_planes(path)
     except UnidentifiedImageError:
         return _in_planes(path) if path.suffix.lower() in (".tif", ".tiff") else {}
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
@@ -41,14 +45,14 @@ def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
 
 
 def _in_planes(path: Path) -> Stamp:
-    """Read a TIFF that Pillow cannot open, as it cannot open planes of probabilities."""
+    """Read a TIFF if it is whole. Pillow cannot open planes of probabilities."""
     import tifffile  # Slow to import.
+
+    from segtool.io.tiff_damage import first_cut_page
 
     # Reading the file will say what is wrong.
     with suppress(Exception), tifffile.TiffFile(path) as file:
-        page = file.pages.first
-        is_whole = page.dataoffsets[-1] + page.databytecounts[-1] <= file.filehandle.size
-        return stamp_in(page.description) if is_whole else {}
+        return {} if first_cut_page(file) else stamp_in(file.pages.first.description)
     return {}
 
 
@@ -70,11 +74,19 @@ def _in_nifti(path: Path) -> Stamp:
     return {}
 
 
+def _in_nrrd(path: Path) -> Stamp:
+    with suppress(Exception):  # Likewise.
+        import nrrd
+
+        return stamp_in(nrrd.read_header(str(path)).get(KEY))
+    return {}
+
+
 def stamp_of(image: Image.Image) -> Stamp:
     """Return the stamp of an open file."""
     if image.format in _IN_EXIF:
         return stamp_in(image.getexif().get(_DESCRIPTION))
-    return stamp_in(image.info.get(_KEY) or getattr(image, "tag_v2", {}).get(_DESCRIPTION))
+    return stamp_in(image.info.get(KEY) or getattr(image, "tag_v2", {}).get(_DESCRIPTION))
 
 
 def stamp_in(text: object) -> Stamp:
@@ -91,14 +103,15 @@ def stamped(kind: str, stamp: Stamp | None) -> dict[str, Any]:
     chunks = PngImagePlugin.PngInfo()
     exif = Image.Exif()
     text = json.dumps(stamp)
-    chunks.add_text(_KEY, text, zip=len(text) > 1000)
+    chunks.add_text(KEY, text, zip=len(text) > 1000)
     exif[_DESCRIPTION] = text
     return {} if not stamp else {"exif": exif} if kind in _IN_EXIF else {"pnginfo": chunks}
 
 
 def digest_of(path: Path) -> str:
     """Return a short digest of a file's content, by which a stamp can name its inputs."""
-    if path.is_dir():  # A DICOM series.
-        return hashlib.sha256("".join(map(digest_of, dicom_files(path))).encode()).hexdigest()[:16]
+    if path.is_dir():
+        slices = dicom_files(path) or slice_files(path)
+        return hashlib.sha256("".join(map(digest_of, slices)).encode()).hexdigest()[:16]
     with reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

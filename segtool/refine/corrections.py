@@ -93,7 +93,7 @@ class CorrectionProblem:
         superpixels = self.distances.superpixels
         counts = _PIXELS_PER_AREA * (self.initial + self.corrections)
         has_stroke = np.asarray(counts.any(axis=0))
-        needs_stand_in = ~self.initial.any(axis=1)
+        needs_stand_in = self.initial.sum(axis=1) == 0
         needs_stand_in[superpixels.frame_class(self.shares.argmax(axis=0))] = True
         for k in np.flatnonzero(self.held.any(axis=1) & needs_stand_in).tolist():
             counts[k] += self._stand_in_for_strokes(k, has_stroke)

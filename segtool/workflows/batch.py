@@ -16,7 +16,8 @@ from segtool.io.annotations.annotation import IdSet, Key, ReadOptions, shared_id
 from segtool.io.annotations.meaning import legend_of
 from segtool.io.annotations.read import survey_annotation
 from segtool.io.atomic import check_outputs, remove_unfinished
-from segtool.io.datasets.boxes import read_boxes
+from segtool.io.datasets.coco import read_coco
+from segtool.io.datasets.yolo import read_yolo
 from segtool.io.folders import images_in
 from segtool.io.images.read import mask_suffix, read_image
 from segtool.io.masks import needs_tiff
@@ -124,12 +125,16 @@ def paired(
 
 
 def with_boxes(
-    jobs: list[Job], folders: Folders, plan: Plan
+    jobs: list[Job], folders: Folders, plan: Plan, list_file: Path | None
 ) -> tuple[list[Job], list[Record], Plan]:
     """Give each job its boxes, and the plan their classes. Return those that fail too."""
     assert folders.boxes is not None
     images = {job.name: job.image for job in jobs}
-    detections = read_boxes(folders.boxes, images, folders.images, plan.options.classes)
+    listed = plan.options.classes
+    if folders.boxes.is_dir():
+        detections = read_yolo(folders.boxes, images, folders.images, listed, list_file)
+    else:
+        detections = read_coco(folders.boxes, images, folders.images, listed)
     failures = [
         Record(name, error=problem)
         for name, problem in detections.boxes.items()

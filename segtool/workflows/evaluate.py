@@ -5,17 +5,20 @@ from pathlib import Path
 
 from segtool.core.errors import InputError, about
 from segtool.core.metrics import match, score_matched
+from segtool.core.placement import grid_around
 from segtool.io.annotations.annotation import ReadOptions
-from segtool.io.annotations.masks import read_mask, shared_ids_of
+from segtool.io.annotations.masks import mask_from, shared_ids_of
 from segtool.io.folders import images_in
+from segtool.io.images.read import decode
 from segtool.io.pairing import partners
 from segtool.workflows.job import Record
 
 
 def evaluate_pair(name: str, predicted: Path, truth: Path, options: ReadOptions) -> Record:
     """Score one mask file."""
-    mask = read_mask(predicted, options.classes)
-    actual = read_mask(truth, options.classes)
+    files = [(path, decode(path)) for path in (predicted, truth)]
+    grid = grid_around(*(decoded.grid(path) for path, decoded in files))
+    mask, actual = (mask_from(path, decoded, options.classes, grid) for path, decoded in files)
     with about(f"{predicted} against {truth}"):
         matched = match(mask, actual, options.ignore, options.classes, options.shared_ids)
         return Record(name, score_matched(matched))

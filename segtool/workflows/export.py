@@ -1,6 +1,5 @@
 """Masks as a training set: COCO, YOLO segmentation or labelme."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from segtool.core.classes import ClassMap
+from segtool.core.classes import ClassMap, is_unused
 from segtool.core.errors import InputError
-from segtool.io.atomic import replacing
 from segtool.io.datasets import writing
+from segtool.io.datasets.pixels_only import copy_suffix, write_pixels_only
 from segtool.objects.polygons import polygon_of, polygons_of
 from segtool.workflows.job import Job
 from segtool.workflows.objects import Finder
@@ -46,8 +45,9 @@ class Export:
     def with_outputs(self, job: Job) -> Job:
         """Name the files that the format has for each image."""
         if self.kind == "yolo":
-            copy = self.target / _YOLO_IMAGES / f"{job.name}{job.image.suffix}"
-            return replace(job, mask=self.target / _YOLO_LABELS / f"{job.name}.txt", cutout=copy)
+            name = _name_for_yolo(job.name)
+            copy = self.target / _YOLO_IMAGES / f"{name}{copy_suffix(job.image)}"
+            return replace(job, mask=self.target / _YOLO_LABELS / f"{name}.txt", cutout=copy)
         return replace(
             job, mask=self.target / f"{job.name}.json" if self.kind == "labelme" else None
         )
@@ -58,7 +58,7 @@ class Export:
 
     def __call__(self, job: Job) -> Exported:
         """Write an image's own files."""
-        objects, mask, _ = self.finder(job)
+        objects, mask, image = self.finder(job)
         shape = objects.numbers.shape
         annotations = []
         if len(shape) > 2:
@@ -80,8 +80,9 @@ class Export:
                 (self._yolo_index(class_id), polygon_of(inside) + start)
                 for class_id, inside, start in each
             ]
-            with job.image.open("rb") as image, replacing(job.cutout) as copy:
-                shutil.copyfileobj(image, copy)
+            if image is None:
+                raise InputError(f"{job.image} is both the mask and the image; check --images.")
+            write_pixels_only(job.cutout, image, job.image, not self.finder.options.bands)
             writing.write_yolo_labels(job.mask, lines, shape)
         file = (
             job.image.relative_to(self.images).as_posix()
@@ -117,11 +118,17 @@ class Export:
         return class_id - (class_id > (listed.background if listed else 0))
 
 
+def _name_for_yolo(name: str) -> str:
+    """Ultralytics finds a label by turning the last folder named images into labels."""
+    *folders, stem = name.split("/")
+    return "/".join([*(f"{each}_" if each == "images" else each for each in folders), stem])
+
+
 def _listed_names(listed: ClassMap | None) -> dict[int, str]:
     if listed is None:
         return {}
     return {
         class_id: name
         for class_id, name in enumerate(listed.names)
-        if class_id != listed.background
+        if class_id != listed.background and not is_unused(name)
     }

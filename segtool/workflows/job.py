@@ -12,9 +12,10 @@ from segtool.core.arrays import Array
 from segtool.core.decision import Decision
 from segtool.core.errors import about
 from segtool.core.ids import distinct
-from segtool.core.image import Image, check_grid
+from segtool.core.image import Image
 from segtool.core.metrics import Mask, Matched, Scores, match
 from segtool.core.outlines import Boxes
+from segtool.core.placement import Grid
 from segtool.core.points import checked_points
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
@@ -108,19 +109,18 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
     elif plan.model is not None:
         prompts = prompts_among(plan.model.classes, path, annotation, plan.options.classes)
     else:
-        rough = read_rough(job.rough, image.shape, plan.options.classes) if job.rough else None
+        rough = read_rough(job.rough, image.grid, plan.options.classes) if job.rough else None
         points = checked_points(job.points, image.shape)
         prompts = interpret(path, annotation, plan.options, plan.legend, rough, points)
         is_exact = bool(job.rough and "suggested" in read_stamp(job.rough))
         prompts = replace(prompts, is_exact=is_exact, groups=annotation.groups)
-    if truth := read_truth(job, plan):
-        check_grid(job.truth, truth.placement, job.image, image.tags.placement)
+    truth = read_truth(job, plan, image.grid)
     return image, prompts, truth and truth.within(image.valid)
 
 
-def read_truth(job: Job, plan: Plan) -> Mask | None:
+def read_truth(job: Job, plan: Plan, grid: Grid) -> Mask | None:
     """Read the truth, if there is one."""
-    return read_mask(job.truth, plan.options.classes) if job.truth else None
+    return read_mask(job.truth, plan.options.classes, grid) if job.truth else None
 
 
 def matched_with(

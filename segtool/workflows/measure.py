@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from segtool.core.image import Image, Tags, plain_unit
+from segtool.core.image import Depth, Image, Tags
+from segtool.core.notes import note
+from segtool.core.units import plain_unit
 from segtool.io.masks import write_mask
-from segtool.io.names import is_nifti
+from segtool.io.names import is_nifti, is_nrrd
 from segtool.io.reports import write_rows
 from segtool.objects.measuring import rows_of
 from segtool.workflows.job import Job
 from segtool.workflows.objects import Finder
 
-_MIN_DOTS = 100  # An inch. Cameras and editors write 72, 96 or less when they know of no size.
 _COLUMNS = ("image", "class", "number")
 
 
@@ -32,10 +33,7 @@ class Measured:
 def measure_image(job: Job, finder: Finder) -> Measured:
     """Measure one mask's objects, and write their label image to any `job.mask`."""
     objects, mask, image = finder(job)
-    tags = next(
-        (stated for stated in (image and image.tags, mask.tags) if stated and _is_sized(stated)),
-        Tags(),
-    )
+    tags = _size_among([image.tags, mask.tags] if image else [mask.tags])
     spacing = tags.spacing or (1,) * objects.numbers.ndim
     unit = plain_unit(tags.unit)
     names = [mask.names[class_id] for class_id in objects.ids]
@@ -54,6 +52,8 @@ def measure_image(job: Job, finder: Finder) -> Measured:
 
 def label_image_name(job: Job) -> str:
     """Return a name in a format that holds many objects, and the mask's geometry."""
+    if job.rough and is_nrrd(job.rough):
+        return f"{job.name}.nrrd"
     return job.name + (".nii.gz" if job.rough and is_nifti(job.rough) else ".tif")
 
 
@@ -73,7 +73,16 @@ def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
     }
 
 
-def _is_sized(tags: Tags) -> bool:
-    if tags.spacing is None or tags.unit in ("", "pixel"):
-        return False
-    return tags.unit != "inch" or tags.spacing[-2] * _MIN_DOTS < 1.01
+def _size_among(stated: list[Tags]) -> Tags:
+    """Return the first that has a size along every axis, and say why if none can be used."""
+    if any(tags.depth is Depth.TIME for tags in stated):
+        note("Frames in time have no volume, so their objects were measured in pixels.")
+        return Tags()
+    sized = next((tags for tags in stated if tags.has_size()), None)
+    if sized is None and any(tags.has_pixel_size() for tags in stated):
+        note("Stacks that state no step between their slices were measured in voxels.")
+    if sized is not None and sized.placement is not None and sized.placement.is_sheared():
+        note(
+            "In scans with a tilted gantry, volumes are true, but centroids and axes lean with it."
+        )
+    return sized or Tags()

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from segtool.core.errors import InputError, about
-from segtool.core.image import Image, check_grid
+from segtool.core.image import Image
+from segtool.core.limits import MAX_JSON_BYTES
 from segtool.core.metrics import fit_truth
 from segtool.core.notes import note
 from segtool.core.objects import Objects
@@ -25,21 +26,28 @@ from segtool.workflows.job import Job, Record
 
 @dataclass(frozen=True)
 class Finder:
-    """How objects are found. A job's `rough` is its mask, and also its `image` if it has none."""
+    """How objects are found. A job's `rough` is its mask, and also its `image` if it has none.
+
+    Attributes:
+        is_calibrated: Whether images are read to be measured, and not to be shown.
+    """
 
     options: ReadOptions
     split: bool
     min_area: float
     legend: Legend
+    is_calibrated: bool = False
 
     def __call__(self, job: Job) -> tuple[Objects, Labelled, Image | None]:
         """Return a job's objects at its image's size, its mask, and any image."""
         assert job.rough is not None
-        mask = read_labelled(job.rough, self.options, self.legend)
+        options = self.options
         image = None
         if job.image != job.rough:
-            image = read_image(job.image, self.options.page, self.options.bands, job.rough)
-            check_grid(job.rough, mask.tags.placement, job.image, image.tags.placement)
+            image = read_image(
+                job.image, options.page, options.bands, job.rough, calibrated=self.is_calibrated
+            )
+        mask = read_labelled(job.rough, options, self.legend, image.grid if image else None)
         if image is not None and image.shape != mask.ids.shape:
             with about(f"{job.rough} against {job.image}"):
                 ids = fit_truth(mask.ids, image.shape)
@@ -61,7 +69,7 @@ def jobs_for(
         raise InputError(f"{masks} does not exist; check the path.")
     if not masks.is_dir():
         image = images or masks
-        if is_folder_of_images(image):
+        if is_folder_of_images(image, masks):
             in_folder = images_in(image, recursive).files
             image = partners({stem_of(masks): masks}, image, recursive).found.get(
                 stem_of(masks), image
@@ -115,5 +123,6 @@ def _is_a_mask(path: Path) -> bool:
     if path.suffix.lower() != ".json":
         return True
     with suppress(OSError), path.open("rb") as file:
-        return b'"shapes"' in file.read(1 << 16)
+        content = file.read(MAX_JSON_BYTES)  # An embedded image may come first.
+        return b'"shapes"' in content or b'"imageData"' in content
     return True

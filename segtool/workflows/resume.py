@@ -4,7 +4,9 @@ import hashlib
 import json
 from dataclasses import asdict, replace
 
+from segtool.core.errors import InputError
 from segtool.io.annotations.objects import INSTANCES
+from segtool.io.images.read import decode
 from segtool.io.stamps import Stamp, digest_of, read_stamp
 from segtool.workflows.job import Job, Plan
 from segtool.workflows.pictures import Style
@@ -44,4 +46,11 @@ def stored_stamp(job: Job) -> Stamp | None:
     if first.get("inputs") not in (None, digests_of(job)):  # The first release went by dates alone.
         return None
     newest = max(path.stat().st_mtime_ns for path in job.sources())
-    return first if all(path.stat().st_mtime_ns >= newest for path in job.outputs()) else None
+    if any(path.stat().st_mtime_ns < newest for path in job.outputs()):
+        return None
+    if job.mask and job.mask.suffix != ".png":  # Only a PNG can be verified without decoding it.
+        try:
+            decode(job.mask)
+        except InputError:
+            return None
+    return first

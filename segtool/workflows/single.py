@@ -19,10 +19,10 @@ from segtool.interactive.boxes import segment_boxes
 from segtool.interactive.context import features_for
 from segtool.interactive.pipeline import segment
 from segtool.io import masks
-from segtool.io.annotations.masks import read_mask
+from segtool.io.annotations.masks import mask_from
 from segtool.io.annotations.meaning import summary_of
 from segtool.io.annotations.objects import with_instances
-from segtool.io.images.read import read_image
+from segtool.io.images.read import decode, read_image
 from segtool.io.stamps import Stamp
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs, read_truth
 from segtool.workflows.pictures import cutout_of, overlay_of
@@ -38,14 +38,7 @@ def run_job(job: Job, plan: Plan) -> Record:
         raise InputError(f"A worker runs segtool {__version__}; install {plan.version} there too.")
     stored = stored_stamp(job) if plan.resume and (job.mask or not job.truth) else None
     if stored and stored["run"] == fingerprint(plan):
-        truth = read_truth(job, plan)
-        if truth and stored.get("gaps"):
-            truth = truth.within(read_image(job.image, plan.options.page, plan.options.bands).valid)
-        kept = None
-        if truth and job.mask:
-            kept = _scores(
-                truth, read_mask(job.mask, plan.options.classes).ids, stored["object"], job, plan
-            )
+        kept = _scores_of_kept_mask(job, plan, stored)
         return Record(job.name, kept, 0.0, stored["details"] | {"resumed": True})
     digests = digests_of(job)  # Before they are read, so that a change meanwhile outdates the mask.
     image, prompts, truth = read_inputs(job, plan)
@@ -86,6 +79,7 @@ def run_job(job: Job, plan: Plan) -> Record:
             classes.mask_palette(),
             with_instances(stamp, result.instances),
             of=image,
+            classes=classes,
         )
     notes = [str(warning.message) for warning in caught if warning.category is RuntimeWarning]
     if job.cutout and classes.foreground is None:
@@ -124,6 +118,17 @@ def timed_segment(
         given = result.labels, result.classes.objects(), prompts.groups, features.pyramid[0]
         result = replace(result, instances=instances_from(*given))
     return result, time.perf_counter() - start
+
+
+def _scores_of_kept_mask(job: Job, plan: Plan, stamp: Stamp) -> Scores | None:
+    if job.truth is None or job.mask is None:
+        return None
+    decoded = decode(job.mask)
+    truth = read_truth(job, plan, decoded.grid(job.image))
+    if truth and stamp.get("gaps"):
+        truth = truth.within(read_image(job.image, plan.options.page, plan.options.bands).valid)
+    mask = mask_from(job.mask, decoded, plan.options.classes)
+    return _scores(truth, mask.ids, stamp["object"], job, plan)
 
 
 def _scores(

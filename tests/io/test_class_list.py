@@ -17,6 +17,7 @@ LABELMAP = (
 COLOURS = np.uint8([(0, 0, 0), (250, 50, 83), (36, 179, 83)])
 IMAGE, DRAWN, AREAS = three_class_example()
 TRUTH, SCRIBBLES = AREAS - 1, DRAWN - np.uint8(1)  # 255 is unmarked.
+MISTYPED = b"cat:128,0:: cat:128,0,0,0:: cat;128,0,0:: cat:128.0.0:: cat:12o,0,0::".split()
 SEGMENT = ["segment", "p.png", "s.png", "-o", "m.png", "--classes", "labelmap.txt", "--json"]
 
 
@@ -49,10 +50,29 @@ def test_ids_follow_the_lines(tmp_path, text, names, background):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        '# ITK-SNAP\n 0  0 0 0  0 0 0  "Clear Label"\n 3  255 9 0  0.5 1 1  "left lung"',
+        "# Color table file\n3 left lung 255 9 0 255\n0 Air 0 0 0 0",
+        "LabelValue,Name,Color_R,Color_G,Color_B,Color_A\r\n3,left lung,255,9,0,255",
+    ],
+    ids=["ITK-SNAP", "Slicer", "Slicer's CSV"],
+)
+def test_a_label_table_states_its_ids(tmp_path, text):
+    (tmp_path / "a.txt").write_text(text)
+    found = read_class_list(tmp_path / "a.txt")
+    assert (found.background, found.names[3], found.palette[3]) == (0, "left lung", (255, 9, 0))
+
+
+@pytest.mark.parametrize(
     "content, cause",
     [
         (b"", "from 2 to 255"),
         (b"a\na", "twice"),
+        *((b"a:0,0,0::\n" + line, "line 2") for line in MISTYPED),
+        (b'1 9 9 9 1 1 1 "a"\n2 9 9 1 1 1 "b"', "line 2"),
+        (b"1 a 9 9 9 255\n1 b 9 9 9 255", "id 1 twice"),
+        (b"1000 cortex 9 9 9 255", "end at 254"),
         (b"a:0,0,0::\nb:300,0,0::", "up to 255"),
         ("größe".encode("cp1252"), "UTF-8"),
     ],

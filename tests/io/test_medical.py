@@ -7,19 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from editing import editing, line
-from examples import ball_example, iou, load, save
+from examples import iou, load, save
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.transform import Rotation
+from scans import AFFINE, IMAGE, RAS, STROKES, TRUTH, save_nifti, save_series, save_slice
 
 import segtool
 from segtool.io.images.read import read_image
 
-IMAGE, STROKES, TRUTH = ball_example()
-AFFINE = np.eye(4)  # From x, y, z to DICOM's LPS.
-AFFINE[:3, :3] = Rotation.from_euler("xyz", [20, 160, -40], degrees=True).as_matrix() * [1, 1.5, 3]
-AFFINE[:3, 3] = -100, 33, 7
-RAS = np.diag([-1, -1, 1, 1]) @ AFFINE
-PATIENT = "Nomen^Nescio"
+SHIFTED = (AFFINE @ [4, 0, 1, 1])[:3].round(4).tolist()
 ON_NIFTI = ["segment", "scan.nii.gz", "strokes.nii.gz", "-o", "mask.nii.gz"]
 ON_SERIES = ["segment", "series", *ON_NIFTI[2:]]
 
@@ -31,36 +26,6 @@ def nibabel(run):
     save_nifti("scan.nii.gz", IMAGE)
     save_nifti("strokes.nii.gz", STROKES)
     return nibabel
-
-
-def save_nifti(path, values, affine=RAS):
-    import nibabel
-
-    scan = nibabel.Nifti1Image(values.T, affine)
-    scan.header["descrip"] = scan.header["db_name"] = PATIENT
-    scan.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", PATIENT.encode()))
-    Path(path).parent.mkdir(exist_ok=True)
-    nibabel.save(scan, path)
-
-
-def save_slice(path, z, series="1.2.3", **tags):
-    import pydicom
-
-    file = pydicom.Dataset()
-    file.SOPClassUID, file.SOPInstanceUID = pydicom.uid.CTImageStorage, f"{series}.{z}"
-    file.set_pixel_data((IMAGE[z] + 1024).astype(np.uint16), "MONOCHROME2", 12)
-    file.RescaleSlope, file.RescaleIntercept, file.PixelSpacing = 1, -1024, [1.5, 1]
-    file.PatientName, file.SeriesInstanceUID, file.InstanceNumber = PATIENT, series, 50 - z
-    file.ImageOrientationPatient = (AFFINE[:3, :2] / [1, 1.5]).T.round(6).ravel().tolist()
-    file.ImagePositionPatient = (AFFINE @ [0, 0, z, 1])[:3].round(4).tolist()
-    file.update(tags)
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    file.save_as(path, enforce_file_format=True)
-
-
-def save_series(folder="series", suffix=""):
-    for z in range(len(IMAGE)):  # Neither names nor numbers give the order.
-        save_slice(f"{folder}/IM{z * 5 % 14}{suffix}", z)
 
 
 @pytest.mark.parametrize("call", [ON_NIFTI, ON_SERIES], ids=["NIfTI", "DICOM"])
@@ -109,6 +74,10 @@ def test_strokes_that_a_viewer_saved_as_floats_mean_the_same(run, nibabel):
         (lambda: save_slice("series/later", 3), "time series"),
         (lambda: save_slice("series/IM0", 0, ImageOrientationPatient=[1, 0, 0, 0, 1, 0]), "scout"),
         (lambda: Path("series/IM5").write_bytes(Path("series/IM5").read_bytes()[:-99]), "IM5"),
+        (lambda: Path("series/IM0").write_bytes(Path("series/IM0").read_bytes()[:400]), "IM0"),
+        (lambda: save_slice("series/IM5", 1, PixelSpacing=[2, 2]), "IM5 has 2 mm"),
+        (lambda: save_slice("series/IM5", 1, Rows=20), "IM5 is 48 x 20"),
+        (lambda: save_slice("series/IM5", 1, ImagePositionPatient=SHIFTED), "IM5 lies 4 pixels"),
         (lambda: save_nifti("strokes.nii.gz", STROKES, AFFINE), "another grid"),
         (lambda: save_nifti("strokes.nii.gz", STROKES, RAS + np.eye(4, k=3)), "origin"),
     ],

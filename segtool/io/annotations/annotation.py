@@ -1,7 +1,7 @@
 """What a strokes file holds, before anyone decides which class is the object."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import compress, count
 from typing import NamedTuple, TypeAlias
@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from segtool.core.arrays import Array, Bools
-from segtool.core.classes import ClassMap
+from segtool.core.classes import ClassMap, NamedClass, is_background
 from segtool.core.colours import Colour, family, packed, unpacked
 from segtool.core.ids import distinct
 
@@ -59,6 +59,7 @@ class Annotation:
         blended: Whether colours were estimated from soft or lossy strokes.
         box: Where the object lies, as the editor stores it with the strokes.
         groups: (H, W), a number for each object whose shapes the file tells apart, or else 0.
+        segments: The name and the colour of each value, in a file of 3D Slicer.
     """
 
     values: Array
@@ -70,6 +71,7 @@ class Annotation:
     numbering: Numbering = Numbering.PLAIN
     box: Sequence[float] | None = None
     groups: Array | None = None
+    segments: Mapping[int, NamedClass] = field(default_factory=dict)
 
     @classmethod
     def numbered(cls, values: Array, keys: tuple[Key, ...], blended: bool = False) -> "Annotation":
@@ -92,6 +94,21 @@ class Annotation:
         by_colour = len(colours) == 2 and has_green_and_red(colours)
         keys = colours if by_colour and numbering is not Numbering.LISTED else tuple(drawn)
         return cls(ids, dict(zip(drawn, keys, strict=True)), keys, True, colours, False, numbering)
+
+    def with_segments(self, segments: Mapping[int, NamedClass]) -> "Annotation":
+        """Return it with Slicer's names. One that is called the background has the id 0."""
+        backgrounds = {value for value in segments if is_background(segments[value].name)}
+        if backgrounds.isdisjoint(self.drawn):
+            return replace(self, segments=segments)
+        drawn = {value: 0 if value in backgrounds else key for value, key in self.drawn.items()}
+        keys = tuple(drawn.values())
+        return replace(self, drawn=drawn, keys=keys, indexed=False, segments=segments)
+
+    def segment_names(self) -> list[str] | None:
+        """Return the name of each drawn value, if the file names them all."""
+        if not (self.drawn and self.drawn.keys() <= self.segments.keys()):
+            return None
+        return [self.segments[value].name for value in self.drawn]
 
     def id_set(self) -> IdSet:
         """Return the ids that its maker chose. Paints, names and the editor's brushes are none."""

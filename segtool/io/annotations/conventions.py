@@ -35,11 +35,10 @@ def listed_ids(path: Path, annotation: Annotation, listed: ClassMap) -> dict[int
                 value: int(class_id or 0)
                 for value, class_id in zip(annotation.drawn, way, strict=True)
             }
+    keys: Sequence[Key] = annotation.segment_names() or list(annotation.drawn.values())
     strange = [
         describe(key) if isinstance(key, tuple) else repr(key)
-        for key, class_id in zip(
-            annotation.drawn.values(), next(_readings(annotation, listed)), strict=True
-        )
+        for key, class_id in zip(keys, next(_readings(annotation, listed)), strict=True)
         if class_id not in listed.ids
     ]
     raise InputError(f"{path} has strokes of {strange[0]}, which is not in the class list; add it.")
@@ -60,6 +59,8 @@ def _readings(annotation: Annotation, listed: ClassMap) -> Iterator[Sequence[int
     if annotation.numbering is Numbering.LISTED:
         yield values
         return
+    if names := annotation.segment_names():
+        yield [listed.id_named(name) for name in names]
     slack = SAME_PAINT if annotation.blended else 0
     if annotation.numbering is not Numbering.BRUSHES and annotation.palette:
         by_colour = [_id_of(colour, listed, slack) for colour in annotation.palette]

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from segtool.core.arrays import Array, Bools
-from segtool.core.classes import ClassMap
+from segtool.core.classes import BACKGROUND, OBJECT, ClassMap, is_background
 from segtool.core.colours import describe, packed, unpacked
 from segtool.core.errors import InputError, about
 from segtool.core.ids import as_ids, distinct, recode
 from segtool.core.image import filled
 from segtool.core.metrics import Mask, fit_truth, truth_classes
 from segtool.core.notes import collecting, note
+from segtool.core.placement import Grid
 from segtool.io.annotations.annotation import IdSet, ReadOptions, shared_ids
 from segtool.io.images.decoded import Decoded, full_scale
 from segtool.io.images.read import decode
@@ -33,9 +34,9 @@ _DARK = 64
 _LIGHT = 192
 
 
-def read_mask(path: Path, listed: ClassMap | None = None) -> Mask:
-    """Return a mask's ids. A cut-out, a soft matte and a JPEG become 0 and 255."""
-    return mask_from(path, decode(path), listed)
+def read_mask(path: Path, listed: ClassMap | None = None, grid: Grid | None = None) -> Mask:
+    """Return a mask's ids, on any scan's grid. A cut-out, a matte and a JPEG become 0 and 255."""
+    return mask_from(path, decode(path), listed, grid)
 
 
 def shared_ids_of(paths: Iterable[Path], options: ReadOptions) -> tuple[int, ...]:
@@ -51,8 +52,12 @@ def shared_ids_of(paths: Iterable[Path], options: ReadOptions) -> tuple[int, ...
     return shared_ids(id_sets)
 
 
-def mask_from(path: Path, decoded: Decoded, listed: ClassMap | None) -> Mask:
+def mask_from(
+    path: Path, decoded: Decoded, listed: ClassMap | None, grid: Grid | None = None
+) -> Mask:
     """Return the ids of a mask that is decoded already."""
+    if grid is not None and decoded.tags.placement is not None:
+        decoded = decoded.placed_on(grid, path, _background_of(decoded, listed))
     shape = decoded.pixels.shape[:-1]
     decoded = decoded.as_rows()
     pixels = decoded.pixels
@@ -67,11 +72,33 @@ def mask_from(path: Path, decoded: Decoded, listed: ClassMap | None) -> Mask:
     return Mask(
         _ids_of(path, decoded, listed).reshape(shape),
         None if valid is None else valid.reshape(shape),
-        decoded.tags.placement,
     )
 
 
+def _background_of(decoded: Decoded, listed: ClassMap | None) -> int:
+    """Return the value that goes on around a cropped mask."""
+    if listed is not None and not decoded.segments:
+        return listed.background
+    is_of_two_classes = (decoded.pixels.min(), decoded.pixels.max()) == (OBJECT, BACKGROUND)
+    return BACKGROUND if is_of_two_classes and not decoded.segments else 0
+
+
+def _ids_of_segments(path: Path, decoded: Decoded, listed: ClassMap | None) -> Array:
+    """Names count before values: a class list's, and that of the background."""
+    ids = as_ids(decoded.pixels[..., 0], path)
+    table = {value: value for value in distinct(ids, path)}
+    names = {value: decoded.segments[value].name for value in table if value in decoded.segments}
+    table |= {value: 0 for value, name in names.items() if is_background(name)}
+    if listed is not None:
+        by_name = {value: listed.id_named(name) for value, name in names.items()}
+        known = {value: class_id for value, class_id in by_name.items() if class_id is not None}
+        table |= {0: listed.background, **known} if known == by_name else {}
+    return recode(ids, table, ids.dtype)
+
+
 def _ids_of(path: Path, decoded: Decoded, listed: ClassMap | None) -> Array:
+    if decoded.segments and "run" not in decoded.stamp:
+        return _ids_of_segments(path, decoded, listed)
     pixels = decoded.pixels
     alpha = decoded.alpha
     palette = decoded.palette
@@ -176,9 +203,9 @@ def _thresholded(path: Path, grey: Array) -> Array:
     return (grey > 127).astype(np.uint8) * 255
 
 
-def read_rough(path: Path, shape: tuple[int, ...], listed: ClassMap | None) -> Array:
+def read_rough(path: Path, grid: Grid, listed: ClassMap | None) -> Array:
     """Return a rough mask's ids at its image's size. What a truth would not score is background."""
-    ids = read_mask(path, listed).ids
+    ids = read_mask(path, listed, grid).ids
     with about(path):
         classes, void = truth_classes(ids, None, [])
         if void:
@@ -189,4 +216,4 @@ def read_rough(path: Path, shape: tuple[int, ...], listed: ClassMap | None) -> A
             )
         if len(classes) < 2:
             raise InputError("The rough mask is empty or all one value; it must show an object.")
-        return ids if ids.shape == shape else fit_truth(ids, shape)
+        return ids if ids.shape == grid.shape else fit_truth(ids, grid.shape)

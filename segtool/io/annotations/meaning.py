@@ -7,7 +7,15 @@ from typing import TypeAlias
 
 from segtool.core.arrays import Array
 from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap, spelled_alike
-from segtool.core.colours import Colour, describe, difference, family, named_by
+from segtool.core.colours import (
+    PALETTE,
+    Colour,
+    default_colour,
+    describe,
+    difference,
+    family,
+    named_by,
+)
 from segtool.core.errors import InputError
 from segtool.core.ids import conventional_object, distinct
 from segtool.core.notes import note
@@ -73,7 +81,7 @@ def interpret(
         classes = replace(classes, foreground=place, keep_ids=options.keep_ids)
         prompts = replace(prompts, classes=classes)
     if prompts.shows_object():
-        return prompts
+        return prompts if options.classes else _in_segment_colours(prompts, annotation, ids)
     if not annotation.drawn:
         raise InputError("The points lie on the background only; add one on the object.")
     raise InputError(
@@ -81,6 +89,21 @@ def interpret(
         "draw on the object, name these as the object with --foreground, or name the unmarked "
         "value with --unmarked."
     )
+
+
+def _in_segment_colours(prompts: Prompts, annotation: Annotation, ids: dict[int, int]) -> Prompts:
+    """Give the classes the names and colours that their strokes have in Slicer."""
+    classes = prompts.classes
+    named = {ids[value]: each for value, each in annotation.segments.items() if value in ids}
+    if not named or not 0 <= min(classes.ids) <= max(classes.ids) < len(PALETTE):
+        return prompts
+    palette = [default_colour(class_id) for class_id in range(len(PALETTE))]
+    names = dict(zip(classes.ids, classes.names, strict=True))
+    for class_id, (name, colour) in named.items():
+        names[class_id] = name
+        palette[class_id] = colour or palette[class_id]
+    classes = replace(classes, names=tuple(names.values()), palette=tuple(palette))
+    return replace(prompts, classes=classes)
 
 
 def _beside_lone_class(
@@ -148,7 +171,7 @@ def unlisted_classes(
 ) -> ClassMap:
     """Return a class for each drawn value, by the conventions of the file's form."""
     keys = list(annotation.drawn.values())
-    names = _names(keys)
+    names = annotation.segment_names() or _names(keys)
     legend = legend or legend_of([(annotation.keys, annotation.blended)])
     many = _is_one_of_many(annotation, legend)
     numbers = [key for key in keys if isinstance(key, int)]
@@ -188,7 +211,8 @@ def _foreground_place(path: Path, annotation: Annotation, text: str) -> int:
     numbers = [key for key in keys if isinstance(key, int)]
     class_ids = list(annotation.drawn) if annotation.indexed else numbers
     slack = SAME_PAINT if annotation.blended else 0
-    return _named(path, text, _names(keys), class_ids, colours, slack)
+    names = annotation.segment_names() or _names(keys)
+    return _named(path, text, names, class_ids, colours, slack)
 
 
 def summary_of(prompts: Prompts) -> str:

@@ -15,6 +15,7 @@ from segtool.core.ids import distinct, recode
 from segtool.core.image import Tags
 from segtool.core.metrics import truth_classes
 from segtool.core.notes import note
+from segtool.core.placement import Grid
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.masks import mask_from
@@ -44,23 +45,24 @@ def with_instances(stamp: Stamp, instances: Array | None) -> Stamp:
     return stamp | {INSTANCES: base64.b64encode(packed).decode()}
 
 
-def read_labelled(path: Path, options: ReadOptions, legend: Legend) -> Labelled:
+def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid | None) -> Labelled:
     """Read a mask of any encoding, or labelme's shapes. `legend` numbers their names."""
     listed = options.classes
     if path.suffix.lower() == ".json":
         return _from_shapes(path, listed, legend)
     decoded = decode(path)
-    mask = mask_from(path, decoded, listed)
+    mask = mask_from(path, decoded, listed, grid)
     with about(path):
         values, void = truth_classes(mask.ids, options.ignore, [])
     stored = decoded.stamp.get("details", {}).get("classes", {}) if 255 not in values else {}
+    stored |= {str(value): segment.name for value, segment in decoded.segments.items()}
     run_has_zero = "0" in stored or 0 in options.shared_ids
     ids = _class_ids(path, sorted({0, *values}) if run_has_zero else values, listed)
     names = {
         class_id: listed.names[class_id] if listed else str(stored.get(str(class_id), class_id))
         for class_id in ids.values()
     }
-    names = {OBJECT: "object"} if 255 in ids and not listed else names
+    names = {OBJECT: stored.get("255", "object")} if 255 in ids and not listed else names
     table = dict.fromkeys([*values, *void], 0) | {
         value: class_id + 1 for value, class_id in ids.items()
     }

@@ -11,7 +11,7 @@ from segtool.core.arrays import Array, Bools, as_rows
 from segtool.core.colours import PALETTE, Colour, named_by, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, recode, tally, too_many_classes
-from segtool.core.image import Image, check_grid
+from segtool.core.image import Image
 from segtool.core.limits import MAX_CLASSES, size_of
 from segtool.core.threads import strips
 from segtool.io.annotations.annotation import Annotation, Numbering, ReadOptions, has_green_and_red
@@ -38,8 +38,9 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
         _check_frame(path, annotation.values.shape, image, options)
         return annotation
     decoded = decode(path, depth=shape[0] * image.is_volume).turned(turn)
+    if decoded.tags.placement is not None:
+        decoded = decoded.placed_on(image.grid, path, _unmarked_in(decoded, options))
     _check_frame(path, decoded.pixels.shape[:-1], image, options)
-    check_grid(path, decoded.tags.placement, image.name, image.tags.placement)
     annotation = _from_decoded(path, decoded.as_rows(), options.unmarked, lambda: _rgb_rows(image))
     return replace(
         annotation, values=annotation.values.reshape(shape), box=decoded.stamp.get("box")
@@ -53,6 +54,13 @@ def survey_annotation(path: Path, image: Callable[[], Image], options: ReadOptio
     if options.unrotated_strokes:
         return read_annotation(path, image(), options)
     return _from_decoded(path, decode(path).as_rows(), options.unmarked, lambda: _rgb_rows(image()))
+
+
+def _unmarked_in(decoded: Decoded, options: ReadOptions) -> int:
+    """Return the value that goes on around cropped strokes."""
+    named = [int(text) for text in options.unmarked if text.isdecimal()]
+    usual = 255 if 2 * np.count_nonzero(decoded.pixels == 255) > decoded.pixels.size else 0
+    return int(decoded.stamp.get("unmarked", named[0] if named else usual))
 
 
 def _rgb_rows(image: Image) -> Array:
@@ -112,6 +120,13 @@ def _from_decoded(
         drawn = _drawn(path, tally(pixels[..., 0], path), {decoded.stamp["unmarked"]})
         numbering = Numbering.LISTED if decoded.stamp["listed"] else Numbering.BRUSHES
         return Annotation.of_ids(pixels[..., 0], drawn, None, numbering)
+    if decoded.segments:
+        ids = as_ids(pixels[..., 0], path)
+        counts = tally(ids, path)
+        drawn = _drawn(
+            path, counts, {0, *(_blank_ids(path, counts, unmarked, {}) if unmarked else ())}
+        )
+        return Annotation.of_ids(ids, drawn).with_segments(decoded.segments)
     if decoded.palette is not None:
         return _from_indexed(path, decoded, decoded.palette, unmarked, painted)
     if not _is_grey(pixels, 8 if decoded.lossy else 0):

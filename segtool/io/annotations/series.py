@@ -146,7 +146,7 @@ def _spellings(key: Key) -> list[str]:
 
 
 def _as_mask(path: Path, image: Image, options: ReadOptions) -> Annotation:
-    ids = read_rough(path, image.shape, options.classes)
+    ids = read_rough(path, image.grid, options.classes)
     shown = distinct(ids, path)
     if options.classes and set(shown) == _BLACK_AND_WHITE:  # As a trimap, not as the list's ids.
         return Annotation.numbered(recode(ids, {0: 1, 255: 2}), (0, 255))

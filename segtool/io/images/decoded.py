@@ -1,5 +1,6 @@
 """What every decoder returns."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from segtool.core.arrays import Array, Bools
+from segtool.core.classes import NamedClass
 from segtool.core.errors import InputError
 from segtool.core.image import Tags
 from segtool.core.notes import note
+from segtool.core.placement import Grid, placed_on
 from segtool.io.stamps import Stamp
 
 ALL_PAGES = "all"
@@ -31,6 +34,8 @@ class Decoded:
         profile: The ICC profile of an RGB file.
         clear: The palette's transparent entries, whether in use or not.
         stamp: What segtool recorded, if it wrote the file.
+        calibration: Turns the pixels into what they measure, if the file says how.
+        segments: The name and the colour of each id, in a file of 3D Slicer.
     """
 
     pixels: Array
@@ -44,6 +49,23 @@ class Decoded:
     clear: tuple[int, ...] = ()
     stamp: Stamp = field(default_factory=dict)
     tags: Tags = field(default_factory=Tags)
+    calibration: Callable[[Array], Array] | None = None
+    segments: Mapping[int, NamedClass] = field(default_factory=dict)
+
+    def measurements(self) -> Array:
+        """Return the pixels as what they measure, however they are shown."""
+        if self.calibration is not None:
+            return self.calibration(self.pixels)
+        return self.pixels if self.palette is None else self.colours()
+
+    def grid(self, name: object) -> Grid:
+        """Return where its voxels lie."""
+        return Grid(name, self.pixels.shape[:-1], self.tags.placement)
+
+    def placed_on(self, grid: Grid, name: object, blank: int) -> "Decoded":
+        """Return labels on a scan's grid, as their affine says, with `blank` around them."""
+        pixels = placed_on(grid, self.pixels, self.grid(name), blank)
+        return replace(self, pixels=pixels)
 
     def colours(self) -> Array:
         """Return the pixels as they look."""
@@ -138,3 +160,19 @@ def paged(path: Path, scan: Decoded, page: str | None) -> Decoded:
 def time_series(path: Path, times: int) -> InputError:
     """Return the refusal of several volumes in one file."""
     return InputError(f"{path} is a time series of {times} volumes; save the time point you mean.")
+
+
+def unnamed_fourth_axis(path: Path, count: int) -> InputError:
+    """Return the same for a format that keeps both times and MRI sequences on one axis."""
+    return InputError(
+        f"{path} is a time series of {count} volumes, or has {count} sequences; pick one with "
+        f"--bands 1, or read several as bands, as with --bands 1,2."
+    )
+
+
+def rounded_ids(values: Array, tolerance: float) -> Array:
+    """Return whole numbers if all values are that near to one, and else the values as they are."""
+    if values.dtype.kind != "f":
+        return values
+    rounded = np.rint(values)
+    return rounded if np.abs(values - rounded).max() <= tolerance else values

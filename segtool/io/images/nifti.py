@@ -10,41 +10,63 @@ import numpy as np
 
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError, missing_extra
-from segtool.core.image import Placement, Tags, plain_unit
+from segtool.core.image import Tags
 from segtool.core.limits import check_size
+from segtool.core.placement import LPS_TO_RAS, Placement
+from segtool.core.units import converted, plain_unit
 from segtool.io.atomic import replacing
-from segtool.io.images.decoded import Decoded, time_series
+from segtool.io.images.decoded import Decoded, rounded_ids, unnamed_fourth_axis
 from segtool.io.stamps import COMMENT, Stamp, read_stamp
 
 _UNITS = {"mm": "mm", "micron": "um", "meter": "m"}
-_MILLIMETRES = {"nm": 1e-6, "cm": 10, "inch": 25.4}
+_CHUNK_BYTES = 1 << 20
 
 
-def read_nifti(path: Path) -> Decoded:
+def read_nifti(path: Path, is_image: bool, has_bands: bool) -> Decoded:
     """Return the values after any scaling, with the bands of a vector or RGB file."""
     scan = _nibabel(path).load(path, mmap=False)
-    header = scan.header
     sides = [int(side) for side in scan.shape]
     width, height, depth, times, *bands = [*sides, 1, 1, 1]
-    if times > 1:
-        raise time_series(path, times)
-    check_size(path, (depth, height, width), math.prod(bands))
-    is_scaled = (scan.dataobj.slope, scan.dataobj.inter) != (1, 0)
-    values = np.asarray(scan.dataobj, np.float32 if is_scaled else None).T
+    if times > 1 and not is_image:
+        raise InputError(f"{path} holds {times} volumes; save the labels as one volume of ids.")
+    if times > 1 and not has_bands:
+        raise unnamed_fourth_axis(path, times)
+    check_size(path, (depth, height, width), times * math.prod(bands))
+    values = _values_of(path, scan).T
     values = np.array([values[name] for name in "RGB"]) if values.dtype.names else values
     if values.dtype.kind not in "buif":
         raise InputError(f"{path} holds {values.dtype} values; save real numbers.")
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if not is_image and (slope := abs(scan.dataobj.slope)) < 1:
+        # The stored integers come within half a step of each id.
+        values = rounded_ids(values, 0.51 * slope)
+    pixels = np.moveaxis(values.reshape(-1, depth, height, width), 0, -1)
+    stamp = read_stamp(path)
+    return Decoded(pixels, stamp=stamp, tags=_tags_of(path, scan.header, bool(stamp)))
+
+
+def _values_of(path: Path, scan: Any) -> Array:
+    is_scaled = (scan.dataobj.slope, scan.dataobj.inter) != (1, 0)
+    dtype = np.float32 if is_scaled else None
+    if path.suffix.lower() != ".gz":
+        return np.asarray(scan.dataobj, dtype)
+    with gzip.open(path) as file:
+        values = np.asarray(type(scan).from_stream(file).dataobj, dtype)
+        while file.read(_CHUNK_BYTES):  # The checksum is at the end, where nibabel never gets.
+            pass
+    return values
+
+
+def _tags_of(path: Path, header: Any, is_from_segtool: bool) -> Tags:
     placement = Placement(
         header.get_sform(), int(header["sform_code"]), header.get_qform(), int(header["qform_code"])
     )
-    steps = np.linalg.norm(placement.affine[:3, 2::-1], axis=0)
-    if not (np.isfinite(placement.affine).all() and steps.all()):
+    if not (np.isfinite(placement.affine).all() and all(placement.steps())):
         raise InputError(f"{path} has an affine without a voxel size; correct its header.")
-    spacing = tuple(float(f"{step:.6g}") for step in steps)  # The header has single precision.
-    tags = Tags(spacing, _UNITS.get(header.get_xyzt_units()[0], "mm"), (), placement)
-    pixels = np.moveaxis(values.reshape(-1, depth, height, width), 0, -1)
-    return Decoded(pixels, stamp=read_stamp(path), tags=tags)
+    # Many programs leave the unit out of a scanner's coordinates. segtool does only if it has none.
+    usual_unit = "mm" if placement.is_set() and not is_from_segtool else ""
+    unit = _UNITS.get(header.get_xyzt_units()[0], usual_unit)
+    return Tags(placement.steps(), unit, (), placement)
 
 
 def slices_of_nifti(path: Path) -> int:
@@ -56,17 +78,14 @@ def write_nifti(path: Path, values: Array, tags: Tags, stamp: Stamp | None) -> N
     """Write a mask. Its header is new, so that of the scan's only the geometry gets into it."""
     nibabel = _nibabel(path)
     values = values.reshape(-1, *values.shape[-2:])
-    steps = np.multiply([*(tags.spacing or ())[::-1], 1, 1, 1][:3], _MILLIMETRES.get(tags.unit, 1))
-    plain = np.diag([*steps * [-1, -1, 1], 1])  # As ITK places a TIFF.
-    placement = tags.placement or Placement(plain, 1, plain, 1)
+    placement, unit = _geometry_of(tags)
     kind = nibabel.Nifti1Image if max(values.shape) < 1 << 15 else nibabel.Nifti2Image
     mask = kind(values.T, None, dtype=values.dtype)
     mask.header.set_qform(placement.qform, placement.qform_code)
     mask.header.set_sform(placement.sform, placement.sform_code)
-    units = {unit_name: name for name, unit_name in _UNITS.items()} | dict.fromkeys(
-        _MILLIMETRES, "mm"
-    )
-    mask.header.set_xyzt_units(units.get(plain_unit(tags.unit)))
+    if placement.is_sheared():  # Many programs multiply these for a volume.
+        mask.header.set_zooms(placement.steps()[::-1])
+    mask.header.set_xyzt_units(unit)
     if stamp:
         mask.header.extensions.append(
             nibabel.nifti1.Nifti1Extension(COMMENT, json.dumps(stamp).encode())
@@ -74,6 +93,18 @@ def write_nifti(path: Path, values: Array, tags: Tags, stamp: Stamp | None) -> N
     content = mask.to_bytes()
     with replacing(path) as file:
         file.write(gzip.compress(content, 3, mtime=0) if path.suffix.lower() == ".gz" else content)
+
+
+def _geometry_of(tags: Tags) -> tuple[Placement, str | None]:
+    """Return the placement and NIfTI's name for its unit. Without a size, neither is set."""
+    unit = plain_unit(tags.unit) if plain_unit(tags.unit) in _UNITS.values() else "mm"
+    scale = converted(1, tags.unit, unit) if tags.has_size() else None
+    name = next(name for name in _UNITS if _UNITS[name] == unit) if scale else None
+    if tags.placement is not None:
+        return tags.placement, name
+    steps = np.multiply([*(tags.spacing or ())[::-1], 1, 1, 1][:3], scale or 1)
+    affine = LPS_TO_RAS @ np.diag([*steps, 1])  # As ITK places a TIFF.
+    return (Placement.in_scanner(affine) if scale else Placement(affine, 0, affine, 0)), name
 
 
 def _nibabel(path: Path) -> Any:

@@ -11,41 +11,50 @@ import numpy as np
 
 from segtool.core.arrays import Array
 from segtool.core.errors import CallError, InputError
-from segtool.core.image import Image, checked_pixels, filled
+from segtool.core.image import Depth, Image, checked_pixels, filled
 from segtool.core.notes import note
-from segtool.io.images.decoded import Decoded, paged
+from segtool.io import names
+from segtool.io.images.decoded import Decoded, paged, rounded_ids
 from segtool.io.images.dicom import frames_of, is_series, read_dicom
 from segtool.io.images.nifti import read_nifti, slices_of_nifti
+from segtool.io.images.nrrd import read_nrrd, slices_of_nrrd
 from segtool.io.images.pillow import read_with_pillow
-from segtool.io.names import DICOM_SUFFIXES, NIFTI_SUFFIXES, is_dicom, is_nifti
+from segtool.io.images.slices import read_slices
+from segtool.io.names import dicom_files, is_dicom, is_nifti, is_nrrd, slice_files
 from segtool.io.reading import reading
 
 for _decoder in ("PIL", "imagecodecs", "tifffile"):  # They log chatter; faults reach us as errors.
     logging.getLogger(_decoder).addHandler(logging.NullHandler())
 
-_SUFFIXES = (
-    "avif bmp gif heic heif hif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tga tif tiff webp"
-)
 IMAGE_SUFFIXES = frozenset(
-    [*(f".{suffix}" for suffix in _SUFFIXES.split()), *NIFTI_SUFFIXES, *DICOM_SUFFIXES]
+    names.PICTURE_FILE_SUFFIXES
+    + names.NIFTI_SUFFIXES
+    + names.NRRD_SUFFIXES
+    + names.DICOM_SUFFIXES
+    + (names.NRRD_HEADER,)
 )
+# Ids that were once scaled to fit a header's integers, and then saved as floats, are off by this.
+_ID_TOLERANCE = 0.01
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-
-
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 
 
 def read_image(
-    path: Path, page: str | None = None, bands: Sequence[int] = (), scribbles: Path | None = None
+    path: Path,
+    page: str | None = None,
+    bands: Sequence[int] = (),
+    scribbles: Path | None = None,
+    *,
+    calibrated: bool = False,
 ) -> Image:
-    """Read an image to segment, with any chosen `bands`, counted from 1.
+    """Read an image as it looks, or `calibrated` to measure, with any `bands`, counted from 1.
 
-    A stack is a volume unless a `page` is picked. So are channels, under a stack of `scribbles`.
+    A stack is a volume unless a `page` is picked. So are channels, and a folder of pictures, under
+    a stack of `scribbles`.
     """
-    decoded = decode(
-        path, page, pageable=True, depth=depth_of(scribbles) if scribbles and not page else 0
-    )
-    pixels = decoded.colours()
+    depth = depth_of(scribbles) if scribbles and not page else 0
+    decoded = decode(path, page, pageable=True, depth=depth, has_bands=bool(bands))
+    pixels = decoded.measurements() if calibrated else decoded.colours()
     valid = decoded.valid
     profile = decoded.profile
     if bands:
@@ -60,24 +69,32 @@ def read_image(
             raise InputError(f"{path} has no data in any pixel; check its no-data value.")
         pixels = filled(pixels, valid)
     pixels = checked_pixels(pixels, path, pixels.ndim - 1)
-    if pixels.ndim == 4 and decoded.tags.spacing is None:
+    is_spaced = decoded.tags.spacing is not None and decoded.tags.depth is Depth.STATED
+    if pixels.ndim == 4 and not is_spaced and not calibrated:
         note("Stacks that state no voxel size were taken to have cubes.")
     return Image(pixels, path, decoded.alpha, decoded.orientation, profile, valid, decoded.tags)
 
 
 def decode(
-    path: Path, page: str | None = None, *, pageable: bool = False, depth: int = 0
+    path: Path,
+    page: str | None = None,
+    *,
+    pageable: bool = False,
+    depth: int = 0,
+    has_bands: bool = False,
 ) -> Decoded:
     """Read any supported image, which holds labels unless it is `pageable`.
 
     `page` picks from a stack: a number from 1, or "all". `depth` is that of its partner file.
+    `has_bands` says that a scan's fourth axis holds bands.
     """
     with reading(path), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Damaged metadata is no reason to alarm anyone.
         header = _header_of(path)
-        if is_nifti(path) or path.is_dir() or is_dicom(path):
-            scan = read_nifti(path) if is_nifti(path) else read_dicom(path)
-            decoded = paged(path, replace(scan, pixels=_narrowed(scan.pixels, pageable)), page)
+        if path.is_dir() and not dicom_files(path):
+            decoded = read_slices(path, depth, decode)
+        elif _is_scan(path):
+            decoded = paged(path, _read_scan(path, pageable, has_bands), page)
         elif header[:4] in _TIFF_SIGNATURES:
             from segtool.io.images.tiff import read_tiff  # Slow to import, and rarely needed.
 
@@ -102,6 +119,8 @@ def depth_of(path: Path, *, pageable: bool = False, partner: Path | None = None)
     with suppress(InputError, CallError), reading(path), warnings.catch_warnings(action="ignore"):
         if is_nifti(path):
             return slices_of_nifti(path)
+        if is_nrrd(path):
+            return slices_of_nrrd(path)
         if path.is_dir() or is_dicom(path):
             return frames_of(path)
         if _header_of(path)[:4] in _TIFF_SIGNATURES:
@@ -115,16 +134,36 @@ def mask_suffix(image: Path, scribbles: Path | None, page: str | None) -> str:
     """Return the suffix of the format that holds an image's mask with its geometry."""
     if page is not None:
         return ".png"
-    if is_nifti(image) or image.is_dir():
+    if is_nrrd(image):
+        return ".seg.nrrd"
+    if image.is_dir():
+        return ".nii.gz" if dicom_files(image) else ".tif"
+    if is_nifti(image):
         return ".nii.gz"
     if depth_of(image, pageable=True, partner=scribbles) == 1:
         return ".png"
     return ".nii.gz" if is_dicom(image) else ".tif"
 
 
-def is_folder_of_images(path: Path) -> bool:
-    """Tell a folder from a single image, which a DICOM series is."""
-    return path.is_dir() and not is_series(path)
+def is_folder_of_images(path: Path, labels: Path | None = None) -> bool:
+    """Tell a folder from one volume: a DICOM series, or the slices under a stack of `labels`."""
+    if not path.is_dir() or is_series(path):
+        return False
+    return not (labels and labels.is_file() and 1 < depth_of(labels) == len(slice_files(path)))
+
+
+def _is_scan(path: Path) -> bool:
+    return is_nifti(path) or is_nrrd(path) or path.is_dir() or is_dicom(path)
+
+
+def _read_scan(path: Path, is_image: bool, has_bands: bool) -> Decoded:
+    if is_nifti(path):
+        scan = read_nifti(path, is_image, has_bands)
+    elif is_nrrd(path):
+        scan = read_nrrd(path, is_image, has_bands)
+    else:
+        scan = read_dicom(path)
+    return replace(scan, pixels=_narrowed(scan.pixels, is_image))
 
 
 def _header_of(path: Path) -> bytes:
@@ -142,6 +181,7 @@ def _narrowed(values: Array, is_image: bool) -> Array:
             if values.dtype == np.uint8 or values.dtype.kind != "u"
             else values.astype(np.float32)
         )
+    values = rounded_ids(values, _ID_TOLERANCE)
     if values.dtype != np.uint8 and values.min() >= 0 and values.max() < 256:
         narrow = values.astype(np.uint8)
         return narrow if np.array_equal(narrow, values) else values

@@ -22,8 +22,9 @@ from segtool.io.images.decoded import (
     time_series,
     with_alpha,
 )
-from segtool.io.images.tiff_tags import read_tags
+from segtool.io.images.tiff_tags import calibration_of, read_tags
 from segtool.io.stamps import stamp_in
+from segtool.io.tiff_damage import first_cut_page
 
 _PROFILE = 34675
 _MIN_COLOUR = 32
@@ -33,6 +34,10 @@ _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 def read_tiff(path: Path, page: str | None, pageable: bool, depth: int) -> Decoded:
     """Read the file's main image or stack, leaving its overviews aside."""
     with tifffile.TiffFile(path) as file:
+        if number := first_cut_page(file):
+            raise InputError(
+                f"{path} is damaged or cut short at page {number}; save or download it again."
+            )
         stacks = _stacks_in(file, page, pageable, depth)
         owners = [(stack, n) for stack in stacks for n in range(stack.shape[0])]
         is_volume = page is None and len(owners) > 1
@@ -62,7 +67,8 @@ def read_tiff(path: Path, page: str | None, pageable: bool, depth: int) -> Decod
             valid=_valid(file, first, stored),
             lossy=first.compression in _JPEG,
             stamp=stamp_in(first.description),
-            tags=read_tags(file, first, is_volume),
+            tags=read_tags(file, first, chosen[0][0].series.axes if is_volume else None),
+            calibration=calibration_of(path, file, first),
         )
         if is_volume:
             return decoded.reshaped(-1, height, width)
@@ -141,6 +147,8 @@ def _holds_ids(series: tifffile.TiffPageSeries) -> bool:
 def _check_one_volume(path: Path, stacks: list[_Stack]) -> None:
     series = stacks[0].series
     through = [series.shape[i] for i in stacks[0].order if series.axes[i] not in "YXSC"]
+    if series.kind == "ome" and any(page is None for page in series.pages):  # They would be 0.
+        raise InputError(f"{path} lacks slices that its OME header lists; add its other files.")
     if "T" in series.axes and through[1:]:
         raise time_series(path, series.shape[series.axes.index("T")])
     if through[1:] or (stacks[1:] and any(stack.shape[0] > 1 for stack in stacks)):

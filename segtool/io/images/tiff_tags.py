@@ -1,74 +1,139 @@
-"""A TIFF's pixel size and place on the map: read from an image, and written with its results."""
+"""A TIFF's pixel size, calibration and place on the map, which its results inherit."""
 
 import json
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 import tifffile
 from tifffile import FILETYPE, RESUNIT
 
 from segtool.core.arrays import Array
-from segtool.core.image import Image, Tags, plain_unit
+from segtool.core.errors import InputError
+from segtool.core.image import Depth, Image, Tags
+from segtool.core.notes import note
+from segtool.core.units import converted, plain_unit
 from segtool.io.atomic import replacing
 from segtool.io.stamps import IN_DESCRIPTION, Stamp
 
 # GeoTIFF's scale, tie points, matrix and three key tables, and the coefficients of a camera model.
 _GEOREFERENCE = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _UNITS = {"inch": RESUNIT.INCH, "cm": RESUNIT.CENTIMETER}
-_METRES = {"nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1}
 _UNSTATED = KeyError, TypeError, ValueError, IndexError, ElementTree.ParseError
+# What tifffile and segtool write. Unlike ImageJ itself, they leave out no spacing that they know.
+_IMAGEJ_VERSION = "1.11a"
+# ImageJ's calibration functions, by their number in its description, of values and coefficients.
+_CALIBRATIONS: dict[int, Callable[[Array, list[float]], Any]] = {
+    **dict.fromkeys(range(4), np.polynomial.polynomial.polyval),
+    4: lambda x, c: c[0] * np.exp(c[1] * x),
+    5: lambda x, c: c[0] * x ** c[1],
+    7: lambda x, c: c[3] + (c[0] - c[3]) / (1 + (x / c[2]) ** c[1]),
+}
+_NO_CALIBRATION = 20
 
 
-def read_tags(file: tifffile.TiffFile, page: tifffile.TiffPage, is_volume: bool) -> Tags:
-    """Return what a page says. ImageJ and OME name their units in the description."""
+def read_tags(file: tifffile.TiffFile, page: tifffile.TiffPage, stack_axes: str | None) -> Tags:
+    """Return what a page says, or a volume whose axes have these letters."""
     tags = _in_plane(file, page)
-    if not is_volume:
+    if stack_axes is None:
         return tags
-    (down, across) = tags.spacing or (1.0, 1.0)
-    step = 0.0
-    unit = tags.unit
+    down, across = tags.spacing or (1.0, 1.0)
+    is_time = "T" in stack_axes
+    if not is_time and (step := _slice_step(file, tags)):
+        return replace(tags, spacing=(step, down, across))
+    depth = Depth.TIME if is_time else Depth.UNSTATED
+    return replace(tags, spacing=tags.spacing and (across, down, across), depth=depth)
+
+
+def calibration_of(
+    path: Path, file: tifffile.TiffFile, page: tifffile.TiffPage
+) -> Callable[[Array], Array] | None:
+    """Return what gives the values that ImageJ measures. To ImageJ, a palette is only a display."""
+    imagej = file.imagej_metadata
+    if imagej is None:
+        return None
+    number = imagej.get("cf", _NO_CALIBRATION)
+    coefficients = [imagej[key] for key in ("c0", "c1", "c2", "c3", "c4") if key in imagej]
+
+    def calibrated(stored: Array) -> Array:
+        if number == _NO_CALIBRATION or stored.dtype not in (np.uint8, np.uint16):
+            return stored
+        if number not in _CALIBRATIONS or len(coefficients) < 2:
+            raise InputError(
+                f"{path} has an ImageJ calibration that segtool does not know (cf={number}); "
+                "in Fiji, change its type to 32-bit, which applies it."
+            )
+        with np.errstate(all="ignore"):  # Values that do not occur may overflow.
+            levels = np.arange(np.iinfo(stored.dtype).max + 1.0)
+            table = np.float32(_CALIBRATIONS[number](levels, [*map(float, coefficients)]))
+        return np.asarray(np.take(table.clip(0) if imagej.get("zeroclip") else table, stored))
+
+    return calibrated if page.samplesperpixel == 1 else None
+
+
+def _slice_step(file: tifffile.TiffFile, in_plane: Tags) -> float | None:
+    """Return it in the unit of the pixels, if the file states it."""
     with suppress(*_UNSTATED):
         if (imagej := file.imagej_metadata) is None:
-            size = _ome_pixels(file)
-            step = float(size["PhysicalSizeZ"])
-            unit = size.get("PhysicalSizeZUnit", "µm")
-        else:  # It leaves out a spacing of 1.
-            step = float(imagej.get("spacing", 1 if "unit" in imagej else 0))
-            unit = str(imagej.get("zunit", unit))
-    if {plain_unit(unit), plain_unit(tags.unit)} <= _METRES.keys():
-        step *= _METRES[plain_unit(unit)] / _METRES[plain_unit(tags.unit)]
-    if 0 < abs(step) < math.inf:
-        return replace(tags, spacing=(abs(step), down, across))
-    return replace(tags, spacing=tags.spacing and (across, down, across))
+            step = _ome_size(file, "Z", in_plane.unit) if in_plane.spacing else None
+        elif "spacing" in imagej:
+            unit = str(imagej.get("zunit", in_plane.unit))
+            step = converted(float(imagej["spacing"]), unit, in_plane.unit)
+        elif "unit" in imagej and imagej["ImageJ"] != _IMAGEJ_VERSION:
+            note("ImageJ stacks that state no step between slices have one of 1, as in Fiji.")
+            step = converted(1, str(imagej.get("zunit", in_plane.unit)), in_plane.unit)
+        else:
+            return None
+        return abs(step) if step and math.isfinite(step) else None
+    return None
 
 
 def _ome_pixels(file: tifffile.TiffFile) -> dict[str, str]:
     return ElementTree.fromstring(file.ome_metadata).findall(".//{*}Pixels")[0].attrib
 
 
+def _ome_size(file: tifffile.TiffFile, axis: str, unit: str) -> float | None:
+    """Each axis has a unit of its own, which is the micrometre unless it is named."""
+    pixels = _ome_pixels(file)
+    size = float(pixels[f"PhysicalSize{axis}"])
+    return converted(size, pixels.get(f"PhysicalSize{axis}Unit", "µm"), unit)
+
+
 def _in_plane(file: tifffile.TiffFile, page: tifffile.TiffPage) -> Tags:
     geo_tags = filter(None, map(page.tags.get, _GEOREFERENCE))
     georeference = tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in geo_tags)
+    down, across, unit = _ome_pixel_size(file) or _resolution(file, page)
+    if down and across and min(down, across) > 0:
+        return Tags((down, across), unit, georeference)
+    return Tags(georeference=georeference)
+
+
+def _ome_pixel_size(file: tifffile.TiffFile) -> tuple[float | None, float | None, str] | None:
     with suppress(*_UNSTATED):
-        size = _ome_pixels(file)
-        spacing = float(size["PhysicalSizeY"]), float(size["PhysicalSizeX"])
-        if min(spacing) > 0:
-            return Tags(spacing, size.get("PhysicalSizeXUnit", "µm"), georeference)
-    (across, down) = page.resolution
-    unit = (file.imagej_metadata or {}).get("unit", "")
-    unit = str(unit) or next(
-        (name for name, code in _UNITS.items() if code == page.resolutionunit), ""
-    )
-    stated = "XResolution" in page.tags and min(across, down) > 0 and (unit or across != 1)
-    return (
-        Tags((1 / down, 1 / across), unit, georeference)
-        if stated
-        else Tags(georeference=georeference)
-    )
+        unit = _ome_pixels(file).get("PhysicalSizeXUnit", "µm")
+        return _ome_size(file, "Y", unit), _ome_size(file, "X", unit), unit
+    return None
+
+
+def _resolution(
+    file: tifffile.TiffFile, page: tifffile.TiffPage
+) -> tuple[float | None, float | None, str]:
+    """Return a pixel's height, width and unit. ImageJ names its units in the description."""
+    across, down = page.resolution
+    imagej = file.imagej_metadata or {}
+    tiff_unit = next((name for name, code in _UNITS.items() if code == page.resolutionunit), "")
+    unit = str(imagej.get("unit", "")) or tiff_unit
+    if "XResolution" not in page.tags or min(across, down) <= 0 or (across == 1 and not unit):
+        return None, None, unit
+    if tiff_unit == "cm" and plain_unit(unit) == "um":  # ImageJ then reads pixels a centimetre.
+        return converted(1 / down, "cm", unit), converted(1 / across, "cm", unit), unit
+    return converted(1 / down, str(imagej.get("yunit", unit)), unit), 1 / across, unit
 
 
 def write_tiff(
@@ -85,15 +150,17 @@ def write_tiff(
     imagej: dict[str, object] = {"unit": unit} if unit and unit not in _UNITS else {}
     if image and image.is_volume:
         valid = None
-        imagej = {"images": math.prod(values.shape[:-2]), "slices": len(values)}
+        through = "frames" if tags.depth is Depth.TIME else "slices"
+        imagej |= {"images": math.prod(values.shape[:-2]), through: len(values)}
         imagej |= {"channels": values.shape[1], "hyperstack": "true"} if values.ndim == 4 else {}
-        imagej |= {"unit": unit or "pixel", "spacing": tags.spacing[0]} if tags.spacing else {}
+        if tags.spacing and tags.depth is Depth.STATED:
+            imagej |= {"unit": unit or "pixel", "spacing": tags.spacing[0]}
         options = {
             "photometric": "minisblack" if options.get("colormap") is None else "palette"
         } | options
     if imagej:
         lines = "".join(f"\n{key}={value}" for key, value in imagej.items())
-        description = f"ImageJ=1.11a{lines}{IN_DESCRIPTION}{description}\n"
+        description = f"ImageJ={_IMAGEJ_VERSION}{lines}{IN_DESCRIPTION}{description}\n"
     with (
         replacing(path) as file,
         tifffile.TiffWriter(file, bigtiff=values.nbytes > 2**32 - 2**26) as tiff,
