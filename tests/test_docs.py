@@ -45,7 +45,7 @@ def test_the_command_examples_run(samples, run):
         Path("sample_images", name).unlink()
     text = (ROOT / "docs/commands.md").read_text("utf-8").replace("\\\n", "")
     calls = re.findall(r"(?m)^segtool ((?:segment|evaluate|simulate|batch sample|tune).*)", text)
-    assert len(calls) == 6
+    assert len(calls) == 7
     for call in calls:
         expected = "Wrote" if "simulate" in call else "IoU" if "truth" in call else "seconds"
         assert expected in run(*shlex.split(call)).out

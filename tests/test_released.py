@@ -175,7 +175,7 @@ def test_a_folder_of_the_editors_format_1_opens_whole(run):
         assert [own["name"] for own in status["classes"]] == ["background", "disc"]
         assert editor.send({"id": "undo", "undo": "second"}) == []
         assert editor.ask("view")["drawn"] == [1]
-        assert (editor.save(), editor.save(1)) == ("none", "saved")
+        assert (editor.save(), editor.save(1)) == ("saved", "saved")
 
 
 def test_a_volumes_strokes_of_the_editors_format_1_open_whole(run):

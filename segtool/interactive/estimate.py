@@ -10,6 +10,7 @@ from segtool.core.arrays import Array, Floats
 from segtool.core.prediction import Softened
 from segtool.core.prompts import Box, slices_of
 from segtool.core.resample import covering, resize_ids
+from segtool.core.scores import softmax
 
 # The log-odds of a class that is taken as given: as sure as the graph cut usually is.
 _GIVEN_ODDS = 4.0
@@ -77,6 +78,8 @@ class Estimate:
 
     def probability_rows(self, rows: slice) -> Floats:
         """Return (classes, rows, W) probabilities, which are sure outside the window."""
+        if self.is_exact:
+            return softmax(odds_of_labels(self.labels[rows], len(self.scores.planes)))
         window = self.scores.window
         window_rows, *window_columns = span = slices_of(window.box, self.level)
         block = np.zeros((len(self.scores.planes), *self.labels[rows].shape), np.float32)

@@ -76,7 +76,11 @@ def test_kept_ids_score_like_black_and_white(run, files):
     "arguments, status, cause",
     [
         (["segment", "none.png", "strokes.png", "-o", "mask.png"], 1, "none.png does not exist"),
-        (["segment", "photo.png", "truth.png", "-o", "mask.png"], 1, "one class"),
+        (
+            ["segment", "photo.png", "truth.png", "-o", "mask.png", "--no-refine"],
+            1,
+            "background too",
+        ),
         (["segment", ".", "strokes.png", "-o", "mask.png"], 1, "is a folder"),
         ([*SEGMENT, "--truth", "photo.png"], 1, "several colours"),
         ([*SEGMENT, "--foreground", "7"], 1, "one of: 1, 2"),

@@ -97,7 +97,7 @@ def test_draw_correct_undo_zoom_save_and_reload(page, run):
         opened(page, editor)
         drag(page, "1", (80, 150), (140, 150))
         shown(page, 1)
-        assert "choose Background" in page.inner_text("#hint")
+        assert "Where the mask is wrong" in page.inner_text("#hint")
         drag(page, "2", (30, 270), (370, 270))
         assert iou(saved(page)[1], LEFT) > 0.99
 
@@ -225,7 +225,7 @@ def test_no_edit_is_lost_to_a_restart_an_old_tab_or_a_closed_one(page, same_port
     with editing("photo.png") as editor:
         drag(opened(page, editor), "1", (80, 150), (140, 150))
         drag(page, "1", (200, 20), (240, 20))
-        says(page, "Strokes saved")
+        says(page, "All saved")
     page.keyboard.press("z")
     page.keyboard.press("2")
     page.mouse.move(*on_screen(page, 30, 270))

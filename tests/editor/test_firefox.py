@@ -88,7 +88,7 @@ def test_draw_restart_undo_and_save(run, files, firefox):
         open_page(editor)
         drag((24, 26), (36, 26))
         drag((60, 10), (70, 10))
-        says("Strokes saved")
+        says("All saved")
     press("z")
     press("2")
     drag((8, 53), (70, 53), (70, 20))

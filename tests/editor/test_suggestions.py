@@ -62,4 +62,4 @@ def test_a_declined_suggestion_leaves_the_strokes_alone(editor, drawn):
     editor.ask("decline", {}, 1)
     editor.ask("status", image=1)
     view = editor.ask("view", image=1)
-    assert (view["suggested"], "result" in view, view["drawn"]) == (False, False, [1] * drawn)
+    assert (view["suggested"], "result" in view, view["drawn"]) == (False, drawn, [1] * drawn)

@@ -25,10 +25,12 @@ def cells_after(edits):
 
 def mask_is_right(number):
     strokes, mask = load(f"photos/scribbles/{number}.png"), Path(f"photos/masks/{number}.png")
-    if len(np.unique(strokes)) < 3:
+    if set(np.unique(strokes)) <= {0, 2}:
         return not mask.exists()
     found = segtool.segment(load(f"photos/{number}.png"), strokes)
-    expected = found.mask * 255 if found.classes == (1, 2) else found.labels
+    expected = (
+        found.mask * 255 if len(found.classes) == 2 and found.classes != (2, 3) else found.labels
+    )
     return np.array_equal(load(mask), expected)
 
 

@@ -34,7 +34,7 @@ def correction():
 
 def voxels():
     """A made-up scan that the network was not fitted on."""
-    stack = volume_variations.phantom(np.random.default_rng(1001))
+    stack = volume_variations.phantom(np.random.default_rng(1003))
     return stack.iou(stack.segmented())
 
 

@@ -52,7 +52,7 @@ OPTIONS = {
     "graph.sigma": {"settings": {"graph.sigma": 0.5}},
     "features.position": {"settings": {"features.position": 2}},
     "refine.regions": {"settings": {"refine.regions": 300}},
-    "refine.smoothness": {"settings": {"refine.smoothness": 30}},
+    "refine.smoothness": {"settings": {"refine.smoothness": 3000}},
 }
 
 

@@ -97,7 +97,6 @@ def test_segment_takes_any_mix(run, files, prompts):
         (["--box", "1,2,3,nan"], 1, "four numbers"),
         (["--rough", "empty.png"], 1, "empty.png: The rough mask is empty"),
         ([*BOX, "--no-refine"], 1, "only strokes count"),
-        (["truth.png"], 1, "--box"),
         ([], 2, "--rough"),
     ],
 )

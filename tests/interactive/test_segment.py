@@ -211,7 +211,7 @@ def test_ids_and_the_object_are_the_callers():
     "change, cause",
     [
         ({"scribbles": np.zeros((60, 80))}, "no strokes"),
-        ({"scribbles": np.eye(60, 80)}, "one class"),
+        ({"scribbles": 2 * np.eye(60, 80)}, "background"),
         ({"scribbles": np.eye(80, 60)}, "the same size"),
         ({"scribbles": np.full((60, 80), 0.5)}, "whole numbers"),
         ({"scribbles": np.arange(4800).reshape(60, 80)}, "limit of 255 classes"),

@@ -129,7 +129,7 @@ def test_indexed_strokes(read, indices, palette):
         ("a.png", coded([0, 9, 4]), "--foreground"),
         ("a.png", coded([BLACK, BLUE, (255, 255, 0)]), "--foreground"),
         ("a.png", coded([7, 1, 2]), "--unmarked"),
-        ("a.png", coded([0, 1, 0]), "one class"),
+        ("a.png", coded([0, 0, 2]), "background only"),
         ("a.png", coded([0, 0, 0]), "no strokes"),
         ("a.png", IMAGE, "no strokes"),
         ("a.jpg", STROKES, "lossy"),

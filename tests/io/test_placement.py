@@ -19,7 +19,7 @@ def scan(run):
 def save_another_way(path, values, rng, blank=0):
     """nibabel crops and turns, and so is the oracle for the affine."""
     whole = nibabel.Nifti1Image(values.astype(np.uint8).T, RAS)
-    places = np.nonzero(values.T != blank)
+    places = np.nonzero(blank != values.T)
     cropped = whole.slicer[tuple(slice(at.min(), at.max() + 1) for at in places)]
     turn = np.column_stack([rng.permutation(3), rng.choice([-1, 1], 3)])
     nibabel.save(cropped.as_reoriented(turn), path)

@@ -32,14 +32,14 @@ def yolo(labels="labels", classes=None, image="a.png"):
     return [(found.classes.names[row[0]], row[1:]) for row in found.boxes["a"].rows]
 
 
-def coco(file_names=("a.png",), images=("a.png",), folder="images", **changes):
+def coco(file_names=("a.png",), photos=("a.png",), folder="images", **changes):
     document = {
         "images": [{"id": k, "file_name": name} for k, name in enumerate(file_names)],
         "categories": [{"id": 1, "name": "cat"}],
         "annotations": [annotation(image_id=k, bbox=[k, 0, 1, 1]) for k in range(len(file_names))],
     }
     write({"coco.json": json.dumps(document | changes)})
-    paths = {name: Path(folder, name) for name in images}
+    paths = {name: Path(folder, name) for name in photos}
     boxes = read_coco(Path("coco.json"), paths, Path(folder), None).boxes.values()
     return [None if isinstance(each, str) else [row[1] for row in each.rows] for each in boxes]
 

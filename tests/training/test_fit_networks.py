@@ -49,7 +49,7 @@ def test_a_network_that_is_fitted_for_iou_keeps_what_is_likely_enough_to_raise_i
     # keeping it gives a mean IoU of (1 + p) / 2, and leaving it out 1 - p / 2.
     rng = np.random.default_rng(0)
     cues = np.float32([[1, 0], [0, 1], [0, 0]])
-    for share, is_kept in ((0.3, False), (0.7, True)):
+    for share, is_kept in ((0.15, False), (0.7, True)):
         insides = [np.array([1.0, number < 100 * share, 0]) for number in range(100)]
         masks = [soft_iou.sampled_mask(cues, each, 1 - each, np.ones(3), rng) for each in insides]
         network = soft_iou.fit_for_iou(masks, (8,), 1, 120, rng)

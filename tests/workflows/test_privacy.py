@@ -79,7 +79,18 @@ def test_no_output_holds_a_header(run, photos):
         run("segment", *files, "-o", f"out/{name}.nrrd", *outputs)
         run("train", *files, "-o", f"out/{name}.npz")
         run("predict", f"out/{name}.npz", files[0], "-o", f"out/{name}.nii.gz")
-    run("compare", "in", "out/strokes", "--method", "gfhf", "--report", "out/page.html", *one)
+    run(
+        "compare",
+        "in",
+        "out/strokes",
+        "--truth",
+        "truth",
+        "--method",
+        "gfhf",
+        "--report",
+        "out/page.html",
+        *one,
+    )
     with editing("in") as editor:
         assert editor.send(line(1, (60, 50), (70, 50)), line(2, (5, 5), (90, 5))) == []
         assert editor.save() == "saved"

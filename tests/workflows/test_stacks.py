@@ -173,5 +173,5 @@ def test_simulated_strokes_a_box_and_a_rough_mask_work_on_a_folder_of_volumes(ru
     assert iou(tifffile.imread("again/a.tif") > 0, truth) > 0.9
     run("segment", "scans/a.tif", "--box", "5,6,1,35,30,12", "-o", "boxed.tif")
     assert iou(tifffile.imread("boxed.tif") > 0, truth) > 0.9
-    flat = run("simulate", "scans/a.tif", "truth/a.tif", "-o", "s.png", status=2)
+    flat = run("simulate", "scans/a.tif", "truth/a.tif", "-o", "s.png", status=1)
     assert "cannot hold a volume" in flat.err
