@@ -21,8 +21,8 @@ _SAM_CLICK_LENGTH = 0.025
 # An "object" whose geodesic distance to the frame is under this share of the background's is what
 # surrounds the other, as the sky may be. The frame cannot stand in for its background.
 _SURROUNDING_DISTANCE = 0.5
-# Nor can it in a strip, where more than this share of the superpixels lie on it.
-_MAX_FRAME_SHARE = 0.5
+# In pixels. Nor can it in a narrower strip, where it surrounds nothing.
+_MIN_FRAMED_SIDE = 8
 
 
 def initial_prompts(prompts: Prompts, features: ImageFeatures, settings: Settings) -> Prompts:
@@ -57,9 +57,9 @@ def _background_only_corrects(strokes: Strokes, initial: Prompts, features: Imag
         return False
     superpixels = features.superpixels()
     is_scribbled = initial.counts_in(superpixels.ids, superpixels.count) > 0
-    on_frame = superpixels.frame[0] > 0
-    if not is_scribbled.any(axis=1).all() or on_frame.mean() > _MAX_FRAME_SHARE:
+    if not is_scribbled.any(axis=1).all() or min(superpixels.ids.shape[-2:]) < _MIN_FRAMED_SIDE:
         return False
+    on_frame = superpixels.frame[0] > 0
     distances = distances_of(features).geodesic(*is_scribbled)
     background, object_ = np.median(distances[:, on_frame], 1)[is_object.argsort()]
     return bool(object_ > background + math.log(_SURROUNDING_DISTANCE))

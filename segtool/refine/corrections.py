@@ -130,7 +130,7 @@ def gained_superpixels(
 def _joined_to_corrections(problem: CorrectionProblem, k: int, wanted: Bools) -> Bools:
     """Return the wanted superpixels that are new to class k, and joined to its corrections."""
     graph = problem.distances.superpixels.graph
-    corrections = problem.contradicting[k]
+    corrections = problem.contradicting[k] & (wanted | problem.held[k])
     # A change does not creep along the class's own border, where it holds most of each superpixel.
     is_joined = graph.attached((wanted & ~problem.held[k]) | corrections, corrections)
     is_joined |= graph.grown(is_joined) & problem.held[k]

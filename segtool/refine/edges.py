@@ -117,6 +117,14 @@ def edge_contrast(labels: Array, levels: Array) -> float:
     is_border = is_border.reshape(-1, *is_border.shape[-2:]).any(axis=0)
     height, width = is_border.any(axis=1).sum(), is_border.any(axis=0).sum()
     shift = max(round(_COMPARISON_SHIFT * (height * width) ** 0.5), _MIN_COMPARISON_SHIFT)
+    contrast = _contrast_ratio(labels, levels, shift, slack=1)
+    if labels.ndim == 3 and _contrast_ratio(labels, levels, 1, slack=0) < 1:
+        return 1  # In an organ of few voxels, a border that is one voxel off is far off.
+    return contrast
+
+
+def _contrast_ratio(labels: Array, levels: Array, shift: int, slack: int) -> float:
+    """An edge still counts as on a border if it is `slack` pixels from it."""
     shifts = np.array([[0], [-shift], [shift]])
     on_border = beside_border = _MIN_VOTES
     for plane, bands in ((labels, levels), (labels.swapaxes(-1, -2), levels.swapaxes(-1, -2))):
@@ -124,7 +132,7 @@ def edge_contrast(labels: Array, levels: Array) -> float:
         last_column = plane.shape[-1] - 1
         before, after = (
             np.array([band[*rows, columns.clip(0, last_column)] for band in bands], np.float32)
-            for columns in (x + shifts - 1, x + shifts + 2)
+            for columns in (x + shifts - slack, x + shifts + 1 + slack)
         )
         contrast = np.sqrt(np.abs(after - before).sum(axis=0)).sum(axis=1)
         on_border += contrast[0]

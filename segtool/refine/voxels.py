@@ -26,6 +26,10 @@ ROUNDS = 4
 # or 1 and within twice as much of the voxel's own. The others get the log-odds below.
 _DOUBT = 0.01
 _SURE_ODDS = np.float32(8)
+# Where the strokes' intensities favour a class by this much, of at most 2.3, and the supervoxels
+# agree, it gets these log-odds. Or the networks would taper a sharp object as organs taper.
+_CLEAR_LIKELIHOOD = 2
+_CLEAR_ODDS = np.float32(2)
 # So many voxels, with their cues, fit in the processor's cache.
 _BLOCK_VOXELS = 8192
 
@@ -87,6 +91,8 @@ class Voxels:
             np.log(filters.exponential_blur(scribbled, width, z_scale) + _MIN_BLURRED)
             for width, z_scale in _STROKE_DISTANCES
         ]
+        likelihood = self._intensity.likelihood(examples)
+        self._is_clear = (margins_of(likelihood) > _CLEAR_LIKELIHOOD) & (self.start > 0.5)
         sides = np.zeros_like(scores)
         if prompts.outlines is not None:
             sides = 2 * prompts.outlines.astype(np.float32) - 1
@@ -94,7 +100,7 @@ class Voxels:
             np.tanh(margins_of(scores) / _GRAPH_MARGIN),
             *(np.tanh(margins_of(logs) / _DISTANCE_MARGIN) for logs in nearness),
             *(np.maximum(logs, -_MAX_DISTANCE) / _DISTANCE_SCALE for logs in nearness),
-            self._intensity.likelihood(examples),
+            likelihood,
             self._intensity.edges,
             self._intensity.changes,
             *(filters.blur(sides, each) if sides.any() else sides for each in _OUTLINE_WIDTHS),
@@ -127,6 +133,7 @@ class Voxels:
             odds[block] = network(cues_at(block))
 
         in_parallel(decide, range(0, len(in_doubt), _BLOCK_VOXELS))
+        odds += _CLEAR_ODDS * self._is_clear.ravel()
         return np.asarray(odds.reshape(previous.shape) + HARD_CONSTRAINT * self._scribbled)
 
     def cues(self, previous: Floats) -> tuple[Callable[[Ints], Floats], Ints]:
