@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 )
 @click.option("--box", metavar="X0,Y0,X1,Y1", help="Pixels that the object lies inside.")
 @file_option("--rough", help="A coarse mask to snap to the edges.")
-@file_option("-o", "--output", "mask", help="The mask to write: PNG, TIFF or NIfTI.")
+@file_option("-o", "--output", "mask", help="The mask to write: PNG, TIFF, NIfTI or NRRD.")
 @file_option("--truth", help="A true mask to score against.")
 @file_option("--overlay", help="Write the image with the result and the strokes on it.")
 @file_option("--cutout", help="Write the object alone, as PNG, WebP or JPEG.")
@@ -61,7 +61,7 @@ def command(
     the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
     With the object alone drawn, the rest is the background.
 
-    IMAGE may be a volume: a TIFF stack, NIfTI, or a folder of DICOM slices. Strokes and a rough
+    IMAGE may be a volume: a TIFF stack, NIfTI, NRRD, or a folder of slices. Strokes and a rough
     mask are then stacks too, a box is X0,Y0,Z0,X1,Y1,Z1, and a point is X,Y,Z[,ID].
     """
     from segtool.io.names import stem_of

@@ -1,6 +1,7 @@
 """Class lists: those of CVAT, labelme and YOLO, and the label tables of ITK-SNAP and 3D Slicer."""
 
 import csv
+import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -53,10 +54,11 @@ def classes_in(path: Path) -> list[NamedClass]:
         return _from_yaml(path)
     if path.suffix.lower() in (".json", ".xml"):
         raise InputError(f"{path} is no class list; give {LABELMAP}, or one name a line.")
-    numbered = enumerate(map(str.strip, read_small_text(path).splitlines()), 1)
+    text = read_small_text(path)
+    numbered = enumerate(map(str.strip, text.splitlines()), 1)
     lines = {number: line for number, line in numbered if line and line[0] != "#"}
     if _SLICER_COLUMNS[0] in next(iter(lines.values()), ""):
-        return _from_slicer_csv(path, list(lines.values()))
+        return _from_slicer_csv(path, text)
     for form, row in _TABLE_ROWS.items():
         if any(map(row.fullmatch, lines.values())):
             return _from_table(path, lines, form, row)
@@ -116,14 +118,17 @@ def _from_table(
     return _from_rows(path, rows)
 
 
-def _from_slicer_csv(path: Path, lines: list[str]) -> list[NamedClass]:
-    rows = [[row.get(key) or "" for key in _SLICER_COLUMNS] for row in csv.DictReader(lines)]
-    for row in rows:
-        if not all(cell.strip().isdecimal() for cell in (row[0], *row[2:])):
+def _from_slicer_csv(path: Path, text: str) -> list[NamedClass]:
+    table = csv.DictReader(io.StringIO(text.strip()), skipinitialspace=True)
+    rows = []
+    for record in table:
+        class_id, name, *colour = ((record.get(key) or "").strip() for key in _SLICER_COLUMNS)
+        if not (name and all(map(str.isdecimal, [class_id, *colour]))):
             raise InputError(
-                f"{path} needs commas between its columns, and a whole number in each of "
-                f"{', '.join(_SLICER_COLUMNS[:1] + _SLICER_COLUMNS[2:])}."
+                f"{path}: line {table.line_num} needs {', '.join(_SLICER_COLUMNS)}, between "
+                "commas. All but the name are whole numbers."
             )
+        rows.append([class_id, name, *colour])
     return _from_rows(path, rows)
 
 

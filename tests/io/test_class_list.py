@@ -71,6 +71,7 @@ def test_a_label_table_states_its_ids(tmp_path, text):
         (b"a\na", "twice"),
         *((b"a:0,0,0::\n" + line, "line 2") for line in MISTYPED),
         (b'1 9 9 9 1 1 1 "a"\n2 9 9 1 1 1 "b"', "line 2"),
+        (b"LabelValue,Name,Color_R,Color_G,Color_B\n#VALUE!,a,9,9,9", "line 2"),
         (b"1 a 9 9 9 255\n1 b 9 9 9 255", "id 1 twice"),
         (b"1000 cortex 9 9 9 255", "end at 254"),
         (b"a:0,0,0::\nb:300,0,0::", "up to 255"),

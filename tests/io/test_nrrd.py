@@ -1,6 +1,7 @@
 """NRRD, and 3D Slicer's segments."""
 
 import csv
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,14 @@ def test_bands_and_spacings_without_a_space(name):
     image = read_image(Path(name))
     assert_array_equal(image.pixels, colours)
     assert_allclose(image.tags.spacing, (3, 2, 1))
+
+
+def test_the_editors_stored_strokes_open_with_their_history():
+    shutil.copytree(Path(__file__).parents[1] / "stored/editor-1-nrrd", "in")
+    with editing("in/a.nrrd") as editor:
+        assert (editor.ask("view")["slices"], editor.save()) == ([1, 2], "saved")
+        assert editor.send({"id": "undo", "undo": "second"}) == []
+        assert editor.ask("view")["slices"] == [1]
 
 
 def test_the_editor_and_a_batch_share_their_work(run):

@@ -12,6 +12,7 @@ from segtool.core.arrays import Array
 from segtool.core.errors import InputError, missing_extra
 from segtool.core.image import Tags
 from segtool.core.limits import check_size
+from segtool.core.notes import note
 from segtool.core.placement import LPS_TO_RAS, Placement
 from segtool.core.units import converted, plain_unit
 from segtool.io.atomic import replacing
@@ -83,8 +84,9 @@ def write_nifti(path: Path, values: Array, tags: Tags, stamp: Stamp | None) -> N
     mask = kind(values.T, None, dtype=values.dtype)
     mask.header.set_qform(placement.qform, placement.qform_code)
     mask.header.set_sform(placement.sform, placement.sform_code)
-    if placement.is_sheared():  # Many programs multiply these for a volume.
-        mask.header.set_zooms(placement.steps()[::-1])
+    if placement.is_sheared():
+        mask.header.set_zooms(placement.steps()[::-1])  # Many programs multiply these for a volume.
+        note("ITK-SNAP and Slicer may refuse the NIfTI mask of a tilted scan; they take .nrrd.")
     mask.header.set_xyzt_units(unit)
     if stamp:
         mask.header.extensions.append(
