@@ -11,10 +11,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from segtool.core.classes import composed
 from segtool.core.errors import InputError
+from segtool.io.atomic import signature
 from segtool.io.images.dicom import is_series
 from segtool.io.images.read import IMAGE_SUFFIXES, mask_suffix
 from segtool.io.names import is_dicom, stem_of, suffix_of
@@ -103,8 +105,14 @@ def partners(
 
 def edited_copy(scribbles: Path) -> Path:
     """Return where the editor saves scribbles whose file is of a form that saving would destroy."""
-    suffix = ".png" if scribbles.suffix == ".png" else mask_suffix(scribbles, scribbles, None)
+    suffix = ".png" if scribbles.suffix == ".png" else _suffix_for(scribbles, signature(scribbles))
     return scribbles.parent / "edited" / (stem_of(scribbles) + suffix)
+
+
+@lru_cache(maxsize=4096)
+def _suffix_for(scribbles: Path, _version: object) -> str:
+    """The editor asks many times for each stroke, and counting a stack's pages is slow."""
+    return mask_suffix(scribbles, scribbles, None)
 
 
 def kept_suggestion(scribbles: Path) -> Path:
