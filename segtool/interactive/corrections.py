@@ -14,15 +14,13 @@ from segtool.interactive.context import Context
 from segtool.interactive.correction_groups import Group, correction_groups
 from segtool.interactive.edges import labels_of
 from segtool.interactive.estimate import Estimate, odds_of_labels
-from segtool.interactive.windows import frame_class
 from segtool.refine.corrections import CorrectionProblem, correction_cues, gained_superpixels
 from segtool.refine.distances import distances_of
 from segtool.refine.fitted import network_for
 
-# A correction that takes more than these shares has flooded the image: of the surrounding class
-# in its window, or of all of a class that has no initial stroke to hold on to.
-_MAX_SHARE_OF_SURROUNDING = 0.5
-_MAX_SHARE_OF_CLASS = 0.8
+# A class with no initial stroke has nothing to hold on to. A correction that takes more than this
+# share of it has flooded the image.
+_MAX_TAKEN_SHARE = 0.8
 
 
 def apply_corrections(estimate: Estimate, context: Context) -> Prediction:
@@ -91,16 +89,11 @@ def _patch(group: Group, estimate: Estimate, context: Context) -> Array:
 
 
 def _is_flood(taken: Array, in_window: Array, estimate: Estimate, context: Context) -> bool:
-    """Tell it from the labels that a class would take, and those of its window."""
-    surrounding = frame_class(in_window)
+    """Tell it from the labels that a class would take. Those of its window are quick to count."""
     for k, area in enumerate(np.bincount(taken).tolist()):
-        if area <= _MAX_SHARE_OF_SURROUNDING * np.count_nonzero(in_window == k):
-            continue
-        if k == surrounding == frame_class(estimate.labels):
-            return True
-        takes_all = area > _MAX_SHARE_OF_CLASS * np.count_nonzero(estimate.labels == k)
-        if takes_all and not context.initial.counts()[k]:
-            return True
+        is_most = area > _MAX_TAKEN_SHARE * np.count_nonzero(in_window == k)
+        if is_most and not context.initial.counts()[k]:
+            return bool(area > _MAX_TAKEN_SHARE * np.count_nonzero(estimate.labels == k))
     return False
 
 

@@ -22,7 +22,6 @@ IMPOSSIBLE = -8.0
 _NEAR_FRAME_PERCENTILE = 20
 # As a share of the image's side. Only the cut sees such a dab, so it may stray over an edge.
 _DAB_RADIUS = 0.015
-_VOLUME_DAB_RADIUS = 0.06  # A supervoxel is that much wider than a superpixel.
 # So many of a class's pixels are widened, which bounds the time.
 _MAX_WIDENED_PIXELS = 20
 # The frame gets a stroke on one line in this many, which is enough to reach its superpixels.
@@ -63,8 +62,7 @@ def _cut_from(strokes: Prompts, background_id: int | None, context: Context) -> 
 def _with_points_as_dabs(prompts: Prompts, features: ImageFeatures) -> Prompts:
     """Widen the strokes of a class that has less than one dab: a pixel shows too little of it."""
     image = features.image
-    share = _VOLUME_DAB_RADIUS if image.is_volume else _DAB_RADIUS
-    radius = share * typical_side(image.spacing * image.shape)
+    radius = _DAB_RADIUS * typical_side(image.spacing * image.shape)
     reach = (radius / image.spacing).astype(np.intp)
     offsets = np.argwhere(np.ones(2 * reach + 1)) - reach
     offsets = offsets[np.linalg.norm(offsets * image.spacing, axis=1) <= radius]

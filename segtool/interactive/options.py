@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from segtool.core.errors import InputError
 from segtool.core.image import Image, check_flat
-from segtool.core.notes import NoEffect, warn
+from segtool.core.notes import NoEffect, note, warn
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.interactive.context import Context
@@ -21,6 +21,8 @@ def check_options(image: Image, prompts: Prompts, settings: Settings) -> None:
         raise InputError(
             "With --no-refine, only strokes count; leave out the box or the rough mask."
         )
+    if image.is_volume and not prompts.is_outlined() and prompts.lacks_background():
+        note("In a volume, the object alone often gives a poor mask; draw the background too.")
     if not settings.refine and settings.keep_unmarked_regions and not prompts.is_exact:
         report_no_effect(["--keep-unmarked-regions"], "--no-refine keeps every region anyway")
 
