@@ -5,7 +5,7 @@ The constants shape the cues of the voxels' network, so a change needs a refit.
 
 import numpy as np
 
-from segtool.core.arrays import TINY, Floats
+from segtool.core.arrays import TINY, Floats, Ints
 from segtool.refine.volume_filters import VolumeFilters
 
 # The bands are reduced to at most so many directions, in which the classes' strokes differ most.
@@ -53,8 +53,8 @@ class IntensityModel:
         _, strengths, directions = np.linalg.svd(stroke_weights @ bands.T, full_matrices=False)
         values = standardised(directions[: min(len(examples) - 1, _MAX_DIRECTIONS)] @ bands)
         self._weights = (strengths[: len(values)] + TINY) / (strengths[0] + TINY)
-        bins = (values + _HISTOGRAM_RANGE) * (_BINS / 2 / _HISTOGRAM_RANGE)
-        self._bins = bins.clip(0, _BINS - 1).astype(np.intp)
+        self._values = values
+        self._bins = self._binned(_BINS)
         weighted = values.clip(-_MAX_INTENSITY, _MAX_INTENSITY) * self._weights[:, None]
         self._intensities = weighted.reshape(-1, *colours.shape[1:])
 
@@ -65,13 +65,21 @@ class IntensityModel:
         self.changes = np.sqrt(np.abs(through) / 2)
         self.edges = np.sqrt(np.hypot(down, across) / 2)
 
-    def likelihood(self, members: Floats) -> Floats:
-        """Return how common each voxel's intensity is in each class, and beside the others."""
-        smoothing = np.exp(-((np.arange(_BINS) - np.arange(_BINS)[:, None]) ** 2))
+    def _binned(self, count: int) -> Ints:
+        bins = (self._values + _HISTOGRAM_RANGE) * (count / 2 / _HISTOGRAM_RANGE)
+        return np.asarray(bins.clip(0, count - 1), np.intp)
+
+    def likelihood(self, members: Floats, count: int = _BINS) -> Floats:
+        """Return how common each voxel's intensity is in each class, and beside the others.
+
+        `count` is the number of bins.
+        """
+        smoothing = np.exp(-((np.arange(count) - np.arange(count)[:, None]) ** 2))
         total = np.zeros((len(members), self._bins.shape[1]), np.float32)
-        for bins, weight in zip(self._bins, self._weights, strict=True):
+        binned = self._bins if count == _BINS else self._binned(count)
+        for bins, weight in zip(binned, self._weights, strict=True):
             counts = (
-                np.array([np.bincount(bins, row.ravel(), _BINS) for row in members]) @ smoothing
+                np.array([np.bincount(bins, row.ravel(), count) for row in members]) @ smoothing
             )
             frequencies = counts / (counts.max(axis=1, keepdims=True) + TINY)
             logs = np.log(frequencies + _MIN_FREQUENCY) * weight / _LIKELIHOOD_SCALE

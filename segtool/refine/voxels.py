@@ -30,6 +30,7 @@ _SURE_ODDS = np.float32(8)
 # agree, it gets these log-odds. Or the networks would taper a sharp object as organs taper.
 _CLEAR_LIKELIHOOD = 2
 _CLEAR_ODDS = np.float32(2)
+_FINE_BINS = 96  # Enough to tell two soft tissues apart, when air is drawn too.
 # So many voxels, with their cues, fit in the processor's cache.
 _BLOCK_VOXELS = 8192
 
@@ -91,8 +92,8 @@ class Voxels:
             np.log(filters.exponential_blur(scribbled, width, z_scale) + _MIN_BLURRED)
             for width, z_scale in _STROKE_DISTANCES
         ]
-        likelihood = self._intensity.likelihood(examples)
-        self._is_clear = (margins_of(likelihood) > _CLEAR_LIKELIHOOD) & (self.start > 0.5)
+        fine_likelihood = self._intensity.likelihood(examples, _FINE_BINS)
+        self._is_clear = (margins_of(fine_likelihood) > _CLEAR_LIKELIHOOD) & (self.start > 0.5)
         sides = np.zeros_like(scores)
         if prompts.outlines is not None:
             sides = 2 * prompts.outlines.astype(np.float32) - 1
@@ -100,7 +101,7 @@ class Voxels:
             np.tanh(margins_of(scores) / _GRAPH_MARGIN),
             *(np.tanh(margins_of(logs) / _DISTANCE_MARGIN) for logs in nearness),
             *(np.maximum(logs, -_MAX_DISTANCE) / _DISTANCE_SCALE for logs in nearness),
-            likelihood,
+            self._intensity.likelihood(examples),
             self._intensity.edges,
             self._intensity.changes,
             *(filters.blur(sides, each) if sides.any() else sides for each in _OUTLINE_WIDTHS),
