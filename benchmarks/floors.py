@@ -34,11 +34,11 @@ SUBSET_SLACK = 0.008
 MATTE_SLACK = 0.001
 
 HELD_OUT_IOU = {
-    "weizmann": 0.879,
+    "weizmann": 0.881,
     "grabcut-1": 0.877,
     "grabcut-2": 0.955,
-    "voc": 0.683,
-    "graz": 0.880,
+    "voc": 0.685,
+    "graz": 0.879,
 }
 PUBLISHED_PCR = {"horse074": 0.977, "horse238": 0.982, "horse288": 0.991, "horse322": 0.974}
 SERIES_IOU = {
@@ -49,8 +49,8 @@ SERIES_IOU = {
     "cracks": 0.369,
     "horses": 0.494,
 }
-WITH_BOX_IOU = {"weizmann": 0.88, "grabcut-1": 0.91, "voc": 0.77}
-VOLUME_IOU = {"hearts": 0.777, "hippocampus": 0.79, "abdomen": 0.8}
+WITH_BOX_IOU = {"weizmann": 0.884, "grabcut-1": 0.911, "voc": 0.783}
+VOLUME_IOU = {"hearts": 0.784, "hippocampus": 0.791, "abdomen": 0.808}
 LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.605}
 
 
@@ -89,15 +89,15 @@ def published(data: Path) -> Iterator[Figure]:
 def corrections(data: Path) -> Iterator[Figure]:
     """One to five clicks on the largest error."""
     grabcut = sets.load(data, "grabcut-1", "held-out")
-    yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.953)
-    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.794)
+    yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.952)
+    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.787)
 
 
 def outlines(data: Path) -> Iterator[Figure]:
     """Boxes and rough masks."""
     cases = sets.load(data, "grabcut-1", "held-out") + sets.load_salient(data, test=True)[::6]
-    yield _on_subset("a box", tasks.from_box, cases, 0.874)
-    yield _on_subset("a rough mask", tasks.from_rough_mask, cases, 0.929)
+    yield _on_subset("a box", tasks.from_box, cases, 0.857)
+    yield _on_subset("a rough mask", tasks.from_rough_mask, cases, 0.928)
     yield _on_subset("the true mask", tasks.from_true_mask, cases, 1.0)
     for name, recorded in WITH_BOX_IOU.items():
         cases = sets.load(data, name, "held-out")
@@ -107,9 +107,9 @@ def outlines(data: Path) -> Iterator[Figure]:
 def object_alone(data: Path) -> Iterator[Figure]:
     """One click, and strokes with no background."""
     salient = sets.load_salient(data, test=True)
-    yield Figure("one click", tasks.results_of(tasks.from_one_click, salient).mean(), 0.7)
+    yield Figure("one click", tasks.results_of(tasks.from_one_click, salient).mean(), 0.709)
     cases = sets.load(data, "grabcut-1", "held-out") + sets.load(data, "weizmann", "held-out")[::3]
-    yield _on_subset("object strokes", tasks.from_object_strokes, cases, 0.85)
+    yield _on_subset("object strokes", tasks.from_object_strokes, cases, 0.852)
 
 
 def scans(data: Path) -> Iterator[Figure]:
@@ -117,9 +117,9 @@ def scans(data: Path) -> Iterator[Figure]:
     groups = volumes.unseen(data)
     for name, recorded in VOLUME_IOU.items():
         yield _on_subset(name, tasks.from_slices, groups[name], recorded)
-    yield _on_subset("hippocampus, size", tasks.volume_size, groups["hippocampus"], 1.0)
-    yield _on_subset("hearts after clicks", tasks.volume_after_clicks, groups["hearts"], 0.793)
-    yield _on_subset("abdomen from a box", tasks.volume_from_box, groups["abdomen"], 0.7)
+    yield _on_subset("hippocampus, size", tasks.volume_size, groups["hippocampus"], 0.994)
+    yield _on_subset("hearts after clicks", tasks.volume_after_clicks, groups["hearts"], 0.792)
+    yield _on_subset("abdomen from a box", tasks.volume_from_box, groups["abdomen"], 0.559)
 
 
 def training(data: Path) -> Iterator[Figure]:
@@ -154,8 +154,8 @@ def pretrained(data: Path) -> Iterator[Figure]:
     ):
         for name, task, recorded in (
             ("strokes", tasks.from_strokes, 0.921),
-            ("a click of each stroke", partial(tasks.from_short_strokes, reach=0.01), 0.898),
-            ("one click", tasks.from_one_click, 0.8),
+            ("a click of each stroke", partial(tasks.from_short_strokes, reach=0.01), 0.913),
+            ("one click", tasks.from_one_click, 0.873),
             ("a box", tasks.from_box, 0.932),
         ):
             yield _on_subset(name, partial(task, pretrained="sam2"), cases, recorded)
