@@ -29,6 +29,8 @@ _MIN_KEPT_SHARE = 0.7
 _GROUP_PIXELS = 16
 # The margin of the window for corrections far from the objects, as a share of the objects' size.
 _WIDE_MARGIN = 1.0
+# It serves those within this margin. A part that was missed farther out would run off it.
+_WIDE_REACH = 0.6
 # The least side of a window in a volume, as a share of the objects' size.
 _VOLUME_WINDOW = 0.6
 
@@ -61,18 +63,20 @@ def correction_groups(estimate: Estimate, context: Context) -> list[Group]:
         labels = resize_ids(labels, context.features.working_shape)
     surrounding = frame_class(labels)
     objects = bounds_of_objects(labels != surrounding, surrounding, context)
-    candidates = []
+    candidates: list[tuple[Box, Box]] = []  # Each window, after the box that it serves.
     min_side: float = MIN_SIDE
     if image.is_volume and objects is not None:
         size = (objects[3:] - objects[:3]) * image.spacing[::-1]
         min_side = max(MIN_SIDE, _VOLUME_WINDOW * typical_side(size))
     elif not image.is_volume and (not estimate.is_exact or _fits_superpixels(labels, context)):
-        candidates = [box_around(objects, context, margin) for margin in (MARGIN, _WIDE_MARGIN)]
-        candidates.append(context.features.whole_box)
+        margins = MARGIN, _WIDE_REACH, _WIDE_MARGIN
+        near, reach, wide = (box_around(objects, context, margin) for margin in margins)
+        whole = context.features.whole_box
+        candidates = [(near, near), (reach, wide), (whole, whole)]
     members: dict[Box, list[Ints]] = {}
     for cluster, cells in _clusters(pixels, context):
         bounds = bounds_of_points(np.vstack([cluster, cluster + 1]))
-        holding = (box for box in candidates if _holds(box, bounds))
+        holding = (box for served, box in candidates if _holds(served, bounds))
         box = next(holding, None) or box_around(bounds_of_points(cells), context, None, min_side)
         members.setdefault(box, []).append(cluster)
     return [Group(box, np.vstack(clusters)) for box, clusters in members.items()]

@@ -51,7 +51,7 @@ OPTIONS = {
     "--pretrained|SAM": {"pretrained": "sam2"},
     "graph.sigma": {"settings": {"graph.sigma": 0.5}},
     "features.position": {"settings": {"features.position": 2}},
-    "refine.regions": {"settings": {"refine.regions": 300}},
+    "refine.regions": {"settings": {"refine.regions": 50}},
     "refine.smoothness": {"settings": {"refine.smoothness": 3000}},
 }
 

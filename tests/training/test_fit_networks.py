@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from examples import ROOT, disc_example
 
+pytest.importorskip("autograd")
+
 from segtool.refine.fitted import network_for
 from training import (
     fit_correction,
