@@ -47,7 +47,7 @@ SERIES_IOU = {
     "blood": 0.83,
     "membranes": 0.571,
     "cracks": 0.369,
-    "horses": 0.494,
+    "horses": 0.503,
 }
 WITH_BOX_IOU = {"weizmann": 0.884, "grabcut-1": 0.911, "voc": 0.783}
 VOLUME_IOU = {"hearts": 0.784, "hippocampus": 0.791, "abdomen": 0.808}
