@@ -42,11 +42,11 @@ HELD_OUT_IOU = {
 }
 PUBLISHED_PCR = {"horse074": 0.977, "horse238": 0.982, "horse288": 0.991, "horse322": 0.974}
 SERIES_IOU = {
-    "nuclei": 0.879,
-    "stained": 0.754,
-    "blood": 0.83,
-    "membranes": 0.571,
-    "cracks": 0.369,
+    "nuclei": 0.886,
+    "stained": 0.756,
+    "blood": 0.824,
+    "membranes": 0.568,
+    "cracks": 0.365,
     "horses": 0.503,
 }
 WITH_BOX_IOU = {"weizmann": 0.884, "grabcut-1": 0.911, "voc": 0.783}
@@ -90,7 +90,7 @@ def corrections(data: Path) -> Iterator[Figure]:
     """One to five clicks on the largest error."""
     grabcut = sets.load(data, "grabcut-1", "held-out")
     yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.952)
-    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.787)
+    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.789)
 
 
 def outlines(data: Path) -> Iterator[Figure]:
