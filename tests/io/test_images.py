@@ -210,7 +210,8 @@ def test_a_cut_out_keeps_a_tiffs_profile_and_colours(run, dtype):
     [
         b"P6 30 20 65535 " + DEEP[..., :3].astype(">u2").tobytes(),
         b"P3\n# plain\n30 20\n65535\n" + " ".join(map(str, DEEP[..., :3].flat)).encode(),
-        imagecodecs.jpeg2k_encode(DEEP[..., :3].copy(), reversible=True, level=0),
+        # Without room for noise, old versions grow their buffer and return its stray end too.
+        imagecodecs.jpeg2k_encode(DEEP[..., :3].copy(), reversible=True, level=0, out=1 << 16),
     ],
     ids=["ppm", "plain ppm", "jp2"],
 )
