@@ -1,6 +1,7 @@
 """Pretrained models as one more source of evidence. Only --pretrained imports any of this.
 
-catalogue.py, store.py, convert.py and runtime.py bring any model to ONNX Runtime.
+catalogue.py, store.py, download.py, convert.py, networks/ and runtime.py bring a model to
+ONNX Runtime.
 For SAM 2.1, read:
 
     sam.py         its encoder and its decoder

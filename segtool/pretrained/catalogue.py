@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# The files of a checkpoint, and of a converted model.
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
 ENCODER = "encoder.onnx"
 QUANTISED = "encoder-int8.onnx"
 THREE_MASK_DECODER = "guesses.onnx"
@@ -13,19 +16,17 @@ class Kind:
     """A family of networks.
 
     Attributes:
-        loader: transformers' class for it.
         side: Of its square input.
         use: What it serves, as a message says it.
     """
 
-    loader: str
     side: int
     use: str
 
 
 KINDS = {
-    "sam2": Kind("Sam2Model", 1024, "segmenting from prompts"),
-    "dinov2": Kind("Dinov2Model", 518, "`segtool train`"),
+    "sam2": Kind(1024, "segmenting from prompts"),
+    "dinov2": Kind(518, "`segtool train`"),
 }
 # Each name's kind, and its repository on Hugging Face.
 MODELS = {

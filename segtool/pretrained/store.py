@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 import zlib
 from contextlib import suppress
 from importlib.util import find_spec
@@ -16,13 +14,11 @@ import platformdirs
 
 from segtool.core.errors import CallError, InputError, missing_extra
 from segtool.core.notes import announce
-from segtool.pretrained.catalogue import KINDS, MODELS
+from segtool.pretrained.catalogue import CONFIG, KINDS, MODELS, WEIGHTS
 
 MANIFEST = "segtool-model.json"
 FORMAT = 1
-_CONFIG = "config.json"
-_WEIGHTS = "model.safetensors"
-_CONVERTERS = ("torch", "transformers", "onnx", "onnxscript")
+_CONVERTERS = ("huggingface_hub", "onnx", "safetensors")
 
 
 def converted(name: str, kind: str) -> Path:
@@ -30,7 +26,7 @@ def converted(name: str, kind: str) -> Path:
     rows = MODELS | {row[1]: row for row in MODELS.values()}
     _check_kind(name, rows[name][0] if name in rows else kind, kind)
     if not find_spec("onnxruntime"):
-        raise missing_extra("--pretrained", "onnx" if Path(name, MANIFEST).exists() else "deep")
+        raise missing_extra("--pretrained", "onnx")
     if name in rows:
         key = rows[name][1].replace("/", "--")
     elif Path(name, MANIFEST).exists():
@@ -43,41 +39,20 @@ def converted(name: str, kind: str) -> Path:
     if _is_whole(folder):
         return folder
     if not all(map(find_spec, _CONVERTERS)):
-        raise missing_extra(f"Converting {name}", "deep")
+        raise missing_extra(f"Converting {name}", "onnx")
+    from segtool.pretrained.download import downloaded
+
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder.with_name(f"{key}.lock")):
             if not _is_whole(folder):  # Another process may have been quicker.
-                _convert(kind, weights_of(rows[name][1]) if name in rows else Path(name), folder)
+                _convert(kind, downloaded(rows[name][1]) if name in rows else Path(name), folder)
     except OSError as error:
         raise InputError(
             f"{folder} could not be written ({error.strerror or error}); "
             "free some space, or name another folder in SEGTOOL_CACHE."
         ) from error
     return folder
-
-
-def weights_of(repository: str) -> Path:
-    """Return a folder with a repository's safetensors. The network is used only if it must be."""
-    from huggingface_hub import snapshot_download
-
-    def fetch(cached: bool) -> Path:
-        files = [_CONFIG, _WEIGHTS]
-        folder = Path(snapshot_download(repository, allow_patterns=files, local_files_only=cached))
-        if not all((folder / file).is_file() for file in files):  # An interrupted download.
-            raise FileNotFoundError(folder)
-        return folder
-
-    with suppress(OSError):
-        return fetch(cached=True)
-    try:
-        return fetch(cached=False)
-    except Exception as error:  # The hub's client passes on its HTTP library's own errors.
-        raise InputError(
-            f"{repository} could not be downloaded ({type(error).__name__}); check the connection, "
-            f"HF_HUB_OFFLINE and disk space, or give --pretrained a folder with its {_CONFIG} and "
-            f"{_WEIGHTS}."
-        ) from error
 
 
 def _check_kind(name: str, kind: str, wanted: str) -> None:
@@ -89,29 +64,24 @@ def _own_weights(name: str, kind: str) -> list[Path]:
     if not Path(name).is_dir():
         names = ", ".join(model_name for model_name, row in MODELS.items() if row[0] == kind)
         raise CallError(f"There is no model {name!r}; name a folder, or {names}.")
-    for file in (_CONFIG, _WEIGHTS):
+    for file in (CONFIG, WEIGHTS):
         if not Path(name, file).is_file():
             raise InputError(
                 f"{name} has no {file}; name a folder of safetensors, or a converted one."
             )
-    return [Path(name, _CONFIG), Path(name, _WEIGHTS)]
+    return [Path(name, CONFIG), Path(name, WEIGHTS)]
 
 
 def _convert(kind: str, source: Path, folder: Path) -> None:
-    """Convert in another process, which gives its memory back. The caller holds the lock."""
-    announce(f"Converting the model, once, into {folder}. That takes about a minute.")
+    """The caller holds the lock."""
+    from segtool.pretrained.convert import convert
+
+    announce(f"Converting the model, once, into {folder}.")
     unfinished = folder.with_name(f"{folder.name}.part")
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir()
     try:
-        call = [sys.executable, "-P", "-m", "segtool.pretrained.convert", kind, source, unfinished]
-        done = subprocess.run([*map(str, call)], capture_output=True, errors="replace")
-        if done.returncode:
-            said = done.stderr.strip().rpartition("\n")[2] if done.returncode > 0 else ""
-            raise InputError(
-                f"The model could not be converted into {folder}. "
-                + (said or "The converter was killed, perhaps for lack of memory.")
-            )
+        convert(kind, source, unfinished)
         files = {path.name: _crc_of(path) for path in unfinished.iterdir()}
         manifest = {"format": FORMAT, "kind": kind, "files": files}
         (unfinished / MANIFEST).write_text(json.dumps(manifest, indent=2), "utf-8")
