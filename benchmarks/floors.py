@@ -31,7 +31,7 @@ from training.encodings import cached_encoder
 SLACK = 0.004
 # In a small subset, rounding on another processor can move one image enough to show in the mean.
 SUBSET_SLACK = 0.008
-MATTE_SLACK = 0.001
+MATTE_SLACK = 0.0003
 
 HELD_OUT_IOU = {
     "weizmann": 0.881,
@@ -66,6 +66,14 @@ class Figure:
     def has_moved(self) -> bool:
         """A gain counts too, or the floor would drift away from the figure."""
         return not abs(self.measured - self.recorded) <= self.slack
+
+
+class Ceiling(Figure):
+    """A share of damage, beside the most that is allowed."""
+
+    def has_moved(self) -> bool:
+        """Less is always welcome."""
+        return not self.measured <= self.recorded
 
 
 def strokes(data: Path) -> Iterator[Figure]:
@@ -138,16 +146,22 @@ def training(data: Path) -> Iterator[Figure]:
 
 
 def matte(data: Path) -> Iterator[Figure]:
-    """The error of --matte."""
+    """The error of --matte, and what it damages in everyday photos."""
     errors = tasks.results_of(_matte_error, list(mattes.photos(data)))
-    yield Figure("median error", float(np.median(errors)), 0.0179, MATTE_SLACK)
+    yield Figure("median error", float(np.median(errors)), 0.0187, MATTE_SLACK)
+    grabcut = sets.load(data, "grabcut-1", "held-out")
+    for name, cases in (("grabcut", grabcut), ("salient", sets.load_salient(data, True)[::5])):
+        holes, haze, limbs = tasks.results_of(mattes.damage, cases).T
+        yield Ceiling(f"holes, {name}", holes.mean(), 0.01)
+        yield Ceiling(f"holes on the worst photo, {name}", holes.max(), 0.05)
+        yield Ceiling(f"haze, {name}", haze.mean(), 0.02)
+        yield Ceiling(f"lost limbs, {name}", limbs.mean(), 0.05)
 
 
 def pretrained(data: Path) -> Iterator[Figure]:
     """SAM 2.1. Each image is encoded once for all prompts."""
     objects = variations.all_redrawn(sets.load_more(data, "objects", True)[::20])
     cases = sets.load(data, "grabcut-1", "held-out")[::4] + objects
-    _convert_sam_elsewhere()
     with (
         tempfile.TemporaryDirectory() as folder,
         patch.object(sam, "encode", cached_encoder(Path(folder))),
@@ -176,15 +190,6 @@ def _on_subset(
     name: str, task: Callable[..., float], cases: Sequence[Any], recorded: float
 ) -> Figure:
     return Figure(name, tasks.results_of(task, cases).mean(), recorded, SUBSET_SLACK)
-
-
-def _convert_sam_elsewhere() -> None:
-    """Convert once, in a worker: a process that has imported PyTorch cannot safely fork."""
-    tasks.results_of(_load_sam, [None])
-
-
-def _load_sam(*_: object) -> None:
-    sam.load("sam2")
 
 
 def _pcr_and_apcr(case: sets.Case, _: Generator) -> tuple[float, float]:

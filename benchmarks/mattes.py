@@ -1,4 +1,4 @@
-"""--matte beside PyMatting, and on a large photo.
+"""--matte beside PyMatting, on everyday photos, and on a large one.
 
 python -m benchmarks.mattes DATA
 """
@@ -10,15 +10,20 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
+from numpy.random import Generator
 from scipy import ndimage
+from skimage.morphology import skeletonize
 
 import segtool
+from benchmarks import tasks
 from benchmarks.measuring import SEGTOOL, measured, print_table, timed
 from segtool.core.arrays import Array
 from segtool.core.image import Image
 from segtool.core.prediction import Prediction
 from segtool.workflows.pictures import Style, cutout_of
+from training import sets
 
+MARGIN = 8  # Pixels from the edge, past which alpha must be solid or clear.
 PILLOW = """
 import sys, PIL.Image
 PIL.Image.open(sys.argv[1]).convert("RGBA").save(sys.argv[2], compress_level=1)
@@ -61,7 +66,41 @@ def error_of(alpha: Array, true_alpha: Array) -> float:
     return float(np.abs(255 * alpha - true_alpha.astype(float)).sum() / true_alpha.sum())
 
 
+def damage(case: sets.Case, _: Generator) -> tuple[float, float, float]:
+    """Return the holes, haze and lost limbs of a matte that is made from the true mask."""
+    truth = case.truth == 1
+    result = segtool.segment(case.image, rough=truth)
+    alpha = 255 * by_segtool(case.image, result._prediction)
+    depths = ndimage.distance_transform_edt(result.mask)
+    inside = ndimage.distance_transform_edt(result.mask & truth) >= MARGIN
+    outside = ndimage.distance_transform_edt(~result.mask & ~truth) >= MARGIN
+    limbs = skeletonize(result.mask) & (depths >= 2) & (depths <= MARGIN)
+    return (
+        (alpha[inside] < 230).sum() / max(inside.sum(), 1),
+        (alpha[outside] > 25).sum() / result.mask.sum(),
+        (alpha[limbs] < 128).sum() / max(limbs.sum(), 1),
+    )
+
+
+def everyday_photos(data: Path) -> dict[str, list[sets.Case]]:
+    """The constants were chosen on grabcut, and on other photos of salient."""
+    groups = {name: sets.load(data, name) for name in ("grabcut-1", "voc")}
+    groups["weizmann"] = sets.load(data, "weizmann")[::4]
+    return groups | {"salient": sets.load_salient(data, test=True)}
+
+
+def print_damage(data: Path) -> None:
+    """Print a row for each set."""
+    rows = []
+    for name, cases in everyday_photos(data).items():
+        holes, haze, limbs = tasks.results_of(damage, cases).T
+        shares = holes.mean(), holes.max(), haze.mean(), limbs.mean()
+        rows.append([f"{name} ({len(cases)})", *(f"{share:.2%}" for share in shares)])
+    print_table(["", "Holes", "On the worst photo", "Haze", "Lost limbs"], rows)
+
+
 if __name__ == "__main__":
+    print_damage(Path(sys.argv[1]))
     runs = []
     for image, strokes, true_alpha in photos(Path(sys.argv[1])):
         result = segtool.segment(image, strokes, unmarked=255)._prediction

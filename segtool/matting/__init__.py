@@ -1,1 +1,1 @@
-"""True alpha and clean colours along a mask's edge. Only --matte imports any of this."""
+"""Cut-outs. plain.py smooths a mask's edge; only --matte imports the rest, which finds true alpha."""

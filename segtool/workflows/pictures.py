@@ -15,11 +15,11 @@ from segtool.core.errors import CallError
 from segtool.core.image import Image
 from segtool.core.notes import note
 from segtool.core.prediction import Prediction
-from segtool.core.resample import box_blur, pooled, resize_ids
+from segtool.core.resample import pooled, resize_ids
 from segtool.core.threads import in_parallel, serial_blas, strips
 from segtool.io.masks import CUTOUT_SUFFIXES, JPEG_SUFFIXES, check_suffix
+from segtool.matting.plain import plain_cutout
 
-_HALO = 4  # Rows beside a strip that its cut-out edge depends on.
 # Of a contact sheet. The second is in pixels.
 _MAX_SLICES = 24
 _TILE = 384
@@ -29,11 +29,6 @@ _TINT = 0.4
 _IMAGE_WEIGHT = np.uint16(154)
 # Its borders are a pixel wider for each so many pixels of the image's side.
 _PIXELS_PER_BORDER_WIDTH = 1000
-# A cut-out's pixel has this opacity for being in the mask, and the rest from its neighbours.
-_OWN_OPACITY = 0.55
-# Outside the mask, alpha is this many times the neighbours' share, up to just under a half.
-_FRINGE_ALPHA = 200
-_MAX_FRINGE_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -137,7 +132,7 @@ def cutout_of(image: Image, prediction: Prediction, style: Style = Style()) -> A
         with serial_blas():
             picture = foreground_of(image.rgb, alpha_of(image.rgb, mask, known))
     else:
-        picture = _anti_aliased(image.rgb, mask)
+        picture = plain_cutout(image.rgb, mask)
     for rows in strips(mask.shape) if image.alpha is not None else ():
         assert image.alpha is not None
         picture[rows, :, 3] = picture[rows, :, 3] * image.alpha[rows].astype(np.uint16) // 255
@@ -150,38 +145,3 @@ def cutout_of(image: Image, prediction: Prediction, style: Style = Style()) -> A
     flat = PIL.Image.new("RGB", shown.size, style.background)
     flat.paste(shown, mask=shown)
     return np.asarray(flat)
-
-
-def _anti_aliased(rgb: Array, mask: Array) -> Array:
-    """Return RGBA whose edge is coloured from inside, so that no fringe shows."""
-    picture = np.zeros((*mask.shape, 4), np.uint8)
-
-    def cut(rows: slice) -> None:
-        top = max(rows.start - _HALO, 0)
-        wide = slice(top, rows.stop + _HALO)
-        unpadded = slice(rows.start - top, rows.stop - top)
-        inside = mask[wide].astype(np.float32)
-        cover = box_blur(inside, 1)
-        # A pixel stays on its own side of half opacity, so thin parts survive.
-        alpha = np.rint(255 * (_OWN_OPACITY * inside + (1 - _OWN_OPACITY) * cover))
-        alpha = np.where(
-            cover > 0,
-            np.where(mask[wide], alpha, _FRINGE_ALPHA * cover.clip(0, _MAX_FRINGE_SHARE)),
-            0,
-        )
-        block = np.dstack([rgb[wide] * mask[wide, :, None], alpha.astype(np.uint8)])
-        y, x = np.nonzero((cover > 0) & (cover < 1))
-        total = np.zeros((len(y), 3))
-        weights = np.zeros((len(y), 1))
-        for down, across in np.ndindex(5, 5):
-            at = (y + down - 2).clip(0, len(cover) - 1), (x + across - 2).clip(0, mask.shape[1] - 1)
-            weight = (inside[at] * cover[at] ** 16 / (1 + (down - 2) ** 2 + (across - 2) ** 2))[
-                :, None
-            ]
-            total += weight * rgb[wide][at]
-            weights += weight
-        block[y, x, :3] = np.rint(total / weights)
-        picture[rows] = block[unpadded]
-
-    in_parallel(cut, strips(mask.shape))
-    return picture

@@ -12,6 +12,7 @@ from PIL import Image, ImageCms
 from segtool.matting import alpha as matting
 from segtool.matting.closed_form import solved_alpha
 from segtool.matting.colours import foreground_of
+from segtool.matting.plain import plain_alpha
 
 FRONT, BACK = np.array([200, 60, 40]), np.array([30, 160, 90])
 SEGMENT = ["segment", "photo.png", "strokes.png", "--cutout"]
@@ -19,9 +20,9 @@ SEGMENT = ["segment", "photo.png", "strokes.png", "--cutout"]
 
 def composite(scale=1):
     """Return an image and its alpha: a disc with a hard left edge, and a right one that fades."""
-    y, x = np.indices((160 * scale, 220 * scale)) / scale
-    depth = 55 - np.hypot(y - 80, x - 100)
-    true = np.clip(0.5 + depth / np.maximum(24 * np.clip((x - 100) / 25, 0, 1), 1 / scale), 0, 1)
+    y, x = np.indices((320 * scale, 400 * scale)) / scale
+    depth = 130 - np.hypot(y - 160, x - 190)
+    true = np.clip(0.5 + depth / np.maximum(24 * np.clip((x - 190) / 25, 0, 1), 1 / scale), 0, 1)
     grain = np.random.default_rng(0).normal(0, 1, (*true.shape, 3))
     return np.uint8(true[..., None] * FRONT + (1 - true[..., None]) * BACK + grain + 0.5), true
 
@@ -43,12 +44,47 @@ def test_the_solver_minimises_the_papers_cost(rng):
 
 @pytest.mark.parametrize("scale", [1, 3])
 def test_blur_gets_its_alpha_and_a_hard_edge_stays_crisp(monkeypatch, scale):
-    monkeypatch.setattr(matting, "WORKING_PIXELS", 160 * 220)
+    monkeypatch.setattr(matting, "WORKING_PIXELS", 320 * 400)
     image, true = composite(scale)
     alpha = matting.alpha_of(image, true > 0.5, np.zeros(true.shape, bool))
     assert np.abs(alpha / 255 - true).sum() < 0.35 * np.abs((true > 0.5) - true).sum()
-    left = alpha[80 * scale, : 90 * scale]
+    left = alpha[160 * scale, : 170 * scale]
     assert ((left > 5) & (left < 250)).sum() <= 2
+
+
+def matte_of(image, mask):
+    return matting.alpha_of(np.uint8(image), mask, np.zeros(mask.shape, bool))
+
+
+def test_hair_comes_back_though_the_mask_cuts_it(rng):
+    y = np.indices((300, 400))[0]
+    lengths = 140 + 24 * rng.random(200).repeat(2)
+    true = np.clip((y - lengths) / 3 + 0.5, 0, 1)
+    image = true[..., None] * FRONT + (1 - true[..., None]) * BACK + rng.normal(0, 1, (*y.shape, 3))
+    mask = y > 152
+    assert np.abs(matte_of(image, mask) / 255 - true).sum() < 0.3 * np.abs(mask - true).sum()
+
+
+@pytest.mark.parametrize("grain", [0, 3, 30])
+def test_the_mask_stands_where_both_sides_look_alike(rng, grain):
+    mask = disc((200, 260), 100, 130, 70)
+    image = 128 + rng.normal(0, grain, (*mask.shape, 3)).clip(-127, 127)
+    assert_allclose(matte_of(image, mask), 255 * plain_alpha(mask), atol=1)
+
+
+def test_shading_towards_a_dark_background_makes_no_holes(rng):
+    y, x = np.indices((300, 300))
+    depth = 120 - np.hypot(y - 150, x - 150)
+    light = np.where(depth > 0, 0.4 + 0.6 * np.sqrt(depth.clip(0) / 120), 0.05)
+    alpha = matte_of(light[..., None] * FRONT + rng.normal(0, 0.5, (300, 300, 3)), depth > 0)
+    assert alpha[depth > 3].min() == 255
+
+
+def test_a_thin_limb_of_the_backgrounds_colour_stays():
+    body = disc((200, 300), 100, 90, 60)
+    mask = body.copy()
+    mask[97:103, 90:280] = True
+    assert matte_of(np.where(body[..., None], FRONT, BACK), mask)[99:101, 170:275].min() == 255
 
 
 def test_the_old_background_leaves_the_edge():
@@ -60,7 +96,7 @@ def test_the_old_background_leaves_the_edge():
 
 def test_scribbles_hold_in_a_soft_edge():
     image, true = composite()
-    click = disc(true.shape, 80, 160, 3)
+    click = disc(true.shape, 160, 325, 3)
     assert not matting.alpha_of(image, true > 0.5, click)[click].any()
 
 

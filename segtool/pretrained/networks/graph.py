@@ -54,7 +54,9 @@ class Graph:
 
     def save(self, path: Path, outputs: Mapping[str, "Tensor"]) -> None:
         """Write the graph with these float32 outputs."""
-        naming = [helper.make_node("Identity", [each.name], [name]) for name, each in outputs.items()]
+        naming = [
+            helper.make_node("Identity", [each.name], [name]) for name, each in outputs.items()
+        ]
         declared = [
             helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs
         ]
