@@ -2,7 +2,7 @@
 
     python -m benchmarks.ablation DATA [--only PART] [--cache FOLDER]
 
-Each row takes one thing away, without fitting the rest again. SAM's part needs segtool[deep].
+Each row takes one thing away, without fitting the rest again. SAM's part needs segtool[onnx].
 """
 
 import argparse

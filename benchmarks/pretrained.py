@@ -1,4 +1,4 @@
-"""--pretrained sam2 beside plain SAM 2.1, both run live. It needs segtool[deep].
+"""--pretrained sam2 beside plain SAM 2.1, both run live. It needs segtool[oracle].
 
     python -m benchmarks.pretrained DATA --cache FOLDER [--only PART]
 

@@ -1,4 +1,4 @@
-"""train and predict beside Otsu's threshold and the ilastik recipe. DINOv2 needs segtool[deep].
+"""train and predict beside Otsu's threshold and the ilastik recipe. DINOv2 needs segtool[onnx].
 
 python -m benchmarks.series DATA [--only PART]
 """

@@ -1,1 +1,1 @@
-"""Cut-outs. plain.py smooths a mask's edge; only --matte imports the rest, which finds true alpha."""
+"""Cut-outs. plain.py smooths a mask's edge; only --matte imports the rest, for true alpha."""

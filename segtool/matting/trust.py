@@ -101,7 +101,7 @@ class Edge:
         return self._enlarged(np.linalg.norm(inside - outside, axis=0))
 
     def _explained_share(self, alpha: Floats, pixels: Bools, sigma: float) -> Floats:
-        """Return R squared of colour = alpha F + (1 - alpha) B, with one F and B near each pixel."""
+        """Return R squared of colour = alpha F + (1 - alpha) B, with local constants F and B."""
         squares = (self.colours**2).sum(axis=0)
         moments = np.concatenate([self.colours, self.colours * alpha, [squares, alpha, alpha**2]])
         colour, product, others = np.split(_local_means(moments, pixels, sigma), 3)

@@ -18,14 +18,16 @@ class Kind:
     Attributes:
         side: Of its square input.
         use: What it serves, as a message says it.
+        decoders: Its files beside the encoder's.
     """
 
     side: int
     use: str
+    decoders: tuple[str, ...] = ()
 
 
 KINDS = {
-    "sam2": Kind(1024, "segmenting from prompts"),
+    "sam2": Kind(1024, "segmenting from prompts", (THREE_MASK_DECODER, ONE_MASK_DECODER)),
     "dinov2": Kind(518, "`segtool train`"),
 }
 # Each name's kind, and its repository on Hugging Face.

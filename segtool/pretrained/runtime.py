@@ -1,8 +1,9 @@
 """Run converted networks on ONNX Runtime, with NumPy arrays on the outside."""
 
 import threading
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ _MEAN = np.array([0.485, 0.456, 0.406], np.float32)  # ImageNet's, as both kinds
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 _CPU = "CPUExecutionProvider"
 _GPUS = ("CUDAExecutionProvider", "DmlExecutionProvider")
+_SLOW_FUSIONS = ["SkipLayerNormFusion"]  # On a processor, it takes twice as long as its parts.
 _WORKER_BYTES = 1 << 30  # Beside twice the encoder's weights.
 
 
@@ -28,7 +30,7 @@ class Networks:
 
     def __init__(self, name: str, kind: str) -> None:
         self.folder = converted(name, kind)
-        self._side = KINDS[kind].side
+        self._kind = kind
         import onnxruntime
 
         offered = onnxruntime.get_available_providers()
@@ -44,9 +46,23 @@ class Networks:
         self._session(file)
         return file
 
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Load every network, on another core, while the caller does something else."""
+
+        def load_all() -> None:
+            self.encoder()
+            for file in KINDS[self._kind].decoders:
+                self._session(file)
+
+        with ThreadPoolExecutor(1) as pool:
+            loaded = pool.submit(load_all)
+            yield
+            loaded.result()
+
     def encode(self, rgb: Array) -> list[Floats]:
         """Run the encoder on (H, W, 3) uint8, which is squeezed into a square."""
-        size = (self._side, self._side)
+        size = (KINDS[self._kind].side,) * 2
         how = PIL.Image.Resampling.BILINEAR
         square = np.asarray(PIL.Image.fromarray(rgb).resize(size, how), np.float32)
         pixels = ((square / 255 - _MEAN) / _SPREAD).transpose(2, 0, 1)[None]
@@ -69,7 +85,7 @@ class Networks:
                 # Idle threads would otherwise spin, and take the cores from the other stages.
                 options.add_session_config_entry("session.force_spinning_stop", "1")
                 self._sessions[file] = onnxruntime.InferenceSession(
-                    self.folder / file, options, self._providers
+                    self.folder / file, options, self._providers, disabled_optimizers=_SLOW_FUSIONS
                 )
             return self._sessions[file]
 

@@ -14,6 +14,7 @@ import platformdirs
 
 from segtool.core.errors import CallError, InputError, missing_extra
 from segtool.core.notes import announce
+from segtool.core.threads import in_parallel
 from segtool.pretrained.catalogue import CONFIG, KINDS, MODELS, WEIGHTS
 
 MANIFEST = "segtool-model.json"
@@ -104,10 +105,10 @@ def _checked_manifest(folder: Path) -> dict[str, Any]:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] > FORMAT:
             fault = "was converted by a later segtool; upgrade this one"
-        elif manifest["kind"] in KINDS and all(
-            _crc_of(folder / name) == crc for name, crc in manifest["files"].items()
-        ):
-            return manifest
+        elif manifest["kind"] in KINDS:
+            crcs = in_parallel(_crc_of, [folder / name for name in manifest["files"]])
+            if crcs == list(manifest["files"].values()):
+                return manifest
     raise InputError(f"{folder} {fault}.")
 
 

@@ -3,6 +3,7 @@
 import time
 import warnings
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from segtool import __version__
@@ -101,7 +102,8 @@ def timed_segment(
     if settings.pretrained is not None:
         from segtool.pretrained.runtime import networks_for_settings
 
-        networks_for_settings(settings).encoder()
+        with networks_for_settings(settings).loading():
+            import_module("segtool.pretrained.fusion")  # It takes about as long.
     start = time.perf_counter()
     features = features_for(image, settings)
     if boxes is not None:

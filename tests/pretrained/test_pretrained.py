@@ -1,4 +1,4 @@
-"""--pretrained. The tests with the real model run where segtool[deep] is installed."""
+"""--pretrained. The tests with the real model run where segtool[onnx] is installed."""
 
 import shutil
 import threading
@@ -119,7 +119,7 @@ def test_the_editor_shows_a_mask_while_it_encodes_and_then_encodes_the_next(run)
 
 @pytest.fixture
 def weights():
-    pytest.importorskip("transformers")
+    pytest.importorskip("onnx")
     return sam.load("sam2").folder
 
 

@@ -23,6 +23,8 @@ from segtool.pretrained.networks.layers import (
 
 _SIDE = KINDS["sam2"].side
 _PATCH_STRIDE = 4  # Pixels from one token of the first stage to the next.
+# A perceptron runs on so many tokens at once. On all, its hidden layer would take 100 MB.
+_STRIP_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -112,21 +114,34 @@ def _transformed(grid: Tensor, block: _Block) -> Tensor:
         grid = _pooled(grid, block.side, block).take(0)
     grid = grid + Linear.of(weights / "attn.proj")(_attended(normal, block))
 
-    normal = layer_norm(grid, weights / "layer_norm2", block.epsilon)
-    hidden = gelu(Linear.of(weights / "mlp.proj_in")(normal))
-    return grid + Linear.of(weights / "mlp.proj_out")(hidden)
+    side = block.side // block.pooling
+    rows = max(_STRIP_TOKENS // side, 1)
+    if rows >= side:
+        return grid + _perceptron(grid, block)
+    strips = [_perceptron(grid.sliced(top, top + rows, 0), block) for top in range(0, side, rows)]
+    return grid + grid.graph.apply("Concat", *strips, axis=0)
+
+
+def _perceptron(grid: Tensor, block: _Block) -> Tensor:
+    normal = layer_norm(grid, block.weights / "layer_norm2", block.epsilon)
+    hidden = gelu(Linear.of(block.weights / "mlp.proj_in")(normal))
+    return Linear.of(block.weights / "mlp.proj_out")(hidden)
 
 
 def _attended(grid: Tensor, block: _Block) -> Tensor:
     """Attend within each window. Pooling the queries is what halves the grid."""
+    to_queries, to_keys, to_values = Linear.of(block.weights / "attn.qkv").split(3)
     windows = _to_windows(grid, block.side, block.window)
-    queries, keys, values = (
-        layer(windows) for layer in Linear.of(block.weights / "attn.qkv").split(3)
-    )
+    queries = to_queries(windows)
     window = block.window // block.pooling
     if block.pooling > 1:
         queries = _pooled(queries, block.window, block).reshape(-1, window**2, block.channels)
-    attended = attention(queries, keys, values, block.heads)
+    if grid.graph.quantised and block.window == block.side:
+        # Global attention is a third of the time. Neighbours say much the same, so the quick
+        # encoder attends to a checkerboard of them.
+        is_black = np.indices((block.side, block.side)).sum(axis=0) % 2 == 0
+        windows = windows.take(np.flatnonzero(is_black), axis=1)
+    attended = attention(queries, to_keys(windows), to_values(windows), block.heads)
     return _from_windows(attended, block.side // block.pooling, window)
 
 
