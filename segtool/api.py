@@ -165,7 +165,7 @@ def segment(
             Give it to make the image a volume if points are the only prompt.
         method: The learner; `segtool methods` lists them.
         refine: Whether to add the spatial stage. Without it, the method runs as published.
-        pretrained: "sam2", another size of it, or a folder. It needs the `deep` or `onnx` extra.
+        pretrained: "sam2", another size of it, or a folder. It needs the `onnx` extra.
         settings: Values that replace the method's defaults, such as {"graph.sigma": 0.1}.
         seed: The same inputs and seed give the same result.
         unmarked: The value, or values, of `scribbles` where nothing is drawn.
@@ -252,7 +252,7 @@ def train(
         scribbles: For each image, (H, W) class ids or None. Booleans are a full mask.
             (Z, H, W) ids make it a volume.
         method: The learner; `segtool methods` lists them.
-        pretrained: "dinov2" or a folder. It needs the `deep` or `onnx` extra.
+        pretrained: "dinov2" or a folder. It needs the `onnx` extra.
         settings: Values that replace the method's defaults, such as {"laprls.landmarks": 600}.
         seed: The same inputs and seed give the same model.
         unmarked: The value, or values, where nothing is drawn. For full masks of ids, pass ().

@@ -17,6 +17,7 @@ Prediction, from that and any image to labels:
     tiles.py             its scores, a tile at a time
     snapping.py          their borders, moved onto the image's edges
     specks.py            the removal of what is too small
+    parting.py           objects that touch, told apart
     familiarity.py       whether an image is like those that it learned from
     stored.py            the contents of a model file
 """

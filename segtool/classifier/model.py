@@ -1,13 +1,14 @@
 """A trained classifier, which holds no image."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from segtool.classifier.exposure import Levels
 from segtool.classifier.familiarity import UNLIKE_SHARE, Familiarity
 from segtool.classifier.features import FeatureConfig, PixelFeatures, Tile, check_bands, patches_of
+from segtool.classifier.parting import Parting
 from segtool.classifier.specks import remove_specks
 from segtool.classifier.tiles import (
     Smoothing,
@@ -38,6 +39,7 @@ class PixelClassifier:
     Attributes:
         class_priors: What is added to each class's score, for how common the class is.
         least_areas: For each class, the pixels below which a part of a slice is a speck.
+        parting: How it tells objects apart, if it learned from instances.
     """
 
     scorer: Scorer
@@ -48,9 +50,15 @@ class PixelClassifier:
     familiarity: Familiarity
     classes: ClassMap
     settings: Settings
+    parting: Parting | None = None
 
-    def predict(self, image: Image, decision: Decision = Decision()) -> Prediction:
-        """Classify an image, or a volume slice by slice."""
+    def predict(
+        self,
+        image: Image,
+        decision: Decision = Decision(),
+        correct: Callable[[Prediction], Prediction] | None = None,
+    ) -> Prediction:
+        """Classify an image, or a volume slice by slice. Objects are parted after `correct`."""
         check_bands(image, self.feature_config.bands)
         decision.check(self.classes)
         levelling = self.feature_config.levelling
@@ -75,13 +83,28 @@ class PixelClassifier:
             labels, self.classes, no_scribbles, rows_of, confidence, is_decided=is_decided
         ).where_valid(image.valid)
         self._remove_specks(prediction.labels, decision.min_area)
-        return prediction
+        if correct is not None:
+            prediction = correct(prediction)
+        if self.parting is None:
+            return prediction
+        with serial_blas():
+            cores = np.reshape([*map(self.parting.core_probability, scorers)], image.shape)
+        is_object = self.classes.objects()[prediction.labels]
+        learned_area = int(self.least_areas.max())
+        min_area = learned_area if decision.min_area is None else decision.min_area
+        instances = self.parting.parted(is_object, cores, image.spacing, min_area)
+        is_kept = (instances > 0) | (prediction.scribbles > 0)
+        return replace(prediction.where_valid(is_kept), instances=instances)
+
+    def tile_scorer(self, features: PixelFeatures) -> TileScorer:
+        """Return it at work on one flat image."""
+        config = self.feature_config
+        return TileScorer(self.scorer, config, self.class_priors, self.smoothing, features)
 
     def _scorer_of(self, plane: Image, levels: Levels | None) -> TileScorer:
         config = self.feature_config
         patches = patches_of(plane, self.settings.pretrained)
-        features = PixelFeatures.of(plane, patches, config.projection, levels)
-        return TileScorer(self.scorer, config, self.class_priors, self.smoothing, features)
+        return self.tile_scorer(PixelFeatures.of(plane, patches, config.projection, levels))
 
     def _classify(
         self, scorer: TileScorer, labels: Array, threshold: float | None

@@ -1,7 +1,7 @@
 """A classifier as plain values: a header for JSON, and named arrays. This is format 2.
 
 The format calls the feature config and the smoothing its "recipe", and the class priors "leanings".
-Format 1 is the same without levelling, snapping, least areas and examples.
+Format 1 is the same without levelling, snapping, least areas, examples and parting.
 """
 
 from collections.abc import Mapping
@@ -14,6 +14,7 @@ from segtool.classifier.exposure import Levelling
 from segtool.classifier.familiarity import Familiarity
 from segtool.classifier.features import FeatureConfig
 from segtool.classifier.model import PixelClassifier
+from segtool.classifier.parting import Parting
 from segtool.classifier.tiles import Smoothing
 from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
@@ -23,13 +24,14 @@ from segtool.core.settings import Settings
 from segtool.features.filters import layout
 from segtool.learn.fuzzy import Memberships
 from segtool.learn.laprls import KernelMachine
-from segtool.learn.scorers import Transductive
+from segtool.learn.scorers import Scorer, Transductive
 
 _SCORERS: Mapping[str, Any] = {
     "kernel": KernelMachine,
     "nearest": Transductive,
     "centres": Memberships,
 }
+_CORES = "cores_"  # What the names of the second scorer's arrays begin with.
 # Changing what features/filters.py computes needs another number here, and the old code.
 _FILTER_BANK_VERSION = 1
 # In pixels. Training never chooses so much, and a file that asks for more would only waste time.
@@ -50,7 +52,7 @@ def as_stored(classifier: PixelClassifier) -> tuple[dict[str, Any], dict[str, Ar
             "exposure": "same" if config.levelling is None else "varies",
             "least_areas": classifier.least_areas.tolist(),
         },
-        "scorer": next(name for name, kind in _SCORERS.items() if type(classifier.scorer) is kind),
+        "scorer": _name_of(classifier.scorer),
         **classifier.settings.as_report(),
     }
     arrays = {
@@ -61,6 +63,13 @@ def as_stored(classifier: PixelClassifier) -> tuple[dict[str, Any], dict[str, Ar
         **vars(classifier.scorer),
         **({} if config.levelling is None else vars(config.levelling)),
     }
+    if (parting := classifier.parting) is not None:
+        header["parting"] = {
+            "scorer": _name_of(parting.cores),
+            "neck": parting.neck,
+            "power": parting.power,
+        }
+        arrays |= {_CORES + name: values for name, values in vars(parting.cores).items()}
     return header, {name: np.asarray(values) for name, values in arrays.items()}
 
 
@@ -86,13 +95,16 @@ def _built(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> PixelClass
     is_finite = all(np.isfinite(values).all() for values in arrays.values())
     if recipe["bank"] != _FILTER_BANK_VERSION or not is_finite:
         raise ValueError("its features are unknown, or not numbers")
-    scorer_type = _SCORERS[header["scorer"]]
-    scorer_fields = [arrays[field.name] for field in fields(scorer_type)]
+    parting = None
+    if "parting" in header:
+        stored = header["parting"]
+        cores = _scorer_from(stored["scorer"], arrays, _CORES)
+        parting = Parting(cores, float(stored["neck"]), float(stored["power"]))
     levelling = None
     if recipe["exposure"] != "same":
         levelling = Levelling(*(arrays[field.name] for field in fields(Levelling)))
     return PixelClassifier(
-        scorer_type(*(values if values.ndim else float(values) for values in scorer_fields)),
+        _scorer_from(header["scorer"], arrays, ""),
         FeatureConfig(
             int(recipe["bands"]),
             arrays["weights"].astype(np.float32),
@@ -111,7 +123,20 @@ def _built(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> PixelClass
             seed=int(header["seed"]),
             pretrained=None if header["pretrained"] is None else str(header["pretrained"]),
         ),
+        parting,
     )
+
+
+def _name_of(scorer: Scorer) -> str:
+    return next(name for name, kind in _SCORERS.items() if type(scorer) is kind)
+
+
+def _scorer_from(name: str, arrays: Mapping[str, Array], prefix: str) -> Scorer:
+    stored = [arrays[prefix + field.name] for field in fields(_SCORERS[name])]
+    scorer: Scorer = _SCORERS[name](
+        *(values if values.ndim else float(values) for values in stored)
+    )
+    return scorer
 
 
 def _classes_from(stored: Mapping[str, Any]) -> ClassMap:
@@ -128,6 +153,7 @@ def _classes_from(stored: Mapping[str, Any]) -> ClassMap:
 def _check(classifier: PixelClassifier) -> None:
     config = classifier.feature_config
     count = len(classifier.classes)
+    parting = classifier.parting
     if not (
         0 < config.bands <= MAX_BANDS
         and 0 <= classifier.smoothing.radius <= _MAX_SMOOTHING_RADIUS
@@ -139,6 +165,8 @@ def _check(classifier: PixelClassifier) -> None:
         and classifier.class_priors.shape == classifier.least_areas.shape == (count,)
         and classifier.familiarity.examples.shape[1:] == config.used.shape
         and (config.levelling is None or _fits(config.levelling, config.bands))
+        and (parting is None or (0 <= parting.neck <= 1 and 0 <= parting.power <= 1))
+        and (parting is None or parting.cores(config.samples(config.weights[None])).size == 2)
     ):
         raise ValueError("its parts do not fit each other")
 

@@ -20,11 +20,13 @@ from segtool.classifier.exposure_choice import levelling_for
 from segtool.classifier.familiarity import UNLIKE_SHARE
 from segtool.classifier.features import FeatureConfig
 from segtool.classifier.model import PixelClassifier
+from segtool.classifier.parting import Parting
 from segtool.classifier.sampling import Samples
 from segtool.classifier.specks import least_area
 from segtool.classifier.tiles import confidence_of, expected_overlap
 from segtool.classifier.training_set import LabelledImage, Segmenter, TrainingSet, UnlabelledImage
 from segtool.core.arrays import Floats, Ints
+from segtool.core.scores import first_largest
 from segtool.core.settings import AUTO, Settings
 from segtool.core.threads import serial_blas
 from segtool.learn.labels import UNLABELLED
@@ -93,11 +95,14 @@ def train(
             weight = _MASK_PRIOR_WEIGHT if from_masks or data.mask_areas else _PRIOR_WEIGHT
             priors = weight * _log_priors(scorer, config.samples(data.unlabelled))
         smoothing = validation.best_smoothing(samples, chosen, priors, on_masks=from_masks)
-        least_areas = _least_areas(data) * smoothing.snaps  # Thin things are found in pieces.
+        # Thin things are found in pieces, which must stay.
+        least_areas = _least_areas(data) * (smoothing.snaps or bool(data.cores))
         familiarity = validation.familiarity(config)
         classifier = PixelClassifier(
             scorer, config, priors, smoothing, least_areas, familiarity, data.classes, settings
         )
+        if data.cores:
+            classifier = replace(classifier, parting=_parting_for(classifier, data))
 
         # Within one image, pseudo-labels would give away the strokes that are left out.
         teaching = samples if leaves_out_images(data.strokes) else data.strokes
@@ -108,6 +113,17 @@ def train(
     return TrainingResult(
         classifier, confusion, one_stroke, confidences, unlike, chosen, from_masks
     )
+
+
+def _parting_for(classifier: PixelClassifier, data: TrainingSet) -> Parting:
+    cores = _fit(data, Samples.joined(data.cores), classifier.feature_config, classifier.settings)
+    examples = []
+    for crop in data.crops:
+        assert crop.instances is not None
+        scorer = classifier.tile_scorer(crop.features)
+        scores, _ = scorer.scores(crop.features.tiles()[0])
+        examples.append((scorer, data.classes.objects()[first_largest(scores)], crop.instances))
+    return Parting.best_for(cores, examples, int(classifier.least_areas.max()))
 
 
 def _least_areas(data: TrainingSet) -> Ints:

@@ -14,6 +14,7 @@ import numpy as np
 
 from segtool.classifier.exposure import Levelling, Levels
 from segtool.classifier.features import PixelFeatures, check_bands, patches_of
+from segtool.classifier.parting import cores_of
 from segtool.classifier.sampling import (
     Samples,
     half_of,
@@ -68,6 +69,7 @@ class ValidationCrop:
     features: PixelFeatures
     scribbles: Array
     mask: Array
+    instances: Array | None
 
 
 class TrainingSet:
@@ -78,6 +80,7 @@ class TrainingSet:
         pseudo_labelled: Samples from all over the labelled images.
         held_out_labels: For each validation image, each stroke sample's class in a mask
             that was made from the other half of the strokes.
+        cores: Of each image that has instances, samples in which 1 is the core of an object.
         crops: One of each validation image.
         mask_areas: For each class, the areas of its objects in the full masks.
         unlabelled_of_labelled: Samples from anywhere in the labelled images.
@@ -101,6 +104,7 @@ class TrainingSet:
         self.bands = 0
         self.held_out_labels: dict[int, Ints] = {}
         self.crops: list[ValidationCrop] = []
+        self.cores: list[Samples] = []
         self._pretrained = settings.pretrained
         self._segmenter = segmenter
         self._tiles_per_image = tiles_per_image
@@ -162,10 +166,20 @@ class TrainingSet:
     ) -> tuple[Samples, Samples]:
         """Return the samples of its strokes and of its mask, and keep what validation needs."""
         prompts = plane.prompts
-        is_full_mask = _is_full_mask(plane.image, prompts)
+        is_full_mask = prompts.groups is not None or _is_full_mask(plane.image, prompts)
         pixels = (mask_pixels if is_full_mask else scribbled_pixels)(prompts, per_class, self.rng)
         strokes = samples_at(pixels, features, prompts, number)
-        if is_full_mask:
+        if prompts.groups is not None:
+            areas = np.bincount(prompts.groups[prompts.groups > 0])
+            self.mask_areas[int(self.classes.objects().argmax())] += areas[areas > 0].tolist()
+            cores = replace(
+                prompts,
+                scribbles=(cores_of(prompts.groups) + np.uint8(1)) * (prompts.scribbles > 0),
+            )
+            self.cores.append(
+                samples_at(mask_pixels(cores, per_class, self.rng), features, cores, number)
+            )
+        elif is_full_mask:
             for k in np.flatnonzero(self.classes.objects()).tolist():
                 self.mask_areas[k] += object_areas(prompts.scribbles == k + 1).tolist()
 
@@ -226,7 +240,8 @@ class TrainingSet:
             image, prompts = read_once(read)
             if z is None:
                 return _LabelledPlane(image, prompts, levels)
-            on_slice = replace(prompts, scribbles=prompts.scribbles[z])
+            groups = None if prompts.groups is None else prompts.groups[z]
+            on_slice = replace(prompts, scribbles=prompts.scribbles[z], groups=groups)
             return _LabelledPlane(image.crop(z), on_slice, levels)
 
         planes: list[Callable[[], _LabelledPlane]] = []
@@ -257,8 +272,9 @@ def _crop_of(
     patches = features.patches_in(tile)[:, ::2, ::2]
     # Copies, since a view would keep the whole image in memory.
     cropped = PixelFeatures(features.pixels_in(tile).copy(), patches.copy())
+    instances = None if prompts.groups is None else prompts.groups[tile].copy()
     return ValidationCrop(
-        number, cropped, prompts.scribbles[tile].copy(), mask.scribbles[tile].copy()
+        number, cropped, prompts.scribbles[tile].copy(), mask.scribbles[tile].copy(), instances
     )
 
 

@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from segtool.workflows.pictures import Style
 
 folder_options = shared.together(
+    click.option(
+        "--mask-format",
+        type=click.Choice(["png", "tif"]),
+        default="png",
+        help="That of flat images' masks. Both keep an image's place on a map. [png]",
+    ),
     folder_option("--truth", help="True masks to score against."),
     folder_option("--overlays", help="Also write overlays here."),
     folder_option("--cutouts", help="Also write cut-outs here."),
@@ -58,6 +64,7 @@ def command(
     rough: Path | None,
     boxes: Path | None,
     masks: Path | None,
+    mask_format: str,
     truth: Path | None,
     overlays: Path | None,
     cutouts: Path | None,
@@ -84,7 +91,16 @@ def command(
     if boxes and not choices.refine:
         raise CallError("With --no-refine, only strokes count; leave it out to use --boxes.")
     folders = Folders(
-        images, scribbles, truth, masks, overlays, cutouts, rough, boxes, f".{cutout_format}"
+        images,
+        scribbles,
+        truth,
+        masks,
+        overlays,
+        cutouts,
+        rough,
+        boxes,
+        f".{cutout_format}",
+        mask_format=mask_format,
     )
     plan = Plan(choices.settings(), options, None, resume, style=style)
     return run_folder(folders, plan, recursive, jobs, scheduler, output)

@@ -17,11 +17,17 @@ if TYPE_CHECKING:
 @command_named("evaluate", "masks truth --report scores.csv")
 @click.argument("predicted", type=PATH)
 @click.argument("truth", type=PATH)
+@click.option("--distances", is_flag=True, help="Add the 95% Hausdorff and mean surface distances.")
 @shared.reading_masks
 @shared.recursive
 @shared.reporting()
 def command(
-    predicted: Path, truth: Path, options: "ReadOptions", recursive: bool, output: Output
+    predicted: Path,
+    truth: Path,
+    distances: bool,
+    options: "ReadOptions",
+    recursive: bool,
+    output: Output,
 ) -> int:
     """Score masks against their truth: two files, or two folders."""
     from segtool.io.atomic import check_outputs
@@ -31,10 +37,10 @@ def command(
 
     check_outputs([*output.reports], [predicted, truth, *shared.option_files()])
     if predicted.is_dir():
-        records = evaluate_folders(predicted, truth, recursive, options)
+        records = evaluate_folders(predicted, truth, recursive, options, distances)
         output.note(*notes_of(records))
         return output.folder_results(provenance(None) | folder_report(records, True))
-    record = evaluate_pair(stem_of(predicted), predicted, truth, options)
+    record = evaluate_pair(stem_of(predicted), predicted, truth, options, distances)
     output.note(*notes_of([record]))
     entry = entry_of(record)
     return output.results(entry | provenance(None), [entry], score_table([entry]))

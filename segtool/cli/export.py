@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 @command_named("export", "masks --images images --format coco -o coco.json --classes classes.txt")
 @click.argument("masks", type=PATH)
-@folder_option("--images", required=True, help="The images that the masks belong to.")
+@folder_option("--images", help="The masks' images. GeoJSON and ImageJ can do without.")
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["coco", "yolo", "labelme"]),
+    type=click.Choice(["coco", "yolo", "labelme", "geojson", "imagej"]),
     required=True,
     help="What to write.",
 )
@@ -30,15 +30,36 @@ if TYPE_CHECKING:
     "target",
     type=PATH,
     required=True,
-    help="A .json file for COCO, or else a folder.",
+    help="A folder, or one file: .json for COCO, .geojson, or .zip for ImageJ.",
+)
+@click.option("--polygons", is_flag=True, help="In COCO, write polygons and not run lengths.")
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0, 1000),
+    metavar="PX",
+    help="Simplify outlines by up to so many pixels.",
+)
+@click.option(
+    "--val",
+    type=click.FloatRange(0, 1, max_open=True),
+    default=0,
+    metavar="SHARE",
+    help="Keep this share of the images apart, for validation.",
+)
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of that split. [0]"
 )
 @shared.finding_objects
 @shared.reporting()
 def command(
     masks: Path,
-    images: Path,
+    images: Path | None,
     kind: str,
     target: Path,
+    polygons: bool,
+    tolerance: float | None,
+    val: float,
+    seed: int,
     split: bool,
     min_area: float,
     recursive: bool,
@@ -46,26 +67,32 @@ def command(
     options: "ReadOptions",
     output: Output,
 ) -> int:
-    """Write masks as a COCO, YOLO or labelme training set.
+    """Write masks as a training set, or as outlines for QGIS, QuPath or Fiji.
 
     MASKS is a mask, a labelme file, or a folder of them.
     """
-    from segtool.workflows.batch import check_jobs, finished
-    from segtool.workflows.export import Export
+    from segtool.workflows.export import ExportOptions, export
     from segtool.workflows.objects import finder_for, jobs_for
     from segtool.workflows.summary import objects_report
 
-    if kind == "coco" and target.suffix.lower() != ".json":
-        target /= "annotations.json"
+    chosen = ExportOptions(kind, target, images, polygons, tolerance, val, seed)
+    chosen.check()
     todo, failures = jobs_for(masks, images, recursive, [target] * (kind == "yolo"))
-    export = Export(kind, target, images, finder_for(todo, options, split, min_area))
-    todo = list(map(export.with_outputs, todo))
-    check_jobs(todo, [export.index(), *output.reports], shared.option_files())
-    exported = finished(export, todo, jobs, output.progress, failures)
-    names = export.finish(exported) if exported else {}
+    exported, names = export(
+        todo,
+        finder_for(todo, options, split, min_area),
+        chosen,
+        failures,
+        other_outputs=output.reports,
+        other_inputs=shared.option_files(),
+        workers=jobs,
+        progress=output.progress,
+    )
     counts = {image.name: image.count for image in exported}
     classes = [*names.values()]
     text = f"Wrote {sum(counts.values())} objects of {len(exported)} images to {target}."
+    if val:
+        text += f" For validation: {sum(image.subset == 'val' for image in exported)} of them."
     text += f" Classes: {listed(classes)}." * bool(classes)
     report = objects_report(
         {str(class_id): name for class_id, name in names.items()}, counts, failures

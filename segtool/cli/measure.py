@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @file_option("-o", "--output", "target", required=True, help="The CSV table to write.")
 @folder_option("--images", help="The images, for each band's mean and the pixel size.")
 @folder_option("--instances", help="Also write label images here, with a number for each object.")
+@file_option("--summary", help="Also write a CSV table with a row for each image and class.")
 @shared.finding_objects
 @shared.reporting()
 def command(
@@ -28,6 +29,7 @@ def command(
     target: Path,
     images: Path | None,
     instances: Path | None,
+    summary: Path | None,
     split: bool,
     min_area: float,
     recursive: bool,
@@ -37,23 +39,33 @@ def command(
 ) -> int:
     """Write a row of measures for each object in some masks.
 
-    MASKS is a mask, a labelme file, or a folder of them. An object is a connected part of a class.
+    MASKS is a mask, a labelme file, or a folder of them. An object is a connected part of a class,
+    or a number in a label image of instances.
     """
     from segtool.io.masks import check_suffix
     from segtool.workflows.batch import check_jobs, finished
-    from segtool.workflows.measure import label_image_name, measure_image, totals_of, write_table
+    from segtool.workflows.measure import (
+        label_image_name,
+        measure_image,
+        totals_of,
+        write_summary,
+        write_table,
+    )
     from segtool.workflows.objects import finder_for, jobs_for
     from segtool.workflows.summary import objects_report
 
     check_suffix(target, (".csv",), "a table")
+    check_suffix(summary, (".csv",), "a table")
     todo, failures = jobs_for(masks, images, recursive, [instances])
     todo = [replace(job, mask=instances and instances / label_image_name(job)) for job in todo]
-    check_jobs(todo, [target, *output.reports], shared.option_files())
+    check_jobs(todo, [target, summary, *output.reports], shared.option_files())
     finder = replace(finder_for(todo, options, split, min_area), is_calibrated=True)
     work = partial(measure_image, finder=finder)
     measured = finished(work, todo, jobs, output.progress, failures)
     if measured:
         write_table(target, measured)
+    if measured and summary:
+        write_summary(summary, measured, finder.options.classes)
     totals = totals_of(measured)
     report = objects_report(totals, {image.name: len(image.rows) for image in measured}, failures)
     rows = [

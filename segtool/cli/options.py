@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import click
 
@@ -121,13 +121,22 @@ def _read_options(
     unrotated_strokes: bool = False,
     keep_ids: bool = False,
     bands: tuple[int, ...] = (),
+    labels: Literal["classes", "instances"] | None = None,
 ) -> "ReadOptions":
     from segtool.io.annotations.annotation import ReadOptions
     from segtool.io.class_list import read_class_list
 
     listed = read_class_list(classes) if classes else None
     return ReadOptions(
-        foreground, unmarked, ignore, keep_ids, page, unrotated_strokes, listed, bands
+        foreground,
+        unmarked,
+        ignore,
+        keep_ids,
+        page,
+        unrotated_strokes,
+        listed,
+        bands,
+        labels=labels,
     )
 
 
@@ -217,6 +226,11 @@ _TRUTH = (
     file_option("--classes", help="A class list: CVAT's labelmap.txt, or one name a line."),
     click.option("--ignore", type=int, metavar="VALUE", help="A truth value not to score."),
 )
+_LABELS = click.option(
+    "--labels",
+    type=click.Choice(["classes", "instances"]),
+    help="What the numbers in a mask are. [instances if there are over 255, else classes]",
+)
 _PAGE = click.option(
     "--page",
     metavar="N|all",
@@ -246,7 +260,7 @@ training = _grouped(
     *_SETTINGS,
 )
 classifying = _grouped("choices", _choices, _METHOD, *_SETTINGS)
-reading_masks = _grouped("options", _read_options, *_TRUTH)
+reading_masks = _grouped("options", _read_options, _LABELS, *_TRUTH)
 reading_truth = _grouped("options", _read_options, *_TRUTH, _PAGE)
 _UNMARKED = click.option(
     "--unmarked",
@@ -268,7 +282,7 @@ _IMAGES = (
         help="The strokes were drawn on the image as stored, before its EXIF rotation.",
     ),
 )
-reading_corrections = _grouped("options", _read_options, _UNMARKED, *_TRUTH, *_IMAGES)
+reading_corrections = _grouped("options", _read_options, _UNMARKED, _LABELS, *_TRUTH, *_IMAGES)
 reading = _grouped(
     "options",
     _read_options,
@@ -279,6 +293,7 @@ reading = _grouped(
     click.option(
         "--keep-ids", is_flag=True, help="Keep the strokes' ids in a two-class mask, not 255 and 0."
     ),
+    _LABELS,
     *_TRUTH,
     *_IMAGES,
 )
@@ -308,7 +323,7 @@ finding_objects = together(
     ),
     recursive,
     jobs,
-    _grouped("options", _read_options, *_TRUTH, *_IMAGES[:2]),
+    _grouped("options", _read_options, _LABELS, *_TRUTH, *_IMAGES[:2]),
 )
 
 

@@ -10,6 +10,9 @@ import click
 
 _Item = TypeVar("_Item")
 HEADINGS = {"pcr": "PCR", "apcr": "APCR", "iou": "IoU", "dice": "Dice", "seconds": "seconds"}
+# The table also shows these, if a run has them, with so many decimals. Distances end in a unit.
+_DECIMALS = {"confidence": 3, "f1": 4, "mean_f1": 4, "hd95": 2, "assd": 2}
+_COUNTS = ("objects", "true_objects", "splits", "merges")
 # What each row of a CSV report repeats, so that it can be read alone.
 _RUN_KEYS = (
     "format",
@@ -99,16 +102,19 @@ def listed(names: Sequence[str]) -> str:
 
 def score_table(entries: Sequence[Mapping[str, Any]]) -> str:
     """Lay out names with whichever figures they have."""
-    keys = [key for key in (*HEADINGS, "confidence") if any(key in entry for entry in entries)]
+    present = dict.fromkeys(key for entry in entries for key in entry)
+    keys = [key for key in HEADINGS if key in present]
+    keys += [key for key in present if key.startswith(tuple(_DECIMALS)) or key in _COUNTS]
 
     def cell(entry: Mapping[str, Any], key: str) -> str:
         if key == "seconds" and "resumed" in entry:
             return "resumed"
-        return (
-            f"{entry[key]:.{3 if key in ('seconds', 'confidence') else 4}f}"
-            if key in entry
-            else "-"
-        )
+        if key not in entry:
+            return "-"
+        if key in _COUNTS:
+            return f"{round(entry[key], 1):.10g}"
+        decimals = 3 if key == "seconds" else _DECIMALS.get(key.partition("_")[0], 4)
+        return f"{entry[key]:.{decimals}f}"
 
     rows = [[entry["name"], *(cell(entry, key) for key in keys)] for entry in entries]
     text = table([["name", *(HEADINGS.get(key, key) for key in keys)], *rows])

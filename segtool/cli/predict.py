@@ -51,6 +51,7 @@ def command(
     threshold: float | None,
     min_area: int | None,
     probabilities: Path | None,
+    mask_format: str,
     truth: Path | None,
     overlays: Path | None,
     cutouts: Path | None,
@@ -78,13 +79,15 @@ def command(
     decision = Decision(threshold, min_area)
     plan = replace(plan_for(trained, pretrained, decision, options, resume), style=style)
     if is_folder_of_images(images, scribbles):
-        folders = Folders(images, scribbles, truth, masks, overlays, cutouts)
+        folders = Folders(
+            images, scribbles, truth, masks, overlays, cutouts, mask_format=mask_format
+        )
         folders = replace(folders, cutout_suffix=f".{cutout_format}", probabilities=probabilities)
         return run_folder(folders, plan, recursive, jobs, scheduler, output)
     outputs = (
         path / f"{stem_of(images)}.{kind}" if path and (path.is_dir() or not path.suffix) else path
         for path, kind in (
-            (masks, mask_suffix(images, scribbles, plan.options.page)[1:]),
+            (masks, mask_suffix(images, scribbles, plan.options.page, mask_format)[1:]),
             (overlays, "png"),
             (cutouts, cutout_format),
             (probabilities, "tif"),

@@ -47,7 +47,8 @@ def command(
     """Learn from strokes on a few images, so that `predict` can do the rest.
 
     IMAGES and SCRIBBLES are two folders or two files. Full masks count as strokes, and an image may
-    show only some classes. Images without strokes supply unlabelled samples.
+    show only some classes. From label images of instances, it learns to part objects that touch.
+    Images without strokes supply unlabelled samples.
     """
     from tqdm import tqdm
 
@@ -79,6 +80,7 @@ def _text_of(report: dict[str, Any]) -> str:
         for class_id, name in report["classes"].items()
     ]
     source = "strokes and their masks" if report["chosen"]["from_masks"] else "strokes"
+    source = "instances" if report["chosen"]["instances"] else source
     names = report["classes"]
     accuracies = [f"{names[k]} at {share:.0%}" for k, share in report["class_accuracy"].items()]
     lines = [

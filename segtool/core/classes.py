@@ -154,6 +154,17 @@ def is_unused(name: str) -> bool:
     return bool(re.fullmatch(r"__unused_\d+__", name))
 
 
+def object_names(listed: ClassMap | None) -> dict[int, str]:
+    """Return a class list's names by id, without the background and the unused lines."""
+    if listed is None:
+        return {}
+    return {
+        class_id: name
+        for class_id, name in enumerate(listed.names)
+        if class_id != listed.background and not is_unused(name)
+    }
+
+
 def spelled_alike(names: Iterable[str]) -> str | None:
     """Return a warning about two names that differ only in their case, if there are any."""
     first: dict[str, str] = {}

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from segtool.core.arrays import Array, Bools, Floats, as_rows
 from segtool.core.errors import InputError
+from segtool.core.georeference import Georeference
 from segtool.core.levels import displayed
 from segtool.core.limits import check_size
 from segtool.core.orientation import Orientation
@@ -34,16 +35,20 @@ class Tags:
 
     Attributes:
         spacing: The step along each axis, in `unit`, if the file states them.
-        georeference: Its place on a map, as the file's format gives it.
+        georeference: Its place on a map.
         placement: A scan's place in the scanner.
         depth: Unless it is stated, a volume's first step is a guess, which nothing may report.
+        directions: The sides of the patient that a slice's rows and columns run towards, if known.
+        window: The values that the file says to show as black and as white.
     """
 
     spacing: tuple[float, ...] | None = None
     unit: str = ""
-    georeference: tuple[Any, ...] = ()
+    georeference: Georeference | None = None
     placement: Placement | None = None
     depth: Depth = Depth.STATED
+    directions: str = ""
+    window: tuple[float, float] | None = None
 
     def has_pixel_size(self) -> bool:
         """Tell whether the file states a real size within a slice."""

@@ -65,6 +65,13 @@ def displayed(pixels: Array, valid: Bools | None = None) -> Array:
     return pixels if pixels.shape[-1] == 3 else pixels[..., [0, -1, -1]]
 
 
+def windowed(pixels: Array, window: tuple[float, float]) -> Array:
+    """Return one band as (H, W, 3) uint8, from black to white between the window's two values."""
+    low, high = window
+    shares = (pixels.astype(np.float32) - low) / (high - low)
+    return np.asarray(np.rint(255 * shares.clip(0, 1)).astype(np.uint8).repeat(3, axis=-1))
+
+
 def _probes_of(pixels: Array, valid: Bools | None) -> Floats:
     """Return (bands, n) ascending values from all over the valid part."""
     size = pixels[..., 0].size if valid is None else np.count_nonzero(valid)

@@ -49,10 +49,17 @@ class NamedScores(Scores):
 
 @dataclass(frozen=True)
 class Mask:
-    """(H, W) ids. Where `valid` is false there is no data, and the id is a stand-in."""
+    """(H, W) ids. Where `valid` is false there is no data, and the id is a stand-in.
+
+    Attributes:
+        instances: Each pixel's object, if the file tells them apart.
+        is_label_image: Whether those are the file's own values. Then `ids` are 0 and 255.
+    """
 
     ids: Array
     valid: Bools | None = None
+    instances: Array | None = None
+    is_label_image: bool = False
 
     def within(self, valid: Bools | None) -> "Mask":
         """Return it with data only where an image of any size has it too."""
@@ -109,7 +116,7 @@ def match(
     predicted = mask.ids
     truth = known.ids
     guessed = distinct(predicted, "The mask")
-    actual, void = truth_classes(truth, ignore, guessed)
+    actual, void = truth_classes(truth, None if known.is_label_image else ignore, guessed)
     notes = [f"Truth pixels of value {value} are not scored." for value in void]
     if len(guessed) > 2:  # Files are read alike, so a truth scores 1 against itself.
         guessed = [value for value in guessed if value not in void]
@@ -220,7 +227,8 @@ def _check_comparable(guessed: list[int], actual: list[int], one_is_binary: bool
     if black_and_white or (not nested and (one_is_binary or shifted or not ours & theirs)):
         raise InputError(
             f"The mask's values ({_listed(guessed)}) cannot be matched with the truth's "
-            f"({_listed(actual)}); give both the same ids, or name a value to skip with --ignore."
+            f"({_listed(actual)}); give both the same ids, name a value to skip with --ignore, or "
+            "add --labels instances if each number is one object."
         )
 
 

@@ -3,15 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from segtool.core.arrays import Array, Bools
+import numpy as np
+
+from segtool.core.arrays import Array, Bools, Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Objects:
-    """`numbers` counts them from 1 in reading order, amid 0. `ids` are their classes."""
+    """`numbers` counts them from 1 in reading order, amid 0.
+
+    Attributes:
+        ids: Each one's class.
+        first_pixels: The flat position of each one's first pixel.
+    """
 
     numbers: Array
     ids: tuple[int, ...]
+    first_pixels: Ints
+
+    def areas(self) -> Ints:
+        """Count each one's pixels."""
+        return np.bincount(self.numbers[self.numbers > 0], minlength=1)[1:]
 
     def __iter__(self) -> Iterator[tuple[int, Bools, tuple[slice, ...]]]:
         """Yield each one's class, its pixels within its box, and that box."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,11 +27,13 @@ class Boxes:
         rows: Each one's class id, left, top, right and bottom.
         size: The width and height that they are for, (0, 0) if unstated, or None for shares.
         file: Where they are, if the image has a file of its own.
+        coco: The ids that a COCO file gave the image and the classes, for `export` to give back.
     """
 
     rows: tuple[tuple[int, float, float, float, float], ...]
     size: tuple[int, int] | None
     file: Path | None = None
+    coco: Mapping[str, Any] | None = None
 
     def on(self, image: Image) -> Iterator[tuple[int, Box]]:
         """Yield each class id and box in pixels. One without area is left out, with a note."""

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -65,6 +65,13 @@ class Prediction:
         """Return it for one slice of its volume."""
         rows_of = computed_once(lambda: self.rows_of(slice(z, z + 1))[:, 0])
         return Prediction(self.labels[z], self.classes, self.scribbles[z], rows_of)
+
+    def regions(self, index: Any) -> Array:
+        """Return, for a part of the image, values that differ wherever classes or objects do."""
+        labels: Array = self.labels[index]
+        if self.instances is None:
+            return labels
+        return np.asarray(self.instances[index].astype(np.int64) * len(self.classes) + labels)
 
     def labels_among(self, classes: ClassMap) -> Array:
         """Return the labels as indices of the same classes in another order."""

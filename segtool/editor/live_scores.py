@@ -42,7 +42,7 @@ class LiveScores:
     def _truth(self, listed: ClassMap | None) -> Mask:
         assert self._path is not None
         if listed not in self._truths:
-            truth = read_mask(self._path, listed, self._image.grid)
+            truth = read_mask(self._path, replace(self._options, classes=listed), self._image.grid)
             small = resize_ids(
                 truth.ids, tuple(-(-side >> self._level) for side in truth.ids.shape)
             )

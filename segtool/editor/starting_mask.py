@@ -10,6 +10,7 @@ from segtool.core.colours import PALETTE
 from segtool.core.image import Image
 from segtool.editor.project import Entry
 from segtool.editor.stored import FORMAT
+from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.masks import read_rough
 from segtool.io.atomic import set_aside, signature
 from segtool.io.masks import write_mask
@@ -49,7 +50,10 @@ class StartingMask:
         key = path, signature(path), listed
         cached = self._cached
         if cached is None or cached[0] != key:
-            cached = self._cached = key, read_rough(path, self._image.grid, listed)
+            cached = self._cached = (
+                key,
+                read_rough(path, self._image.grid, ReadOptions(classes=listed)).ids,
+            )
         return cached[1], "suggested" in read_stamp(path)
 
     def show_suggestion(self, mask: Array) -> None:

@@ -34,7 +34,10 @@ def predict_and_correct(
     classifier: PixelClassifier, decision: Decision, image: Image, prompts: Prompts
 ) -> Prediction:
     """Return a classifier's mask, in which strokes correct their own slice."""
-    result = classifier.predict(image, decision)
+    return classifier.predict(image, decision, partial(_corrected, image, prompts))
+
+
+def _corrected(image: Image, prompts: Prompts, result: Prediction) -> Prediction:
     settings = image_settings()
     label_planes = result.labels.reshape(-1, *image.shape[-2:])
     scribble_planes = prompts.scribbles.reshape(label_planes.shape)

@@ -15,17 +15,18 @@ from segtool.core.notes import note
 from segtool.io.atomic import replacing
 from segtool.io.images.nifti import write_nifti
 from segtool.io.images.nrrd import write_nrrd
+from segtool.io.maps.sidecars import write_sidecars
 from segtool.io.names import NIFTI_SUFFIXES, NRRD_SUFFIXES, is_nifti, is_nrrd, suffix_of
 from segtool.io.stamps import Stamp, stamped
 
-_TIFF = (".tif", ".tiff")
-VOLUME_SUFFIXES = (*_TIFF, *NIFTI_SUFFIXES, *NRRD_SUFFIXES)
+TIFF_SUFFIXES = (".tif", ".tiff")
+VOLUME_SUFFIXES = (*TIFF_SUFFIXES, *NIFTI_SUFFIXES, *NRRD_SUFFIXES)
 MASK_SUFFIXES = (".png", *VOLUME_SUFFIXES, ".bmp")
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", *_TIFF)
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", *TIFF_SUFFIXES)
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 CUTOUT_SUFFIXES = (".png", ".webp", *JPEG_SUFFIXES)
 _LONGEST = {"WEBP": 16_383, "JPEG": 65_500}
-PROBABILITY_SUFFIXES = (*_TIFF, ".npy")
+PROBABILITY_SUFFIXES = (*TIFF_SUFFIXES, ".npy")
 
 
 def check_suffix(path: Path | None, allowed: Sequence[str], what: str) -> None:
@@ -75,19 +76,25 @@ def write_mask(
         return
     if of and of.is_volume and of.tags.placement:
         note("Only a NIfTI or NRRD mask keeps its scan's origin and orientation.")
-    if path.suffix.lower() in _TIFF:
+    _place(path, of if clear is None else None)
+    if path.suffix.lower() in TIFF_SUFFIXES:
         from segtool.io.images.tiff_tags import write_tiff
 
         indexed = palette is not None and mask.dtype == np.uint8
         colours = np.asarray(palette).T.astype(np.uint16) * 257 if indexed else None
         write_tiff(path, mask, of, stamp, colormap=colours, compression="zlib")
         return
-    if of and of.tags.georeference:
-        note("Only a .tif mask keeps its image's place on the map.")
     image = PIL.Image.fromarray(mask)
     if palette is not None:
         image.putpalette(palette.tobytes())
     _save(path, image, stamp, compress_level=3 if clear is None else 1, transparency=clear)
+
+
+def _place(path: Path, of: Image | None) -> None:
+    """Write what puts a result on its image's map. It comes first, so no finished one lacks it."""
+    georeference = of.tags.georeference if of else None
+    holds_it = georeference and georeference.tiff_tags and path.suffix.lower() in TIFF_SUFFIXES
+    write_sidecars(path, None if holds_it else georeference, of.valid if of else None)
 
 
 def _segments_of(classes: ClassMap | None) -> dict[int, NamedClass]:
@@ -106,9 +113,10 @@ def _segments_of(classes: ClassMap | None) -> dict[int, NamedClass]:
 
 def write_probabilities(path: Path, probabilities: Array, of: Image, stamp: Stamp) -> None:
     """Write (H, W, classes) float32: as it is to .npy, and as one plane a class to TIFF."""
-    if path.suffix.lower() in _TIFF:
+    if path.suffix.lower() in TIFF_SUFFIXES:
         from segtool.io.images.tiff_tags import write_tiff
 
+        _place(path, of)
         planes = np.moveaxis(probabilities, -1, -3)
         layout = None if of.is_volume else "separate"
         write_tiff(path, planes, of, stamp, photometric="minisblack", planarconfig=layout)

@@ -19,6 +19,7 @@ from segtool.core.errors import InputError
 from segtool.io.atomic import signature
 from segtool.io.images.dicom import is_series
 from segtool.io.images.read import IMAGE_SUFFIXES, mask_suffix
+from segtool.io.maps import sidecars
 from segtool.io.names import is_dicom, stem_of, suffix_of
 from segtool.io.stamps import read_stamp
 
@@ -60,7 +61,7 @@ def files_in(
         for path in (Path(parent, name) for name in files + series if name[0] != "."):
             if path.name in series or suffix_of(path) in suffixes or is_dicom(path):
                 found.append((path.relative_to(folder).with_name(stem_of(path)).as_posix(), path))
-            else:
+            elif not path.name.endswith(sidecars.SUFFIXES):
                 skipped[path] = "not an image that segtool reads"
     return sorted(found), skipped
 

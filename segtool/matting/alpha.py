@@ -45,7 +45,7 @@ class _Matte:
 def alpha_of(rgb: Array, mask: Bools, scribbled: Bools) -> Array:
     """Return (H, W) uint8 alpha. Scribbled pixels stay as the mask has them."""
     shape = shape_within(mask.shape, WORKING_PIXELS)
-    small_rgb = np.uint8(shrink(np.moveaxis(rgb, -1, 0), shape))
+    small_rgb = shrink(np.moveaxis(rgb, -1, 0), shape).astype(np.uint8)
     matte = _working_matte(small_rgb, resize_ids(mask, shape), resize_ids(scribbled, shape))
     lift = None
     if shape != mask.shape:

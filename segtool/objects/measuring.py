@@ -19,18 +19,14 @@ def rows_of(
 ) -> Iterator[dict[str, Any]]:
     """Yield measures whose names end in the unit, unless that is the pixel. Boxes are in pixels."""
     shape = objects.numbers.shape
+    size = size_column(len(shape), unit)
     unit = unit and f"_{unit}"
     axes = "xyz"[: len(shape)]
     for region in measure.regionprops(objects.numbers, spacing=spacing):
         box = region.slice[::-1]
-        row: dict[str, Any] = {"number": region.label}
+        row: dict[str, Any] = {size: region.area}
         if len(shape) == 2:
-            row |= {
-                f"area{unit and f'{unit}2'}": region.area,
-                f"perimeter{unit}": _perimeter(region, spacing),
-            }
-        else:
-            row[f"volume{unit and f'{unit}3'}"] = region.area
+            row[f"perimeter{unit}"] = _perimeter(region, spacing)
         row |= {
             f"centroid_{axis}{unit}": at
             for axis, at in zip(axes, region.centroid[::-1], strict=True)
@@ -46,7 +42,17 @@ def rows_of(
         if pixels is not None:
             means = pixels[region.slice][region.image].mean(axis=0, dtype=np.float64)
             row |= {f"mean_{band}": mean for band, mean in enumerate(means, 1)}
-        yield {key: float(f"{v:.10g}") if isinstance(v, float) else v for key, v in row.items()}
+        yield {key: rounded(v) if isinstance(v, float) else v for key, v in row.items()}
+
+
+def size_column(axes: int, unit: str) -> str:
+    """Return the name of an area or of a volume."""
+    return ("area" if axes == 2 else "volume") + (unit and f"_{unit}{axes}")
+
+
+def rounded(figure: float) -> float:
+    """Drop the digits that are only rounding."""
+    return float(f"{figure:.10g}")
 
 
 def _perimeter(region: Any, spacing: tuple[float, ...]) -> float:

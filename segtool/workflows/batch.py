@@ -52,6 +52,7 @@ class Folders:
     boxes: Path | None = None
     cutout_suffix: str = ".png"
     probabilities: Path | None = None
+    mask_format: str = "png"
 
     def outputs(self) -> list[Path | None]:
         """Return those that results go to."""
@@ -99,7 +100,9 @@ def paired(
         scribbles, rough, truth = (by_role[role].get(name) for role in inputs)
         if name not in doubts and (scribbles or rough or all_images):
             mask, overlay, cutout, planes = (each and each / f"{name}.png" for each in outputs)
-            mask = mask and mask.with_suffix(mask_suffix(image, scribbles, page))
+            mask = mask and mask.with_suffix(
+                mask_suffix(image, scribbles, page, folders.mask_format)
+            )
             cutout = cutout and cutout.with_suffix(folders.cutout_suffix)
             planes = planes and planes.with_suffix(".tif")
             jobs.append(Job(name, image, scribbles, truth, mask, overlay, cutout, planes, rough))

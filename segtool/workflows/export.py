@@ -1,134 +1,124 @@
-"""Masks as a training set: COCO, YOLO segmentation or labelme."""
+"""Masks as a training set, or as outlines for another program."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import hashlib
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from segtool.core.classes import ClassMap, is_unused
-from segtool.core.errors import InputError
-from segtool.io.datasets import writing
-from segtool.io.datasets.pixels_only import copy_suffix, write_pixels_only
-from segtool.objects.polygons import polygon_of, polygons_of
-from segtool.workflows.job import Job
+from segtool.core.classes import object_names
+from segtool.core.errors import CallError, InputError
+from segtool.workflows.batch import check_jobs, finished
+from segtool.workflows.formats import FORMATS, TRAIN, VALIDATION, Exported, Format
+from segtool.workflows.job import Job, Record
 from segtool.workflows.objects import Finder
 
-_YOLO_IMAGES = "images/train"
-_YOLO_LABELS = "labels/train"
-_YOLO_DATA = "data.yaml"
-_MAX_YOLO_CLASSES = 2000  # Its list has a name for every index.
-
 
 @dataclass(frozen=True)
-class Exported:
-    """What is left to write of one image, once all are done."""
-
-    name: str
-    file: str
-    shape: tuple[int, ...]
-    names: Mapping[int, str]
-    count: int
-    annotations: list[dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class Export:
-    """One run. A job's `mask` is its label file, and its `cutout` the copy of its image."""
+class ExportOptions:
+    """The options of the same names. `kind` is --format."""
 
     kind: str
     target: Path
-    images: Path
+    images: Path | None
+    polygons: bool = False
+    tolerance: float | None = None
+    val: float = 0
+    seed: int = 0
+
+    def check(self) -> None:
+        """Refuse what does not go together."""
+        if not all(map(math.isfinite, (self.val, self.tolerance or 0))):
+            raise CallError("--val and --tolerance take numbers.")
+        if self.images is None and FORMATS[self.kind].needs_images:
+            raise CallError(f"--format {self.kind} needs --images, the images of the masks.")
+        if self.kind == "coco" and self.tolerance is not None and not self.polygons:
+            raise CallError("--tolerance simplifies polygons, and COCO has them with --polygons.")
+
+
+@dataclass(frozen=True)
+class _Work:
+    """The export of one image, which a worker can run."""
+
+    writer: Format
     finder: Finder
+    images: Path | None
+    validation: frozenset[str]
 
-    def with_outputs(self, job: Job) -> Job:
-        """Name the files that the format has for each image."""
-        if self.kind == "yolo":
-            name = _name_for_yolo(job.name)
-            copy = self.target / _YOLO_IMAGES / f"{name}{copy_suffix(job.image)}"
-            return replace(job, mask=self.target / _YOLO_LABELS / f"{name}.txt", cutout=copy)
-        return replace(
-            job, mask=self.target / f"{job.name}.json" if self.kind == "labelme" else None
-        )
-
-    def index(self) -> Path | None:
-        """Return the file that describes the whole set."""
-        return {"coco": self.target, "yolo": self.target / _YOLO_DATA}.get(self.kind)
+    def subset_of(self, job: Job) -> str:
+        return "" if not self.validation else VALIDATION if job.name in self.validation else TRAIN
 
     def __call__(self, job: Job) -> Exported:
-        """Write an image's own files."""
-        objects, mask, image = self.finder(job)
-        shape = objects.numbers.shape
-        annotations = []
-        if len(shape) > 2:
-            raise InputError(f"{job.rough} is a volume, which these formats cannot hold.")
-        each = (
-            (class_id, inside, np.array([box[1].start, box[0].start]))
-            for class_id, inside, box in objects
+        found = self.finder(job)
+        shape = found.objects.numbers.shape
+        if len(shape) > 2 and not self.writer.takes_volumes:
+            raise InputError(f"{job.rough} is a volume, which only --format imagej can hold.")
+        items = self.writer.write(job, found)
+        is_below = self.images is not None and self.images.is_dir()
+        file = job.image.relative_to(str(self.images)).as_posix() if is_below else job.image.name
+        count = len(found.objects.ids)
+        mask = found.mask
+        return Exported(
+            job.name, file, self.subset_of(job), shape, mask.names, count, items, mask.coco
         )
-        if job.mask is None:
-            annotations = [writing.coco_annotation(*item, shape) for item in objects]
-        elif job.cutout is None:
-            parts = [
-                (mask.names[class_id], [corners + start for corners in polygons_of(inside)])
-                for class_id, inside, start in each
-            ]
-            writing.write_labelme(job.mask, job.image, shape, parts)
-        else:
-            lines = [
-                (self._yolo_index(class_id), polygon_of(inside) + start)
-                for class_id, inside, start in each
-            ]
-            if image is None:
-                raise InputError(f"{job.image} is both the mask and the image; check --images.")
-            write_pixels_only(job.cutout, image, job.image, not self.finder.options.bands)
-            writing.write_yolo_labels(job.mask, lines, shape)
-        file = (
-            job.image.relative_to(self.images).as_posix()
-            if self.images.is_dir()
-            else job.image.name
-        )
-        return Exported(job.name, file, shape, mask.names, len(objects.ids), annotations)
-
-    def finish(self, exported: list[Exported]) -> dict[int, str]:
-        """Write the index, and return the name of each class id."""
-        names = _listed_names(self.finder.options.classes)
-        for image in exported:
-            names = dict(image.names) | names
-        if self.kind == "coco":
-            writing.write_coco(
-                self.target,
-                ((image.file, image.shape, image.annotations) for image in exported),
-                names,
-            )
-        elif self.kind == "yolo":
-            known = {self._yolo_index(class_id): name for class_id, name in names.items()}
-            every = [known.get(k, f"unused_{k}") for k in range(max(known, default=0) + 1)]
-            writing.write_yolo_data(self.target / _YOLO_DATA, _YOLO_IMAGES, every)
-        return dict(sorted(names.items()))
-
-    def _yolo_index(self, class_id: int) -> int:
-        """YOLO counts from 0, and has no background."""
-        listed = self.finder.options.classes
-        if class_id > _MAX_YOLO_CLASSES:
-            raise InputError(
-                f"The id {class_id} is too high for YOLO, which names every lower one too."
-            )
-        return class_id - (class_id > (listed.background if listed else 0))
 
 
-def _name_for_yolo(name: str) -> str:
-    """Ultralytics finds a label by turning the last folder named images into labels."""
-    *folders, stem = name.split("/")
-    return "/".join([*(f"{each}_" if each == "images" else each for each in folders), stem])
-
-
-def _listed_names(listed: ClassMap | None) -> dict[int, str]:
-    if listed is None:
-        return {}
-    return {
-        class_id: name
-        for class_id, name in enumerate(listed.names)
-        if class_id != listed.background and not is_unused(name)
+def export(
+    jobs: list[Job],
+    finder: Finder,
+    options: ExportOptions,
+    failures: list[Record],
+    *,
+    other_outputs: Sequence[Path] = (),
+    other_inputs: Sequence[Path | None] = (),
+    workers: int | None = 1,
+    progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda items, _: items,
+) -> tuple[list[Exported], dict[int, str]]:
+    """Write all files, and add to the failures. Return the images, and each class id's name."""
+    listed = finder.options.classes
+    writer = FORMATS[options.kind](
+        options.target,
+        options.tolerance,
+        options.polygons,
+        background=listed.background if listed else 0,
+        keeps_bands=not finder.options.bands,
+    )
+    work = _Work(writer, finder, options.images, _validation_names(jobs, options.val, options.seed))
+    todo = [writer.with_outputs(job, work.subset_of(job)) for job in jobs]
+    # An earlier export may have put an image into the other subset, and it must not be in both.
+    outdated = {
+        job.name: [
+            path
+            for subset in (TRAIN, VALIDATION)
+            for path in writer.with_outputs(job, subset).outputs()
+            if path not in job.outputs() and path.is_file()
+        ]
+        for job in todo
     }
+    indexes = {writer.index(work.subset_of(job)) for job in jobs}
+    removed = [path for paths in outdated.values() for path in paths]
+    check_jobs(todo, [*indexes, *removed, *other_outputs], list(other_inputs))
+    exported = finished(work, todo, workers, progress, failures)
+    names = object_names(listed)
+    for image in exported:
+        names = dict(image.names) | names
+        for path in outdated[image.name]:
+            path.unlink()
+    if exported:
+        writer.finish(exported, names)
+    return exported, dict(sorted(names.items())) if exported else {}
+
+
+def _validation_names(jobs: Sequence[Job], share: float, seed: int) -> frozenset[str]:
+    """Draw by each name's hash, so that more images hardly change where the earlier ones go."""
+    if not share:
+        return frozenset()
+    if len(jobs) < 2:
+        raise InputError("--val needs at least two images, one to train on and one to validate.")
+
+    def lot(name: str) -> bytes:
+        return hashlib.sha256(f"{seed} {name}".encode(errors="surrogateescape")).digest()
+
+    count = min(max(round(share * len(jobs)), 1), len(jobs) - 1)
+    return frozenset(sorted((job.name for job in jobs), key=lot)[:count])

@@ -109,18 +109,21 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
     elif plan.model is not None:
         prompts = prompts_among(plan.model.classes, path, annotation, plan.options.classes)
     else:
-        rough = read_rough(job.rough, image.grid, plan.options.classes) if job.rough else None
+        rough = read_rough(job.rough, image.grid, plan.options) if job.rough else None
         points = checked_points(job.points, image.shape)
-        prompts = interpret(path, annotation, plan.options, plan.legend, rough, points)
+        prompts = interpret(
+            path, annotation, plan.options, plan.legend, rough.ids if rough else None, points
+        )
         is_exact = bool(job.rough and "suggested" in read_stamp(job.rough))
-        prompts = replace(prompts, is_exact=is_exact, groups=annotation.groups)
+        groups = annotation.groups if rough is None or rough.instances is None else rough.instances
+        prompts = replace(prompts, is_exact=is_exact, groups=groups)
     truth = read_truth(job, plan, image.grid)
     return image, prompts, truth and truth.within(image.valid)
 
 
 def read_truth(job: Job, plan: Plan, grid: Grid) -> Mask | None:
     """Read the truth, if there is one."""
-    return read_mask(job.truth, plan.options.classes, grid) if job.truth else None
+    return read_mask(job.truth, plan.options, grid) if job.truth else None
 
 
 def matched_with(

@@ -1,53 +1,93 @@
 """A table of the objects in masks."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from segtool.core.arrays import Floats
+from segtool.core.classes import ClassMap, object_names
+from segtool.core.errors import CallError, about
 from segtool.core.image import Depth, Image, Tags
 from segtool.core.notes import note
-from segtool.core.units import plain_unit
+from segtool.core.units import converted, plain_unit
+from segtool.io.maps.earth import square_metres
 from segtool.io.masks import write_mask
 from segtool.io.names import is_nifti, is_nrrd
 from segtool.io.reports import write_rows
-from segtool.objects.measuring import rows_of
+from segtool.objects.measuring import rounded, rows_of, size_column
 from segtool.workflows.job import Job
-from segtool.workflows.objects import Finder
+from segtool.workflows.objects import Finder, Found
 
 _COLUMNS = ("image", "class", "number")
 
 
 @dataclass(frozen=True)
 class Measured:
-    """One image's rows, its pixels in all, and those of each class."""
+    """One image's rows, and each one's pixels.
+
+    Attributes:
+        pixels: Of the whole image, and `valid_pixels` of the part that has data.
+        sizes: The columns that hold an area or a volume.
+    """
 
     name: str
     rows: list[dict[str, Any]]
+    areas: list[int]
     pixels: int
-    areas: Counter[str]
+    valid_pixels: int
+    sizes: list[str]
 
 
 def measure_image(job: Job, finder: Finder) -> Measured:
     """Measure one mask's objects, and write their label image to any `job.mask`."""
-    objects, mask, image = finder(job)
-    tags = _size_among([image.tags, mask.tags] if image else [mask.tags])
+    found = finder(job)
+    objects = found.objects
+    image = found.image
+    tags = _size_among(found.stated())
     spacing = tags.spacing or (1,) * objects.numbers.ndim
     unit = plain_unit(tags.unit)
-    names = [mask.names[class_id] for class_id in objects.ids]
+    numbers = found.numbers()
+    with about(job.image):
+        sizes = _further_sizes(found, spacing, unit)
     measures = rows_of(objects, spacing, unit, image.pixels if image else None)
     rows = [
-        {"image": job.name, "class": name, **row} for name, row in zip(names, measures, strict=True)
+        {"image": job.name, "class": found.mask.names[objects.ids[place]], "number": numbers[place]}
+        | row
+        | {column: rounded(values[place]) for column, values in sizes.items()}
+        for place, row in enumerate(measures)
     ]
-    areas = Counter[str]()
-    for name, area in zip(names, np.bincount(objects.numbers.ravel())[1:].tolist(), strict=True):
-        areas[name] += area
     if job.mask:
-        numbers = objects.numbers.astype(np.uint16 if len(names) < 1 << 16 else np.uint32)
-        write_mask(job.mask, numbers, None, of=image or Image(numbers[..., None], tags=mask.tags))
-    return Measured(job.name, rows, objects.numbers.size, areas)
+        dtype = np.promote_types(np.uint16, np.min_scalar_type(max(numbers, default=0)))
+        labels = np.array([0, *numbers], dtype)[objects.numbers]
+        of = image or Image(labels[..., None], valid=found.mask.valid, tags=found.mask.tags)
+        write_mask(job.mask, labels, None, of=of)
+    valid = image.valid if image and image.valid is not None else found.mask.valid
+    pixels = objects.numbers.size
+    valid_pixels = pixels if valid is None else int(np.count_nonzero(valid))
+    columns = list(dict.fromkeys([size_column(objects.numbers.ndim, unit), *sizes]))
+    return Measured(job.name, rows, objects.areas().tolist(), pixels, valid_pixels, columns)
+
+
+def _further_sizes(found: Found, spacing: tuple[float, ...], unit: str) -> dict[str, Floats]:
+    """Return the objects' millilitres in a scan, or their square metres on a map."""
+    if len(spacing) == 3:
+        centimetres = converted(1, unit, "cm")
+        if centimetres is None:
+            return {}
+        return {
+            "volume_ml": np.asarray(found.objects.areas() * math.prod(spacing) * centimetres**3)
+        }
+    try:
+        place = found.place_on_earth()
+    except CallError as lacking_extra:  # All the other columns are still good.
+        note(f"There is no area_m2. {lacking_extra}")
+        return {}
+    return {} if place is None else {"area_m2": square_metres(place, found.objects.numbers)}
 
 
 def label_image_name(job: Job) -> str:
@@ -63,10 +103,41 @@ def write_table(path: Path, measured: list[Measured]) -> None:
     write_rows(path, rows, _COLUMNS if rows else (*_COLUMNS, "area"))
 
 
+def write_summary(path: Path, measured: list[Measured], listed: ClassMap | None) -> None:
+    """Write a row for each image and each class of the run, also where the image has none of it."""
+    shown = {row["class"] for image in measured for row in image.rows}
+    names = sorted(shown | set(object_names(listed).values())) or ["object"]
+    rows = []
+    for image in measured:
+        members = defaultdict[str, list[int]](list)
+        for place, row in enumerate(image.rows):
+            members[row["class"]].append(place)
+        rows += [_summary_row(image, name, members[name]) for name in names]
+    write_rows(path, rows)
+
+
+def _summary_row(image: Measured, name: str, members: list[int]) -> dict[str, Any]:
+    rows = [image.rows[place] for place in members]
+    areas = [image.areas[place] for place in members]
+    totals = {column: math.fsum(row[column] for row in rows) for column in image.sizes}
+    figures = {f"total_{column}": total for column, total in totals.items()}
+    figures["share"] = sum(areas) / image.valid_pixels
+    if rows:
+        figures |= {f"mean_{column}": total / len(rows) for column, total in totals.items()}
+        bands = [column for column in rows[0] if column.startswith("mean_")]
+        figures |= {band: fmean([row[band] for row in rows], areas) for band in bands}
+    summary = {"image": image.name, "class": name, "count": len(rows)}
+    return summary | {column: rounded(figure) for column, figure in figures.items()}
+
+
 def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
     """Return each class's count, and its share of all pixels."""
-    counts = Counter(row["class"] for image in measured for row in image.rows)
-    areas = sum((image.areas for image in measured), Counter[str]())
+    counts = Counter[str]()
+    areas = Counter[str]()
+    for image in measured:
+        for row, area in zip(image.rows, image.areas, strict=True):
+            counts[row["class"]] += 1
+            areas[row["class"]] += area
     pixels = sum(image.pixels for image in measured)
     return {
         name: {"count": counts[name], "area_share": areas[name] / pixels} for name in sorted(counts)

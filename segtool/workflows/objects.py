@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from segtool.core.errors import InputError, about
-from segtool.core.image import Image
+from segtool.core.georeference import Georeference
+from segtool.core.image import Image, Tags
 from segtool.core.limits import MAX_JSON_BYTES
 from segtool.core.metrics import fit_truth
 from segtool.core.notes import note
@@ -13,15 +14,43 @@ from segtool.core.objects import Objects
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.labelme import read_labelme
-from segtool.io.annotations.masks import shared_ids_of
+from segtool.io.annotations.masks import options_for_run
 from segtool.io.annotations.meaning import Legend, legend_of
 from segtool.io.annotations.objects import Labelled, read_labelled
 from segtool.io.folders import images_in
 from segtool.io.images.read import is_folder_of_images, read_image
+from segtool.io.maps.earth import is_on_earth
 from segtool.io.names import stem_of
 from segtool.io.pairing import MASKS_AND_SHAPES, partners
 from segtool.objects.finding import objects_of
 from segtool.workflows.job import Job, Record
+
+
+@dataclass(frozen=True)
+class Found:
+    """A job's objects at its image's size, its mask, and any image."""
+
+    objects: Objects
+    mask: Labelled
+    image: Image | None
+
+    def numbers(self) -> list[int]:
+        """Return each object's number: its own in a label image, and else its place from 1."""
+        if self.mask.is_label_image and self.mask.instances is not None:
+            return list(self.mask.instances.flat[self.objects.first_pixels].tolist())
+        return list(range(1, len(self.objects.ids) + 1))
+
+    def stated(self) -> list[Tags]:
+        """Return what the image says of itself, and then what the mask does."""
+        return [self.image.tags, self.mask.tags] if self.image else [self.mask.tags]
+
+    def place_on_earth(self) -> Georeference | None:
+        """Return the image's or else the mask's, if its pixels have longitudes and latitudes."""
+        places = [tags.georeference for tags in self.stated() if tags.georeference]
+        place = next(filter(is_on_earth, places), None) if self.objects.numbers.ndim == 2 else None
+        if places and place is None:
+            note("Images placed by control points, or in no coordinate system, stay in pixels.")
+        return place
 
 
 @dataclass(frozen=True)
@@ -38,8 +67,8 @@ class Finder:
     legend: Legend
     is_calibrated: bool = False
 
-    def __call__(self, job: Job) -> tuple[Objects, Labelled, Image | None]:
-        """Return a job's objects at its image's size, its mask, and any image."""
+    def __call__(self, job: Job) -> Found:
+        """Read a job's files, and find its objects."""
         assert job.rough is not None
         options = self.options
         image = None
@@ -52,13 +81,16 @@ class Finder:
             with about(f"{job.rough} against {job.image}"):
                 ids = fit_truth(mask.ids, image.shape)
             instances = None if mask.instances is None else resize_ids(mask.instances, image.shape)
-            mask = Labelled(ids, mask.names, instances)
+            mask = replace(mask, ids=ids, instances=instances, tags=Tags(), valid=None)
             note("Masks of another size were resized to their images.")
         spacing = (
             image if image and image.tags.spacing else Image(mask.ids[..., None], tags=mask.tags)
         ).spacing
+        if self.split and mask.instances is not None:
+            note("Objects that their masks already tell apart were not split.")
         objects = objects_of(mask.ids, mask.instances, self.split, self.min_area, spacing)
-        return replace(objects, ids=tuple(number - 1 for number in objects.ids)), mask, image
+        class_ids = tuple(number - 1 for number in objects.ids)
+        return Found(replace(objects, ids=class_ids), mask, image)
 
 
 def jobs_for(
@@ -104,8 +136,8 @@ def jobs_for(
 def finder_for(jobs: list[Job], options: ReadOptions, split: bool, min_area: float) -> Finder:
     """Return one that reads the classes of all the jobs' masks alike."""
     masks = [job.rough for job in jobs if job.rough and job.rough.suffix.lower() != ".json"]
-    if len(masks) > 1 and options.classes is None:
-        options = replace(options, shared_ids=shared_ids_of(masks, options))
+    if len(masks) > 1:
+        options = options_for_run(masks, options)
     return Finder(options, split, min_area, _legend_for(jobs))
 
 

@@ -5,15 +5,19 @@ import json
 from dataclasses import asdict, replace
 
 from segtool.core.errors import InputError
-from segtool.io.annotations.objects import INSTANCES
+from segtool.io.annotations.recorded import COCO, MASK_ONLY_KEYS
 from segtool.io.images.read import decode
+from segtool.io.maps.geotiff import georeference_of
+from segtool.io.maps.sidecars import sidecars_of
+from segtool.io.masks import TIFF_SUFFIXES
+from segtool.io.reading import reading
 from segtool.io.stamps import Stamp, digest_of, read_stamp
 from segtool.workflows.job import Job, Plan
 from segtool.workflows.pictures import Style
 
 # A stamp holds the run's fingerprint, the object's value in the mask, and the record's details.
 _KEYS = {"run", "object", "details"}
-_LATER_OPTIONS = ("classes", "bands", "shared_ids")
+_LATER_OPTIONS = ("classes", "bands", "shared_ids", "labels")
 
 
 def fingerprint(plan: Plan) -> str:
@@ -40,7 +44,9 @@ def digests_of(job: Job) -> list[str]:
 def stored_stamp(job: Job) -> Stamp | None:
     """Return the stamp that all outputs share, if they are whole and of these very inputs."""
     first, *others = (read_stamp(path, verify=True) for path in job.outputs())
-    first.pop(INSTANCES, None)  # Only the mask has them.
+    if job.boxes and first.get(COCO, job.boxes.coco) != job.boxes.coco:
+        return None
+    first = {key: value for key, value in first.items() if key not in MASK_ONLY_KEYS}
     if not set(first) >= _KEYS or any(stamp != first for stamp in others):
         return None
     if first.get("inputs") not in (None, digests_of(job)):  # The first release went by dates alone.
@@ -53,4 +59,17 @@ def stored_stamp(job: Job) -> Stamp | None:
             decode(job.mask)
         except InputError:
             return None
-    return first
+    return None if _lacks_its_place(job) else first
+
+
+def _lacks_its_place(job: Job) -> bool:
+    """Tell whether a GeoTIFF's mask is without the file that puts it on the map."""
+    if job.mask is None or job.mask.suffix != ".png" or sidecars_of(job.mask)[0].exists():
+        return False
+    if job.image.suffix.lower() not in TIFF_SUFFIXES:
+        return False
+    import tifffile  # Slow to import.
+
+    with reading(job.image), tifffile.TiffFile(job.image) as file:
+        georeference = georeference_of(file.pages.first.tags)
+    return georeference is not None and georeference.transform is not None

@@ -54,7 +54,7 @@ def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
     if image.is_volume and suffix_of(job.scribbles) not in VOLUME_SUFFIXES:
         raise InputError(f"{job.scribbles} cannot hold a volume; end it with .tif or .nii.gz.")
     shape = image.shape
-    known = read_mask(job.truth, options.classes, image.grid).within(image.valid)
+    known = read_mask(job.truth, options, image.grid).within(image.valid)
     truth = known.ids
     notes = () if truth.shape == shape else ("Truth of another size was resized to its image.",)
     with about(job.truth):

@@ -4,10 +4,9 @@ import time
 import warnings
 from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from segtool import __version__
-from segtool.core.arrays import Array
 from segtool.core.decision import Decision
 from segtool.core.errors import InputError
 from segtool.core.image import Image, check_flat
@@ -22,15 +21,18 @@ from segtool.interactive.pipeline import segment
 from segtool.io import masks
 from segtool.io.annotations.masks import mask_from
 from segtool.io.annotations.meaning import summary_of
-from segtool.io.annotations.objects import with_instances
+from segtool.io.annotations.recorded import with_records
 from segtool.io.images.read import decode, read_image
 from segtool.io.stamps import Stamp
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs, read_truth
-from segtool.workflows.pictures import cutout_of, overlay_of
+from segtool.workflows.overlays import overlay_of
+from segtool.workflows.pictures import cutout_of
 from segtool.workflows.resume import digests_of, fingerprint, stored_stamp
 
 if TYPE_CHECKING:
     from segtool.classifier.model import PixelClassifier
+
+_Scored: TypeAlias = tuple[Scores | None, dict[str, Any]]  # Of the pixels, and of any instances.
 
 
 def run_job(job: Job, plan: Plan) -> Record:
@@ -39,8 +41,8 @@ def run_job(job: Job, plan: Plan) -> Record:
         raise InputError(f"A worker runs segtool {__version__}; install {plan.version} there too.")
     stored = stored_stamp(job) if plan.resume and (job.mask or not job.truth) else None
     if stored and stored["run"] == fingerprint(plan):
-        kept = _scores_of_kept_mask(job, plan, stored)
-        return Record(job.name, kept, 0.0, stored["details"] | {"resumed": True})
+        kept, figures = _scores_of_kept_mask(job, plan, stored)
+        return Record(job.name, kept, 0.0, stored["details"] | figures | {"resumed": True})
     digests = digests_of(job)  # Before they are read, so that a change meanwhile outdates the mask.
     image, prompts, truth = read_inputs(job, plan)
     classes = prompts.classes
@@ -58,7 +60,9 @@ def run_job(job: Job, plan: Plan) -> Record:
             image, prompts, plan.settings, plan.model, job.boxes, plan.decision
         )
     mask = result.mask()
-    scores = _scores(truth, mask, classes.object_value(), job, plan)
+    scores, figures = _scores(
+        truth, Mask(mask, None, result.instances), classes.object_value(), job, plan
+    )
     names = {str(classes.ids[k]): classes.names[k] for k in classes.by_id()}
     details: dict[str, object] = {
         "strokes": f"boxes, {len(job.boxes.rows)}" if job.boxes else summary_of(prompts),
@@ -78,7 +82,7 @@ def run_job(job: Job, plan: Plan) -> Record:
             job.mask,
             mask,
             classes.mask_palette(),
-            with_instances(stamp, result.instances),
+            with_records(stamp, result.instances, job.boxes.coco if job.boxes else None),
             of=image,
             classes=classes,
         )
@@ -87,7 +91,7 @@ def run_job(job: Job, plan: Plan) -> Record:
         notes.append(f"The cut-out leaves out class {classes.background}, as the background.")
     if stored:
         notes.append("Masks made with other settings were made again.")
-    return Record(job.name, scores, seconds, details, tuple(notes))
+    return Record(job.name, scores, seconds, details | figures, tuple(notes))
 
 
 def timed_segment(
@@ -122,23 +126,28 @@ def timed_segment(
     return result, time.perf_counter() - start
 
 
-def _scores_of_kept_mask(job: Job, plan: Plan, stamp: Stamp) -> Scores | None:
+def _scores_of_kept_mask(job: Job, plan: Plan, stamp: Stamp) -> _Scored:
     if job.truth is None or job.mask is None:
-        return None
+        return None, {}
     decoded = decode(job.mask)
     truth = read_truth(job, plan, decoded.grid(job.image))
     if truth and stamp.get("gaps"):
         truth = truth.within(read_image(job.image, plan.options.page, plan.options.bands).valid)
-    mask = mask_from(job.mask, decoded, plan.options.classes)
-    return _scores(truth, mask.ids, stamp["object"], job, plan)
+    mask = mask_from(job.mask, decoded, plan.options)
+    return _scores(truth, mask, stamp["object"], job, plan)
 
 
 def _scores(
-    truth: Mask | None, mask: Array, object_value: int | None, job: Job, plan: Plan
-) -> Scores | None:
+    truth: Mask | None, mask: Mask, object_value: int | None, job: Job, plan: Plan
+) -> _Scored:
     if truth is None:
-        return None
+        return None, {}
     options = plan.options
     if plan.model is not None and plan.model.classes.keep_ids and len(plan.model.classes) > 2:
         options = replace(options, shared_ids=plan.model.classes.ids)
-    return score_matched(matched_with(truth, mask, object_value, job.truth, options))
+    matched = matched_with(truth, mask.ids, object_value, job.truth, options)
+    if not truth.is_label_image:
+        return score_matched(matched), {}
+    from segtool.workflows.scoring import instance_scores  # Slow to import.
+
+    return score_matched(matched), instance_scores(matched, mask.instances, truth.instances, 0)

@@ -11,6 +11,18 @@ from segtool.io.reports import FORMAT
 from segtool.workflows.job import Record
 
 SCORES = ("pcr", "apcr", "iou", "dice")
+# How the keys begin that only some runs have. Those of distances end in their unit.
+_FURTHER_SCORES = (
+    "f1",
+    "mean_f1",
+    "objects",
+    "true_objects",
+    "matched",
+    "splits",
+    "merges",
+    "hd95",
+    "assd",
+)
 
 
 def provenance(settings: Settings | None) -> dict[str, Any]:
@@ -34,7 +46,9 @@ def entry_of(record: Record) -> dict[str, Any]:
 
 def means_of(entries: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Average each figure over the images that have it. A resumed image was not timed."""
-    columns = {key: [entry[key] for entry in entries if key in entry] for key in SCORES}
+    further = (key for entry in entries for key in entry if key.startswith(_FURTHER_SCORES))
+    keys = dict.fromkeys([*SCORES, *further])
+    columns = {key: [entry[key] for entry in entries if key in entry] for key in keys}
     columns["seconds"] = [e["seconds"] for e in entries if "seconds" in e and "resumed" not in e]
     means: dict[str, Any] = {key: fmean(values) for key, values in columns.items() if values}
     if named := [entry["class_iou"] for entry in entries if "class_iou" in entry]:

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from segtool import __version__
 from segtool.classifier.exposure import Exposure
 from segtool.classifier.features import check_bands
@@ -21,11 +23,13 @@ from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.interactive.trained import train_classifier
 from segtool.io.annotations.annotation import Annotation, ReadOptions, shared_ids
-from segtool.io.annotations.series import classes_of, prompts_among, read_example
+from segtool.io.annotations.instances import labels_among
+from segtool.io.annotations.series import classes_of, prompts_among, read_example, read_instances
 from segtool.io.images.read import read_image
 from segtool.io.models import read_model, write_model
 from segtool.io.reading import reading
 from segtool.io.stamps import digest_of
+from segtool.objects.finding import objects_of
 from segtool.workflows.job import Job, Plan
 from segtool.workflows.summary import provenance
 
@@ -40,17 +44,24 @@ def trained_on(
     step: Callable[[], object] = int,
 ) -> tuple[TrainingResult, dict[str, Any]]:
     """Return the model of some images, and its report. `step` is called for each that is read."""
+    if options.labels is None:
+        examples = [job.scribbles for job in jobs if job.scribbles]
+        options = replace(options, labels=labels_among(examples, options))
+    has_instances = options.labels == "instances"
+    read = read_instances if has_instances else read_example
     surveyed = dict[Path, Annotation]()
     id_sets = []
     bands = 0
     for job in jobs:
         if job.scribbles:
             image = _image_of(job, options)
-            annotation = read_example(job.scribbles, image, options)
+            annotation = read(job.scribbles, image, options)
             bands = image.bands
             id_sets.append(annotation.id_set())
             if annotation.drawn:
-                surveyed[job.scribbles] = replace(annotation, values=annotation.values[:0].copy())
+                surveyed[job.scribbles] = replace(
+                    annotation, values=annotation.values[:0].copy(), groups=None
+                )
     if not surveyed:
         raise InputError("No image has strokes; make some with `segtool draw`.")
     options = replace(options, shared_ids=shared_ids(id_sets))
@@ -60,8 +71,13 @@ def trained_on(
     def labelled(job: Job) -> tuple[Image, Prompts]:
         assert job.scribbles is not None
         image = _image_of(job, options)
-        annotation = read_example(job.scribbles, image, options)
-        return image, prompts_among(classes, job.scribbles, annotation, options.classes)
+        annotation = read(job.scribbles, image, options)
+        prompts = prompts_among(classes, job.scribbles, annotation, options.classes)
+        if not has_instances:
+            return image, prompts
+        is_object = np.append(False, classes.objects())[prompts.scribbles]
+        groups = objects_of(is_object.view(np.uint8), annotation.groups, False, 0).numbers
+        return image, replace(prompts, groups=groups)
 
     def unlabelled(job: Job) -> Image | None:
         step()
@@ -104,6 +120,7 @@ def _report_of(trained: TrainingResult, drawn: int, others: list[str]) -> dict[s
             "smoothing": classifier.smoothing.radius,
             "from_masks": trained.from_masks,
             "exposure": "same" if classifier.feature_config.levelling is None else "varies",
+            "instances": classifier.parting is not None,
             "snapping": classifier.smoothing.snaps,
             "min_area": {class_id: int(classifier.least_areas[k]) for k, class_id in ids.items()},
         },
@@ -148,6 +165,7 @@ def plan_for(
         classes=options.classes or _list_of(model.classes),
         page=options.page or read.page,
         bands=options.bands or read.bands,
+        labels=options.labels or (None if model.parting is None else "instances"),
     )
     # An option that is not used must not outdate the masks from before it.
     digest = digest_of(path) + (str(asdict(decision)) if decision != Decision() else "")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import compress, count
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -155,3 +155,4 @@ class ReadOptions:
     classes: ClassMap | None = None
     bands: tuple[int, ...] = ()
     shared_ids: tuple[int, ...] = ()
+    labels: Literal["classes", "instances"] | None = None

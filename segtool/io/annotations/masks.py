@@ -15,8 +15,11 @@ from segtool.core.ids import as_ids, distinct, recode
 from segtool.core.image import filled
 from segtool.core.metrics import Mask, fit_truth, truth_classes
 from segtool.core.notes import collecting, note
-from segtool.core.placement import Grid
+from segtool.core.placement import Grid, placed_on
+from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import IdSet, ReadOptions, shared_ids
+from segtool.io.annotations.instances import numbers_in
+from segtool.io.annotations.recorded import recorded_instances
 from segtool.io.images.decoded import Decoded, full_scale
 from segtool.io.images.read import decode
 
@@ -34,30 +37,51 @@ _DARK = 64
 _LIGHT = 192
 
 
-def read_mask(path: Path, listed: ClassMap | None = None, grid: Grid | None = None) -> Mask:
+def read_mask(path: Path, options: ReadOptions = ReadOptions(), grid: Grid | None = None) -> Mask:
     """Return a mask's ids, on any scan's grid. A cut-out, a matte and a JPEG become 0 and 255."""
-    return mask_from(path, decode(path), listed, grid)
+    return mask_from(path, decode(path), options, grid)
 
 
-def shared_ids_of(paths: Iterable[Path], options: ReadOptions) -> tuple[int, ...]:
-    """Return the `shared_ids` of a run's masks. Black and white ones show a run of two classes."""
+def options_for_run(paths: Iterable[Path], options: ReadOptions) -> ReadOptions:
+    """Return the options under which a run's masks are all read alike.
+
+    If one has too many numbers for classes, all hold instances. Otherwise they may share ids,
+    unless black and white ones show a run of two classes.
+    """
     id_sets = []
-    for path in paths:
+    for path in paths if options.labels != "instances" else ():
         with suppress(InputError), collecting():  # The mask's own job will say what is wrong.
-            ids, _ = truth_classes(read_mask(path, options.classes).ids, options.ignore, [])
+            mask = read_mask(path, options)
+            if mask.is_label_image:
+                return replace(options, labels="instances")
+            ids, _ = truth_classes(mask.ids, options.ignore, [])
             if ids == [0, 255]:
-                return ()
+                return options
             if ids != [0]:  # An empty mask looks the same in any numbering.
                 id_sets.append(IdSet(frozenset(ids)))
-    return shared_ids(id_sets)
+    return replace(options, shared_ids=shared_ids(id_sets))
 
 
-def mask_from(
-    path: Path, decoded: Decoded, listed: ClassMap | None, grid: Grid | None = None
-) -> Mask:
-    """Return the ids of a mask that is decoded already."""
+def mask_from(path: Path, decoded: Decoded, options: ReadOptions, grid: Grid | None = None) -> Mask:
+    """Return the ids and any instances of a mask that is decoded already."""
+    recorded = recorded_instances(path, decoded.stamp, decoded.pixels[..., 0])
     if grid is not None and decoded.tags.placement is not None:
-        decoded = decoded.placed_on(grid, path, _background_of(decoded, listed))
+        if recorded is not None:
+            recorded = placed_on(grid, recorded, decoded.grid(path), 0)
+        blank = 0 if options.labels == "instances" else _background_of(decoded, options.classes)
+        decoded = decoded.placed_on(grid, path, blank)
+    numbers = numbers_in(path, decoded, options)
+    if numbers is None:
+        return replace(_mask_of_classes(path, decoded, options.classes), instances=recorded)
+    valid = None if options.ignore is None else numbers != options.ignore
+    if decoded.valid is not None and not numbers[decoded.valid].all():  # Unless 0 means no data.
+        valid = decoded.valid if valid is None else valid & decoded.valid
+    # With one number alone, it is an ordinary mask, whose objects are its connected parts.
+    is_binary = not ((numbers > 0) & (numbers < numbers.max())).any()
+    return Mask(_black_and_white(numbers > 0), valid, None if is_binary else numbers, True)
+
+
+def _mask_of_classes(path: Path, decoded: Decoded, listed: ClassMap | None) -> Mask:
     shape = decoded.pixels.shape[:-1]
     decoded = decoded.as_rows()
     pixels = decoded.pixels
@@ -203,9 +227,10 @@ def _thresholded(path: Path, grey: Array) -> Array:
     return (grey > 127).astype(np.uint8) * 255
 
 
-def read_rough(path: Path, grid: Grid, listed: ClassMap | None) -> Array:
-    """Return a rough mask's ids at its image's size. What a truth would not score is background."""
-    ids = read_mask(path, listed, grid).ids
+def read_rough(path: Path, grid: Grid, options: ReadOptions) -> Mask:
+    """Return a rough mask at its image's size. What a truth would not score is background."""
+    mask = read_mask(path, options, grid)
+    ids = mask.ids
     with about(path):
         classes, void = truth_classes(ids, None, [])
         if void:
@@ -216,4 +241,7 @@ def read_rough(path: Path, grid: Grid, listed: ClassMap | None) -> Array:
             )
         if len(classes) < 2:
             raise InputError("The rough mask is empty or all one value; it must show an object.")
-        return ids if ids.shape == grid.shape else fit_truth(ids, grid.shape)
+        if ids.shape == grid.shape:
+            return replace(mask, ids=ids)
+        instances = None if mask.instances is None else resize_ids(mask.instances, grid.shape)
+        return Mask(fit_truth(ids, grid.shape), None, instances, mask.is_label_image)

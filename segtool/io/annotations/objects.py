@@ -1,14 +1,13 @@
-"""Read a finished mask for its objects, and keep objects that touch apart in a mask's stamp."""
+"""Read a finished mask for its objects."""
 
-import base64
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import Array, Bools
 from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap
 from segtool.core.errors import InputError, about
 from segtool.core.ids import distinct, recode
@@ -20,29 +19,26 @@ from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.masks import mask_from
 from segtool.io.annotations.meaning import Legend
+from segtool.io.annotations.recorded import COCO
 from segtool.io.images.read import decode
-from segtool.io.reading import reading
-from segtool.io.stamps import Stamp
-
-INSTANCES = "instances"
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """A mask whose `ids` are 0 for the background, and otherwise one above their class's id."""
+    """A mask whose `ids` are 0 for the background, and otherwise one above their class's id.
+
+    Attributes:
+        instances: As in a Mask, and so are `is_label_image` and `valid`.
+        coco: Its ids in the COCO file whose boxes it was made from.
+    """
 
     ids: Array
     names: Mapping[int, str]
     instances: Array | None = None
     tags: Tags = Tags()
-
-
-def with_instances(stamp: Stamp, instances: Array | None) -> Stamp:
-    """Return a mask's stamp with each pixel's object, so that the two are one file."""
-    if instances is None:
-        return stamp
-    packed = zlib.compress(np.ascontiguousarray(instances, "<u2").data)
-    return stamp | {INSTANCES: base64.b64encode(packed).decode()}
+    is_label_image: bool = False
+    valid: Bools | None = None
+    coco: Mapping[str, Any] | None = None
 
 
 def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid | None) -> Labelled:
@@ -51,9 +47,9 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid |
     if path.suffix.lower() == ".json":
         return _from_shapes(path, listed, legend)
     decoded = decode(path)
-    mask = mask_from(path, decoded, listed, grid)
+    mask = mask_from(path, decoded, options, grid)
     with about(path):
-        values, void = truth_classes(mask.ids, options.ignore, [])
+        values, void = truth_classes(mask.ids, None if mask.is_label_image else options.ignore, [])
     stored = decoded.stamp.get("details", {}).get("classes", {}) if 255 not in values else {}
     stored |= {str(value): segment.name for value, segment in decoded.segments.items()}
     run_has_zero = "0" in stored or 0 in options.shared_ids
@@ -68,7 +64,15 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid |
     }
     numbered = recode(mask.ids, table, np.min_scalar_type(max(table.values())))
     numbered = numbered if mask.valid is None else numbered * mask.valid
-    return Labelled(numbered, names, _instances_in(path, decoded.stamp, numbered), decoded.tags)
+    return Labelled(
+        numbered,
+        names,
+        mask.instances,
+        decoded.tags,
+        mask.is_label_image,
+        mask.valid,
+        decoded.stamp.get(COCO),
+    )
 
 
 def _class_ids(path: Path, values: list[int], listed: ClassMap | None) -> dict[int, int]:
@@ -78,7 +82,10 @@ def _class_ids(path: Path, values: list[int], listed: ClassMap | None) -> dict[i
             [OBJECT] if listed is None else [k for k in listed.ids if k != listed.background]
         )
         if len(object_ids) > 1:
-            raise InputError(f"{path} is black and white, so it does not say which class it shows.")
+            raise InputError(
+                f"{path} is black and white or holds instances, so it does not say which class "
+                "it shows; leave out --classes."
+            )
         return {255: object_ids[0]}
     background = listed.background if listed else 0
     if listed is None and 0 not in values and BACKGROUND in values:
@@ -90,19 +97,6 @@ def _class_ids(path: Path, values: list[int], listed: ClassMap | None) -> dict[i
                 f"{path} has the id {value}, which is negative or not in the class list."
             )
     return {value: value for value in values if value != background}
-
-
-def _instances_in(path: Path, stamp: Stamp, ids: Array) -> Array | None:
-    if INSTANCES not in stamp:
-        return None
-    with reading(path):
-        stored = zlib.decompressobj().decompress(
-            base64.b64decode(stamp[INSTANCES]), 2 * ids.size + 1
-        )
-    if len(stored) != 2 * ids.size:
-        note(f"{path} has changed its size, so objects that touch in it count as one.")
-        return None
-    return np.frombuffer(stored, "<u2").reshape(ids.shape)
 
 
 def _from_shapes(path: Path, listed: ClassMap | None, legend: Legend) -> Labelled:

@@ -14,13 +14,13 @@ from segtool.core.colours import default_colour, describe, family
 from segtool.core.errors import InputError
 from segtool.core.ids import distinct, recode, too_many_classes
 from segtool.core.image import Image
-from segtool.core.limits import MAX_CLASSES
+from segtool.core.limits import MAX_CLASSES, size_of
 from segtool.core.notes import note
 from segtool.core.prompts import Prompts
 from segtool.core.resample import box_blur, resize_ids, shape_within
 from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
 from segtool.io.annotations.conventions import conventional_place, listed_ids, lone_id
-from segtool.io.annotations.masks import read_rough
+from segtool.io.annotations.masks import read_mask, read_rough
 from segtool.io.annotations.meaning import legend_of, listed_classes, unlisted_classes
 from segtool.io.annotations.read import read_annotation
 from segtool.io.stamps import read_stamp
@@ -52,6 +52,23 @@ def read_example(path: Path, image: Image, options: ReadOptions) -> Annotation:
                 annotation = _as_mask(path, image, options)
                 note("Files with filled shapes were read as full masks; --unmarked overrules that.")
     return annotation.within(image.valid).sharing(options.shared_ids)
+
+
+def read_instances(path: Path, image: Image, options: ReadOptions) -> Annotation:
+    """Read a label image as a full mask of one class, with its objects as groups from 1."""
+    mask = read_mask(path, options, image.grid)
+    if mask.ids.shape != image.shape:
+        raise InputError(
+            f"{path} is {size_of(mask.ids.shape)} but {image.name} is {size_of(image.shape)}; "
+            "check that they belong together."
+        )
+    is_object = mask.ids > 0
+    groups = None
+    if mask.instances is not None:
+        groups = np.zeros(image.shape, np.int32)
+        groups[is_object] = np.unique(mask.instances[is_object], return_inverse=True)[1] + 1
+    annotation = Annotation.numbered(is_object + np.uint8(1), (0, 255))
+    return replace(annotation, groups=groups).within(mask.within(image.valid).valid)
 
 
 def classes_of(annotations: Mapping[Path, Annotation], options: ReadOptions) -> ClassMap:
@@ -146,7 +163,7 @@ def _spellings(key: Key) -> list[str]:
 
 
 def _as_mask(path: Path, image: Image, options: ReadOptions) -> Annotation:
-    ids = read_rough(path, image.grid, options.classes)
+    ids = read_rough(path, image.grid, replace(options, labels="classes")).ids
     shown = distinct(ids, path)
     if options.classes and set(shown) == _BLACK_AND_WHITE:  # As a trimap, not as the list's ids.
         return Annotation.numbered(recode(ids, {0: 1, 255: 2}), (0, 255))

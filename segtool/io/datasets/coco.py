@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -11,6 +12,7 @@ from segtool.core.errors import InputError
 from segtool.core.limits import MAX_CLASSES, MAX_DATASET_BYTES
 from segtool.core.notes import note
 from segtool.core.outlines import Boxes
+from segtool.io.datasets.coco_ids import recorded_categories
 from segtool.io.datasets.detections import Detections, class_list_of
 from segtool.io.reading import reading
 
@@ -43,6 +45,7 @@ def _detections_in(
         note(f"Boxes of crowds were left out, as they are not one object: {crowds:,}.")
     used = {int(annotation["category_id"]) for annotation in annotations}
     ids, classes = _numbered(path, names, used, listed)
+    categories = recorded_categories(document["categories"], ids)
     by_image = defaultdict[str, list[Any]](list)
     for annotation in annotations:
         by_image[_id_of(annotation["image_id"])].append(annotation)
@@ -52,7 +55,9 @@ def _detections_in(
             boxes[name] = record
             continue
         try:
-            boxes[name] = _boxes_of(record, by_image[_id_of(record["id"])], ids)
+            own = _boxes_of(record, by_image[_id_of(record["id"])], ids)
+            origin = {"image_id": record["id"], **categories}
+            boxes[name] = replace(own, coco=origin)
         except (KeyError, TypeError, ValueError):
             lacking = f"an annotation of {images[name].name} has no bbox of four numbers"
             boxes[name] = f"{path}: {lacking}; correct it."

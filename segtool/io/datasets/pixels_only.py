@@ -9,11 +9,10 @@ import PIL.Image
 from segtool.core.arrays import Array
 from segtool.core.image import Image
 from segtool.io.atomic import replacing
-from segtool.io.masks import JPEG_SUFFIXES, picture_options
+from segtool.io.masks import JPEG_SUFFIXES, TIFF_SUFFIXES, picture_options
 from segtool.io.reading import reading
 
-_TIFF_SUFFIXES = (".tif", ".tiff")
-_KEPT_SUFFIXES = (*JPEG_SUFFIXES, *_TIFF_SUFFIXES, ".png", ".bmp", ".webp")  # Trainers read these.
+_KEPT_SUFFIXES = (*JPEG_SUFFIXES, *TIFF_SUFFIXES, ".png", ".bmp", ".webp")  # Trainers read these.
 _JPEG_START = b"\xff\xd8"
 _JPEG_END = b"\xff\xd9"
 # A JPEG marker, which is neither an escaped byte, a restart within a scan, nor padding.
@@ -42,7 +41,7 @@ def write_pixels_only(path: Path, image: Image, source: Path, is_whole: bool) ->
             return
     pixels = image.pixels if image.valid is None else image.pixels * image.valid[..., None]
     with replacing(path) as file:
-        if suffix in _TIFF_SUFFIXES:
+        if suffix in TIFF_SUFFIXES:
             import tifffile  # Slow to import.
 
             colours = "rgb" if image.bands == 3 else "minisblack"

@@ -13,43 +13,45 @@ from segtool.core.arrays import Bools, Ints
 from segtool.io.atomic import write_text
 
 
-def coco_annotation(
-    class_id: int, inside: Bools, box: tuple[slice, ...], shape: tuple[int, ...]
-) -> dict[str, Any]:
-    """Return an object without its ids. Unlike polygons, run lengths are exact and hold holes."""
-    (rows, columns) = box
+def run_lengths(inside: Bools, start: Ints, shape: tuple[int, ...]) -> dict[str, Any]:
+    """Return COCO's exact form of an object whose box starts at an x and a y."""
+    left, top = start.tolist()
     height = shape[0]
     x, y = np.nonzero(np.diff(np.pad(inside.T, [(0, 0), (1, 1)])))
-    steps, repeats = np.unique((x + columns.start) * height + y + rows.start, return_counts=True)
+    steps, repeats = np.unique((x + left) * height + y + top, return_counts=True)
     steps = steps[repeats == 1]  # A run may go on from the foot of one column to the next's head.
     counts = np.diff(steps, prepend=0, append=height * shape[1]).tolist()
+    return {"size": list(shape), "counts": _packed(counts[: None if counts[-1] else -1])}
+
+
+def coco_annotation(
+    class_id: int, inside: Bools, start: Ints, segmentation: object
+) -> dict[str, Any]:
+    """Return an object without its ids, and with its class id as the category."""
     return {
         "category_id": class_id,
-        "segmentation": {
-            "size": list(shape),
-            "counts": _packed(counts[: None if counts[-1] else -1]),
-        },
+        "segmentation": segmentation,
         "area": int(inside.sum()),
-        "bbox": [columns.start, rows.start, *inside.shape[::-1]],
+        "bbox": [*start.tolist(), *inside.shape[::-1]],
         "iscrowd": 0,
     }
 
 
 def write_coco(
     path: Path,
-    images: Iterable[tuple[str, tuple[int, ...], Sequence[Mapping[str, Any]]]],
-    names: Mapping[int, str],
+    images: Iterable[tuple[object, str, tuple[int, ...], Sequence[Mapping[str, Any]]]],
+    categories: Sequence[Mapping[str, Any]],
+    category_ids: Mapping[int, int],
 ) -> None:
-    """Write each image's file name, shape and annotations, with the classes' names."""
+    """Write each image's id, file name, shape and annotations, given each class's category."""
     listed = []
     annotations = list[dict[str, Any]]()
-    for number, (file, (height, width), image_annotations) in enumerate(images, 1):
-        listed.append({"id": number, "file_name": file, "width": width, "height": height})
-        first = len(annotations) + 1
-        annotations += [
-            {"id": k, "image_id": number, **each} for k, each in enumerate(image_annotations, first)
-        ]
-    categories = [{"id": class_id, "name": name} for class_id, name in sorted(names.items())]
+    for image_id, file, (height, width), image_annotations in images:
+        listed.append({"id": image_id, "file_name": file, "width": width, "height": height})
+        for annotation in image_annotations:
+            ids = {"id": len(annotations) + 1, "image_id": image_id}
+            category = {"category_id": category_ids[annotation["category_id"]]}
+            annotations.append({**ids, **annotation, **category})
     document = {
         "info": {},
         "licenses": [],
@@ -71,9 +73,9 @@ def write_yolo_labels(
     write_text(path, "".join(f"{line}\n" for line in lines))
 
 
-def write_yolo_data(path: Path, images: str, names: Sequence[str]) -> None:
+def write_yolo_data(path: Path, train: str, validation: str, names: Sequence[str]) -> None:
     """Write data.yaml. With no `path` in it, YOLO looks beside the file."""
-    data = {"train": images, "val": images, "nc": len(names), "names": dict(enumerate(names))}
+    data = {"train": train, "val": validation, "nc": len(names), "names": dict(enumerate(names))}
     write_text(path, yaml.safe_dump(data, allow_unicode=True, sort_keys=False))
 
 

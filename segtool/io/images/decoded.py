@@ -10,7 +10,7 @@ import numpy as np
 from segtool.core.arrays import Array, Bools
 from segtool.core.classes import NamedClass
 from segtool.core.errors import InputError
-from segtool.core.image import Tags
+from segtool.core.image import Depth, Tags
 from segtool.core.notes import note
 from segtool.core.placement import Grid, placed_on
 from segtool.io.stamps import Stamp
@@ -152,9 +152,9 @@ def paged(path: Path, scan: Decoded, page: str | None) -> Decoded:
         return scan
     pixels = np.dstack([scan.pixels[k] for k in chosen_pages(path, count, page, True)])
     placement = tags.placement if count == 1 else None
-    return replace(
-        scan, pixels=pixels, tags=Tags(tags.spacing and tags.spacing[1:], tags.unit, (), placement)
-    )
+    spacing = tags.spacing and tags.spacing[1:]
+    flat = replace(tags, spacing=spacing, placement=placement, depth=Depth.STATED)
+    return replace(scan, pixels=pixels, tags=flat)
 
 
 def time_series(path: Path, times: int) -> InputError:

@@ -1,6 +1,8 @@
 """Read a DICOM file, or a folder that holds one series. Only pixels and geometry are kept."""
 
 from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -30,6 +32,7 @@ def read_dicom(path: Path) -> Decoded:
     check_size(path, (len(frames), header.Rows, header.Columns), header.get("SamplesPerPixel", 1))
     order, tags = order_and_tags(path, frames)
     pixels = _stacked(frames, np.argsort(order).tolist())
+    tags = replace(tags, window=_window_of(frames[order[len(order) // 2]]))
     return Decoded(pixels, shades=_shades_of(frames[0]), tags=tags)
 
 
@@ -75,6 +78,20 @@ def _stacked(frames: list[Frame], places: list[int]) -> Array:
         volume = volume.astype(np.result_type(volume, plane), copy=False)
         volume[place] = plane
     return np.asarray(volume)
+
+
+def _window_of(frame: Frame) -> tuple[float, float] | None:
+    """Return the first of its windows, in the values that are shown."""
+    with suppress(IndexError, TypeError, ValueError):
+        centre, width = (
+            float(np.ravel(frame.get("FrameVOILUT", key))[0])
+            for key in ("WindowCenter", "WindowWidth")
+        )
+        if frame.is_inverted() and (shades := _shades_of(frame)):
+            centre = shades[0] - centre
+        if 0 < width < np.inf and np.isfinite(centre):
+            return centre - width / 2, centre + width / 2
+    return None
 
 
 def _shades_of(frame: Frame) -> tuple[float, float] | None:

@@ -65,7 +65,7 @@ def order_and_tags(path: Path, frames: Sequence[Frame]) -> tuple[list[int], Tags
     affine = np.eye(4)
     affine[:3] = np.column_stack([right * across, below * down, through, corners[0]])
     spacing = round(float(through @ normal), 6), down, across
-    return order, Tags(spacing, unit, (), Placement.in_scanner(LPS_TO_RAS @ affine))
+    return order, Tags(spacing, unit, placement=Placement.in_scanner(LPS_TO_RAS @ affine))
 
 
 def _pixel_size(path: Path, frames: Sequence[Frame]) -> tuple[float, float] | None:

@@ -67,7 +67,10 @@ def _tags_of(path: Path, header: Any, is_from_segtool: bool) -> Tags:
     # Many programs leave the unit out of a scanner's coordinates. segtool does only if it has none.
     usual_unit = "mm" if placement.is_set() and not is_from_segtool else ""
     unit = _UNITS.get(header.get_xyzt_units()[0], usual_unit)
-    return Tags(placement.steps(), unit, (), placement)
+    low = float(header["cal_min"])
+    high = float(header["cal_max"])
+    window = (low, high) if -math.inf < low < high < math.inf else None
+    return Tags(placement.steps(), unit, placement=placement, window=window)
 
 
 def slices_of_nifti(path: Path) -> int:

@@ -116,7 +116,7 @@ def _tags_of(path: Path, header: Any, axes: list[int]) -> Tags:
         steps = np.abs(header.get("spacings", np.zeros(header["dimension"]))[axes]).tolist()
         units = [header.get("units", [""] * header["dimension"])[axis] for axis in axes]
     if placement is not None:
-        return Tags(placement.steps(), units[0], (), placement)
+        return Tags(placement.steps(), units[0], placement=placement)
     lengths = [converted(step, unit, units[0]) for step, unit in zip(steps, units, strict=True)]
     across, down, through = [length if length and length > 0 else 0 for length in (*lengths, 0)][:3]
     has_depth = len(axes) == 2 or bool(through)

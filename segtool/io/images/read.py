@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from segtool.core.anatomy import directions_of
 from segtool.core.arrays import Array
 from segtool.core.errors import CallError, InputError
 from segtool.core.image import Depth, Image, checked_pixels, filled
@@ -20,6 +21,7 @@ from segtool.io.images.nifti import read_nifti, slices_of_nifti
 from segtool.io.images.nrrd import read_nrrd, slices_of_nrrd
 from segtool.io.images.pillow import read_with_pillow
 from segtool.io.images.slices import read_slices
+from segtool.io.maps.sidecars import read_sidecars
 from segtool.io.names import dicom_files, is_dicom, is_nifti, is_nrrd, slice_files
 from segtool.io.reading import reading
 
@@ -105,6 +107,10 @@ def decode(
             decoded = read_heif(path)
         else:
             decoded = read_with_pillow(path, header, page, pageable)
+    if decoded.tags.georeference is None and decoded.pixels.ndim == 3 and decoded.orientation == 1:
+        georeference, valid = read_sidecars(path, decoded.pixels.shape[:-1])
+        tags = replace(decoded.tags, georeference=georeference)
+        decoded = replace(decoded, tags=tags, valid=decoded.valid if valid is None else valid)
     if decoded.alpha is not None and decoded.alpha.min() == 255:
         decoded = replace(decoded, alpha=None)
     return (
@@ -130,10 +136,13 @@ def depth_of(path: Path, *, pageable: bool = False, partner: Path | None = None)
     return 1
 
 
-def mask_suffix(image: Path, scribbles: Path | None, page: str | None) -> str:
-    """Return the suffix of the format that holds an image's mask with its geometry."""
+def mask_suffix(image: Path, scribbles: Path | None, page: str | None, flat: str = "png") -> str:
+    """Return the suffix of the format that holds an image's mask with its geometry.
+
+    `flat` is the format for a flat image, as --mask-format gives it.
+    """
     if page is not None:
-        return ".png"
+        return f".{flat}"
     if is_nrrd(image):
         return ".seg.nrrd"
     if image.is_dir():
@@ -141,7 +150,7 @@ def mask_suffix(image: Path, scribbles: Path | None, page: str | None) -> str:
     if is_nifti(image):
         return ".nii.gz"
     if depth_of(image, pageable=True, partner=scribbles) == 1:
-        return ".png"
+        return f".{flat}"
     return ".nii.gz" if is_dicom(image) else ".tif"
 
 
@@ -163,7 +172,8 @@ def _read_scan(path: Path, is_image: bool, has_bands: bool) -> Decoded:
         scan = read_nrrd(path, is_image, has_bands)
     else:
         scan = read_dicom(path)
-    return replace(scan, pixels=_narrowed(scan.pixels, is_image))
+    tags = replace(scan.tags, directions=directions_of(scan.tags.placement))
+    return replace(scan, pixels=_narrowed(scan.pixels, is_image), tags=tags)
 
 
 def _header_of(path: Path) -> bytes:

@@ -20,10 +20,9 @@ from segtool.core.image import Depth, Image, Tags
 from segtool.core.notes import note
 from segtool.core.units import converted, plain_unit
 from segtool.io.atomic import replacing
+from segtool.io.maps.geotiff import georeference_of
 from segtool.io.stamps import IN_DESCRIPTION, Stamp
 
-# GeoTIFF's scale, tie points, matrix and three key tables, and the coefficients of a camera model.
-_GEOREFERENCE = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _UNITS = {"inch": RESUNIT.INCH, "cm": RESUNIT.CENTIMETER}
 _UNSTATED = KeyError, TypeError, ValueError, IndexError, ElementTree.ParseError
 # What tifffile and segtool write. Unlike ImageJ itself, they leave out no spacing that they know.
@@ -106,8 +105,7 @@ def _ome_size(file: tifffile.TiffFile, axis: str, unit: str) -> float | None:
 
 
 def _in_plane(file: tifffile.TiffFile, page: tifffile.TiffPage) -> Tags:
-    geo_tags = filter(None, map(page.tags.get, _GEOREFERENCE))
-    georeference = tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in geo_tags)
+    georeference = georeference_of(page.tags)
     down, across, unit = _ome_pixel_size(file) or _resolution(file, page)
     if down and across and min(down, across) > 0:
         return Tags((down, across), unit, georeference)
@@ -169,7 +167,7 @@ def write_tiff(
             values,
             description=description,
             metadata=None,
-            extratags=tags.georeference,
+            extratags=tags.georeference.tiff_tags if tags.georeference else (),
             resolution=tags.spacing and (1 / tags.spacing[-1], 1 / tags.spacing[-2]),
             resolutionunit=_UNITS.get(tags.unit, RESUNIT.NONE),
             **options,

@@ -1,0 +1,140 @@
+"""Overlays: a result on its image, to check it by eye."""
+
+import math
+from dataclasses import dataclass
+from types import EllipsisType
+
+import numpy as np
+import PIL.Image
+from PIL import ImageDraw
+
+from segtool.core.anatomy import View
+from segtool.core.arrays import Array
+from segtool.core.classes import ClassMap
+from segtool.core.image import Image
+from segtool.core.levels import windowed
+from segtool.core.prediction import Prediction
+from segtool.core.resample import pooled, resize_ids
+from segtool.core.threads import in_parallel, strips
+
+# Of a contact sheet. The second is in pixels.
+_MAX_SLICES = 24
+_TILE = 384
+_SHEET_ASPECT = 1.5  # Its width over its height, about.
+# An overlay is this share of the class's colour, and the rest of the image's own, in 256ths.
+_TINT = 0.4
+_IMAGE_WEIGHT = np.uint16(154)
+# Its borders are a pixel wider for each so many pixels of the image's side.
+_PIXELS_PER_BORDER_WIDTH = 1000
+_FONT_PIXELS = 16
+_TEXT_MARGIN = 4
+
+
+@dataclass(frozen=True)
+class _Plane:
+    """All that is drawn of a flat image or of one slice. Borders run where `regions` change."""
+
+    rgb: Array
+    labels: Array
+    regions: Array
+    scribbles: Array
+
+    def turned(self, view: View) -> "_Plane":
+        return _Plane(*map(view.orientation.turn, vars(self).values()))
+
+    def resized(self, height: int, width: int) -> "_Plane":
+        rgb = np.asarray(PIL.Image.fromarray(self.rgb).resize((width, height)))
+        scribbles = pooled(self.scribbles, max(self.labels.shape) // _TILE + 1)
+        planes = self.labels, self.regions, scribbles
+        return _Plane(rgb, *(resize_ids(plane, (height, width)) for plane in planes))
+
+
+def overlay_of(image: Image, prediction: Prediction) -> Array:
+    """Return the image with each class tinted, each object outlined and the scribbles on top.
+
+    A scan is shown in its window, as radiologists view it, with its sides marked.
+    """
+    view = View.of(image.tags.directions)
+    if image.is_volume:
+        return _contact_sheet(image, prediction, view)
+    picture = _tinted(_plane_of(image, prediction, ...).turned(view), prediction.classes)
+    return np.asarray(_marked(picture, view)) if view.sides else picture
+
+
+def _plane_of(image: Image, prediction: Prediction, z: int | EllipsisType) -> _Plane:
+    window = image.tags.window
+    rgb = image.rgb[z] if window is None or image.bands > 1 else windowed(image.pixels[z], window)
+    return _Plane(rgb, prediction.labels[z], prediction.regions(z), prediction.scribbles[z])
+
+
+def _contact_sheet(image: Image, prediction: Prediction, view: View) -> Array:
+    """Return numbered slices: all, or some from just before the objects to just after them."""
+    depth = len(prediction.labels)
+    objects = prediction.classes.objects()
+    held = [
+        z
+        for z, plane in enumerate(prediction.labels)
+        if depth <= _MAX_SLICES or objects[plane].any()
+    ]
+    ends = np.clip([min(held, default=0) - 1, max(held, default=depth) + 1], 0, depth - 1)
+    shown = np.unique(np.linspace(ends[0], ends[1], _MAX_SLICES).round().astype(int))
+    sides = (image.shape[1:] * image.spacing[1:]).take(view.orientation.axes)
+    height, width = np.maximum(sides * _TILE / sides.max(), 1).astype(int).tolist()
+    columns = math.ceil((_SHEET_ASPECT * len(shown)) ** 0.5)
+    sheet = PIL.Image.new("RGB", (columns * (width + 2), -(-len(shown) // columns) * (height + 2)))
+    for place, z in enumerate(shown.tolist()):
+        plane = _plane_of(image, prediction, z).turned(view).resized(height, width)
+        tile = _marked(_tinted(plane, prediction.classes), view)
+        _write(tile, (_TEXT_MARGIN, _TEXT_MARGIN), str(z + 1), "lt")
+        sheet.paste(tile, (place % columns * (width + 2), place // columns * (height + 2)))
+    return np.asarray(sheet)
+
+
+def _marked(rgb: Array, view: View) -> PIL.Image.Image:
+    """Write the letter of each side of the patient in the middle of that edge."""
+    picture = PIL.Image.fromarray(rgb)
+    width, height = picture.size
+    places = {
+        "lm": (_TEXT_MARGIN, height // 2),
+        "mt": (width // 2, _TEXT_MARGIN),
+        "rm": (width - _TEXT_MARGIN, height // 2),
+        "mb": (width // 2, height - _TEXT_MARGIN),
+    }
+    for letter, (anchor, place) in zip(view.sides, places.items(), strict=False):
+        _write(picture, place, letter, anchor)
+    return picture
+
+
+def _write(picture: PIL.Image.Image, place: tuple[int, int], text: str, anchor: str) -> None:
+    ImageDraw.Draw(picture).text(
+        place,
+        text,
+        "white",
+        anchor=anchor,
+        font_size=_FONT_PIXELS,
+        stroke_width=2,
+        stroke_fill="black",
+    )
+
+
+def _tinted(plane: _Plane, classes: ClassMap) -> Array:
+    colours = classes.colours()
+    tinted = classes.objects() | (classes.foreground is None and not classes.palette)
+    tints = np.where(tinted[:, None], colours * _TINT, 0).astype(np.uint8)
+    picture = np.empty((*plane.labels.shape, 3), np.uint8)
+    reach = max(plane.labels.shape) // _PIXELS_PER_BORDER_WIDTH + 1
+
+    def paint(rows: slice) -> None:
+        shown = (plane.rgb[rows] * _IMAGE_WEIGHT >> 8).astype(np.uint8)
+        shown += tints.take(plane.labels[rows], axis=0)
+        regions = plane.regions[rows]
+        rows_below = np.minimum(np.arange(rows.start, rows.stop) + reach, len(picture) - 1)
+        border = regions != plane.regions[rows_below]
+        border[:, :-reach] |= regions[:, reach:] != regions[:, :-reach]
+        shown[border] = 255
+        marked = plane.scribbles[rows]
+        shown[marked > 0] = colours[marked[marked > 0] - 1]
+        picture[rows] = shown
+
+    in_parallel(paint, strips(plane.labels.shape))
+    return picture
