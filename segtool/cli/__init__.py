@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -60,6 +62,7 @@ def main() -> None:
     """Run a command. Exit 1 if an input failed, 2 for a wrong call, and 130 on Ctrl-C."""
     # BLAS is held to one thread anyway, and starting its pool takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Python's last search for garbage would take a twentieth of a run.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be valid text.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -64,6 +64,10 @@ def command(
     IMAGE may be a volume: a TIFF stack, NIfTI, NRRD, or a folder of slices. Strokes and a rough
     mask are then stacks too, a box is X0,Y0,Z0,X1,Y1,Z1, and a point is X,Y,Z[,ID].
     """
+    if choices.pretrained is not None:
+        from segtool.pretrained.runtime import load_ahead
+
+        load_ahead(choices.pretrained, "sam2")
     from segtool.io.names import stem_of
     from segtool.workflows.job import Job, Plan
 

@@ -1,13 +1,11 @@
 """Prompt SAM for one class in several ways, so that a part and the whole are both on offer."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
-from scipy.cluster.vq import kmeans2
 
 from segtool.core.arrays import Bools, Floats
 from segtool.pretrained.sam import Encoding, Point, SamMask
@@ -125,8 +123,11 @@ def points_on(cells: Bools, count: int, inside: bool) -> list[Point]:
     for _ in range(count - 1):
         farthest = squared_distances(centres).min(axis=1).argmax()
         centres = np.vstack([centres, coordinates[farthest]])
-    with warnings.catch_warnings(action="ignore"):  # Between two clicks, the first start is empty.
-        centres, clusters = kmeans2(coordinates, centres, iter=_KMEANS_ITERATIONS, minit="matrix")
+    # SciPy's k-means would take as long to import as a prompt takes to answer.
+    for _ in range(_KMEANS_ITERATIONS):
+        clusters = squared_distances(centres).argmin(axis=1)
+        for cluster in np.unique(clusters):  # Between two clicks, the first start is empty.
+            centres[cluster] = coordinates[clusters == cluster].mean(axis=0)
     nearest = squared_distances(centres[np.unique(clusters)]).argmin(axis=0)
     return [(y, x, inside) for y, x in coordinates[nearest].tolist()]
 

@@ -1,9 +1,8 @@
 """Run converted networks on ONNX Runtime, with NumPy arrays on the outside."""
 
 import threading
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from segtool.core.arrays import Array, Floats
 from segtool.core.settings import Settings
 from segtool.core.threads import cores, thread_count
 from segtool.pretrained.catalogue import ENCODER, KINDS, QUANTISED
-from segtool.pretrained.store import converted
+from segtool.pretrained.store import converted, is_converted
 
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)  # ImageNet's, as both kinds were trained.
 _SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
@@ -46,19 +45,11 @@ class Networks:
         self._session(file)
         return file
 
-    @contextmanager
-    def loading(self) -> Iterator[None]:
-        """Load every network, on another core, while the caller does something else."""
-
-        def load_all() -> None:
-            self.encoder()
-            for file in KINDS[self._kind].decoders:
-                self._session(file)
-
-        with ThreadPoolExecutor(1) as pool:
-            loaded = pool.submit(load_all)
-            yield
-            loaded.result()
+    def load(self) -> None:
+        """Load every network that a run will need."""
+        self.encoder()
+        for file in KINDS[self._kind].decoders:
+            self._session(file)
 
     def encode(self, rgb: Array) -> list[Floats]:
         """Run the encoder on (H, W, 3) uint8, which is squeezed into a square."""
@@ -90,10 +81,25 @@ class Networks:
             return self._sessions[file]
 
 
-@lru_cache(maxsize=2)
+_finding = threading.Lock()
+_networks = lru_cache(maxsize=2)(Networks)
+
+
 def networks_of(name: str, kind: str) -> Networks:
     """Return a model by its name or folder. A process finds and checks it once."""
-    return Networks(name, kind)
+    with _finding:
+        return _networks(name, kind)
+
+
+def load_ahead(name: str, kind: str) -> None:
+    """Load a model on another core while the caller gets ready, unless that takes a download."""
+
+    def load() -> None:
+        with suppress(Exception):  # Its first use will say what is wrong.
+            networks_of(name, kind).load()
+
+    if is_converted(name):
+        threading.Thread(target=load).start()
 
 
 def networks_for_settings(settings: Settings) -> Networks:

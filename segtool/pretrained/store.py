@@ -1,6 +1,7 @@
 """Find a model's converted folder: as given, in the cache, or by download and conversion."""
 
 import json
+import mmap
 import os
 import shutil
 import zlib
@@ -19,24 +20,23 @@ from segtool.pretrained.catalogue import CONFIG, KINDS, MODELS, WEIGHTS
 
 MANIFEST = "segtool-model.json"
 FORMAT = 1
+_KNOWN = MODELS | {row[1]: row for row in MODELS.values()}  # By name, or by repository.
 _CONVERTERS = ("huggingface_hub", "onnx", "safetensors")
 
 
 def converted(name: str, kind: str) -> Path:
     """Return the folder of a model's ONNX files. They are made the first time."""
-    rows = MODELS | {row[1]: row for row in MODELS.values()}
-    _check_kind(name, rows[name][0] if name in rows else kind, kind)
+    _check_kind(name, _KNOWN[name][0] if name in _KNOWN else kind, kind)
     if not find_spec("onnxruntime"):
         raise missing_extra("--pretrained", "onnx")
-    if name in rows:
-        key = rows[name][1].replace("/", "--")
+    if name in _KNOWN:
+        key = _KNOWN[name][1]
     elif Path(name, MANIFEST).exists():
         _check_kind(name, _checked_manifest(Path(name))["kind"], kind)
         return Path(name)
     else:
         key = f"{kind}-{_digest_of(_own_weights(name, kind))}"
-    home = Path(os.environ.get("SEGTOOL_CACHE") or platformdirs.user_cache_dir("segtool"))
-    folder = home / f"models-{FORMAT}" / key
+    folder = _cached(key)
     if _is_whole(folder):
         return folder
     if not all(map(find_spec, _CONVERTERS)):
@@ -45,15 +45,26 @@ def converted(name: str, kind: str) -> Path:
 
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(folder.with_name(f"{key}.lock")):
+        with filelock.FileLock(folder.with_name(f"{folder.name}.lock")):
             if not _is_whole(folder):  # Another process may have been quicker.
-                _convert(kind, downloaded(rows[name][1]) if name in rows else Path(name), folder)
+                _convert(kind, downloaded(_KNOWN[name][1]) if name in _KNOWN else Path(name), folder)
     except OSError as error:
         raise InputError(
             f"{folder} could not be written ({error.strerror or error}); "
             "free some space, or name another folder in SEGTOOL_CACHE."
         ) from error
     return folder
+
+
+def is_converted(name: str) -> bool:
+    """Tell, at a glance, whether a known name or a folder needs no more work."""
+    folder = _cached(_KNOWN[name][1]) if name in _KNOWN else Path(name)
+    return (folder / MANIFEST).exists()
+
+
+def _cached(key: str) -> Path:
+    home = Path(os.environ.get("SEGTOOL_CACHE") or platformdirs.user_cache_dir("segtool"))
+    return home / f"models-{FORMAT}" / key.replace("/", "--")
 
 
 def _check_kind(name: str, kind: str, wanted: str) -> None:
@@ -113,11 +124,11 @@ def _checked_manifest(folder: Path) -> dict[str, Any]:
 
 
 def _crc_of(path: Path) -> int:
-    crc = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            crc = zlib.crc32(block, crc)
-    return crc
+    """Take it in one call, during which other threads can run."""
+    if not path.stat().st_size:  # An empty file cannot be mapped.
+        return 0
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return zlib.crc32(content)
 
 
 def _digest_of(paths: list[Path]) -> str:

@@ -106,8 +106,8 @@ def timed_segment(
     if settings.pretrained is not None:
         from segtool.pretrained.runtime import networks_for_settings
 
-        with networks_for_settings(settings).loading():
-            import_module("segtool.pretrained.fusion")  # It takes about as long.
+        import_module("segtool.pretrained.fusion")  # Before the wait, as the model may be loading.
+        networks_for_settings(settings).load()
     start = time.perf_counter()
     features = features_for(image, settings)
     if boxes is not None:

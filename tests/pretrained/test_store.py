@@ -88,7 +88,7 @@ def test_a_failed_conversion_leaves_nothing_and_can_be_repeated(converter):
 def test_without_the_extra_the_message_is_its_command(run, files, monkeypatch, missing):
     monkeypatch.setenv("SEGTOOL_CACHE", "empty")
     monkeypatch.setitem(sys.modules, missing, None)
-    runtime.networks_of.cache_clear()
+    runtime._networks.cache_clear()
     assert 'pip install ".[onnx]"' in run(*SEGMENT, "sam2", status=2).err
 
 

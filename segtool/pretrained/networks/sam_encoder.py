@@ -136,11 +136,6 @@ def _attended(grid: Tensor, block: _Block) -> Tensor:
     window = block.window // block.pooling
     if block.pooling > 1:
         queries = _pooled(queries, block.window, block).reshape(-1, window**2, block.channels)
-    if grid.graph.quantised and block.window == block.side:
-        # Global attention is a third of the time. Neighbours say much the same, so the quick
-        # encoder attends to a checkerboard of them.
-        is_black = np.indices((block.side, block.side)).sum(axis=0) % 2 == 0
-        windows = windows.take(np.flatnonzero(is_black), axis=1)
     attended = attention(queries, to_keys(windows), to_values(windows), block.heads)
     return _from_windows(attended, block.side // block.pooling, window)
 
@@ -149,8 +144,9 @@ def _pooled(grids: Tensor, side: int, block: _Block) -> Tensor:
     """Return (grids, side, side, channels) at the block's pooling, by the maximum of each cell."""
     half = side // block.pooling
     cells = grids.reshape(-1, block.pooling, half, block.pooling, block.channels)
-    largest = cells.apply("ReduceMax", [1, 3], keepdims=0)
-    return largest.reshape(-1, half, half, block.channels)
+    for axis in (3, 1):  # Several times as fast as ReduceMax.
+        cells = cells.graph.apply("Max", *(cells.take(k, axis) for k in range(block.pooling)))
+    return cells.reshape(-1, half, half, block.channels)
 
 
 def _to_windows(grid: Tensor, side: int, window: int) -> Tensor:
