@@ -21,7 +21,7 @@ import numpy as np
 from numpy.random import Generator
 
 import segtool
-from benchmarks import mattes, tasks
+from benchmarks import mattes, objects, tasks
 from segtool.io.images.read import decode
 from segtool.pretrained import sam
 from training import series, sets, variations, volumes
@@ -51,6 +51,7 @@ SERIES_IOU = {
 }
 WITH_BOX_IOU = {"weizmann": 0.884, "grabcut-1": 0.911, "voc": 0.783}
 VOLUME_IOU = {"hearts": 0.784, "hippocampus": 0.791, "abdomen": 0.808}
+INSTANCE_F1 = {"nuclei": 0.9, "stained": 0.67}
 LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.605}
 
 
@@ -145,6 +146,15 @@ def training(data: Path) -> Iterator[Figure]:
     yield _on_subset("blood, from full masks", tasks.after_training, finished, 0.848)
 
 
+def counting(data: Path) -> Iterator[Figure]:
+    """A model that is trained on instances."""
+    groups = objects.nuclei(data, unseen=False)
+    for name, f1 in zip(
+        groups, tasks.results_of(objects.trained_f1, [*groups.values()]), strict=True
+    ):
+        yield Figure(name, f1, INSTANCE_F1[name], SUBSET_SLACK)
+
+
 def matte(data: Path) -> Iterator[Figure]:
     """The error of --matte, and what it damages in everyday photos."""
     errors = tasks.results_of(_matte_error, list(mattes.photos(data)))
@@ -160,8 +170,8 @@ def matte(data: Path) -> Iterator[Figure]:
 
 def pretrained(data: Path) -> Iterator[Figure]:
     """SAM 2.1. Each image is encoded once for all prompts."""
-    objects = variations.all_redrawn(sets.load_more(data, "objects", True)[::20])
-    cases = sets.load(data, "grabcut-1", "held-out")[::4] + objects
+    redrawn = variations.all_redrawn(sets.load_more(data, "objects", True)[::20])
+    cases = sets.load(data, "grabcut-1", "held-out")[::4] + redrawn
     with (
         tempfile.TemporaryDirectory() as folder,
         patch.object(sam, "encode", cached_encoder(Path(folder))),
@@ -220,6 +230,7 @@ _PARTS = (
     object_alone,
     scans,
     training,
+    counting,
     matte,
     pretrained,
     formats,

@@ -1,5 +1,6 @@
 """Small made-up inputs whose right answer is known."""
 
+import csv
 import sys
 import time
 from pathlib import Path
@@ -127,3 +128,25 @@ def save_stack(path, values, axes="ZYX", spacing=(2, 0.5, 0.5), **options):
         metadata={"axes": axes, "spacing": spacing[0], "unit": "um"},
         **options,
     )
+
+
+def touching_cells(seed=0, cells=5):
+    """Return a grey image and its instances. Every second cell has one that touches it."""
+    rng = np.random.default_rng(seed)
+    instances = np.zeros((48 * cells, 48 * cells), np.uint16)
+    light = np.zeros(instances.shape)
+    rows, columns = np.indices(instances.shape)
+    for place, corner in enumerate(np.ndindex(cells, cells)):
+        turn = rng.uniform(0, 7)
+        for side in (1, -1)[: 1 + place % 2]:
+            y, x = 48 * np.array(corner) + 24 + side * 8 * np.array([np.sin(turn), np.cos(turn)])
+            depth = 1 - np.hypot(rows - y, columns - x) / 10
+            instances[depth > light] = instances.max() + 1
+            light = np.maximum(light, depth)
+    image = 30 + 180 * light**0.3 + rng.normal(0, 5, light.shape)
+    return image.clip(0, 255).astype(np.uint8), instances
+
+
+def rows_of(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

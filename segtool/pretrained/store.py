@@ -47,7 +47,9 @@ def converted(name: str, kind: str) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder.with_name(f"{folder.name}.lock")):
             if not _is_whole(folder):  # Another process may have been quicker.
-                _convert(kind, downloaded(_KNOWN[name][1]) if name in _KNOWN else Path(name), folder)
+                _convert(
+                    kind, downloaded(_KNOWN[name][1]) if name in _KNOWN else Path(name), folder
+                )
     except OSError as error:
         raise InputError(
             f"{folder} could not be written ({error.strerror or error}); "

@@ -146,7 +146,7 @@ def _scores(
     if plan.model is not None and plan.model.classes.keep_ids and len(plan.model.classes) > 2:
         options = replace(options, shared_ids=plan.model.classes.ids)
     matched = matched_with(truth, mask.ids, object_value, job.truth, options)
-    if not truth.is_label_image:
+    if not (truth.is_label_image or options.labels == "instances"):
         return score_matched(matched), {}
     from segtool.workflows.scoring import instance_scores  # Slow to import.
 

@@ -86,4 +86,5 @@ def test_a_tiff_mask_keeps_the_place_and_the_pixel_size(run, options, unit):
             assert (file.imagej_metadata or {}).get("unit") == unit
     assert "run" in read_stamp(Path("m.tif"))
     assert run("evaluate", "m.tif", save("t.png", TRUTH), "--json").json["iou"] > 0.97
-    assert "Only a .tif" in run("segment", "a.tif", "s.png", "-o", "m.png").err
+    run("segment", "a.tif", "s.png", "-o", "m.png")
+    assert "500000.0, 0.5, 0.0, 4100000.0, 0.0, -0.5" in Path("m.png.aux.xml").read_text()

@@ -26,7 +26,7 @@ _PATCH_SHARE = 0.8  # Of all numbers.
 
 def numbers_in(path: Path, decoded: Decoded, options: ReadOptions) -> Array | None:
     """Return each pixel's object if the file is such a label image, and otherwise None."""
-    if options.labels == "classes" or "run" in decoded.stamp:
+    if options.labels == "classes" or decoded.stamp:
         return None
     pixels = decoded.pixels
     is_grey = not (decoded.lossy or (pixels[..., 1:] != pixels[..., :1]).any())

@@ -1,11 +1,11 @@
 """GDAL's files beside an image: NAME.aux.xml places it, and NAME.msk says where it has data."""
 
-from importlib.util import find_spec
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
 from segtool.core.arrays import Bools
-from segtool.core.errors import InputError
+from segtool.core.errors import CallError, InputError
 from segtool.core.georeference import Georeference
 from segtool.core.notes import note
 from segtool.io.atomic import replacing, write_text
@@ -78,7 +78,7 @@ def _crs_text(georeference: Georeference) -> str:
     """Only GDAL can spell out a coordinate system that has no code."""
     if not georeference.tiff_tags:
         return georeference.crs
-    if find_spec("rasterio"):
+    with suppress(CallError):  # The extra is missing.
         crs = crs_of(georeference)
         return str(crs.to_wkt()) if crs else ""
     if not georeference.crs:
