@@ -9,7 +9,9 @@ import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import numpy as np
 from examples import SEGTOOL, load
+from PIL import Image
 
 
 class Editor:
@@ -43,8 +45,24 @@ class Editor:
     def ask(self, what, body=None, image=0):
         return self.request(f"images/{image}/{what}", body)[1]
 
-    def save(self, image=0, **more):
-        return self.ask("save", more, image)["mask"]
+    def save(self, image=0):
+        return self.ask("save", {}, image)["mask"]
+
+    def finish(self, image=0):
+        """Mark an image as done, and return its state."""
+        assert self.ask("done", {"done": True}, image) == {}
+        return self.state(image)
+
+    def state(self, image=0):
+        return self.ask("status", image=image)["state"]
+
+    def shown(self, image=0):
+        """Return where the page shows an object, or None if it shows no mask."""
+        layer = self.ask("view?view=cutout", image=image).get("result")
+        if layer is None:
+            return None
+        with Image.open(io.BytesIO(base64.b64decode(layer["file"]))) as picture:
+            return np.array(picture.convert("RGBA"))[..., 3] > 0
 
     def names(self):
         return [image["name"] for image in self.request("project")[1]["images"]]
@@ -57,6 +75,10 @@ def line(value, *points, width=5, listed=False, **place):
     """Return the edit that draws a stroke. The eraser's value is None."""
     stroke = {"value": value, "width": width, "points": points, **place}
     return {"id": secrets.token_hex(6), "stroke": stroke, "listed": listed}
+
+
+def removal(x, y):
+    return {"id": secrets.token_hex(6), "remove": line(1, (x, y))["stroke"]}
 
 
 def undo(edit):

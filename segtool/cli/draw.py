@@ -78,13 +78,12 @@ def command(
     folder.progress()  # A damaged one is refused now, not written over.
     if options.classes not in (None, folder.classes()):
         output.note(f"The folder has its own class list, {folder.labelmap}, which is used instead.")
-    if not is_folder_of_images(
-        image, scribbles
-    ):  # Refuse bad input here. In a folder, the page reports it.
+    if not is_folder_of_images(image, scribbles):
+        # Refuse bad input here. In a folder, the page reports it.
         (entry,) = project.entries
         document = folder.document(entry)
         stored = document.strokes.read(folder.classes())
-        if rough:
+        if rough and document.has_prompts(stored):
             document.prompts(stored)
         output.note(f"Strokes go to {stored.path}, and the mask to {entry.place().masks[0]}.")
     notes = project.notes()
@@ -116,7 +115,7 @@ def _finish(keeper: "MaskKeeper", output: Output) -> list[str]:
         output.note(
             *[f"Saving {len(due)} masks. Ctrl-C leaves them for next time."] * (len(due) > 1)
         )
-    failures = [status.message for status in map(keeper.make, due) if status.state == "failed"]
+    failures = [status.message for status in map(keeper.make, due) if status.mask == "failed"]
     with suppress(OSError):
         for failure in failures:
             complain(failure)

@@ -77,7 +77,7 @@ def command(
 
     chosen = ExportOptions(kind, target, images, polygons, tolerance, val, seed)
     chosen.check()
-    todo, failures = jobs_for(masks, images, recursive, [target] * (kind == "yolo"))
+    todo, failures = jobs_for(masks, images, recursive, [target] * (kind == "yolo"), options.page)
     exported, names = export(
         todo,
         finder_for(todo, options, split, min_area),

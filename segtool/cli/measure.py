@@ -56,7 +56,7 @@ def command(
 
     check_suffix(target, (".csv",), "a table")
     check_suffix(summary, (".csv",), "a table")
-    todo, failures = jobs_for(masks, images, recursive, [instances])
+    todo, failures = jobs_for(masks, images, recursive, [instances], options.page)
     todo = [replace(job, mask=instances and instances / label_image_name(job)) for job in todo]
     check_jobs(todo, [target, summary, *output.reports], shared.option_files())
     finder = replace(finder_for(todo, options, split, min_area), is_calibrated=True)

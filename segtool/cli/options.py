@@ -143,7 +143,7 @@ def _read_options(
 def _checked_page(_: click.Context, __: click.Parameter, page: str | None) -> str | None:
     if page not in (None, "all") and not (str(page).isdecimal() and int(str(page))):
         raise CallError(f"--page takes a number from 1, or all, not {page!r}.")
-    return page
+    return str(int(page)) if page and page.isdecimal() else page
 
 
 def _checked_bands(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, ...]:

@@ -65,7 +65,9 @@ def command(
     check_suffix(model, (".npz",), "a model")
     jobs = [Job(stem_of(images), images, scribbles)]
     if scribbles.is_dir() or is_folder_of_images(images, scribbles):
-        jobs, doubts = paired(Folders(images, scribbles), recursive, all_images=True)
+        jobs, doubts = paired(
+            Folders(images, scribbles), recursive, all_images=True, page=options.page
+        )
         output.note(*(f"Left out: {doubt.error}" for doubt in doubts))
     check_jobs(jobs, [model, *output.reports], [*shared.option_files()])
     with tqdm(unit=" images sampled", leave=False, disable=output.quiet or None) as bar:

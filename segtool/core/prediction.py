@@ -36,6 +36,23 @@ class Prediction:
     # Where the labels come from a threshold or a least area, the probabilities do not follow them.
     is_decided: bool = False
 
+    @classmethod
+    def given(
+        cls, labels: Array, classes: ClassMap, instances: Array | None = None
+    ) -> "Prediction":
+        """Return one that is sure of some labels, and has no scribbles."""
+
+        def rows_of(rows: slice) -> Floats:
+            return np.equal.outer(np.arange(len(classes)), labels[rows]).astype(np.float32)
+
+        no_scribbles = np.broadcast_to(np.uint8(0), labels.shape)
+        return cls(labels, classes, no_scribbles, rows_of, instances=instances)
+
+    def every(self, step: int) -> "Prediction":
+        """Return the labels and the objects of one pixel in `step` each way, as given."""
+        instances = None if self.instances is None else self.instances[..., ::step, ::step]
+        return Prediction.given(self.labels[..., ::step, ::step], self.classes, instances)
+
     def where_valid(self, valid: Bools | None, level: int = 0) -> "Prediction":
         """Return it with the pixels that hold no data given to the background, if there is one."""
         backgrounds = np.flatnonzero(~self.classes.objects()).astype(np.uint8)
@@ -64,7 +81,10 @@ class Prediction:
     def on_slice(self, z: int) -> "Prediction":
         """Return it for one slice of its volume."""
         rows_of = computed_once(lambda: self.rows_of(slice(z, z + 1))[:, 0])
-        return Prediction(self.labels[z], self.classes, self.scribbles[z], rows_of)
+        instances = None if self.instances is None else self.instances[z]
+        return Prediction(
+            self.labels[z], self.classes, self.scribbles[z], rows_of, instances=instances
+        )
 
     def regions(self, index: Any) -> Array:
         """Return, for a part of the image, values that differ wherever classes or objects do."""

@@ -2,16 +2,20 @@
 
 The files are the only record. The page sends edits, each with an id, and shows the pixels that
 were stored. An edit is applied, under a lock, to whatever is on disk then, so tabs and servers
-merge. Masks are derived, and made again whenever their stamp does not match their scribbles.
+merge. A mask is made when its scribbles change, and from then on it is shown as it is stored.
 
+    states.py         what an image's state can be, and what each action does to it
+    actions.py        those actions
     project.py        where each image's files are
     folder.py         the lock, the class list and the progress that the images share
-    document.py       one open image, made of the next four
+    masks.py          keeps the masks in step
+    document.py       one open image, made of the next five
     strokes_file.py   its strokes on disk, and edits to them
     starting_mask.py  the rough mask or the suggestion that they correct
+    mask_file.py      its mask on disk
     predictor.py      its features and predictions
     live_scores.py    those against its truth
     canvas.py         strokes as pixels, and their history
     stored.py         a canvas to and from its file
-    masks.py          keeps the masks in step
+    routes.py         the page's requests, whose pictures views.py and shades.py make
 """

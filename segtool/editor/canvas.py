@@ -27,12 +27,16 @@ _SLIVER_PIXELS = 4
 
 @dataclass(frozen=True)
 class Stroke:
-    """A line with round ends, through pixels of the image. The eraser has no value."""
+    """A line with round ends, through pixels of the image. The eraser has no value.
+
+    One that removes an object also fills `rows`, each as its y, first x and the x past its end.
+    """
 
     value: int | None
     width: int
     points: tuple[tuple[int, int], ...]
     slice: int | None = None
+    rows: tuple[tuple[int, int, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,13 @@ def stroke_from(sent: Any, shape: tuple[int, ...]) -> Stroke:
         points = tuple((math.floor(x), math.floor(y)) for x, y in sent["points"])
         value = None if sent["value"] is None else int(sent["value"])
         z = None if sent.get("slice") is None else int(sent["slice"])
-        stroke = Stroke(value, round(sent["width"]), points, z)
+        rows = tuple((int(y), int(start), int(stop)) for y, start, stop in sent.get("rows", ()))
+        stroke = Stroke(value, round(sent["width"]), points, z, rows)
         far = 3 * max(shape) + 999
     except (KeyError, TypeError, ValueError, OverflowError):
         raise InputError("A stroke needs a value, a width and points.") from None
     near = all(abs(place) <= far for point in points for place in point)
+    near &= all(0 <= y < shape[-2] and 0 <= start < stop <= shape[-1] for y, start, stop in rows)
     near &= z in (range(shape[0]) if shape[2:] else [None])
     if not (0 <= (value or 0) <= 255 and 1 <= stroke.width <= far and near):
         raise InputError("A stroke's value, width or place is out of range.")
@@ -114,13 +120,18 @@ class Canvas:
         ]
         return Canvas(recode(self.ids, dict(table)), unmarked, history, self.first_box)
 
+    def has(self, step_id: str) -> bool:
+        """Tell whether an edit has been applied before."""
+        return any(step.id == step_id for step in self.history)
+
     def draw(self, step_id: str, stroke: Stroke | None, box: Sequence[int] | None = None) -> None:
         """Draw a stroke or a box, unless it has been drawn before."""
-        if any(step.id == step_id for step in self.history):
+        if self.has(step_id):
             return
         self.history.append(self._drawn(Step(step_id, stroke, box=box)))
         sizes = [
-            len(step.covered) + len(step.stroke.points if step.stroke else ())
+            len(step.covered)
+            + (len(step.stroke.points) + len(step.stroke.rows) if step.stroke else 0)
             for step in self.history
         ]
         fitting = int(np.searchsorted(np.cumsum(sizes[::-1]), _MAX_NUMBERS))
@@ -176,7 +187,8 @@ def _reach(stroke: Stroke, shape: tuple[int, ...]) -> tuple[Patch, Bools]:
     """Return a box around the stroke, and the pixels in it that the stroke may change."""
     if stroke.value is None:
         stroke = replace(stroke, width=int(stroke.width * _SLIVER_REACH) + _SLIVER_PIXELS)
-    points = np.array(stroke.points)
+    row_ends = [(x, y) for y, start, stop in stroke.rows for x in (start, stop)]
+    points = np.array([*stroke.points, *row_ends])
     margin = stroke.width // 2 + 3
     left, top = np.clip(points.min(axis=0) - margin, 0, shape[:-3:-1])
     right, bottom = np.clip(points.max(axis=0) + margin, 0, shape[:-3:-1])
@@ -196,4 +208,14 @@ def _footprint(stroke: Stroke, box: Patch) -> Bools:
     pen.point(centres, fill=1)
     for centre in centres:
         pen.circle(centre, stroke.width // 2, fill=1)
-    return np.array(patch)
+    inside = np.array(patch)
+    for y, start, stop in stroke.rows:
+        inside[y - rows.start, start - columns.start : stop - columns.start] = True
+    return inside
+
+
+def stroke_over(region: Bools, value: int, point: tuple[int, int], z: int | None) -> Stroke:
+    """Return the stroke that fills a region of a plane, from a click at a point in it."""
+    y, x = np.nonzero(np.diff(np.pad(region, [(0, 0), (1, 1)])))
+    rows = zip(y[::2].tolist(), x[::2].tolist(), x[1::2].tolist(), strict=True)
+    return Stroke(value, 1, (point,), z, tuple(rows))

@@ -87,7 +87,9 @@ def _stored_as_brushes(folder: Folder, entry: Entry, annotation: Annotation) -> 
         return False
     with suppress(InputError):
         document = folder.document(entry, keep=False)
-        save(document.strokes.read(None), entry.image.name, document.image)
+        old = document.strokes.read(None)
+        new = save(old, entry.image.name, document.image)
+        document.mask_file.carry_over(old, new, folder.labelmap)
         return True
     return False
 

@@ -16,6 +16,7 @@ from segtool.io.atomic import signature
 from segtool.io.class_list import LABELMAP, read_class_list, write_class_list
 from segtool.io.progress import PROGRESS, Progress, read_progress, write_progress
 from segtool.workflows.job import Plan
+from segtool.workflows.resume import fingerprint
 
 _LOCK = ".segtool-draw.lock"
 _OPEN_DOCUMENTS = 2  # One a tab, say, and with a model the next. A large image takes much memory.
@@ -29,6 +30,8 @@ class Folder:
         self.project = project
         self.plan = plan
         self.labelmap = project.home / LABELMAP
+        # Of the settings, without the class list, which only renumbers a mask.
+        self.run = fingerprint(replace(plan, options=replace(plan.options, classes=None)))
         self._progress = project.home / PROGRESS
         self._writing = threading.Lock()
         self._opening = threading.Lock()
@@ -56,8 +59,8 @@ class Folder:
                 others = [item for item in self._documents.items() if item[0] != entry]
                 room = _OPEN_DOCUMENTS + (self.plan.settings.pretrained is not None)
                 self._documents = dict(others[1 - room :])
-                document = self._documents[entry] = document or Document(entry, self.plan)
-        return document or Document(entry, self.plan)
+                document = self._documents[entry] = document or Document(entry, self.plan, self.run)
+        return document or Document(entry, self.plan, self.run)
 
     def open_document(self, entry: Entry) -> Document | None:
         """Return an image if it is open, without opening it."""
@@ -81,10 +84,13 @@ class Folder:
         """Store edits to an image's scribbles, and return why any were refused."""
         document = self.document(entry)
         with self._locked():
-            listed = self.classes()
-            if listed and not self.labelmap.exists():  # The ids mean nothing without it.
-                write_class_list(self.labelmap, listed)
-            return document.edit(edits, listed)
+            return document.edit(edits, self._stored_classes(), entry.key in self.progress().done)
+
+    def adopt(self, entry: Entry) -> None:
+        """Make the mask on disk the one that an image's strokes correct."""
+        document = self.document(entry)
+        with self._locked():
+            document.adopt(entry.mask(), self._stored_classes())
 
     def change_classes(self, change: Callable[[ClassMap | None], ClassMap]) -> ClassMap:
         """Store what a change makes of the class list."""
@@ -93,20 +99,35 @@ class Folder:
             write_class_list(self.labelmap, listed)
             return listed
 
+    def change_progress(self, change: Callable[[Progress], Progress]) -> None:
+        """Store what a change makes of the progress."""
+        with self._locked():
+            old = self.progress()
+            if (new := change(old)) != old:
+                write_progress(self._progress, new)
+
     def mark(self, entry: Entry, done: bool) -> None:
         """Record whether the user has finished an image."""
-        with self._locked():
-            progress = self.progress()
-            others = progress.done - {entry.file}
-            write_progress(
-                self._progress, replace(progress, done=others | {entry.file} if done else others)
-            )
+        own = {entry.key} if done else set()
+        self.change_progress(lambda old: replace(old, done=old.done - {entry.key} | own))
 
     def visit(self, entry: Entry) -> None:
         """Record where the user is. A folder that cannot be written may still be looked at."""
         if len(self.project.entries) > 1:
-            with suppress(InputError), self._locked():
-                write_progress(self._progress, replace(self.progress(), last=entry.file))
+            with suppress(InputError):
+                self.change_progress(lambda old: replace(old, last=entry.key))
+
+    def keep_classes(self) -> None:
+        """Give the folder the class list of --classes as its own, unless it has one."""
+        with self._locked():
+            self._stored_classes()
+
+    def _stored_classes(self) -> ClassMap | None:
+        """Return the class list. The ids that are about to be written mean nothing without it."""
+        listed = self.classes()
+        if listed and not self.labelmap.exists():
+            write_class_list(self.labelmap, listed)
+        return listed
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

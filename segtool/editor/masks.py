@@ -1,30 +1,25 @@
-"""Keep each mask in step with its scribbles, and never at the cost of another tool's file."""
+"""Keep each mask in step with its scribbles, and never at the cost of finished or foreign work."""
 
 import itertools
 import math
 import threading
 import time
-import zlib
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from pathlib import Path
 
-import numpy as np
-
-from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
-from segtool.core.colours import describe
 from segtool.core.errors import InputError, sentence_for
+from segtool.core.prediction import Prediction
+from segtool.editor import mask_file
+from segtool.editor.document import Document
 from segtool.editor.folder import Folder
 from segtool.editor.project import Entry
-from segtool.editor.stored import FORMAT
+from segtool.editor.stored import SETTINGS, Stored
 from segtool.io.atomic import set_aside, signature
-from segtool.io.images.read import decode
-from segtool.io.masks import write_mask
-from segtool.io.stamps import digest_of, read_stamp
-from segtool.workflows.resume import fingerprint
+from segtool.io.maps.sidecars import sidecars_of
+from segtool.io.stamps import Stamp, digest_of, read_stamp
 
 _PAUSE = 0.9  # Seconds after an edit before its mask is made, so that previews stay quick.
 _RETRY = 3  # Seconds before a mask that could not be written is tried again.
@@ -33,7 +28,7 @@ _TICK = 0.15
 _ENTRIES_A_TICK = 50
 
 
-class State(StrEnum):
+class MaskState(StrEnum):
     """How an image's mask stands."""
 
     NONE = auto()  # The scribbles make no mask, and none of ours is on disk.
@@ -46,13 +41,29 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Status:
-    """What was found of an image's files when they had the signatures `seen`."""
+    """What was found of an image's files when they had the signatures `seen`.
+
+    Attributes:
+        is_done: Whether it is marked so and has its mask.
+        is_empty: Whether the mask is one that stands for no object.
+        expires: When a failure is worth another try.
+    """
 
     seen: object
-    state: State
-    started: bool
+    mask: MaskState
+    is_started: bool
+    is_done: bool
+    is_empty: bool
     message: str = ""
     expires: float = math.inf
+
+
+@dataclass(frozen=True)
+class _Shared:
+    """What the folder's own files said at one moment."""
+
+    listed: ClassMap | None
+    done: frozenset[str]
 
 
 class MaskKeeper:
@@ -60,23 +71,18 @@ class MaskKeeper:
 
     Attributes:
         statuses: What was last found of each image.
-        replacing: Whether the user has let other tools' masks be set aside.
+        replaceable: The images whose foreign masks the user has let be set aside.
     """
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self.replacing = False
-        self._run = fingerprint(
-            replace(folder.plan, options=replace(folder.plan.options, classes=None))
-        )
         self.statuses: dict[Entry, Status] = {}
+        self.replaceable: set[Entry] = set()
         self._written: dict[Path, object] = {}  # A BMP holds no stamp.
         self._edited: dict[Entry, float] = {}
-        self._making = threading.Lock()
+        self._making = threading.RLock()
         self._stopping = threading.Event()
-        listed = folder.classes()
-        for entry in folder.project.entries:
-            self.status(entry, listed)
+        self.every_status()
 
     def start(self) -> None:
         """Begin the rounds."""
@@ -85,149 +91,224 @@ class MaskKeeper:
     def stop(self) -> list[Entry]:
         """End the rounds, and return the images whose masks are still due, newest work first."""
         self._stopping.set()
-        listed = self._folder.classes()
-        entries = self._folder.project.entries
-        due = [e for e in entries if self.status(e, listed).state in (State.PENDING, State.FAILED)]
+        unmade = (MaskState.PENDING, MaskState.FAILED)
+        due = [entry for entry, status in self.every_status().items() if status.mask in unmade]
         return sorted(due, key=lambda entry: -self._edited.get(entry, 0))
 
     def edited(self, entry: Entry) -> None:
         """Note that an image is being worked on."""
         self._edited[entry] = time.monotonic()
 
-    def status(self, entry: Entry, listed: ClassMap | None) -> Status:
+    def status(self, entry: Entry) -> Status:
         """Look at an image's files, reading no more than their stamps."""
-        place = entry.place()
-        known = self.statuses.get(entry)
-        seen = self._seen(entry, listed)
-        if known is None or known.seen != seen:
-            stamp = read_stamp(place.source())
-            started = place.source().exists() and bool(stamp.get("drawn", True) or stamp.get("box"))
-            known = self.statuses[entry] = Status(seen, self._state_of(entry, listed), started)
-        return known
+        return self._status(entry, self._shared())
 
-    def make(self, entry: Entry) -> Status:
-        """Bring an image's masks in line with its scribbles and with today's settings."""
+    def every_status(self) -> dict[Entry, Status]:
+        """Look at those of all images."""
+        shared = self._shared()
+        return {entry: self._status(entry, shared) for entry in self._folder.project.entries}
+
+    def make(self, entry: Entry, anew: bool = False) -> Status:
+        """Bring an image's masks in line with its scribbles and, if `anew`, today's settings."""
         with self._making:
-            listed = self._folder.classes()
-            before = self.status(entry, listed)
-            seen = self._seen(entry, listed)
-            if before.state is State.SAVED:
+            shared = self._shared()
+            before = self._status(entry, shared)
+            if before.mask is MaskState.SAVED or (before.mask is MaskState.EARLIER and not anew):
                 return before
-            try:
-                state, started, message = self._made(entry, listed)
-                written = [signature(path) for path in entry.place().masks]
-                if state is State.SAVED and None in written:  # It was moved away at once.
-                    state = State.PENDING
-                # If the scribbles changed meanwhile, `seen` is already out of date.
-                status = Status((seen[0], written), state, started, message)
-            except Exception as error:
-                passing = isinstance(error.__cause__ or error, OSError)  # A full disk, say.
-                retry = time.monotonic() + _RETRY if passing else math.inf
-                status = Status(seen, State.FAILED, before.started, sentence_for(error), retry)
-            self.statuses[entry] = status
-            return status
+            if entry.key in shared.done and self._would_differ(entry):
+                self._folder.mark(entry, done=False)
+                shared = self._shared()
+            return self._make(entry, shared, anew)
+
+    def finish(self, entry: Entry) -> None:
+        """Mark an image as done once it has its mask, or raise why it has none."""
+        with self._making:
+            shared = self._shared()
+            status = self._make(entry, replace(shared, done=shared.done | {entry.key}), anew=False)
+            if status.mask is MaskState.FOREIGN and status.is_started:
+                raise InputError(
+                    "Another program's mask is in the way; start from it or replace it."
+                )
+            if status.mask is MaskState.FAILED:
+                raise InputError(status.message)
+            self._folder.mark(entry, done=True)
+
+    def replace(self, entry: Entry) -> None:
+        """Set an image's foreign masks aside, and make its own."""
+        with self._making:
+            for path in self._foreign(entry):
+                _put_away(path, is_foreign=True)
+            self.make(entry, anew=True)
 
     def _go_round(self) -> None:
         entries = self._folder.project.entries
         cycle = itertools.cycle(entries)
         while not self._stopping.wait(_TICK):
             with suppress(InputError):  # A damaged class list, which the page reports.
-                listed = self._folder.classes()
+                shared = self._shared()
                 recent = sorted(self._edited.copy(), key=self._edited.__getitem__)[:-4:-1]
                 some = itertools.islice(cycle, min(_ENTRIES_A_TICK, len(entries)))
                 for entry in itertools.chain(recent, some):
-                    if self._is_due(entry, listed):
+                    if self._is_due(entry, shared):
                         self.make(entry)
                         break
 
-    def _is_due(self, entry: Entry, listed: ClassMap | None) -> bool:
-        status = self.status(entry, listed)
+    def _is_due(self, entry: Entry, shared: _Shared) -> bool:
+        status = self._status(entry, shared)
         now = time.monotonic()
-        resting = now > max(self._edited.copy().values(), default=-math.inf) + _PAUSE
-        left = entry in self._edited and self._edited[entry] < max(self._edited.copy().values())
-        return (resting or left) and (status.state is State.PENDING or now > status.expires)
+        last_edit = max(self._edited.copy().values(), default=-math.inf)
+        is_left = self._edited.get(entry, math.inf) < last_edit
+        is_wanted = status.mask is MaskState.PENDING or now > status.expires
+        return is_wanted and (is_left or now > last_edit + _PAUSE)
 
-    def _seen(self, entry: Entry, listed: ClassMap | None) -> tuple[object, object]:
-        place = entry.place()
-        inputs = (
-            signature(place.source()),
-            signature(entry.image),
-            (outline := entry.outline()) and signature(outline),
-            listed,
-            self.replacing,
+    def _shared(self) -> _Shared:
+        return _Shared(self._folder.classes(), self._folder.progress().done)
+
+    def _status(self, entry: Entry, shared: _Shared) -> Status:
+        known = self.statuses.get(entry)
+        inputs = self._inputs(entry, shared)
+        if known is None or known.seen != (inputs, _signatures(entry)):
+            known = self._recorded(entry, shared, inputs)
+        return known
+
+    def _inputs(self, entry: Entry, shared: _Shared) -> object:
+        files = entry.place().source(), entry.image, entry.starting_mask()
+        flags = entry.key in shared.done, entry in self.replaceable
+        return [path and signature(path) for path in files], shared.listed, flags
+
+    def _recorded(
+        self, entry: Entry, shared: _Shared, inputs: object, mask: MaskState | None = None
+    ) -> Status:
+        """Keep what the stamps say. Making the `mask` may have shown more."""
+        seen = inputs, _signatures(entry)
+        strokes = entry.place().source()
+        stamp = read_stamp(strokes)
+        has_content = stamp.get("drawn", True) or stamp.get("box") or entry.kept_mask().exists()
+        status = self.statuses[entry] = Status(
+            seen,
+            mask or self._by_stamps(entry, shared),
+            is_started=bool(strokes.exists() and has_content),
+            is_done=entry.key in shared.done and entry.mask().exists(),
+            is_empty=bool(read_stamp(entry.mask()).get("empty")),
         )
-        return inputs, [signature(path) for path in place.masks]
+        return status
 
-    def _state_of(self, entry: Entry, listed: ClassMap | None) -> State:
+    def _by_stamps(self, entry: Entry, shared: _Shared) -> MaskState:
         place = entry.place()
+        is_done = entry.key in shared.done
+        has_strokes = place.source().exists()
+        if entry.mask().exists() and "editor" not in read_stamp(entry.mask()):
+            may_go = entry in self.replaceable or read_stamp(place.source()).get("inherited", True)
+            return MaskState.PENDING if has_strokes and may_go else MaskState.FOREIGN
+        if not (has_strokes or is_done or entry.mask().exists()):
+            return MaskState.NONE
         stamps = [read_stamp(path) for path in place.masks]
-        if not place.source().exists():
-            foreign = place.masks[0].exists() and "editor" not in stamps[0] and not self.replacing
-            return State.FOREIGN if foreign else State.NONE
-        with suppress(InputError, OSError, IndexError):
-            version = digest_of(place.source())
+        with suppress(InputError, OSError):
+            version = digest_of(place.source()) if has_strokes else None
             if all(
-                s.get("from") == _basis(entry, version, listed, s.get("ids", ())) for s in stamps
+                mask_file.follows(stamp, entry, version, is_done)
+                and mask_file.has_colours_of(stamp, shared.listed)
+                for stamp in stamps
             ):
-                return State.SAVED if all(s["run"] == self._run for s in stamps) else State.EARLIER
-        return State.PENDING
+                return self._saved_or_earlier(entry, stamps[0], has_strokes)
+        return MaskState.PENDING
 
-    def _made(self, entry: Entry, listed: ClassMap | None) -> tuple[State, bool, str]:
+    def _saved_or_earlier(self, entry: Entry, stamp: Stamp, has_strokes: bool) -> MaskState:
+        if stamp.get("empty") or not has_strokes:  # No setting has a say in those.
+            return MaskState.SAVED
+        is_alike = (stamp["run"], mask_file.start_of(stamp)) == (
+            self._folder.run,
+            mask_file.start_now(entry),
+        )
+        return MaskState.SAVED if is_alike else MaskState.EARLIER
+
+    def _would_differ(self, entry: Entry) -> bool:
+        """Tell whether a mask is lost, and its strokes cannot be trusted to give it again."""
+        if entry.mask().exists():
+            return False
+        stamp = read_stamp(entry.place().source())
+        is_blank = "history" in stamp and not (
+            stamp["history"] or stamp["drawn"] or stamp.get("box")
+        )
+        lost_its_start = is_blank and entry.starting_mask() is None
+        return lost_its_start or stamp.get(SETTINGS, self._folder.run) != self._folder.run
+
+    def _make(self, entry: Entry, shared: _Shared, anew: bool) -> Status:
+        inputs = self._inputs(entry, shared)  # If they change meanwhile, the status is outdated.
+        try:
+            mask = self._bring_in_line(entry, shared, anew)
+        except Exception as error:
+            is_passing = isinstance(error.__cause__ or error, OSError)  # A full disk, say.
+            retry = time.monotonic() + _RETRY if is_passing else math.inf
+            failed = self._recorded(entry, shared, inputs, MaskState.FAILED)
+            self.statuses[entry] = replace(failed, message=sentence_for(error), expires=retry)
+            return self.statuses[entry]
+        if mask is MaskState.SAVED and not all(path.exists() for path in entry.place().masks):
+            mask = MaskState.PENDING  # It was moved away at once.
+        return self._recorded(entry, shared, inputs, mask)
+
+    def _bring_in_line(self, entry: Entry, shared: _Shared, anew: bool) -> MaskState:
         document = self._folder.document(entry, keep=False)
         place = entry.place()
-        stored = document.strokes.read(listed)
-        started = bool(stored.canvas.drawn() or stored.canvas.box())
-        if stored.version is None:
-            return self._state_of(entry, listed), False, ""
-        foreign = [path for path in place.masks if path.exists() and not self._is_ours(path)]
+        stored = document.strokes.read(shared.listed)
+        foreign = self._foreign(entry)
         # The masks of an editor from before stamps can be told only by where they are.
-        if foreign and not (self.replacing or (stored.inherited and place.usual)):
-            return State.FOREIGN, started, ""
-        try:
-            document.prompts(stored)
-        except InputError as error:
+        is_inherited = stored.inherited and place.usual and entry.existing not in foreign
+        if foreign and not (stored.version and (entry in self.replaceable or is_inherited)):
+            return MaskState.FOREIGN
+        wanted = self._wanted(
+            entry, document, stored, entry.key in shared.done, anew or bool(foreign)
+        )
+        crc = mask_file.crc_of(wanted[0].mask()) if wanted and foreign else 0
+        for path in foreign:
+            if path not in place.masks or not mask_file.holds(path, crc):
+                _put_away(path, is_foreign=True)
+        if wanted is None:
             for path in place.masks:
-                set_aside(path) if path in foreign else path.unlink(missing_ok=True)
-            return State.NONE, started, str(error) if document.has_prompts(stored) else ""
-        prediction = document.result(stored)
-        mask = prediction.mask()
-        ids = sorted(prediction.classes.ids)
-        basis = _basis(entry, stored.version, listed, ids)
-        stamp = {"editor": FORMAT, "run": self._run, "from": basis, "ids": ids, "crc": _crc(mask)}
+                _put_away(path, is_foreign=False)
+            return MaskState.NONE
+        if shared.listed is not None and not self._folder.labelmap.exists():
+            self._folder.keep_classes()
         for path in place.masks:
-            if path in foreign and not _holds(path, _crc(mask)):
-                set_aside(path)
-            classes = prediction.classes
-            write_mask(
-                path, mask, classes.mask_palette(), stamp, of=document.image, classes=classes
-            )
+            document.mask_file.write(path, *wanted, stored, self._folder.labelmap)
             self._written[path] = signature(path)
-        return State.SAVED, started, ""
+        return self._saved_or_earlier(entry, wanted[1], stored.version is not None)
+
+    def _wanted(
+        self, entry: Entry, document: Document, stored: Stored, is_done: bool, anew: bool
+    ) -> tuple[Prediction, Stamp] | None:
+        """Return the mask that the image should have. One that follows its strokes stays."""
+        following = None if anew else document.mask_file.following(stored, is_done)
+        if following is not None:
+            return document.mask_file.read(following[0], stored), following[1]
+        has_prompts = stored.version is not None and document.has_prompts(stored)
+        if not (has_prompts or is_done):
+            return None
+        stamp = mask_file.new_stamp(entry, stored.version, self._folder.run, not has_prompts)
+        if has_prompts:
+            return document.result(stored), stamp
+        return mask_file.empty_prediction(document.image, stored.listed), stamp
+
+    def _foreign(self, entry: Entry) -> list[Path]:
+        paths = dict.fromkeys([*entry.place().masks, entry.mask()])
+        return [path for path in paths if path.exists() and not self._is_ours(path)]
 
     def _is_ours(self, path: Path) -> bool:
         """A paint program may keep the stamp of a mask that it retouches, so check the pixels."""
         if self._written.get(path) == signature(path):
             return True
         stamp = read_stamp(path)
-        return "crc" in stamp and _holds(path, stamp["crc"])
+        return "crc" in stamp and mask_file.holds(path, stamp["crc"])
 
 
-def _basis(entry: Entry, version: str, listed: ClassMap | None, ids: Sequence[int]) -> list[object]:
-    """Return what a mask of these classes follows from, besides the settings."""
-    colours = listed and [describe(listed.palette[class_id]) for class_id in ids]
-    return [
-        version,
-        entry.image.stat().st_size,
-        colours,
-        *([digest_of(outline)] if (outline := entry.outline()) else []),
-    ]
+def _signatures(entry: Entry) -> list[object]:
+    return [signature(path) for path in (*entry.place().masks, entry.mask())]
 
 
-def _crc(mask: Array) -> int:
-    return zlib.crc32(np.ascontiguousarray(mask).data)
-
-
-def _holds(path: Path, crc: int) -> bool:
-    with suppress(InputError):
-        return _crc(decode(path).pixels) == crc
-    return False
+def _put_away(path: Path, is_foreign: bool) -> None:
+    """Move a foreign mask to replaced/, or delete one of ours, with the files that place it."""
+    for file in (path, *sidecars_of(path)) if path.exists() else ():
+        if not is_foreign:
+            file.unlink(missing_ok=True)
+        elif file.exists():
+            set_aside(file)

@@ -1,22 +1,31 @@
 """The files that an editor was started for. It touches no others."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from segtool.core.errors import CallError
 from segtool.io.atomic import check_outputs
 from segtool.io.class_list import LABELMAP
 from segtool.io.folders import images_in
-from segtool.io.images.read import is_folder_of_images, mask_suffix
+from segtool.io.images.read import is_folder_of_images, is_one_picture, mask_suffix
 from segtool.io.masks import MASK_SUFFIXES, VOLUME_SUFFIXES, check_suffix
 from segtool.io.names import stem_of, suffix_of
-from segtool.io.pairing import Pairing, edited_copy, kept_suggestion, owner_of, partners
+from segtool.io.pairing import (
+    Pairing,
+    edited_copy,
+    kept_starting_mask,
+    on_page,
+    owner_of,
+    page_in,
+    partners,
+)
 from segtool.io.progress import PROGRESS
 from segtool.io.stamps import read_stamp
 
 _SCRIBBLES = "scribbles"
 _MASKS = "masks"
+EXPORTS = "exports"
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,14 @@ class Place:
 
 @dataclass(frozen=True)
 class Entry:
-    """An image, and the places of its work. `file` is its path below the folder."""
+    """An image, and the places of its work.
+
+    Attributes:
+        file: Its path below the folder.
+        existing: A mask that `batch` would pair with it, under a name that the editor does not use.
+        page: The one that is worked on, if its file may have several.
+        pageless: Its strokes and masks whose names do not say which page they are of.
+    """
 
     name: str
     file: str
@@ -47,15 +63,28 @@ class Entry:
     truth: Path | None
     places: tuple[Place, ...]
     rough: Path | None = None
+    existing: Path | None = None
+    page: str | None = None
+    pageless: tuple[Path, ...] = ()
 
-    def suggestion(self) -> Path:
-        """Return where a suggestion is kept, once the user has accepted or corrected it."""
-        return kept_suggestion(self.place().scribbles)
+    @property
+    def key(self) -> str:
+        """Return what the progress calls it."""
+        return self.file if self.page is None else f"{self.file}#page{self.page}"
 
-    def outline(self) -> Path | None:
+    def kept_mask(self) -> Path:
+        """Return where its starting mask is kept, once the user has accepted or corrected it."""
+        return kept_starting_mask(self.place().scribbles)
+
+    def starting_mask(self) -> Path | None:
         """Return the file of the mask that the scribbles correct, if there is one."""
-        kept = self.place().source().exists() and self.suggestion().exists()
-        return self.rough or (self.suggestion() if kept else None)
+        is_kept = self.place().source().exists() and self.kept_mask().exists()
+        return self.kept_mask() if is_kept else self.rough
+
+    def mask(self) -> Path:
+        """Return its mask on disk, whoever made it, or else where that will be."""
+        masks = self.place().masks
+        return next((path for path in (*masks, self.existing) if path and path.exists()), masks[0])
 
     def place(self) -> Place:
         """Return the first place that holds scribbles, or else the first."""
@@ -67,12 +96,14 @@ class Project:
     """The images in order.
 
     Attributes:
+        source: The image or the folder that the editor was started on.
         home: The folder of the class list and the progress.
         skipped: Why each other file is left out.
         doubts: Why an image was not given the files that are named like it.
     """
 
     entries: list[Entry]
+    source: Path
     home: Path
     skipped: dict[Path, str]
     doubts: dict[Path, str]
@@ -125,13 +156,16 @@ def _of_folder(
 ) -> Project:
     drawn = scribbles or folder / _SCRIBBLES
     made = masks or folder / _MASKS
-    listing = images_in(folder, recursive, [drawn, truth, rough], [made])
+    usual = drawn.resolve() == (folder / _SCRIBBLES).resolve()
+    home = folder if usual else drawn
+    listing = images_in(folder, recursive, [drawn, truth, rough], [made, home / EXPORTS])
     images = listing.files
     nothing = Pairing({}, {})
-    strokes = partners(images, drawn, recursive, scribbles=True) if drawn.is_dir() else nothing
-    truths = partners(images, truth, recursive) if truth else nothing
-    roughs = partners(images, rough, recursive) if rough else nothing
-    usual = drawn.resolve() == (folder / _SCRIBBLES).resolve()
+    strokes = (
+        partners(images, drawn, recursive, scribbles=True, page=page) if drawn.is_dir() else nothing
+    )
+    truths = partners(images, truth, recursive, page=page) if truth else nothing
+    roughs = partners(images, rough, recursive, page=page) if rough else nothing
 
     def named(within: Path, name: str, role: str, suffix: str) -> Path:
         beside = within.resolve() == folder.resolve()  # There, a.png would pass for an image.
@@ -142,21 +176,30 @@ def _of_folder(
         path = strokes.found.get(name)
         suffix = mask_suffix(image, path, page)
         mask = named(made, name, "mask", suffix)
-        if path is None or _is_a_result(path):
-            path = named(drawn, name, "scribbles", suffix)
-        places = [Place(path, (mask,), masks is None)]
+        own = named(drawn, name, "scribbles", suffix)
+        if path is None or _is_a_result(path) or (page is None and _is_for_a_page(path, image)):
+            path = own
+        # A page's strokes are new files, unless they are there already.
+        places = [Place(each, (mask,), masks is None) for each in ([own, path] if page else [path])]
         if usual:
             alone = _beside(image, Path(name).name, suffix)
             also = tuple(dict.fromkeys((mask, *alone.masks))) if masks is None else (mask,)
             places.append(Place(alone.scribbles, also, masks is None))
         file = image.relative_to(folder).as_posix()
-        entries.append(
-            Entry(name, file, image, truths.found.get(name), tuple(places), roughs.found.get(name))
+        entry = Entry(
+            name, file, image, truths.found.get(name), tuple(places), roughs.found.get(name)
         )
-    used = {path for entry in entries for path in (entry.place().scribbles, *entry.place().masks)}
+        entries.append(_on_page(entry, page))
+    entries = _with_existing_masks(entries, made, recursive, page)
+    used = {
+        path
+        for entry in entries
+        for path in (entry.place().scribbles, *entry.place().masks, entry.existing, *entry.pageless)
+    }
     used |= {
         folder / LABELMAP,
         folder / PROGRESS,
+        folder / EXPORTS,
         folder / "edited",
         folder / "replaced",
         folder / "suggested",
@@ -165,7 +208,7 @@ def _of_folder(
     doubts = {
         images[name]: why for name, why in (truths.doubts | roughs.doubts | strokes.doubts).items()
     }
-    return Project(entries, folder if usual else drawn, skipped, doubts)
+    return Project(entries, folder, home, skipped, doubts)
 
 
 def _of_image(
@@ -190,7 +233,51 @@ def _of_image(
         raise CallError(f"{scribbles} does not exist; end the name of new strokes with {suffix}.")
     home = places[0].scribbles.parent
     home = image.parent if home.resolve() == (image.parent / _SCRIBBLES).resolve() else home
-    return Project([Entry(stem, image.name, image, truth, tuple(places), rough)], home, {}, {})
+    entry = Entry(stem, image.name, image, truth, tuple(places), rough)
+    return Project([_on_page(entry, page, named=(scribbles, mask))], image, home, {}, {})
+
+
+def _on_page(entry: Entry, page: str | None, named: Collection[Path | None] = ()) -> Entry:
+    """Put the page into the names of its files, but for those that the user `named`."""
+    if page is None or is_one_picture(entry.image):
+        return entry
+
+    def paged(path: Path) -> Path:
+        return path if path in named or _is_for_a_page(path, entry.image) else on_page(path, page)
+
+    places = [
+        Place(paged(old.scribbles), (*map(paged, old.masks),), old.usual) for old in entry.places
+    ]
+    pageless = [
+        path
+        for old in entry.places
+        if old.source().exists() and paged(old.scribbles) != old.scribbles
+        for path in (old.scribbles, old.edited, kept_starting_mask(old.scribbles), *old.masks)
+        if path.is_file() and path not in named
+    ]
+    return replace(entry, places=tuple(places), page=page, pageless=tuple(dict.fromkeys(pageless)))
+
+
+def _is_for_a_page(path: Path, image: Path) -> bool:
+    return page_in(path) is not None and stem_of(path) != stem_of(image)
+
+
+def _with_existing_masks(
+    entries: list[Entry], masks: Path, recursive: bool, page: str | None
+) -> list[Entry]:
+    """Find other programs' masks in the folder of masks, under any name that pairs."""
+    if not masks.is_dir():
+        return entries
+    images = {entry.name: entry.image for entry in entries}
+    others = {
+        *images.values(),
+        *(path for entry in entries for path in (entry.truth, entry.rough) if path),
+    }
+    for entry in entries:
+        others |= {path for place in entry.places for path in (place.scribbles, *place.masks)}
+    found = partners(images, masks, recursive, page=page, without=others).found
+    foreign = {name: path for name, path in found.items() if "editor" not in read_stamp(path)}
+    return [replace(entry, existing=foreign.get(entry.name)) for entry in entries]
 
 
 def _beside(image: Path, name: str, suffix: str) -> Place:

@@ -17,7 +17,10 @@ _LOOPBACK = "127.0.0.1"
 _PREFIX = "/segtool/"  # The page's cookies, which hold unsent edits, are for this path alone.
 _USUAL_PORT = 8631
 _HEADERS = [
-    ("Content-Security-Policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"),
+    (
+        "Content-Security-Policy",
+        "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
+    ),
     ("Referrer-Policy", "same-origin"),
     ("X-Content-Type-Options", "nosniff"),
     ("Cache-Control", "no-store"),

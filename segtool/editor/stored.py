@@ -24,7 +24,10 @@ from segtool.io.masks import write_mask
 from segtool.io.names import suffix_of
 from segtool.io.stamps import Stamp, digest_of, read_stamp
 
+# Format 2 added strokes that fill rows. Files without one are still written as format 1.
 FORMAT = 1
+_WITH_ROWS = 2
+SETTINGS = "settings"  # In the stamp, the fingerprint of the run that last changed the strokes.
 LISTED_UNMARKED = 255  # In a class list, 0 is a class.
 
 
@@ -93,7 +96,7 @@ def load(place: Place, image: Image, options: ReadOptions) -> Stored:
         )
     version = digest_of(path)
     stamp = read_stamp(path)
-    if stamp.get("editor", FORMAT) != FORMAT:
+    if stamp.get("editor", FORMAT) not in (FORMAT, _WITH_ROWS):
         raise InputError(f"{path} is from a later segtool; upgrade this one.")
     annotation = read_annotation(path, image, options_for(place, options))
     ids = listed_ids(path, annotation, listed) if listed else _brushes(path, annotation, options)
@@ -133,11 +136,12 @@ def options_for(place: Place, options: ReadOptions) -> ReadOptions:
     return ReadOptions() if is_from_editor else options
 
 
-def save(stored: Stored, image_name: str, image: Image) -> Stored:
+def save(stored: Stored, image_name: str, image: Image, run: str | None = None) -> Stored:
     """Write a new version. Pixels and history are one file, so that they cannot disagree."""
     canvas = stored.canvas
-    stamp = {
-        "editor": FORMAT,
+    has_rows = any(step.stroke and step.stroke.rows for step in canvas.history)
+    stamp: Stamp = {
+        "editor": _WITH_ROWS if has_rows else FORMAT,
         "image": image_name,
         "listed": stored.listed is not None,
         "inherited": stored.inherited,
@@ -150,6 +154,7 @@ def save(stored: Stored, image_name: str, image: Image) -> Stored:
             for step in canvas.history
         ],
     }
+    stamp |= {SETTINGS: run} if run else {}
     if suffix_of(stored.path) == ".png":
         write_mask(stored.path, canvas.ids, stored.palette(), stamp, clear=canvas.unmarked)
     else:  # Nothing is transparent here, so the stamp alone says what is unmarked.

@@ -1,15 +1,18 @@
 """An open image's strokes as they are on disk, and edits to them."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from segtool.core.classes import ClassMap
+from skimage import segmentation
+
+from segtool.core.classes import BACKGROUND, ClassMap
 from segtool.core.errors import InputError
 from segtool.core.image import Image, check_flat
 from segtool.core.outlines import checked_box
-from segtool.editor.canvas import stroke_from
+from segtool.core.prediction import Prediction
+from segtool.editor.canvas import Stroke, stroke_from, stroke_over
 from segtool.editor.project import Entry
 from segtool.editor.stored import Stored, load, save
 from segtool.io.annotations.annotation import ReadOptions
@@ -20,7 +23,8 @@ from segtool.io.atomic import signature
 class StrokesFile:
     """Hold `lock` from reading a version until its successor is written."""
 
-    def __init__(self, entry: Entry, image: Image, options: ReadOptions) -> None:
+    def __init__(self, entry: Entry, image: Image, options: ReadOptions, run: str) -> None:
+        self._run = run
         self.lock = threading.RLock()
         self._entry = entry
         self._image = image
@@ -36,24 +40,50 @@ class StrokesFile:
                 self._cached = key, load(self._entry.place(), self._image, options)
             return self._cached[1]
 
-    def edited(self, old: Stored, edits: Sequence[Mapping[str, Any]]) -> tuple[Stored, list[str]]:
-        """Return a copy with some edits, and why any were refused."""
+    def edited(
+        self,
+        old: Stored,
+        edits: Sequence[Mapping[str, Any]],
+        shown: Callable[[Stored], Prediction | None],
+    ) -> tuple[Stored, list[str]]:
+        """Return a copy with some edits, and why any were refused. `shown` gives strokes' mask."""
         new = replace(old, canvas=old.canvas.copy())
         refusals = []
         for edit in edits:
             try:
-                self._apply(edit, new)
+                if "remove" not in edit:
+                    self._apply(edit, new)
+                elif not new.canvas.has(edit["id"]):
+                    # What is on disk is not the mask of strokes that have changed since.
+                    changed = replace(new, canvas=new.canvas.copy(), version="")
+                    prediction = shown(old if new.canvas.history == old.canvas.history else changed)
+                    new.canvas.draw(edit["id"], self._removal(edit["remove"], new, prediction))
             except InputError as error:
                 refusals.append(str(error))
         return new, refusals
 
     def write(self, stored: Stored, listed: ClassMap | None) -> None:
         """Store a new version."""
-        saved = save(stored, self._entry.image.name, self._image)
+        saved = save(stored, self._entry.image.name, self._image, self._run)
         self._cached = self._key(listed), saved
 
     def _key(self, listed: ClassMap | None) -> object:
         return signature(self._entry.place().source()), listed
+
+    def _removal(self, click: Any, stored: Stored, prediction: Prediction | None) -> Stroke:
+        """Return the background stroke that covers the object under a click, on its slice."""
+        stroke = stroke_from(click, self._image.shape)
+        x, y = stroke.points[0]
+        if prediction is not None and stroke.slice is not None:
+            prediction = prediction.on_slice(stroke.slice)
+        is_inside = 0 <= y < self._image.shape[-2] and 0 <= x < self._image.shape[-1]
+        if not (prediction and is_inside and prediction.classes.objects()[prediction.labels[y, x]]):
+            raise InputError("There is no object under that click.")
+        region = segmentation.flood(prediction.regions(...), (y, x))
+        background = stored.listed.background if stored.listed else BACKGROUND
+        if stored.listed is None and 0 in stored.canvas.drawn():
+            background = 0
+        return stroke_over(region, background, (x, y), stroke.slice)
 
     def _apply(self, edit: Mapping[str, Any], stored: Stored) -> None:
         canvas = stored.canvas

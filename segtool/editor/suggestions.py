@@ -8,6 +8,7 @@ import numpy as np
 
 from segtool.classifier.model import PixelClassifier
 from segtool.core.arrays import evenly_spaced
+from segtool.core.metrics import Mask
 from segtool.editor.document import Document
 from segtool.editor.folder import Folder
 from segtool.editor.project import Entry
@@ -34,12 +35,12 @@ class Suggester:
     def consider(self, entry: Entry) -> None:
         """Start on a suggestion for the open image, if it may have one and there is a new basis."""
         place = entry.place()
-        touched = entry.rough or place.source().exists() or place.masks[0].exists()
+        touched = entry.rough or place.source().exists() or entry.mask().exists()
         if touched or entry in self._declined or not (done := self._done_near(entry)):
             return
         document = self._folder.open_document(entry)
         listed = self._folder.classes()
-        basis = [(each, signature(each.place().masks[0])) for each in done], listed
+        basis = [(each, signature(each.mask())) for each in done], listed
         if document is None or document.image.is_volume or self._tried.get(document) == basis:
             return
         if not self._working.acquire(False):
@@ -52,7 +53,8 @@ class Suggester:
                         self._trained = basis, None
                         self._trained = basis, self._model_of(done)
                     if self._trained[1] is not None and entry not in self._declined:
-                        mask = self._trained[1].predict(document.image).mask()
+                        prediction = self._trained[1].predict(document.image)
+                        mask = Mask(prediction.mask(), None, prediction.instances)
                         document.starting_mask.show_suggestion(mask)
             finally:
                 self._tried[document] = basis
@@ -70,12 +72,10 @@ class Suggester:
         done = self._folder.progress().done
         here = entries.index(entry)
         places = sorted(
-            (k for k, other in enumerate(entries) if other.file in done),
+            (k for k, other in enumerate(entries) if other.key in done),
             key=lambda k: abs(k - here),
         )
-        return [
-            entries[k] for k in sorted(places[:_MAX_DONE]) if entries[k].place().masks[0].exists()
-        ]
+        return [entries[k] for k in sorted(places[:_MAX_DONE]) if entries[k].mask().exists()]
 
     def _model_of(self, done: list[Entry]) -> PixelClassifier:
         plan = self._folder.plan
@@ -84,8 +84,9 @@ class Suggester:
             bands=plan.options.bands,
             classes=self._folder.classes(),
             keep_ids=plan.options.keep_ids,
+            labels=plan.options.labels,
         )
-        jobs = [Job(each.name, each.image, each.place().masks[0]) for each in done]
+        jobs = [Job(each.name, each.image, each.mask()) for each in done]
         others = [each for each in self._folder.project.entries if each not in done]
         some = evenly_spaced(np.arange(len(others)), _MAX_UNLABELLED)
         jobs += [Job(others[k].name, others[k].image, None) for k in some]

@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
+from skimage import measure
 
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError
-from segtool.core.levels import TOP_LEVEL
+from segtool.core.image import Image
 from segtool.core.prediction import Prediction
 from segtool.core.resample import pooled
 from segtool.editor.canvas import Canvas
+from segtool.objects.finding import objects_of
+from segtool.workflows.pictures import Style, cutout_of
 
 _MAX_PIXELS = 16_000_000  # What a tablet's browser still draws.
 _LONGEST_SIDE = 16_000
@@ -50,18 +53,8 @@ def window_of(shape: tuple[int, ...], box: Sequence[int] | None, step: int, z: i
     return Window(left, top, right, bottom, min(max(step, math.ceil(least)), max(sides)), place)
 
 
-def image_layer(
-    shades: Array, alpha: Array | None, window: Window, brightness: int, contrast: int
-) -> dict[str, Any]:
-    """Return the image as JPEG or, if it has transparency, as PNG.
-
-    A `brightness` of 500 brings black to mid grey, and each 200 of `contrast` double it.
-    """
-    shades = window.of(shades)
-    if brightness or contrast or shades.dtype != np.uint8:
-        ramp = np.linspace(-0.5, 0.5, 256 if shades.dtype == np.uint8 else TOP_LEVEL + 1)
-        ramp = (ramp + brightness / 1000) * 2 ** (contrast / 200) + 0.5
-        shades = np.rint(255 * ramp.clip(0, 1)).astype(np.uint8)[shades]
+def image_layer(shades: Array, alpha: Array | None, window: Window) -> dict[str, Any]:
+    """Return the window's bytes as JPEG or, if the image has transparency, as PNG."""
     bands = np.dstack([shades] if alpha is None else [shades, window.of(alpha)])
     shown = PIL.Image.fromarray(bands[..., 0] if bands.shape[2] == 1 else bands).reduce(window.step)
     if alpha is None:
@@ -82,8 +75,7 @@ def scribbles_layer(canvas: Canvas, colours: Array, window: Window) -> dict[str,
 
 
 def result_layer(view: str, prediction: Prediction, level: int, window: Window) -> dict[str, Any]:
-    """Return an overlay, a cut-out's opacity or the uncertainty, from a level of the pyramid."""
-    prediction = prediction if window.z is None else prediction.on_slice(window.z)
+    """Return an overlay, a cut-out's opacity or the uncertainty, of a plane at a level."""
     step = max(window.step >> level, 1)
     window = replace(window, step=step << level)
     part = np.s_[
@@ -101,12 +93,30 @@ def result_layer(view: str, prediction: Prediction, level: int, window: Window) 
         return _indexed(
             (31 * likeliest[..., -2] / likeliest[..., -1]).astype(np.uint8), glow, window
         )
+    regions = prediction.regions(part)
     shown = labels.copy()
-    shown[:-1][labels[1:] != labels[:-1]] = len(classes)
-    shown[:, :-1][labels[:, 1:] != labels[:, :-1]] = len(classes)
+    shown[:-1][regions[1:] != regions[:-1]] = len(classes)
+    shown[:, :-1][regions[:, 1:] != regions[:, :-1]] = len(classes)
     return _indexed(
         shown, np.vstack([classes.colours() * classes.objects()[:, None], [255] * 3]), window
     )
+
+
+def matte_layer(image: Image, preview: Prediction, level: int, window: Window) -> dict[str, Any]:
+    """Return the whole cut-out with --matte, at a preview's size."""
+    step = 1 << level
+    small = Image(image.rgb[::step, ::step])
+    picture = PIL.Image.fromarray(cutout_of(small, preview, Style(matte=True)))
+    return _layer(picture, replace(window, step=step), "png", compress_level=1)
+
+
+def with_objects(plane: Prediction, split: bool) -> tuple[Prediction, int]:
+    """Count a plane's objects as `measure` does. If they are `split`, return it with them too."""
+    ids = (plane.labels + np.uint8(1)) * plane.classes.objects()[plane.labels]
+    if plane.instances is None and not split:  # The same, and quick enough for every stroke.
+        return plane, int(measure.label(ids, connectivity=2, return_num=True)[1])
+    objects = objects_of(ids, plane.instances, split, 0)
+    return replace(plane, instances=objects.numbers), len(objects.ids)
 
 
 def _indexed(indices: Array, palette: Array, window: Window) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segtool.core.arrays import Bools, Floats
+from segtool.core.arrays import Bools
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
 from segtool.core.errors import InputError
 from segtool.core.image import check_flat
@@ -42,12 +42,7 @@ def segment_boxes(
         instances[span][is_object] = number
     if len(np.unique(instances[instances > 0])) < len(largest_first):
         note(f"{image.name}: an object is wholly hidden by others, as when a box is given twice.")
-
-    def rows_of(rows: slice) -> Floats:
-        return np.equal.outer(np.arange(len(classes)), labels[rows]).astype(np.float32)
-
-    result = Prediction(labels, classes, no_scribbles, rows_of, instances=instances)
-    return result.where_valid(image.valid)
+    return Prediction.given(labels, classes, instances).where_valid(image.valid)
 
 
 def _area_of(box: Box) -> int:

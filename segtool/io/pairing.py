@@ -30,6 +30,7 @@ _SCRIBBLE_ROLE = re.compile(r"[-_. ](anno|annotations?|scribbles?|strokes?|trima
 _MASK_ROLE = re.compile(r"[-_. ](masks?|gt|truth|seg|segmentation|pred)$", re.I)
 _EITHER_ROLE = re.compile(r"[-_. ]labels?$", re.I)
 _LAST_WORD = re.compile(r"(?<=[^-_. /])[-_. ]+[^-_. /]+$")
+_PAGE = re.compile(r"_page(\d+|all)$")  # What the editor adds for one page of a file.
 _FIRST_CHANNEL = "_0000"
 
 
@@ -73,11 +74,14 @@ def partners(
     *,
     scribbles: bool = False,
     suffixes: Collection[str] = IMAGE_SUFFIXES,
+    page: str | None = None,
+    without: Collection[Path] = (),
 ) -> Pairing:
-    """Find each leader's mask, or its `scribbles`, in a folder."""
+    """Find each leader's mask, or its `scribbles`, in a folder, but not another `page`'s."""
     files = files_in(folder, recursive, SCRIBBLE_SUFFIXES if scribbles else suffixes)[0]
+    files = [(name, path) for name, path in files if path not in without]
     leader_paths = {path.resolve() for path in leaders.values()}
-    claims: dict[str, list[tuple[int, Path, list[str]]]] = defaultdict(list)
+    claims: dict[str, list[tuple[float, Path, list[str]]]] = defaultdict(list)
     names_for = _matcher(list(leaders), [name for name, _ in files])
     for name, path in files:
         is_leader = path.resolve() in leader_paths
@@ -85,7 +89,12 @@ def partners(
         if names != [name] and (owner := owner_of(path)):
             names = [each for each in names if leaders[each].name == owner]
         for each in () if scribbles and is_leader else names:
-            claims[each].append((3 if is_leader else _rank(name, each, scribbles), path, names))
+            own_page = None if beginnings(each)[0].endswith(composed(name)) else page_in(path)
+            if is_leader or not (page and own_page) or own_page == page:
+                rank = _rank(_PAGE.sub("", name) if own_page else name, each, scribbles)
+                claims[each].append(
+                    (3 if is_leader else rank - bool(page and own_page) / 2, path, names)
+                )
     pairing = Pairing({}, {})
     for name, leader in leaders.items():
         ranked = sorted(claims[name])
@@ -116,9 +125,22 @@ def _suffix_for(scribbles: Path, _version: object) -> str:
     return mask_suffix(scribbles, scribbles, None)
 
 
-def kept_suggestion(scribbles: Path) -> Path:
-    """Return where the editor keeps a suggestion that these scribbles accept or correct."""
-    return scribbles.parent / "suggested" / f"{stem_of(scribbles)}.png"
+def kept_starting_mask(scribbles: Path) -> Path:
+    """Return where the editor keeps the suggestion or rough mask that scribbles correct."""
+    of_volume = scribbles.parent / "suggested" / f"{stem_of(scribbles)}.tif"
+    return of_volume if of_volume.exists() else of_volume.with_suffix(".png")
+
+
+def on_page(path: Path, page: str) -> Path:
+    """Return the name of strokes or a mask for one page of their image."""
+    stem = stem_of(path)
+    return path.with_name(f"{stem}_page{page}{path.name.removeprefix(stem)}")
+
+
+def page_in(path: Path) -> str | None:
+    """Return the page that such a name holds."""
+    match = _PAGE.search(stem_of(path))
+    return match[1] if match else None
 
 
 def beginnings(name: str) -> list[str]:

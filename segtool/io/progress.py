@@ -14,10 +14,16 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Progress:
-    """Images go by their path below the folder, suffix included."""
+    """Images go by their path below the folder, suffix included.
+
+    Attributes:
+        done: Those and `last` have #pageN after the path, if the work is on one page of the file.
+        assigned: The files whose work from before that has been given its page.
+    """
 
     done: frozenset[str] = frozenset()
     last: str | None = None
+    assigned: frozenset[str] = frozenset()
 
 
 def read_progress(path: Path) -> Progress:
@@ -28,10 +34,13 @@ def read_progress(path: Path) -> Progress:
         stored = json.loads(path.read_bytes())
         if stored["format"] != FORMAT:
             raise InputError(f"{path} is from a later segtool; upgrade this one.")
-        return Progress(frozenset(stored["done"]), stored["last"])
+        return Progress(
+            frozenset(stored["done"]), stored["last"], frozenset(stored.get("assigned", ()))
+        )
 
 
 def write_progress(path: Path, progress: Progress) -> None:
     """Write the record."""
     stored = {"format": FORMAT, "last": progress.last, "done": sorted(progress.done)}
+    stored |= {"assigned": sorted(progress.assigned)} if progress.assigned else {}
     write_text(path, json.dumps(stored, indent=1) + "\n")

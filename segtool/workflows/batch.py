@@ -21,7 +21,7 @@ from segtool.io.datasets.yolo import read_yolo
 from segtool.io.folders import images_in
 from segtool.io.images.read import mask_suffix, read_image
 from segtool.io.masks import needs_tiff
-from segtool.io.pairing import Pairing, edited_copy, kept_suggestion, partners
+from segtool.io.pairing import Pairing, edited_copy, kept_starting_mask, partners
 from segtool.workflows.job import Job, Plan, Record
 from segtool.workflows.single import run_job
 from segtool.workflows.workers import Workers, results_of, started
@@ -77,7 +77,7 @@ def paired(
     doubts = dict[str, str]()
     for role, folder in inputs.items():
         pairing = (
-            partners(listing.files, folder, recursive, scribbles=role == "scribbles")
+            partners(listing.files, folder, recursive, scribbles=role == "scribbles", page=page)
             if folder
             else Pairing({}, {})
         )
@@ -121,9 +121,11 @@ def paired(
     for edited in (edited_copy(job.scribbles) for job in jobs if job.scribbles):
         if edited.exists():
             note(f"{edited} holds later edits from `segtool draw`, which were not used.")
-    for kept in (kept_suggestion(job.scribbles) for job in jobs if job.scribbles and not job.rough):
+    for kept in (
+        kept_starting_mask(job.scribbles) for job in jobs if job.scribbles and not job.rough
+    ):
         if kept.exists() and not all_images:
-            note(f"Some strokes correct a suggestion; to start from it, add --rough {kept.parent}.")
+            note(f"Some strokes correct a starting mask; to use it, add --rough {kept.parent}.")
     return jobs, failures
 
 

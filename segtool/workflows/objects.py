@@ -1,5 +1,6 @@
 """From mask files to their objects: what `measure` and `export` share."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from segtool.core.georeference import Georeference
 from segtool.core.image import Image, Tags
 from segtool.core.limits import MAX_JSON_BYTES
 from segtool.core.metrics import fit_truth
-from segtool.core.notes import note
+from segtool.core.notes import collecting, note
 from segtool.core.objects import Objects
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
@@ -17,11 +18,14 @@ from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.masks import options_for_run
 from segtool.io.annotations.meaning import Legend, legend_of
 from segtool.io.annotations.objects import Labelled, read_labelled
+from segtool.io.annotations.recorded import CLASS_LIST
+from segtool.io.class_list import LABELMAP, read_class_list
 from segtool.io.folders import images_in
 from segtool.io.images.read import is_folder_of_images, read_image
 from segtool.io.maps.earth import is_on_earth
 from segtool.io.names import stem_of
-from segtool.io.pairing import MASKS_AND_SHAPES, partners
+from segtool.io.pairing import MASKS_AND_SHAPES, on_page, page_in, partners
+from segtool.io.stamps import read_stamp
 from segtool.objects.finding import objects_of
 from segtool.workflows.job import Job, Record
 
@@ -94,7 +98,7 @@ class Finder:
 
 
 def jobs_for(
-    masks: Path, images: Path | None, recursive: bool, outputs: list[Path | None]
+    masks: Path, images: Path | None, recursive: bool, outputs: list[Path | None], page: str | None
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each mask, and a failure for each that lacks its image."""
     if not masks.exists():
@@ -115,7 +119,7 @@ def jobs_for(
         listing.note_skipped()
         return [Job(name, path, None, rough=path) for name, path in files.items()], []
     photos = images_in(images, recursive, [masks], outputs).files
-    pairing = partners(photos, masks, recursive, suffixes=MASKS_AND_SHAPES)
+    pairing = partners(photos, masks, recursive, suffixes=MASKS_AND_SHAPES, page=page)
     jobs = [
         Job(name, photos[name], None, rough=path)
         for name, path in pairing.found.items()
@@ -128,7 +132,12 @@ def jobs_for(
     failures = [Record(name, error=why) for name, why in pairing.doubts.items()]
     used = {*pairing.found.values(), *photos.values()}
     for name, path in files.items():
-        if path not in used and not any(str(path) in why for why in pairing.doubts.values()):
+        is_of_another_page = page is not None and (page_in(path) or on_page(path, page) in used)
+        if (
+            path not in used
+            and not is_of_another_page
+            and not any(str(path) in why for why in pairing.doubts.values())
+        ):
             failures.append(Record(name, error=f"{path} has no image in {images}."))
     return jobs, failures
 
@@ -136,9 +145,37 @@ def jobs_for(
 def finder_for(jobs: list[Job], options: ReadOptions, split: bool, min_area: float) -> Finder:
     """Return one that reads the classes of all the jobs' masks alike."""
     masks = [job.rough for job in jobs if job.rough and job.rough.suffix.lower() != ".json"]
+    if options.classes is None:
+        options = _with_list_beside(masks, jobs, options)
     if len(masks) > 1:
         options = options_for_run(masks, options)
     return Finder(options, split, min_area, _legend_for(jobs))
+
+
+def _with_list_beside(masks: list[Path], jobs: list[Job], options: ReadOptions) -> ReadOptions:
+    """Take the class list that the editor's masks name, or one beside them, if it fits all."""
+    if not masks:
+        return options
+    folder = masks[0].parent
+    named = read_stamp(masks[0]).get(CLASS_LIST)
+    places = [folder / str(named)] * bool(named)
+    places += [each / LABELMAP for each in (folder, folder.absolute().parent, jobs[0].image.parent)]
+    path = next((each for each in places if each.name == LABELMAP and each.is_file()), None)
+    if path is None:
+        return options
+    with suppress(InputError):
+        listed = replace(options, classes=read_class_list(path))
+        if all(_reads(mask, listed) or not _reads(mask, options) for mask in masks):
+            note(f"The classes are those of {os.path.normpath(path)}.")
+            return listed
+    note(f"{os.path.normpath(path)} does not fit the masks, so it was not used.")
+    return options
+
+
+def _reads(mask: Path, options: ReadOptions) -> bool:
+    with suppress(InputError), collecting():
+        return bool(read_labelled(mask, options, {}, None))
+    return False
 
 
 def _legend_for(jobs: list[Job]) -> Legend:

@@ -1,95 +1,27 @@
 """The editor, end to end in headless Chromium."""
 
 import io
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
+from browsing import (
+    LEFT,
+    RIGHT,
+    SHAPE,
+    colour_at,
+    drag,
+    draw_both,
+    on_screen,
+    opened,
+    saved,
+    says,
+    shown,
+)
 from editing import editing
 from examples import ball, disc, iou, load, painted, save, save_stack, scanned, wait_until
 from numpy.testing import assert_array_equal
-
-SHAPE = (300, 400)
-LEFT, RIGHT = disc(SHAPE, 150, 110, 70), disc(SHAPE, 120, 300, 50)
-QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(
-            executable_path=chromium, args=[f"--disable-{x}" for x in QUIET]
-        )
-
-
-@pytest.fixture
-def page(browser, run):
-    save("photo.png", painted(LEFT | RIGHT))
-    save("truth.png", LEFT | RIGHT)
-    context, faults = (
-        browser.new_context(viewport={"width": 1100, "height": 720}, has_touch=True),
-        [],
-    )
-    context.on("weberror", lambda fault: faults.append(fault.error))
-    context.on("request", lambda asked: "http://127.0.0.1:" in asked.url or faults.append(asked))
-    yield context.new_page()
-    context.close()
-    assert not faults
-
-
-def shown(page, revision):
-    page.wait_for_selector(f'#stage[data-revision="{revision}"]')
-
-
-def opened(page, editor):
-    page.goto(editor.address)
-    page.wait_for_selector("#stage[data-revision]")
-    return page
-
-
-def says(page, text):
-    page.wait_for_selector(f"#saved:text-is('{text}')")
-
-
-def saved(page):
-    says(page, "All saved")
-    return load("photo_scribbles.png"), load("photo_mask.png") > 0
-
-
-def on_screen(page, x, y):
-    """Return where a pixel of the image is, while the image fits the stage."""
-    box = page.locator("#stage").bounding_box()
-    scale = min((box["width"] - 32) / SHAPE[1], (box["height"] - 32) / SHAPE[0])
-    return (
-        box["x"] + box["width"] / 2 + (x + 0.5 - SHAPE[1] / 2) * scale,
-        box["y"] + box["height"] / 2 + (y + 0.5 - SHAPE[0] / 2) * scale,
-    )
-
-
-def colour_at(page, x, y):
-    script = """([x, y]) => {
-        const stage = document.getElementById("stage"), box = stage.getBoundingClientRect();
-        return [...stage.getContext("2d").getImageData(x - box.left, y - box.top, 1, 1).data];
-    }"""
-    return page.evaluate(script, list(on_screen(page, x, y)))[:3]
-
-
-def drag(page, key, start, end):
-    page.keyboard.press(key)
-    page.mouse.move(*on_screen(page, *start))
-    page.mouse.down()
-    page.mouse.move(*on_screen(page, *end), steps=4)
-    page.mouse.up()
-
-
-def draw_both(page):
-    drag(page, "1", (80, 150), (140, 150))
-    drag(page, "2", (30, 270), (370, 270))
 
 
 def test_draw_correct_undo_zoom_save_and_reload(page, run):
@@ -280,7 +212,7 @@ def test_working_through_a_folder(page, project):
     assert "Skipped <b>.txt" in page.text_content("#skipped")
     assert page.locator("img").count() == 0
     assert load(f"project/scribbles/{first}.png")[270, 100] == 2
-    assert [path.stem for path in Path("project").glob("*/*.png")] == [first] * 2
+    assert [path.stem for path in sorted(Path("project").glob("*/*.png"))] == [first, "b2", first]
     assert opened(page.context.new_page(), project).inner_text("#place") == "3 of 3"
 
 
@@ -317,6 +249,7 @@ def test_classes_are_named_recoloured_and_removed_and_the_cut_out_is_saved(page)
         page.click("#class-3")
         page.click("#remove")
         page.wait_for_selector("#class-3", state="detached")
+        page.click("#cut")
         with page.expect_download() as download:
             page.click("#download")
         assert download.value.suggested_filename == "photo_cutout.png"
@@ -368,6 +301,8 @@ def test_a_box_alone_gives_a_mask_and_a_click_takes_it_away(page):
     with editing("photo.png") as editor:
         drag(opened(page, editor), "b", (186, 226), (34, 74))
         assert iou(saved(page)[1], LEFT) > 0.98
+        assert page.get_attribute("#class-1", "aria-pressed") == "true"
+        page.keyboard.press("b")
         page.mouse.click(*on_screen(page, 300, 250))
         wait_until(lambda: page.wait_for_timeout(20) or not Path("photo_mask.png").exists())
         page.keyboard.press("z")
@@ -389,6 +324,7 @@ def test_a_suggestion_shows_by_itself_and_one_key_accepts_it(page):
         page.keyboard.press("d")
         page.wait_for_selector("#tally:text-is('2 done')")
         wait_until(Path("in/masks/b.png").exists)
+        page.click("#cut")
         page.check("#crop")
         page.select_option("#format", "jpeg")
         with page.expect_download() as download:

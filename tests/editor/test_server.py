@@ -147,7 +147,8 @@ def test_another_tools_mask_is_replaced_only_on_request_and_then_kept(run, tmp_p
         assert editor.ask("status")["masks"] == ["foreign"] * 2
         editor.send(OBJECT, BACKGROUND, line(3, (9, 9)))
         assert (editor.save(), Path("truth/a.png").read_bytes()) == ("foreign", theirs)
-        assert editor.save(replace=True) == "saved"
+        editor.ask("replace", {})
+        assert editor.ask("status")["masks"] == ["saved", "foreign"]
     assert [path.read_bytes() for path in Path("truth/replaced").iterdir()] == [theirs]
     with PIL.Image.open("truth/a.png") as retouched:
         retouched.putpixel((0, 59), 1)

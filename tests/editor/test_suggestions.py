@@ -55,11 +55,23 @@ def test_one_key_accepts_it_and_segment_gives_the_same_mask(editor, run):
     assert_array_equal(load("masks/b.png"), load("before.png"))
 
 
+def test_a_done_image_keeps_its_suggestion(editor):
+    assert editor.finish(1) == "done"
+    before = Path("masks/b.png").read_bytes()
+    assert "reopen" in editor.ask("drop", {}, 1)["error"]
+    assert (editor.save(1), Path("masks/b.png").read_bytes()) == ("saved", before)
+
+
+def test_one_that_came_too_late_to_be_seen_is_not_accepted(editor):
+    editor.ask("done", {"done": True, "suggested": False}, 1)
+    assert editor.state(1) == "empty" and not load("masks/b.png").any()
+
+
 @pytest.mark.parametrize("drawn", [False, True])
 def test_a_declined_suggestion_leaves_the_strokes_alone(editor, drawn):
     if drawn:
         editor.send(line(1, (30, 26)), image=1)
-    editor.ask("decline", {}, 1)
+    editor.ask("drop", {}, 1)
     editor.ask("status", image=1)
     view = editor.ask("view", image=1)
     assert (view["suggested"], "result" in view, view["drawn"]) == (False, drawn, [1] * drawn)

@@ -23,10 +23,10 @@ def cells_after(edits):
     return cells
 
 
-def mask_is_right(number):
-    strokes, mask = load(f"photos/scribbles/{number}.png"), Path(f"photos/masks/{number}.png")
-    if set(np.unique(strokes)) <= {0, 2}:
-        return not mask.exists()
+def mask_is_right(number, done):
+    path, mask = (Path(f"photos/{role}/{number}.png") for role in ("scribbles", "masks"))
+    if not path.exists() or set(np.unique(strokes := load(path))) <= {0, 2}:
+        return not load(mask).any() if number in done else not mask.exists()
     found = segtool.segment(load(f"photos/{number}.png"), strokes)
     expected = (
         found.mask * 255 if len(found.classes) == 2 and found.classes != (2, 3) else found.labels
@@ -77,11 +77,11 @@ def test_the_files_follow_the_model(run, tmp_path, seed):
             for number, state in enumerate(states):
                 started = "started" if any(cells_after(drawn[number]).values()) else "untouched"
                 assert state["progress"][number] == ("done" if number in done else started)
-                assert state["masks"][number] != "saved" or mask_is_right(number)
+                assert state["masks"][number] != "saved" or mask_is_right(number, done)
         wait_until(
             lambda: "pending" not in [editor.ask("status", image=k)["masks"][k] for k in range(3)]
         )
-        assert all(map(mask_is_right, {image for _, image in sent}))
+        assert all(mask_is_right(number, done) for number in range(3))
 
 
 def test_two_editors_writing_at_once_lose_nothing(run, files):

@@ -1,22 +1,16 @@
 """segtool measure, against shapes whose measures are known."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
-from examples import disc, save
+from examples import disc, rows_of, save
 from skimage import draw
 
 from segtool.objects.finding import objects_of
 
 MEASURE = ["measure", "mask.png", "-o", "t.csv"]
-
-
-def rows():
-    with Path("t.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def discs(rng, cells):
@@ -38,7 +32,7 @@ def test_a_rectangle_and_a_disc_have_their_measures(run):
     save("photo.png", np.dstack([mask * 10, mask * 20, mask * 0]))
     Path("c.txt").write_text("=bar\nball\n")
     printed = run(*MEASURE, "--images", "photo.png", "--classes", "c.txt", "--min-area", 2).out
-    bar, ball = rows()
+    bar, ball = rows_of("t.csv")
     assert [bar[key] for key in ("image", "class", "number", "touches_border")] == [
         "photo",
         "'=bar",
@@ -62,7 +56,7 @@ def test_the_files_units_are_used_and_named(run, down):
         "mask.tif", mask, imagej=True, resolution=(2, 1 / down), metadata={"unit": "micron"}
     )
     run("measure", "mask.tif", "-o", "t.csv")
-    (row,) = rows()
+    (row,) = rows_of("t.csv")
     assert float(row["area_um2"]) == 11 * 21 * down / 2
     assert float(row["perimeter_um"]) == pytest.approx(2 * (10 * down + 10), 0.01)
 
@@ -71,7 +65,7 @@ def test_the_files_units_are_used_and_named(run, down):
 def test_a_scanners_resolution_is_a_pixel_size_and_a_screens_is_not(run, dots, column):
     save("mask.png", disc((30, 30), 15, 15, 5), dpi=(dots, dots))
     run(*MEASURE)
-    assert column in rows()[0]
+    assert column in rows_of("t.csv")[0]
 
 
 def test_touching_discs_are_counted(rng):
@@ -99,4 +93,6 @@ def test_label_images_hold_many_objects_in_the_tables_order(run, rng):
     )
     numbers = tifffile.imread("out/a.tif")
     assert (numbers.dtype, numbers.max()) == (np.uint16, 289)
-    assert np.bincount(numbers.ravel())[1:].tolist() == [float(row["area"]) for row in rows()]
+    assert np.bincount(numbers.ravel())[1:].tolist() == [
+        float(row["area"]) for row in rows_of("t.csv")
+    ]

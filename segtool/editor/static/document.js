@@ -5,6 +5,7 @@ import { ask, oneAtATime } from "./link.js";
 
 const PAUSE_MS = { moved: 120, edited: 900 }; // The real mask waits, so that previews stay quick.
 const histories = new Map(); // By image, so that undo still works after a look at another.
+let chosenWindow = null; // Its name. It carries over to the next image that has it.
 
 async function decoded(layer) {
   if (!layer) return null;
@@ -52,7 +53,27 @@ export class ImageDocument {
     this.glance();
   }
 
-  // Takes {stroke, listed} or {box}.
+  // Returns the window that a scan is shown in, as {name, range}.
+  get window() {
+    return this.size.windows.find(({ name }) => name === chosenWindow) ?? this.size.windows[0];
+  }
+
+  chooseWindow(name) {
+    chosenWindow = name;
+    this.glance();
+  }
+
+  // Puts what earlier tabs and runs have stored below this tab's own edits.
+  async loadHistory() {
+    await this.outbox.send();
+    const { edits } = await ask(`${this.base}history`);
+    const { done, undone } = this.history;
+    const own = new Set([...done, ...undone].map(({ id }) => id));
+    done.unshift(...edits.filter(({ id }) => !own.has(id)));
+    this.history.loaded = true;
+  }
+
+  // Takes {stroke, listed}, {box} or {remove}.
   draw(content) {
     this.history.undone = [];
     this.history.done.push(this.#add(content));
@@ -62,13 +83,13 @@ export class ImageDocument {
     const edit = this.history.done.pop();
     this.history.undone.push(edit);
     this.#add({ undo: edit.id });
-    this.turnTo(edit.stroke?.slice);
+    this.turnTo((edit.stroke ?? edit.remove)?.slice);
   }
 
   redo() {
-    const { stroke, listed, box } = this.history.undone.pop();
-    this.history.done.push(this.#add({ stroke, listed, box }));
-    this.turnTo(stroke?.slice);
+    const { stroke, listed, box, remove } = this.history.undone.pop();
+    this.history.done.push(this.#add({ stroke, listed, box, remove }));
+    this.turnTo((stroke ?? remove)?.slice);
   }
 
   // Fetches the pixels again if they are of another version, or another tab stored our edits.
@@ -118,7 +139,12 @@ export class ImageDocument {
   // Returns what decides the image's own layer.
   #look() {
     const shade = (id) => `${id}=${this.size.grey ? $(id).value : 0}`;
-    return `slice=${this.slice ?? 0}&${shade("brightness")}&${shade("contrast")}`;
+    return `slice=${this.slice ?? 0}&${shade("brightness")}&${shade("contrast")}&range=${encodeURIComponent(this.window.range)}`;
+  }
+
+  // Returns what decides the result's layer, besides the view.
+  #style() {
+    return ["split", "matte"].map((id) => `${id}=${$(id).checked ? 1 : ""}`).join("&");
   }
 
   async #overview(hurried = false) {
@@ -127,7 +153,9 @@ export class ImageDocument {
       this.size = await ask(`${base}open`, {});
       if (this.size.depth > 1) this.slice = this.history.slice ?? Math.floor(this.size.depth / 2);
     }
-    const [{ slice }, look] = [this, this.#look()];
+    if (!this.history.loaded) await this.loadHistory();
+    const { slice } = this;
+    const look = this.#look();
     const image =
       this.#image.look === look
         ? this.#image.layer
@@ -137,7 +165,9 @@ export class ImageDocument {
     const waiting = new Set(this.#waiting().map((edit) => edit.id));
     const stored = [...this.#unshown.keys()].filter((id) => !waiting.has(id));
     const revision = this.revision - waiting.size;
-    const facts = await ask(`${base}view?view=${view}&${look}${hurried ? "&hurried=1" : ""}`);
+    const facts = await ask(
+      `${base}view?view=${view}&${this.#style()}&${look}${hurried ? "&hurried=1" : ""}`,
+    );
     const [scribbles, result] = await Promise.all([facts.scribbles, facts.result].map(decoded));
     if (this.#closed) return;
     if (!hurried && look !== this.#look()) return this.#overview();
@@ -163,10 +193,11 @@ export class ImageDocument {
       if (this.#closed || !query.endsWith(this.#look())) return;
       stage.sharpen({ image, query });
     }
-    const facts = await ask(`${base}view?view=${view}&${query}`);
+    const facts = await ask(`${base}view?view=${view}&${this.#style()}&${query}`);
     const [scribbles, result] = await Promise.all([facts.scribbles, facts.result].map(decoded));
     if (this.#closed || generation !== this.#generation || view !== stage.view) return;
-    stage.sharpen({ scribbles, result: view === "uncertainty" ? null : result });
+    const isPreviewOnly = view === "uncertainty" || (view === "cutout" && $("matte").checked);
+    stage.sharpen({ scribbles, result: isPreviewOnly ? null : result });
     stage.canvas.dataset.step = visible.step;
   }
 }

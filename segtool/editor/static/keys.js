@@ -21,13 +21,14 @@ const BUTTONS = {
   b: "box",
   e: "eraser",
   h: "hand",
-  x: "decline",
+  w: "wipe",
+  x: "drop",
   r: "plain",
 };
 const ARROWS = { arrowleft: "back", arrowdown: "back", arrowright: "forth", arrowup: "forth" };
 
 export function listenToKeys(tools, lift) {
-  const typing = (event) => event.target.type === "text";
+  const typing = (event) => event.target.type === "text" || event.target.closest?.("dialog[open]");
   addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
     const bracket = key === "[" || key === "]"; // Many layouts type these with Ctrl and Alt.

@@ -1,9 +1,10 @@
 // Joins the stage, the tools, the outbox and the server.
 
+import { askForPage, backgroundColour, listenToCutout, listenToExport } from "./dialogs.js";
 import { ImageDocument } from "./document.js";
-import { $, make } from "./dom.js";
+import { $ } from "./dom.js";
 import { listenToKeys } from "./keys.js";
-import { ask, Gone, oneAtATime, request } from "./link.js";
+import { ask, Gone, oneAtATime } from "./link.js";
 import { Outbox } from "./outbox.js";
 import { listen } from "./pointer.js";
 import { listenToSlices, showSlices } from "./slices.js";
@@ -23,6 +24,7 @@ let gone = "";
 let complaint = ""; // Why the user's last action was refused.
 let happenings = 0; // Counts what outdates a status, so that an old one never says "All saved".
 let statusAt = -1;
+let acting = 0; // How many actions are on their way.
 
 const tools = new Tools(palette, (error) => {
   complaint = error?.message ?? "";
@@ -43,8 +45,10 @@ const outbox = new Outbox(
 );
 
 function render() {
-  const [{ number }, { view }, waiting] = [doc, stage, outbox.waiting()];
-  const current = statusAt === happenings;
+  const { number } = doc;
+  const { view } = stage;
+  const waiting = outbox.waiting();
+  const current = statusAt === happenings && !acting;
   if (doc.facts) tools.setImage(doc.size, doc.facts.drawn);
   showSlices(doc);
   show({ images, number, doc, status, current, gone, waiting, outbox, complaint, tools, view });
@@ -59,6 +63,7 @@ const poll = oneAtATime(async () => {
     asked.follow(answer.version);
     [status, statusAt, gone] = [answer, quiet ? at : -1, ""];
     if (at === happenings) tools.setClasses(answer.classes);
+    if (answer.pageless && at === happenings && !acting) askForPage(answer.pageless, assignPage);
   } catch (error) {
     if (error instanceof Gone) gone = error.message;
     else [complaint, status] = [error.message, null];
@@ -83,17 +88,28 @@ function edited() {
 async function act(action) {
   const { base } = doc;
   complaint = "";
+  acting += 1;
+  render();
   await outbox.send();
   await action(base).catch((error) => {
-    complaint = error.message;
+    complaint = doc.base === base ? error.message : `An image that you left: ${error.message}`;
   });
+  acting -= 1;
   happened();
+}
+
+function assignPage(answer) {
+  act(async (base) => {
+    await ask(`${base}assign`, answer);
+    await doc.loadHistory();
+  });
 }
 
 function open(number) {
   lift();
   doc?.close();
   stage.clear();
+  if (status) status = { ...status, state: null, actions: [] }; // Those were the last image's.
   doc = new ImageDocument(number, stage, outbox, render);
   complaint = "";
   history.replaceState(null, "", `#${number + 1}`);
@@ -107,18 +123,9 @@ function nextUnfinished() {
   return after.find((k) => status.progress[k] !== "done");
 }
 
-async function download(base, name) {
-  const format = $("format").value;
-  const query = new URLSearchParams({ format });
-  for (const id of ["matte", "crop"]) if ($(id).checked) query.set(id, 1);
-  if ($("flat").checked || format === "jpeg") query.set("background", $("background").value);
-  const href = URL.createObjectURL(await (await request(`${base}cutout?${query}`)).blob());
-  make("a", { href, download: `${name.split("/").at(-1)}_cutout.${format}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
-}
-
 function choose(view) {
   stage.view = view;
+  stage.background = backgroundColour();
   for (const id of VIEWS) $(id).ariaPressed = id === view;
   doc?.refresh();
 }
@@ -126,11 +133,15 @@ function choose(view) {
 const lift = listen(
   stage,
   () => tools.current(),
-  async ({ stroke, listed, box }) => {
+  async ({ stroke, listed, box, wiping }) => {
     const target = doc; // A stroke belongs to the image that it began on.
     const value = stroke?.value instanceof Promise ? await stroke.value : stroke?.value;
     if (stroke && value === undefined) return; // Its class could not be added, as the page says.
-    target.draw(box ? { box } : { stroke: { ...stroke, value }, listed });
+    if (box) {
+      target.draw({ box });
+      tools.backToBrush(); // Or the next stroke would replace the box.
+    } else if (wiping) target.draw({ remove: { ...stroke, points: stroke.points.slice(0, 1) } });
+    else target.draw({ stroke: { ...stroke, value }, listed });
     edited();
   },
 );
@@ -145,15 +156,18 @@ const clicks = {
     edited();
   },
   save: () => act((base) => ask(`${base}save`, {})),
-  replace: () => act((base) => ask(`${base}save`, { replace: true })),
-  decline: () => doc.facts?.suggested && act((base) => ask(`${base}decline`, {})),
-  download: () => {
-    const { name } = images[doc.number];
-    act((base) => download(base, name));
+  replace: () => act((base) => ask(`${base}replace`, {})),
+  adopt: () => act((base) => ask(`${base}adopt`, {})),
+  drop: () => act((base) => ask(`${base}drop`, {})),
+  "replace-all": () => {
+    const count = status.masks.filter((mask) => mask === "foreign").length;
+    const question = `Replace other programs' masks on ${count} images? Each moves to replaced/ once its image has strokes.`;
+    if (confirm(question)) act(() => ask("replace", {}));
   },
   done: () => {
     const done = status?.progress[doc.number] !== "done";
-    act((base) => ask(`${base}done`, { done }));
+    const suggested = Boolean(doc.facts?.suggested); // One that is not on show yet is not accepted.
+    act((base) => ask(`${base}done`, { done, suggested }));
   },
   previous: () => open(doc.number - 1),
   next: () => open(doc.number + 1),
@@ -176,6 +190,20 @@ $("opacity").oninput = () => {
   stage.opacity = $("opacity").value / 100;
   stage.repaint();
 };
+$("split").onchange = () => doc.refresh();
+$("window").onchange = () => {
+  doc.chooseWindow($("window").selectedOptions[0].text);
+  $("window").blur();
+};
+listenToCutout(
+  async () => {
+    const { base, number } = doc;
+    await outbox.send();
+    return { base, name: images[number].name };
+  },
+  () => choose(stage.view),
+);
+listenToExport(outbox.send);
 for (const id of SHADES) $(id).oninput = () => doc.glance();
 listenToSlices((slice) => {
   lift();

@@ -10,7 +10,7 @@ function boxOf(points, scale) {
   return Math.min(box[2] - box[0] - 1, box[3] - box[1] - 1) * scale < 3 ? [] : box;
 }
 
-// `tool()` gives {value, listed, width, boxing, panning}, and `finished(edit)` is called at pen-up.
+// `tool()` gives {value, listed, width, boxing, wiping, panning}, and `finished(edit)` is called at pen-up.
 // Returns a function that ends any stroke where it is now, as if the pen were lifted.
 export function listen(stage, tool, finished) {
   const { canvas } = stage;
@@ -47,12 +47,12 @@ export function listen(stage, tool, finished) {
     document.activeElement?.blur(); // A name that is being typed is finished.
     canvas.setPointerCapture(event.pointerId);
     down.set(event.pointerId, event);
-    const { value, listed, width, boxing, panning } = tool();
+    const { value, listed, width, boxing, wiping, panning } = tool();
     const draws = down.size === 1 && !panning && event.button !== 1 && event.button !== 2;
     const stroke = { value: event.buttons & PEN_ERASER ? null : value, width, points: [] };
     stroke.slice = stage.overview.slice; // The one on show, even if another is on its way.
     drawer = draws ? event : null; // A second finger makes it a pinch.
-    stage.wet = draws ? { stroke, listed, boxing } : null;
+    stage.wet = draws ? { stroke, listed, boxing, wiping } : null;
     if (draws) extend(event);
     stage.repaint();
   });

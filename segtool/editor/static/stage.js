@@ -2,12 +2,14 @@
 //
 // Each layer is {bitmap, left, top, step}. The overview has one of the whole image, and the detail
 // may have a finer one of the part in view.
+//
+// A scan may be shown turned. `left`, `top` and `scale` place it as it is shown.
 
 const MARGIN = 16;
 const MOST_ZOOM = 40;
 
 export class Stage {
-  size = null; // {width, height, depth}
+  size = null; // {width, height, depth, transposed, flips, sides}
   overview = {};
   detail = {};
   view = "overlay";
@@ -15,6 +17,7 @@ export class Stage {
   wet = null; // The edit under the pen.
   brush = null; // {x, y, width}
   opacity = 0.45;
+  background = null; // The colour that a cut-out lies on.
   scale = 1;
   left = 0;
   top = 0;
@@ -53,27 +56,25 @@ export class Stage {
   visible() {
     const { clientWidth, clientHeight } = this.canvas;
     const step = Math.max(Math.floor(1 / (this.scale * devicePixelRatio)), 1);
-    const [left, top] = [this.left, this.top].map((side) =>
-      Math.max(Math.floor(-side / this.scale), 0),
-    );
-    const right = Math.min(Math.ceil((clientWidth - this.left) / this.scale), this.size.width);
-    const bottom = Math.min(Math.ceil((clientHeight - this.top) / this.scale), this.size.height);
+    const corners = [this.#inImage(0, 0), this.#inImage(clientWidth, clientHeight)];
+    const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => corner[axis]));
+    const [left, top] = [xs, ys].map((places) => Math.max(Math.floor(Math.min(...places)), 0));
+    const right = Math.min(Math.ceil(Math.max(...xs)), this.size.width);
+    const bottom = Math.min(Math.ceil(Math.max(...ys)), this.size.height);
     return left < right && top < bottom ? { box: [left, top, right, bottom], step } : null;
   }
 
   pointAt({ clientX, clientY }) {
     const box = this.canvas.getBoundingClientRect();
-    return [
-      (clientX - box.left - this.left) / this.scale,
-      (clientY - box.top - this.top) / this.scale,
-    ];
+    return this.#inImage(clientX - box.left, clientY - box.top);
   }
 
   fit() {
     if (!this.size) return;
     this.scale = this.#fittingScale();
-    this.left = (this.canvas.clientWidth - this.size.width * this.scale) / 2;
-    this.top = (this.canvas.clientHeight - this.size.height * this.scale) / 2;
+    const [width, height] = this.#shownSize();
+    this.left = (this.canvas.clientWidth - width * this.scale) / 2;
+    this.top = (this.canvas.clientHeight - height * this.scale) / 2;
     this.#fitted = true;
     this.moved();
     this.repaint();
@@ -83,9 +84,8 @@ export class Stage {
   zoom(factor, place) {
     if (!this.size) return;
     const box = this.canvas.getBoundingClientRect();
-    const [x, y] = this.pointAt(
-      place ?? { clientX: box.left + box.width / 2, clientY: box.top + box.height / 2 },
-    );
+    const x = ((place ? place.clientX - box.left : box.width / 2) - this.left) / this.scale;
+    const y = ((place ? place.clientY - box.top : box.height / 2) - this.top) / this.scale;
     const least = this.#fittingScale() / 2;
     const scale = Math.max(Math.min(this.scale * factor, Math.max(MOST_ZOOM, 8 * least)), least);
     this.pan(x * (this.scale - scale), y * (this.scale - scale));
@@ -123,7 +123,7 @@ export class Stage {
       pen.globalAlpha = 1;
     }
     pen.globalCompositeOperation = "destination-over";
-    pen.fillStyle = this.#chequers(pen);
+    pen.fillStyle = (view === "cutout" && this.background) || this.#chequers(pen);
     pen.fillRect(0, 0, this.size.width, this.size.height);
 
     if (view !== "cutout" || this.wet) {
@@ -131,7 +131,7 @@ export class Stage {
         this.#cover(layer, "scribbles");
         for (const edit of [...this.unstored, this.wet]) {
           const here = edit?.stroke && edit.stroke.slice === this.overview.slice;
-          if (here && !edit.boxing) this.#trace(layer, edit);
+          if (here && !edit.boxing && !edit.wiping) this.#trace(layer, edit);
         }
         this.#outline(layer);
       });
@@ -145,6 +145,54 @@ export class Stage {
       pen.beginPath();
       pen.arc(this.brush.x, this.brush.y, this.brush.width / 2, 0, 2 * Math.PI);
       pen.stroke();
+    }
+    this.#markSides(pen);
+  }
+
+  #shownSize() {
+    const { width, height, transposed } = this.size;
+    return transposed ? [height, width] : [width, height];
+  }
+
+  // Returns the map from the image's pixels to the canvas's, before any density.
+  #matrix() {
+    const placed = new DOMMatrix().translate(this.left, this.top).scale(this.scale);
+    if (!this.size) return placed;
+    const [width, height] = this.#shownSize();
+    const [across, down] = this.size.flips;
+    const flipped = placed
+      .translate(across ? width : 0, down ? height : 0)
+      .scale(across ? -1 : 1, down ? -1 : 1);
+    return this.size.transposed ? flipped.multiply(new DOMMatrix([0, 1, 1, 0, 0, 0])) : flipped;
+  }
+
+  #inImage(x, y) {
+    const point = new DOMPoint(x, y).matrixTransform(this.#matrix().inverse());
+    return [point.x, point.y];
+  }
+
+  // Writes the letters of the patient's sides that are left, up, right and down.
+  #markSides(pen) {
+    const [width, height] = this.#shownSize().map((side) => side * this.scale);
+    const left = Math.max(this.left, 0) + MARGIN;
+    const top = Math.max(this.top, 0) + MARGIN;
+    const right = Math.min(this.left + width, this.canvas.clientWidth) - MARGIN;
+    const bottom = Math.min(this.top + height, this.canvas.clientHeight) - MARGIN;
+    const xs = [left, (left + right) / 2, right, (left + right) / 2];
+    const ys = [(top + bottom) / 2, top, (top + bottom) / 2, bottom];
+    pen.setTransform(new DOMMatrix().scale(devicePixelRatio));
+    Object.assign(pen, {
+      globalCompositeOperation: "source-over",
+      font: "bold 16px sans-serif",
+      textAlign: "center",
+      textBaseline: "middle",
+      fillStyle: "#ffd24a",
+      strokeStyle: "black",
+      lineWidth: 3,
+    });
+    for (const [k, letter] of [...this.size.sides].entries()) {
+      pen.strokeText(letter, xs[k], ys[k]);
+      pen.fillText(letter, xs[k], ys[k]);
     }
   }
 
@@ -170,10 +218,8 @@ export class Stage {
 
   #fittingScale() {
     const room = (side) => Math.max(side - 2 * MARGIN, 1);
-    return Math.min(
-      room(this.canvas.clientWidth) / this.size.width,
-      room(this.canvas.clientHeight) / this.size.height,
-    );
+    const [width, height] = this.#shownSize();
+    return Math.min(room(this.canvas.clientWidth) / width, room(this.canvas.clientHeight) / height);
   }
 
   #cleared(canvas) {
@@ -181,14 +227,7 @@ export class Stage {
     canvas.width = Math.max(this.canvas.clientWidth * density, 1); // This also resets the context.
     canvas.height = Math.max(this.canvas.clientHeight * density, 1);
     const pen = canvas.getContext("2d");
-    pen.setTransform(
-      density * this.scale,
-      0,
-      0,
-      density * this.scale,
-      density * this.left,
-      density * this.top,
-    );
+    pen.setTransform(new DOMMatrix().scale(density).multiply(this.#matrix()));
     pen.rect(0, 0, this.size?.width ?? 0, this.size?.height ?? 0);
     pen.clip();
     return pen;

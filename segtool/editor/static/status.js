@@ -4,7 +4,13 @@ import { $, make, setText } from "./dom.js";
 
 const SIGNS = { untouched: "○", started: "●", done: "✓" };
 const SCORES = { pcr: "PCR", apcr: "APCR", iou: "IoU", dice: "Dice" };
-const UNMADE = ["failed", "foreign"];
+const HINTS = {
+  suggested:
+    "This is a suggestion from the images that are done, and is not saved. Accept it with D, or correct it.",
+  rough: "This comes from the rough mask, and is not saved. Accept it with D, or correct it.",
+  empty: "This image is done, with no object. Its mask is empty.",
+  foreign: "This is another program's mask. Accept it as it is with D, or start from it.",
+};
 
 const counted = (count, word) => `${count} ${word}${count === 1 ? "" : "s"}`;
 
@@ -16,20 +22,26 @@ export function show(state) {
   setText($("saved"), savedText(state));
   setText($("hint"), problem || hintOf(state));
   $("hint").classList.toggle("error", Boolean(problem));
-  const { status, number, doc } = state;
-  $("replace").hidden = status?.masks[number] !== "foreign";
-  $("decline").hidden = !doc.facts?.suggested;
+  const { status, doc } = state;
+  const allows = (action) => Boolean(status?.actions.includes(action));
+  for (const id of ["replace", "adopt"]) $(id).hidden = !allows(id);
+  $("drop").hidden = !(allows("drop") && doc.facts?.suggested);
+  const foreign = status?.masks.filter((mask) => mask === "foreign").length;
+  $("replace-all").hidden = !(allows("replace") && foreign > 1);
+  setText($("replace-all"), `Replace all ${foreign}…`);
   const files = status ? `Strokes: ${status.scribblesFile} · Mask: ${status.maskFile}` : "";
   setText($("files"), files);
   $("files").title = files;
   const scores = Object.entries(doc.facts?.scores ?? {});
-  setText(
-    $("scores"),
-    scores.map(([key, value]) => `${SCORES[key]} ${value.toFixed(3)}`).join("   "),
-  );
+  const figures = scores.map(([key, value]) => `${SCORES[key]} ${value.toFixed(3)}`);
+  if (doc.facts?.objects !== undefined)
+    figures.push(
+      counted(doc.facts.objects, "object") + (doc.size.depth > 1 ? " on this slice" : ""),
+    );
+  setText($("scores"), figures.join("   "));
   $("undo").disabled = !doc.history.done.length;
   $("redo").disabled = !doc.history.undone.length;
-  $("download").disabled = !doc.facts?.result;
+  $("cut").disabled = !doc.facts?.result;
 }
 
 export function showNotes(notes) {
@@ -41,7 +53,9 @@ export function showNotes(notes) {
 // Returns the images whose work is not all on disk.
 function unsaved({ images, status, waiting, outbox }) {
   const stuck = (k) => waiting.has(k) && outbox.errors.has(k);
-  const unmade = (k) => UNMADE.includes(status?.masks[k]) && status.progress[k] !== "untouched";
+  const unmade = (k) =>
+    status?.masks[k] === "failed" ||
+    (status?.masks[k] === "foreign" && status.progress[k] === "started");
   return [...images.keys()].filter((k) => stuck(k) || unmade(k));
 }
 
@@ -81,10 +95,10 @@ function savedText(state) {
   if (!current) return "Saving…";
   if (unsaved(state).length) return "Mask not saved";
   if (status.masks[number] === "pending") return "Saving…";
-  if (status.masks[number] === "earlier") return "Other settings";
+  if (status.masks[number] === "earlier") return "Saved earlier";
   if (status.masks[number] === "saved")
     return status.masks.includes("pending") ? "Saving others…" : "All saved";
-  return status.progress[number] === "untouched" ? "" : "Strokes saved";
+  return status.progress[number] === "started" ? "Strokes saved" : "";
 }
 
 function problemOf(state) {
@@ -96,9 +110,8 @@ function problemOf(state) {
   if (stuck !== undefined) return `${images[stuck].name}: ${outbox.errors.get(stuck)} ${kept}`;
   if (complaint || doc.error) return complaint || doc.error;
   if (status?.masks[number] === "failed") return status.message;
-  if (status?.masks[number] === "foreign") {
-    return `${status.maskFile} is not this editor's work, so it is left alone and no mask is saved. Replacing moves such masks to replaced/.`;
-  }
+  if (status?.state === "foreign" && status.progress[number] === "started")
+    return `${status.maskFile} is another program's mask, so yours is not saved. Start from it, or move it to replaced/.`;
   const others = unsaved(state).map((k) => images[k].name);
   return others.length
     ? `No mask could be saved for ${others.slice(0, 5).join(", ")}; open one to see why.`
@@ -108,16 +121,17 @@ function problemOf(state) {
 function hintOf({ doc: { facts, size }, status, number, tools, view }) {
   if (!facts) return "Opening the image…";
   if (facts.hint) return facts.hint;
-  if (facts.suggested && status?.progress[number] === "untouched")
-    return "This is a suggestion from the images that are done. Accept it with D, or correct it.";
+  if (HINTS[status?.state]) return HINTS[status.state];
   if (!facts.result && facts.drawn.length === 0 && size.depth > 1)
     return "Draw on the object and around it on a few slices. The arrow keys step through them.";
   if (!facts.result && facts.drawn.length === 0)
-    return "Click on the object or draw a stroke on it. Or drag a box (B) around it.";
+    return "Click on the object or draw a stroke on it. Or drag a box (B). If there is none, press D.";
   if (!facts.result)
-    return `An object is needed for a mask: choose ${tools.suggestion()} and draw on it.`;
+    return `An object is needed for a mask: choose ${tools.suggestion()} and draw on it. If there is none, press D.`;
   if (status?.masks[number] === "earlier")
-    return "The saved mask was made with other settings than this one. Save replaces it.";
+    return `This mask was made with other settings. A stroke${status.state === "done" ? "" : " or Save"} makes it with today's.`;
+  if (status?.state === "done")
+    return "This image is done. Its mask changes only if you draw on it.";
   if (view === "uncertainty") return "The brighter an area, the more a stroke there helps.";
   return "Where the mask is wrong, draw a stroke of the right class.";
 }

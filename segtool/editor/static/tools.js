@@ -3,7 +3,7 @@
 import { $, make } from "./dom.js";
 import { ask } from "./link.js";
 
-const OTHERS = ["box", "eraser", "hand"];
+const OTHERS = ["box", "eraser", "wipe", "hand"];
 const MOST_KEYED = 9;
 const [OBJECT, BACKGROUND] = [1, 2];
 
@@ -13,6 +13,7 @@ export class Tools {
   #brushes = [];
   #side = 500;
   #chosen = 1; // A brush's number from 1, or one of OTHERS.
+  #lastBrush = 1;
   #adding = null; // The id that a new class is about to get.
   #spaceDown = false;
 
@@ -22,10 +23,12 @@ export class Tools {
     $("add").onclick = () => this.#addClass();
     for (const id of OTHERS) $(id).onclick = () => this.choose(id);
     $("size").oninput = () => this.#show();
-    $("class-name").onchange = () => this.#change({ name: $("class-name").value });
+    $("class-name").onchange = () => this.#rename($("class-name").value);
     $("class-name").onkeydown = ({ key, target }) => {
-      if (key === "Enter") target.blur();
+      if (key === "Escape") target.value = this.#brush()?.name ?? "";
+      if (key === "Enter" || key === "Escape") target.blur();
     };
+    $("class-name").onblur = () => this.#showName();
     $("class-colour").onchange = () => this.#change({ colour: $("class-colour").value });
     $("remove").onclick = () => this.#change({ remove: true });
     this.#show();
@@ -56,6 +59,7 @@ export class Tools {
       // From a thousandth to a third of the image's side, in even ratios.
       width: Math.max(Math.round((this.#side / 1000) * 333 ** ($("size").value / 100)), 1),
       boxing: this.#chosen === "box",
+      wiping: this.#chosen === "wipe",
       panning: this.#spaceDown || this.#chosen === "hand",
     };
   }
@@ -72,8 +76,13 @@ export class Tools {
 
   choose(tool) {
     if (typeof tool === "string" || tool <= this.#brushes.length) this.#chosen = tool;
+    if (typeof this.#chosen === "number") this.#lastBrush = this.#chosen;
     this.#adding = null;
     this.#show();
+  }
+
+  backToBrush() {
+    if (this.#chosen === "box") this.choose(this.#lastBrush);
   }
 
   resize(steps) {
@@ -122,12 +131,22 @@ export class Tools {
     this.#ask({ id: this.#brush().id, listed: Boolean(this.#listed), ...change });
   }
 
+  // A quick typist ends the name before its class has been added.
+  async #rename(name) {
+    if (!this.#adding) return name && this.#change({ name });
+    const id = await this.#adding;
+    if (name && id !== undefined) this.#ask({ id, listed: true, name });
+  }
+
   #addClass() {
     const adding = this.#ask({}).then((classes) => {
       if (this.#adding === adding) this.choose(classes ? this.#brushes.length : this.#chosen);
       return classes?.at(-1).id;
     });
     this.#adding = adding;
+    $("class").disabled = false;
+    $("class-name").value = "";
+    $("class-name").focus(); // At once, or the first letters would be shortcuts.
   }
 
   #show() {
@@ -138,11 +157,16 @@ export class Tools {
     for (const id of OTHERS) $(id).ariaPressed = this.#chosen === id;
     if (focused) $(`class-${this.#chosen}`)?.focus();
     const brush = this.#brush();
-    $("class").disabled = !brush;
-    if (document.activeElement !== $("class-name")) $("class-name").value = brush?.name ?? "";
+    $("class").disabled = !brush && !this.#adding;
+    this.#showName();
     $("class-colour").value = brush?.colour ?? "#000000";
     $("pixels").value = `${this.current().width} px`;
     this.holdSpace(this.#spaceDown);
+  }
+
+  #showName() {
+    const isTyping = document.activeElement === $("class-name");
+    if (!isTyping) $("class-name").value = this.#brush()?.name ?? "";
   }
 
   #button({ id, name, colour }, number) {

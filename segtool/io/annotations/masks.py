@@ -37,6 +37,10 @@ _DARK = 64
 _LIGHT = 192
 
 
+class EmptyMaskError(InputError):
+    """A rough mask shows no object."""
+
+
 def read_mask(path: Path, options: ReadOptions = ReadOptions(), grid: Grid | None = None) -> Mask:
     """Return a mask's ids, on any scan's grid. A cut-out, a matte and a JPEG become 0 and 255."""
     return mask_from(path, decode(path), options, grid)
@@ -233,14 +237,17 @@ def read_rough(path: Path, grid: Grid, options: ReadOptions) -> Mask:
     ids = mask.ids
     with about(path):
         classes, void = truth_classes(ids, None, [])
+    if len(classes) < 2:
+        raise EmptyMaskError(
+            f"{path}: The rough mask is empty or all one value; it must show an object."
+        )
+    with about(path):
         if void:
             ids = recode(
                 ids,
                 {class_id: class_id for class_id in classes} | dict.fromkeys(void, classes[0]),
                 ids.dtype,
             )
-        if len(classes) < 2:
-            raise InputError("The rough mask is empty or all one value; it must show an object.")
         if ids.shape == grid.shape:
             return replace(mask, ids=ids)
         instances = None if mask.instances is None else resize_ids(mask.instances, grid.shape)

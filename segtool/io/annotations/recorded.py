@@ -1,4 +1,4 @@
-"""What a mask's stamp records beyond its pixels: its objects, and its ids in a COCO file."""
+"""What a mask's stamp records beyond its pixels: its objects, its COCO ids, its class list."""
 
 import base64
 import zlib
@@ -19,6 +19,7 @@ _INSTANCE_TYPES: dict[str, np.dtype[Any]] = {
     "instances32": np.dtype("<u4"),
 }
 COCO = "coco"
+CLASS_LIST = "class_list"  # In the editor's masks: the path to it, from the mask's folder.
 MASK_ONLY_KEYS = (*_INSTANCE_TYPES, COCO)
 
 
@@ -26,7 +27,8 @@ def with_records(
     stamp: Stamp, instances: Array | None, coco: Mapping[str, Any] | None = None
 ) -> Stamp:
     """Return a mask's stamp with these, so that all is one file."""
-    stamp = stamp | ({} if coco is None else {COCO: coco})
+    stamp = {key: value for key, value in stamp.items() if key not in MASK_ONLY_KEYS}
+    stamp |= {} if coco is None else {COCO: coco}
     if instances is None:
         return stamp
     key = next(

@@ -22,8 +22,7 @@ _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000
 def read_with_pillow(path: Path, header: bytes, page: str | None, pageable: bool) -> Decoded:
     """Read a file, or one frame of an animation."""
     with Image.open(path, formats=_PILLOW_FORMATS) as image:
-        # A phone's JPEG holds previews and gain maps after the image.
-        count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+        count = _frame_count(image)
         pages = chosen_pages(path, count, page, pageable)
         check_size(path, image.size[::-1], 3 * len(pages))
         frames = []
@@ -46,6 +45,17 @@ def read_with_pillow(path: Path, header: bytes, page: str | None, pageable: bool
     return replace(decoded, lossy=lossy, profile=profile, stamp=stamp, tags=tags).turned(
         orientation
     )
+
+
+def frame_count_of(path: Path) -> int:
+    """Count a file's frames from its header."""
+    with Image.open(path, formats=_PILLOW_FORMATS) as image:
+        return _frame_count(image)
+
+
+def _frame_count(image: Image.Image) -> int:
+    """A phone's JPEG holds previews and gain maps after the image, which are no frames."""
+    return 1 if image.format == "MPO" else int(getattr(image, "n_frames", 1))
 
 
 def _from_pillow(image: Image.Image) -> Decoded:

@@ -19,7 +19,7 @@ from segtool.io.images.decoded import Decoded, paged, rounded_ids
 from segtool.io.images.dicom import frames_of, is_series, read_dicom
 from segtool.io.images.nifti import read_nifti, slices_of_nifti
 from segtool.io.images.nrrd import read_nrrd, slices_of_nrrd
-from segtool.io.images.pillow import read_with_pillow
+from segtool.io.images.pillow import frame_count_of, read_with_pillow
 from segtool.io.images.slices import read_slices
 from segtool.io.maps.sidecars import read_sidecars
 from segtool.io.names import dicom_files, is_dicom, is_nifti, is_nrrd, slice_files
@@ -134,6 +134,13 @@ def depth_of(path: Path, *, pageable: bool = False, partner: Path | None = None)
 
             return pages_of(path, pageable, depth_of(partner) if partner else 0)
     return 1
+
+
+def is_one_picture(path: Path) -> bool:
+    """Tell whether a file surely has no pages. A TIFF's bands may be read as pages."""
+    with suppress(InputError), reading(path), warnings.catch_warnings(action="ignore"):
+        return frame_count_of(path) == 1
+    return False
 
 
 def mask_suffix(image: Path, scribbles: Path | None, page: str | None, flat: str = "png") -> str:

@@ -1,0 +1,58 @@
+"""Export a project's masks from the page, as `export` and `measure` do."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from segtool.core.errors import InputError
+from segtool.editor.folder import Folder
+from segtool.editor.project import EXPORTS, Entry
+from segtool.io.annotations.annotation import ReadOptions
+from segtool.workflows.batch import finished
+from segtool.workflows.export import ExportOptions, export
+from segtool.workflows.formats import FORMATS
+from segtool.workflows.job import Job, Record
+from segtool.workflows.measure import measure_image, write_summary, write_table
+from segtool.workflows.objects import finder_for
+
+TABLE = "table"
+
+
+def export_masks(
+    folder: Folder, entries: Sequence[Entry], kind: str, split: bool, val: float
+) -> str:
+    """Write into a new folder, so that no earlier export mixes in. Return a sentence on it."""
+    if kind not in (TABLE, *FORMATS) or not 0 <= val < 1:
+        raise InputError("Choose a format, and a share below 100% for validation.")
+    if not entries:
+        raise InputError("There is nothing to export yet; mark an image as done with D.")
+    given = folder.plan.options
+    options = ReadOptions(
+        page=given.page, bands=given.bands, classes=folder.classes(), labels=given.labels
+    )
+    jobs = [Job(entry.name, entry.image, None, rough=entry.mask()) for entry in entries]
+    finder = finder_for(jobs, options, split, 0)
+    target = _new_folder(folder.project.home / EXPORTS, kind)
+    failures: list[Record] = []
+    if kind == TABLE:
+        work = partial(measure_image, finder=replace(finder, is_calibrated=True))
+        measured = finished(work, jobs, None, lambda results, _: results, failures)
+        counts = [len(image.rows) for image in measured]
+        if measured:
+            write_table(target / "objects.csv", measured)
+            write_summary(target / "summary.csv", measured, options.classes)
+    else:
+        chosen = ExportOptions(kind, target, folder.project.source, polygons=True, val=val)
+        exported, _ = export(jobs, finder, chosen, failures, workers=None)
+        counts = [image.count for image in exported]
+    if not counts:
+        raise InputError(str(failures[0].error))
+    sentence = f"Wrote {sum(counts)} objects of {len(counts)} images to {target}."
+    return sentence + (f" {len(failures)} failed: {failures[0].error}" if failures else "")
+
+
+def _new_folder(parent: Path, name: str) -> Path:
+    names = (name if number == 1 else f"{name}-{number}" for number in itertools.count(1))
+    return next(parent / each for each in names if not (parent / each).exists())
