@@ -16,7 +16,7 @@ from segtool.core.arrays import Array, Bools, Floats
 from segtool.learn.scorers import Scorer
 from segtool.objects.finding import objects_of
 from segtool.objects.matching import object_scores
-from segtool.objects.splitting import split
+from segtool.objects.splitting import NECK, split
 
 # An object's core is deeper inside it than this share of its deepest pixel.
 _CORE_DEPTH = 0.45
@@ -25,7 +25,7 @@ _CORE_SIGMA = 2
 _MIN_PROBABILITY = 0.02
 # Pairs of a neck and a power. The first suits nuclei, and was chosen on four series of them. The
 # next are for cells that form a sheet with no necks, and for objects that have necks of their own.
-_RULES = ((0.88, 0.25), (0.7, 1.0), (0.5, 0.25), (0.0, 0.0))
+_RULES = ((NECK, 0.2), (0.7, 1.0), (0.5, 0.25), (0.0, 0.0))
 # Another rule must gain so much F1, since the learners have seen the images that test it.
 _CLEAR_GAIN = 0.1
 

@@ -10,8 +10,8 @@ from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.interactive.context import features_for, oriented, warm_up
+from segtool.interactive.instances import with_instances
 from segtool.interactive.pipeline import segment
-from segtool.objects.finding import instances_from
 
 # A larger image is previewed at a coarser level of its pyramid, so that a stroke is answered at
 # once.
@@ -73,10 +73,7 @@ class Predictor:
             with collecting() as notes:
                 prediction = segment(self.features, prompts, self._settings_for(is_encoded), level)
             if prompts.groups is not None:
-                groups = prompts.groups[..., :: 1 << level, :: 1 << level]
-                given = prediction.labels, prediction.classes.objects(), groups
-                instances = instances_from(*given, self.features.pyramid[level])
-                prediction = replace(prediction, instances=instances)
+                prediction = with_instances(prediction, self.features, prompts, level)
             hint = " ".join(sentence for sentence in notes if isinstance(sentence, NoEffect))
             self._solutions[level] = Solution((key, is_encoded), prediction, hint)
             return self._solutions[level]

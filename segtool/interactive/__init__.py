@@ -18,5 +18,6 @@ Beside them:
     contrast.py     stretch a volume's levels around its prompts
     options.py      refuse the options that cannot work, and name those that have no effect
     boxes.py        run the pipeline once for each box of a detection set
+    instances.py    keep apart the objects that the prompts number
     trained.py      run it on a trained classifier's mask, to correct that
 """

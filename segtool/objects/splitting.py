@@ -9,7 +9,7 @@ from segtool.core.arrays import Array, Bools, Floats
 # Two bulges are two objects if the neck is under this share of the smaller one's width,
 NECK = 0.93
 # and so many pixels narrower on each side.
-_MIN_DIP = 0.4
+_MIN_DIP = 0.3
 # Depth is smoothed over so many pixels, or each step of a jagged edge would be a neck.
 _DEPTH_SIGMA = 1
 # A piece with so many times the area of its largest disc is not round.

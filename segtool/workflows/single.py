@@ -119,10 +119,9 @@ def timed_segment(
     else:
         result = segment(features, prompts, settings)
     if prompts.groups is not None:
-        from segtool.objects.finding import instances_from  # It needs scikit-image, a slow import.
+        from segtool.interactive.instances import with_instances  # Slow to import.
 
-        given = result.labels, result.classes.objects(), prompts.groups, features.pyramid[0]
-        result = replace(result, instances=instances_from(*given))
+        result = with_instances(result, features, prompts, 0)
     return result, time.perf_counter() - start
 
 

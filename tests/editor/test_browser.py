@@ -210,7 +210,7 @@ def test_working_through_a_folder(page, project):
     shown(page, 0)
     assert page.locator("#images option").all_text_contents() == [f"● {first}", "✓ b2", "○ b10"]
     assert "Skipped <b>.txt" in page.text_content("#skipped")
-    assert page.locator("img").count() == 0
+    assert page.locator("img:not(#preview)").count() == 0
     assert load(f"project/scribbles/{first}.png")[270, 100] == 2
     assert [path.stem for path in sorted(Path("project").glob("*/*.png"))] == [first, "b2", first]
     assert opened(page.context.new_page(), project).inner_text("#place") == "3 of 3"
