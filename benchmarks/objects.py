@@ -86,7 +86,7 @@ def _by_otsu(path: Path) -> Array:
     grey = ndimage.gaussian_filter(read_image(path).pixels.mean(axis=2), 1)
     mask = grey > filters.threshold_otsu(grey)
     mask = ~mask if mask.mean() > 0.5 else mask
-    depth = ndimage.distance_transform_edt(mask)
+    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(mask), 1)
     peaks = np.zeros(mask.shape, bool)
     peaks[tuple(feature.peak_local_max(depth, 5, exclude_border=False).T)] = True
     pieces = segmentation.watershed(-depth, measure.label(peaks), mask=mask)

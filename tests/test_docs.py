@@ -20,7 +20,7 @@ TASKS = (ROOT / "docs/tasks.md").read_text("utf-8").split("\n## ")[1:]
 
 @pytest.fixture
 def samples(run):
-    for folder in ("sample_images", "scribbles", "ground_truth", "sample_series"):
+    for folder in ("sample_images", "scribbles", "ground_truth", "sample_series", "sample_jobs"):
         shutil.copytree(ROOT / folder, folder)
 
 
@@ -60,6 +60,9 @@ def stand_in_for_the_download(folder):
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.splitlines()[0])
 def test_the_tasks_run(samples, run, task):
+    for extra, module in (("maps", "rasterio"), ("medical", "nibabel")):
+        if f".[{extra}]" in task:
+            pytest.importorskip(module)
     printed = ""
     for line in "".join(re.findall(r"(?s)```sh\n(.*?)```", task)).splitlines():
         words = shlex.split(line)
@@ -74,5 +77,5 @@ def test_the_tasks_run(samples, run, task):
             line = re.sub("^python", shlex.quote(sys.executable), line)
             printed = subprocess.check_output(line, shell=True, text=True)
     assert printed
-    for promised in re.findall(r"That prints (\d+)", task):
+    for promised in re.findall(r"That prints ([\d.]+\d)", task):
         assert promised in printed.split()

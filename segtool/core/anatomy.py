@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from segtool.core.arrays import Array
 from segtool.core.orientation import Orientation
 from segtool.core.placement import Placement
 
@@ -14,6 +15,27 @@ _OPPOSITE = str.maketrans(_RAS + _LPI, _LPI + _RAS)
 # A slice's rows run towards the first of these that lies in it, and its columns towards the other.
 # So the head or else the face is up, and the patient's right or else the face is on the left.
 _DOWNWARDS = "IPL"
+# Radiologists' usual windows, as the Hounsfield units of black and of white.
+CT_WINDOWS = {
+    "Soft tissue": (-160, 240),
+    "Liver": (-20, 140),
+    "Lung": (-1350, 150),
+    "Bone": (-500, 1300),
+    "Brain": (0, 80),
+}
+# A CT shows air and water-like tissue, each in at least this share of its voxels.
+_AIR = (-1100, -700)
+_MIN_CT_SHARE = 0.005
+_PROBE_STEP = 4  # One pixel in so many each way is looked at.
+
+
+def is_ct(pixels: Array) -> bool:
+    """Tell by their values whether (H, W, bands) pixels are in Hounsfield units."""
+    some = pixels[..., ::_PROBE_STEP, ::_PROBE_STEP, :]
+    shares = (
+        ((some > low) & (some < high)).mean() for low, high in (_AIR, CT_WINDOWS["Soft tissue"])
+    )
+    return pixels.shape[-1] == 1 and bool(min(shares) >= _MIN_CT_SHARE)
 
 
 def directions_of(placement: Placement | None) -> str:

@@ -4,19 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from segtool.core.anatomy import View
+from segtool.core.anatomy import CT_WINDOWS, View
 from segtool.core.arrays import Array
 from segtool.core.image import Image
 from segtool.core.levels import TOP_LEVEL
 
-# Radiologists' usual centres and widths, in Hounsfield units.
-_CT_WINDOWS = {
-    "Soft tissue": (40, 400),
-    "Liver": (60, 160),
-    "Lung": (-600, 1500),
-    "Bone": (400, 1800),
-    "Brain": (40, 80),
-}
 _FAT = -100  # Hounsfield units. A CT has lower values than this, and other scans have none.
 _PROBE_STEP = 8  # One pixel in so many each way shows what an image holds.
 
@@ -29,8 +21,7 @@ def look_of(image: Image) -> dict[str, Any]:
         windows.insert(0, {"name": "The file's", "range": "{},{}".format(*image.tags.window)})
     if image.bands == 1 and some.min() < _FAT:
         windows += [
-            {"name": name, "range": f"{centre - width / 2},{centre + width / 2}"}
-            for name, (centre, width) in _CT_WINDOWS.items()
+            {"name": name, "range": "{},{}".format(*ends)} for name, ends in CT_WINDOWS.items()
         ]
     view = View.of(image.tags.directions)
     return {

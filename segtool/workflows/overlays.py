@@ -1,14 +1,14 @@
 """Overlays: a result on its image, to check it by eye."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import EllipsisType
 
 import numpy as np
 import PIL.Image
 from PIL import ImageDraw
 
-from segtool.core.anatomy import View
+from segtool.core.anatomy import CT_WINDOWS, View, is_ct
 from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
 from segtool.core.image import Image
@@ -55,15 +55,28 @@ def overlay_of(image: Image, prediction: Prediction) -> Array:
     A scan is shown in its window, as radiologists view it, with its sides marked.
     """
     view = View.of(image.tags.directions)
+    image = replace(image, tags=replace(image.tags, window=_window_for(image, prediction)))
     if image.is_volume:
         return _contact_sheet(image, prediction, view)
     picture = _tinted(_plane_of(image, prediction, ...).turned(view), prediction.classes)
     return np.asarray(_marked(picture, view)) if view.sides else picture
 
 
+def _window_for(image: Image, prediction: Prediction) -> tuple[float, float] | None:
+    """Return the file's own. A CT that has none gets the usual one for its objects."""
+    if image.bands > 1:
+        return None
+    if image.tags.window is not None or not (image.is_volume and is_ct(image.pixels)):
+        return image.tags.window
+    values = image.pixels[prediction.classes.objects()[prediction.labels]]
+    typical = np.median(values) if values.size else 0
+    usual = (CT_WINDOWS[name] for name in ("Soft tissue", "Lung", "Bone"))
+    return next(((low, high) for low, high in usual if low < typical < high), None)
+
+
 def _plane_of(image: Image, prediction: Prediction, z: int | EllipsisType) -> _Plane:
     window = image.tags.window
-    rgb = image.rgb[z] if window is None or image.bands > 1 else windowed(image.pixels[z], window)
+    rgb = image.rgb[z] if window is None else windowed(image.pixels[z], window)
     return _Plane(rgb, prediction.labels[z], prediction.regions(z), prediction.scribbles[z])
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from examples import ball, load, rows_of, save
+from examples import ball, load, rows_of, save, save_stack
 from scans import IMAGE, TRUTH, VOXEL_VOLUME, dicom_of, save_dicom, save_nifti, stored
 from scipy import ndimage
 
@@ -83,6 +83,16 @@ def test_a_scans_overlay_has_the_face_up_and_the_right_on_the_left(run, nibabel,
     is_tinted = tile[..., 1] > tile[..., 0] + 40
     assert np.argwhere(is_tinted).mean(axis=0) == pytest.approx([83, 83], abs=4)
     assert tile[180:204, :20].max() == tile[:20, 180:204].max() == 255
+
+
+@pytest.mark.parametrize(("organ", "grey"), [(140, 0.5), (-600, 0.927), (900, 0.3)])
+def test_a_ct_without_a_window_gets_the_one_for_its_objects(run, organ, grey):
+    values = np.where(TRUTH, organ, 40).astype(np.int16)
+    values[:, :4] = -1000
+    save_stack("a.tif", values)
+    save_stack("r.tif", TRUTH)
+    run("segment", "a.tif", "--rough", "r.tif", "--overlay", "o.png")
+    assert load("o.png")[300, 360, 2] == pytest.approx(154 * grey, abs=2)
 
 
 @pytest.mark.parametrize("shown", ["MONOCHROME2", "MONOCHROME1"])

@@ -71,7 +71,7 @@ def test_no_output_holds_a_header(run, photos):
     pictures = ["--overlays", "out/overlays", "--cutouts", "out/cutouts", "--report", "out/r.json"]
     run("batch", "in", "out/strokes", "-o", "out/masks", *pictures, *one)
     run("measure", "out/masks", "--images", "in", "-o", "out/t.csv", "--instances", "out/n", *one)
-    for kind in ("coco", "yolo", "labelme"):
+    for kind in ("coco", "yolo", "labelme", "geojson", "imagej"):
         run(*EXPORT, kind, "-o", f"out/{kind}")
     for name in ("a.jpg", "g.dcm"):
         files = f"in/{name}", f"out/strokes/{name[0]}.png"
