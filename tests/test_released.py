@@ -178,6 +178,23 @@ def test_a_folder_of_the_editors_format_1_opens_whole(run):
         assert (editor.save(), editor.save(1)) == ("saved", "saved")
 
 
+def test_a_folder_of_the_editors_format_2_opens_whole(run):
+    shutil.copytree(STORED / "editor-2", "in")
+    with editing("in") as editor:
+        assert (editor.state(), editor.state(1)) == ("done", "empty")
+        assert editor.ask("view")["objects"] == 5
+        assert editor.send({"id": "undo", "undo": "removal"}) == []
+        assert editor.ask("view")["objects"] == 6
+
+
+def test_what_masks_record_is_still_read(run):
+    shutil.copytree(STORED / "masks-1.2.0", "in")
+    run("export", "in/masks", "--images", "in/photos", "--format", "coco", "-o", "out.json")
+    (annotation,) = json.loads(Path("out.json").read_bytes())["annotations"]
+    assert (annotation["image_id"], annotation["category_id"]) == (71, 900)
+    assert run("measure", "in/wide.png", "-o", "t.csv", "--json").json["images"][0]["objects"] == 2
+
+
 def test_a_volumes_strokes_of_the_editors_format_1_open_whole(run):
     shutil.copytree(STORED / "editor-1-volume", "in")
     with editing("in/a.tif") as editor:

@@ -17,7 +17,9 @@ from segtool.io.annotations.annotation import Annotation, Key
 from segtool.io.annotations.conventions import id_of_brush, is_by_brush, listed_ids
 from segtool.io.annotations.meaning import legend_of
 from segtool.io.annotations.read import survey_annotation
-from segtool.io.images.read import read_image
+from segtool.io.annotations.recorded import CLASS_LIST
+from segtool.io.images.read import decode, read_image
+from segtool.io.stamps import read_stamp
 
 _LONGEST_NAME = 100
 
@@ -109,17 +111,25 @@ def _annotations(folder: Folder) -> Iterator[tuple[Entry, Annotation]]:
 def _check_unused(folder: Folder, listed: ClassMap, class_id: int) -> None:
     if class_id == listed.background or sum(not is_unused(name) for name in listed.names) <= 2:
         raise InputError("A folder needs its background and one other class.")
-    users = []
+    users = [entry.name for entry in folder.project.entries if _mask_shows(entry, class_id)]
     for entry, annotation in _annotations(folder):
         with suppress(InputError):
             if class_id in listed_ids(entry.image, annotation, listed).values():
                 users.append(entry.name)
-    if users:
+    if users := list(dict.fromkeys(users)):
         more = f" and {len(users) - 5} more" * (len(users) > 5)
         raise InputError(
-            f"{listed.names[class_id]!r} has strokes on {', '.join(users[:5])}{more}; "
+            f"{listed.names[class_id]!r} has strokes or objects on {', '.join(users[:5])}{more}; "
             "erase them first."
         )
+
+
+def _mask_shows(entry: Entry, class_id: int) -> bool:
+    """An accepted suggestion holds classes that no stroke does."""
+    stamp = read_stamp(entry.mask())
+    if entry.starting_mask() is None or CLASS_LIST not in stamp or class_id not in stamp["ids"]:
+        return False
+    return bool((decode(entry.mask()).pixels == class_id).any())
 
 
 def _checked_name(name: str, listed: ClassMap, class_id: int) -> str:

@@ -62,7 +62,7 @@ def test_ids_stay_fixed_and_bad_changes_are_refused(run, tmp_path):
             line(0, (8, 53), (70, 53), listed=True), line(3, (30, 26), listed=True), image=1
         )
         for change, cause in [
-            ({"id": 3, "remove": True}, "strokes on b"),
+            ({"id": 3, "remove": True}, "objects on b"),
             ({"id": 0, "remove": True}, "needs its background"),
             ({"id": 1, "name": "DOG"}, "already"),
             ({"id": 1, "name": "a:b"}, "no colon"),
@@ -88,6 +88,14 @@ def test_ids_stay_fixed_and_bad_changes_are_refused(run, tmp_path):
         == np.unique(load("photos/masks/b.png")).tolist()
         == [0, 3]
     )
+
+
+def test_a_class_of_an_accepted_mask_cannot_be_removed(run, files):
+    Path("names.txt").write_text("cat\ndog\nbird\n")
+    rough = save("rough.png", np.uint8(3 * files.truth))
+    with editing("photo.png", "--classes", "names.txt", "--rough", rough) as editor:
+        editor.finish()
+        assert "objects on photo" in editor.change(id=3, remove=True)["error"]
 
 
 def test_labelme_names_join_the_first_list(run, tmp_path):

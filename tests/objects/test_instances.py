@@ -59,6 +59,7 @@ def test_one_crowded_image_decides_for_its_folder_and_a_bad_file_stops_no_other(
 def test_a_deep_photo_and_a_deep_soft_mask_are_no_instances(run, rng):
     save("photo.png", rng.integers(4000, size=(60, 60), dtype=np.uint16))
     assert "not an image" in run("measure", "photo.png", "-o", "t.csv", status=1).err
+    assert "not its labels" in run("measure", "photo.png", "-o", "t.csv", *TOLD, status=1).err
     soft = ndimage.gaussian_filter(np.pad(np.ones((40, 50)), 30), 5)
     save("soft.png", np.uint16(65535 * soft))
     assert run("measure", "soft.png", "-o", "t.csv", "--json").json["images"][0]["objects"] == 1

@@ -22,6 +22,7 @@ _SUSPECT_COUNT = 6
 # soft edge are scattered far more thinly, and so are most classes.
 _PATCH_FILL = 0.25
 _PATCH_SHARE = 0.8  # Of all numbers.
+_MIN_PHOTO_PIXELS = 1000  # A smaller array may well be labels that change at every pixel.
 
 
 def numbers_in(path: Path, decoded: Decoded, options: ReadOptions) -> Array | None:
@@ -36,6 +37,11 @@ def numbers_in(path: Path, decoded: Decoded, options: ReadOptions) -> Array | No
             raise InputError(
                 f"{path} is in colours or lossy, so it holds no numbers of instances; "
                 "save the label image as a grey PNG or TIFF."
+            )
+        changes = np.count_nonzero(values[..., 1:] != values[..., :-1])
+        if values.size > _MIN_PHOTO_PIXELS and 2 * changes > values.size:
+            raise InputError(
+                f"{path} changes at most pixels, so it is an image and not its labels."
             )
         return _checked(path, values, decoded)
     if not is_grey or decoded.segments or np.nanmax(values) < _SUSPECT_COUNT:

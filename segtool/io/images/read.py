@@ -107,7 +107,8 @@ def decode(
             decoded = read_heif(path)
         else:
             decoded = read_with_pillow(path, header, page, pageable)
-    if decoded.tags.georeference is None and decoded.pixels.ndim == 3 and decoded.orientation == 1:
+    is_plain_picture = path.is_file() and decoded.pixels.ndim == 3 and decoded.orientation == 1
+    if is_plain_picture and decoded.tags.georeference is None:
         georeference, valid = read_sidecars(path, decoded.pixels.shape[:-1])
         tags = replace(decoded.tags, georeference=georeference)
         decoded = replace(decoded, tags=tags, valid=decoded.valid if valid is None else valid)
