@@ -74,7 +74,8 @@ def test_the_samples_give_one_model_and_one_mask_from_the_shell_and_from_python(
 
 def test_the_readmes_two_commands_run(run):
     shutil.copytree(SERIES, "sample_series")
-    train, predict = re.findall(r"(?m)^segtool (.*)", (ROOT / "README.md").read_text("utf-8"))
+    readme = (ROOT / "README.md").read_text("utf-8")
+    train, predict = re.findall(r"(?m)^segtool ((?:train|predict) .*)", readme)
     assert "Draw next" in run(*train.split()).out
     assert "mean of 10" in run(*predict.split()).out
 

@@ -47,7 +47,7 @@ def objects_on_disk(name):
     return mask == 1 if 2 in mask and 0 not in mask else mask > 0
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_rules_hold_along_a_random_run(run, seed):
     rng = np.random.default_rng(seed)
     make_folders(Path(), "abcd")

@@ -62,8 +62,9 @@ def test_a_volume_has_a_unit_only_if_its_scan_states_one_for_every_axis(
     run("segment", "scan.tif", "--rough", "truth.tif", "-o", f"mask{suffix}")
     for call in (["truth.tif", "--images", "scan.tif"], [f"mask{suffix}"]):
         volumes = {k: float(v) for k, v in first_row(run, *call).items() if "volume" in k}
-        column = "volume_um3" if voxel else "volume"
-        assert volumes == {column: pytest.approx(TRUTH.sum() * (voxel or 1), rel=1e-5)}
+        factors = {"volume_um3": voxel, "volume_ml": voxel * 1e-12} if voxel else {"volume": 1}
+        wanted = {column: TRUTH.sum() * factor for column, factor in factors.items()}
+        assert volumes == pytest.approx(wanted, rel=1e-5, abs=0)
 
 
 @pytest.mark.parametrize(

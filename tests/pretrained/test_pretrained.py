@@ -1,5 +1,6 @@
 """--pretrained. The tests with the real model run where segtool[onnx] is installed."""
 
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -135,6 +136,21 @@ def test_the_real_model_gives_one_mask_alone_and_in_a_batch(run, weights):
     run("batch", "in", ROOT / "scribbles", "-o", "out", "--pretrained", weights, "--jobs", 2)
     assert_array_equal(load("out/horse.png") > 0, mask)
     assert load("out/camera.png")[[300, 20, 400], [100, 20, 470]].tolist() == [1, 2, 3]
+
+
+def test_the_readmes_click_cuts_out_the_man(run, weights):
+    shutil.copytree(ROOT / "sample_images", "sample_images")
+    run(
+        *re.search(r"(?m)^segtool (.*--point.*)", (ROOT / "README.md").read_text("utf-8"))[
+            1
+        ].split()
+    )
+    assert load("out/man.png")[[130, 330, 50, 420], [220, 60, 400, 400], 3].tolist() == [
+        255,
+        255,
+        0,
+        0,
+    ]
 
 
 def test_the_real_model_finds_every_part_and_class(weights):
