@@ -20,11 +20,13 @@ from benchmarks.speed import toothed
 # The page stamps the canvas with the revision once it has painted that overlay.
 STOPWATCH = """() => {
     const stage = document.getElementById("stage");
-    let start;
+    let start = null;
     window.latencies = [];
     addEventListener("pointerup", () => { start = performance.now(); }, true);
-    new MutationObserver(() => latencies.push((performance.now() - start) / 1000))
-        .observe(stage, {attributeFilter: ["data-revision"]});
+    new MutationObserver(() => {
+        if (start !== null) latencies.push((performance.now() - start) / 1000);
+        start = null;
+    }).observe(stage, {attributeFilter: ["data-revision"]});
 }"""
 
 
