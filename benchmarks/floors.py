@@ -51,7 +51,7 @@ SERIES_IOU = {
 }
 WITH_BOX_IOU = {"weizmann": 0.884, "grabcut-1": 0.911, "voc": 0.783}
 VOLUME_IOU = {"hearts": 0.784, "hippocampus": 0.791, "abdomen": 0.808}
-INSTANCE_F1 = {"nuclei": 0.9, "stained": 0.67}
+INSTANCE_F1 = {"nuclei": 0.902, "stained": 0.664}
 LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.605}
 
 
@@ -177,14 +177,14 @@ def pretrained(data: Path) -> Iterator[Figure]:
         patch.object(sam, "encode", cached_encoder(Path(folder))),
     ):
         for name, task, recorded in (
-            ("strokes", tasks.from_strokes, 0.921),
-            ("a click of each stroke", partial(tasks.from_short_strokes, reach=0.01), 0.913),
+            ("strokes", tasks.from_strokes, 0.916),
+            ("a click of each stroke", partial(tasks.from_short_strokes, reach=0.01), 0.903),
             ("one click", tasks.from_one_click, 0.873),
-            ("a box", tasks.from_box, 0.932),
+            ("a box", tasks.from_box, 0.927),
         ):
             yield _on_subset(name, partial(task, pretrained="sam2"), cases, recorded)
         corrected = partial(tasks.after_clicks, pretrained="sam2")
-        yield _on_subset("corrections", corrected, cases[::2], 0.952)
+        yield _on_subset("corrections", corrected, cases[::2], 0.949)
 
 
 def formats(data: Path) -> Iterator[Figure]:

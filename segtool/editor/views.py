@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
-from skimage import measure
+from scipy import ndimage
 
 from segtool.core.arrays import Array
 from segtool.core.errors import InputError
@@ -112,9 +112,14 @@ def matte_layer(image: Image, preview: Prediction, level: int, window: Window) -
 
 def with_objects(plane: Prediction, split: bool) -> tuple[Prediction, int]:
     """Count a plane's objects as `measure` does. If they are `split`, return it with them too."""
-    ids = (plane.labels + np.uint8(1)) * plane.classes.objects()[plane.labels]
+    is_object = plane.classes.objects()
     if plane.instances is None and not split:  # The same, and quick enough for every stroke.
-        return plane, int(measure.label(ids, connectivity=2, return_num=True)[1])
+        parts = (
+            ndimage.label(plane.labels == k, np.ones((3, 3)))
+            for k in np.flatnonzero(is_object).tolist()
+        )
+        return plane, sum(count for _, count in parts)
+    ids = (plane.labels + np.uint8(1)) * is_object[plane.labels]
     objects = objects_of(ids, plane.instances, split, 0)
     return replace(plane, instances=objects.numbers), len(objects.ids)
 
