@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, ClassMap, is_unused, unused_name
-from segtool.core.colours import Colour, describe, parse_colour
+from segtool.core.colours import Colour, describe, packed, parse_colour, unpacked
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_CLASSES
 from segtool.editor.folder import Folder
@@ -22,6 +22,24 @@ from segtool.io.images.read import decode, read_image
 from segtool.io.stamps import read_stamp
 
 _LONGEST_NAME = 100
+
+
+def described(listed: ClassMap | None) -> list[dict[str, Any]] | None:
+    """Return a class list as the page shows it."""
+    if listed is None:
+        return None
+    return [
+        {
+            "id": class_id,
+            "name": name,
+            "colour": describe(unpacked(code)),
+            "background": class_id == listed.background,
+            "removed": is_unused(name),
+        }
+        for class_id, name, code in zip(
+            listed.ids, listed.names, packed(listed.colours()), strict=True
+        )
+    ]
 
 
 def changed(folder: Folder, listed: ClassMap | None, asked: Mapping[str, Any]) -> ClassMap:

@@ -66,6 +66,12 @@ class Folder:
         """Return an image if it is open, without opening it."""
         return self._documents.get(entry)
 
+    def version_of(self, entry: Entry, listed: ClassMap | None) -> str:
+        """Return a text that changes whenever the page must fetch an image's view again."""
+        document = self.open_document(entry)
+        files = [signature(path) for path in (entry.place().source(), entry.mask())]
+        return str(hash((*files, listed, document and document.state())))
+
     def encode_ahead(self, entry: Entry) -> None:
         """Start encoding an image and then the next, until the user opens another."""
 
@@ -108,8 +114,8 @@ class Folder:
 
     def mark(self, entry: Entry, done: bool) -> None:
         """Record whether the user has finished an image."""
-        own = {entry.key} if done else set()
-        self.change_progress(lambda old: replace(old, done=old.done - {entry.key} | own))
+        added = {entry.key} if done else set()
+        self.change_progress(lambda old: replace(old, done=old.done - {entry.key} | added))
 
     def visit(self, entry: Entry) -> None:
         """Record where the user is. A folder that cannot be written may still be looked at."""

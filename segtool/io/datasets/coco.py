@@ -55,9 +55,9 @@ def _detections_in(
             boxes[name] = record
             continue
         try:
-            own = _boxes_of(record, by_image[_id_of(record["id"])], ids)
+            of_image = _boxes_of(record, by_image[_id_of(record["id"])], ids)
             origin = {"image_id": record["id"], **categories}
-            boxes[name] = replace(own, coco=origin)
+            boxes[name] = replace(of_image, coco=origin)
         except (KeyError, TypeError, ValueError):
             lacking = f"an annotation of {images[name].name} has no bbox of four numbers"
             boxes[name] = f"{path}: {lacking}; correct it."

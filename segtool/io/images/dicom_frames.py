@@ -36,8 +36,8 @@ class Frame:
     def get(self, group: str, key: str) -> Any:
         """Return a value from its own functional group, the shared one, or the header's top."""
         each = self.header.get("PerFrameFunctionalGroupsSequence", ())
-        own = [each[self.index]] if self.index < len(each) else []
-        for groups in (*own, *self.header.get("SharedFunctionalGroupsSequence", ())):
+        of_frame = [each[self.index]] if self.index < len(each) else []
+        for groups in (*of_frame, *self.header.get("SharedFunctionalGroupsSequence", ())):
             for item in groups.get(f"{group}Sequence", ()):
                 if key in item:
                     return item.get(key)
@@ -91,7 +91,7 @@ def frames_in(path: Path) -> list[Frame]:
 
 
 def pixels_of(frames: Sequence[Frame]) -> Iterator[Array]:
-    """Yield (H, W, bands) in real units, for all the frames of one file, which is parsed once."""
+    """Yield (H, W, bands) in real units, for all the frames of one file."""
     from pydicom import pixels
 
     header = frames[0].header

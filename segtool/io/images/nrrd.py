@@ -142,8 +142,8 @@ def _placement_of(path: Path, header: Any, axes: list[int]) -> Placement | None:
 
 def _geometry_of(tags: Tags) -> dict[str, Any]:
     """Without a size, there is none."""
-    scale = converted(1, tags.unit, "mm") if tags.has_size() else None
-    if scale is None or tags.spacing is None:
+    is_length = converted(1, tags.unit, "mm") is not None
+    if not (tags.has_size() and is_length) or tags.spacing is None:
         return {}
     affine = np.diag([*[*tags.spacing[::-1], 1][:3], 1])  # As ITK places a TIFF.
     if tags.placement is not None and tags.placement.is_set():
