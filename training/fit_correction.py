@@ -16,11 +16,12 @@ import numpy as np
 from numpy.random import Generator
 
 from segtool.core.arrays import TINY, Array
-from segtool.core.prompts import Box, slices_of, with_scribbles
+from segtool.core.prompts import slices_of
 from segtool.core.resample import resize_ids
 from segtool.interactive.context import Context
-from segtool.interactive.correction_groups import correction_groups
-from segtool.interactive.corrections import correction_problem, patch_of
+from segtool.interactive.correction_groups import Group
+from segtool.interactive.corrections import apply_corrections, correction_problem, patch_of
+from segtool.interactive.estimate import Estimate
 from segtool.interactive.evidence import initial_estimate
 from segtool.learn.network import Network
 from segtool.refine.corrections import CorrectionProblem, correction_cues, gained_superpixels
@@ -60,11 +61,22 @@ _FAR_INTEREST = 0.05
 
 @dataclass(frozen=True)
 class State:
-    """The scribbles so far, the patch of each window, and the labels that they give."""
+    """The scribbles so far, and the labels that they give."""
 
     scribbles: Array
-    patches: dict[Box, Array]
     labels: Array
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How a class grew from its corrections in a window, whose labels were `before`."""
+
+    k: int
+    window: tuple[slice, ...]
+    before: Array
+    problem: CorrectionProblem
+    cues: Array
+    gained: Array
 
 
 class Player:
@@ -79,7 +91,7 @@ class Player:
         self._estimate = initial_estimate(context)
         is_object = context.prompts.classes.objects()
         self._objects = np.flatnonzero(is_object).tolist()
-        self.start = State(context.initial.scribbles, {}, self._estimate.labels)
+        self.start = State(context.initial.scribbles, self._estimate.labels)
         self.rows: list[Rows] = []
 
     def iou(self, labels: Array) -> float:
@@ -100,43 +112,33 @@ class Player:
             self._context, prompts=replace(self._context.initial, scribbles=scribbles)
         )
         k = int(truth[stroke[0]]) - 1
-        labels = self._estimate.labels.copy()
-        patches = {}
-        seen = []
-        for group in correction_groups(self._estimate, context):
-            patch = state.patches.get(group.box)
-            if patch is None or drawn.scribbles[*group.pixels.T].any():
-                problem = correction_problem(group, self._estimate, context)
-                cues = {
-                    each: correction_cues(problem, each) for each in problem.corrected_classes()
-                }
-                gained = {
-                    each: gained_superpixels(problem, each, self._network(cues[each]), smoothness=1)
-                    for each in cues
-                }
-                before = self._estimate.labels_in(group.box)
-                patch = patch_of(gained, problem, before, context.crop(group.box))
-                seen += [(group.box, problem, cues[k], gained[k])] if k in cues else []
-            patches[group.box] = patch
-            labels[slices_of(group.box)] = with_scribbles(labels[slices_of(group.box)], patch)
-        labels = with_scribbles(labels, scribbles)
-        ious = self.iou(state.labels), self.iou(labels)
-        self.rows += [self._rows_of(k, *each, ious) for each in seen]
-        return State(scribbles, patches, labels)
+        growths = []
 
-    def _rows_of(
-        self,
-        k: int,
-        box: Box,
-        problem: CorrectionProblem,
-        cues: Array,
-        gained: Array,
-        ious: tuple[float, float],
-    ) -> Rows:
+        def make_patch(group: Group, estimate: Estimate, context: Context) -> Array:
+            problem = correction_problem(group, estimate, context)
+            gained = {}
+            for each in problem.corrected_classes():
+                cues = correction_cues(problem, each)
+                gained[each] = gained_superpixels(problem, each, self._network(cues), smoothness=1)
+                if each == k and drawn.scribbles[*group.pixels.T].any():
+                    window = slices_of(group.box)
+                    before = estimate.labels[window].copy()
+                    growths.append(Growth(k, window, before, problem, cues, gained[k]))
+            return patch_of(gained, problem, group, estimate, context)
+
+        labels = apply_corrections(self._estimate, context, make_patch).labels
+        ious = self.iou(state.labels), self.iou(labels)
+        self.rows += [self._rows_of(growth, ious) for growth in growths]
+        return State(scribbles, labels)
+
+    def _rows_of(self, growth: Growth, ious: tuple[float, float]) -> Rows:
         """A row stands for those pixels of a superpixel that would change if it were gained."""
+        k = growth.k
+        problem = growth.problem
+        gained = growth.gained
         superpixels = problem.distances.superpixels
-        truth = self._truth[slices_of(box)]
-        would_change = (self._estimate.labels_in(box) != k) & (truth > 0)
+        truth = self._truth[growth.window]
+        would_change = (growth.before != k) & (truth > 0)
         planes = [would_change, would_change & (truth == k + 1)]
         small = np.array([resize_ids(plane, superpixels.ids.shape) for plane in planes])
         changing, rightly = superpixels.means(small)
@@ -150,7 +152,8 @@ class Player:
             weights = weights * np.where(gained & (targets < 0.5), _HARM_PENALTY, 1)
         distance = np.exp(problem.distances.in_space(problem.contradicting[k]))
         interest = _FAR_INTEREST + targets + gained + np.exp(-distance / _NEAR)
-        return some_rows(Rows(cues.T, targets, weights), interest, _ROWS_PER_CORRECTION, self._rng)
+        rows = Rows(growth.cues.T, targets, weights)
+        return some_rows(rows, interest, _ROWS_PER_CORRECTION, self._rng)
 
 
 def rows_of(

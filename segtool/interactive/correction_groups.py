@@ -54,7 +54,7 @@ class Group:
 
 def correction_groups(estimate: Estimate, context: Context) -> list[Group]:
     """Use windows on all the objects or, if those cannot show the detail, on the corrections."""
-    pixels = _contradicting_pixels(estimate, context)
+    pixels = contradicting_pixels(estimate, context)
     if not len(pixels):
         return []
     image = context.features.image
@@ -82,7 +82,7 @@ def correction_groups(estimate: Estimate, context: Context) -> list[Group]:
     return [Group(box, np.vstack(clusters)) for box, clusters in members.items()]
 
 
-def _contradicting_pixels(estimate: Estimate, context: Context) -> Ints:
+def contradicting_pixels(estimate: Estimate, context: Context) -> Ints:
     """Return the (n, axes) scribbled pixels that the estimate gives another class."""
     prompts = context.prompts
     found = [np.empty((0, prompts.scribbles.ndim), np.intp)]

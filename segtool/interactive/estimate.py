@@ -1,7 +1,7 @@
 """What the steps of the pipeline hand on: scores in a window, and then an estimate with labels."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -57,6 +57,7 @@ class Estimate:
     Attributes:
         labels: Class indices of the whole image, at a `level` of its pyramid.
         is_exact: Whether they were given, and not worked out from the scores.
+        uncorrected: The labels that the scores belong to, if corrections have changed them since.
         patches: What the last corrections made of it, since the editor asks again after each one.
     """
 
@@ -64,7 +65,13 @@ class Estimate:
     labels: Array
     level: int
     is_exact: bool = False
+    uncorrected: Array | None = None
     patches: dict[Hashable, Array] = field(default_factory=dict)
+
+    def corrected_to(self, labels: Array) -> "Estimate":
+        """Return it with other labels. Where they differ, they are taken as given."""
+        uncorrected = self.labels if self.uncorrected is None else self.uncorrected
+        return replace(self, labels=labels, uncorrected=uncorrected)
 
     def labels_in(self, box: Box) -> Array:
         """Return a view of the labels in a box of the image."""
@@ -74,7 +81,12 @@ class Estimate:
         """Return the log-odds in a box of the image, as planes of some shape."""
         if self.is_exact:
             return odds_of_labels(resize_ids(self.labels_in(box), shape), len(self.scores.planes))
-        return self.scores.in_box(box, shape)
+        planes = self.scores.in_box(box, shape)
+        if self.uncorrected is None:
+            return planes
+        labels = resize_ids(self.labels_in(box), shape)
+        is_changed = labels != resize_ids(self.uncorrected[slices_of(box, self.level)], shape)
+        return np.where(is_changed, odds_of_labels(labels, len(planes)), planes)
 
     def probability_rows(self, rows: slice) -> Floats:
         """Return (classes, rows, W) probabilities, which are sure outside the window."""
@@ -90,6 +102,10 @@ class Estimate:
             rows_of = Softened(self.scores.planes, self.labels[span].shape)
             inside = rows_of(slice(start - window_rows.start, stop - window_rows.start))
             block[:, start - rows.start : stop - rows.start, *window_columns] = inside
+        if self.uncorrected is not None:
+            labels = self.labels[rows]
+            is_changed = labels != self.uncorrected[rows]
+            block[:, is_changed] = softmax(odds_of_labels(labels[is_changed], len(block)))
         return block
 
 
