@@ -2,7 +2,7 @@
 
 A correction that agrees with the estimate changes nothing. From one that contradicts it, its class
 grows as far as a small network finds that the same error goes on. So a correction changes only what
-is joined to it, only towards its own class, and the order of the corrections does not matter.
+is joined to it, and only towards its own class.
 """
 
 from dataclasses import dataclass

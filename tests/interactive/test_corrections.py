@@ -29,11 +29,46 @@ def test_a_click_that_contradicts_gives_its_class_only_what_it_touches(rng):
         free = ndimage.distance_transform_edt((before != own) & (strokes == 0)) > 12
         click = disc(strokes.shape, *rng.choice(np.argwhere(free)), 5)
         found = segtool.segment(image, np.where(click, own, strokes))
-        gained = ndimage.binary_opening((found.labels == own) & (before != own), iterations=2)
-        parts = ndimage.label(ndimage.binary_dilation(gained, iterations=6))[0]
+        gained = (found.labels == own) & (before != own)
+        # The edge stage may leave narrow gaps in what was gained.
+        parts = ndimage.label(ndimage.binary_dilation(gained, iterations=3))[0]
         assert np.isin(parts[gained], parts[click]).mean() > 0.98
-        assert ((found.labels != own) & (before == own)).sum() < 0.1 * gained.sum()
+        without_slivers = ndimage.binary_opening(gained, iterations=2)
+        assert ((found.labels != own) & (before == own)).sum() < 0.1 * without_slivers.sum()
         assert_array_equal(found.probabilities.argmax(axis=2) + 1, found.labels)
+
+
+def clicked_deep_in(region, strokes, label, rng):
+    free = ndimage.distance_transform_edt(region & (strokes == 0)) > 10
+    return np.where(disc(strokes.shape, *rng.choice(np.argwhere(free)), 4), label, strokes)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_click_that_agrees_with_a_corrected_mask_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    image, strokes, _ = sample("coffee")
+    first = segtool.segment(image, strokes).labels
+    strokes = clicked_deep_in(first == 1, strokes, 2, rng)
+    corrected = segtool.segment(image, strokes).labels
+    strokes = clicked_deep_in(corrected == 1, strokes, 1, rng)
+    assert_array_equal(segtool.segment(image, strokes).labels, corrected)
+
+
+def test_a_click_takes_back_what_a_correction_took_too_much():
+    shape = (300, 400)
+    body, left, right = (
+        disc(shape, *place) for place in [(150, 110, 70), (150, 215, 40), (150, 285, 40)]
+    )
+    image = painted(np.where(body, 1, 2 * (left | right)))
+    strokes = np.zeros(shape, np.uint8)
+    strokes[148:152, 60:160] = 1
+    strokes[280:284, 20:290] = 2
+    strokes[disc(shape, 150, 215, 4)] = 1
+    assert segtool.segment(image, strokes).mask[right].mean() > 0.9
+    strokes[disc(shape, 150, 285, 4)] = 2
+    mask = segtool.segment(image, strokes).mask
+    assert mask[right].mean() < 0.3
+    assert mask[body | left].mean() > 0.9
 
 
 @pytest.mark.parametrize("shape", [(300, 400), (1200, 1600)])
