@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Array
 from segtool.core.levels import displayed
 from segtool.core.resample import resize_plane
 from segtool.pretrained import sam
@@ -47,7 +47,7 @@ def _logits(encoding: sam.Encoding, scribbles: Array, mark: int) -> Array:
         wrong = (strokes & ~inside) | (other & inside)
         if wrong.sum() <= 0.002 * np.count_nonzero(scribbles):
             break
-        pieces = ndimage.label(wrong, np.ones((3, 3)))[0]
+        pieces = ndimage.label(wrong, EIGHT_NEIGHBOURS)[0]
         piece = pieces == np.bincount(pieces[wrong]).argmax()
         points += grid_points(piece, 1, bool(strokes[piece].mean() > 0.5))
         (mask,) = encoding.masks(points, previous=mask.logits)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Array
 from segtool.workflows.strokes import simulated_scribbles
 from training.sets import Case
 
@@ -98,7 +98,7 @@ def shortened(case: Case, rng: Generator, *reaches: float) -> Case:
     """Keep of each stroke what lies within a reach, of the image's side, of one of its points."""
     scribbles = np.zeros_like(case.scribbles)
     for value in range(1, int(case.scribbles.max()) + 1):
-        strokes, count = ndimage.label(case.scribbles == value, np.ones((3, 3)))
+        strokes, count = ndimage.label(case.scribbles == value, EIGHT_NEIGHBOURS)
         for number in range(1, count + 1):
             places = np.argwhere(strokes == number)
             gaps = np.hypot(*(places - places[rng.integers(len(places))]).T)

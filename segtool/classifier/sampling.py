@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from segtool.classifier.features import TILE, PixelFeatures
-from segtool.core.arrays import Array, Floats, Ints
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Array, Floats, Ints
 from segtool.core.prompts import Prompts
 from segtool.core.resample import pooled
 from segtool.learn.labels import draw, training_rows
@@ -112,7 +112,7 @@ def _strokes_of(pixels: Ints, labels: Ints, prompts: Prompts) -> Ints:
     cells = np.array(np.divmod(pixels, prompts.scribbles.shape[1])) // step
     strokes = np.zeros(len(pixels), np.intp)
     for k in np.unique(labels):
-        parts, _ = ndimage.label(pooled(prompts.scribbles == k + 1, step), np.ones((3, 3)))
+        parts, _ = ndimage.label(pooled(prompts.scribbles == k + 1, step), EIGHT_NEIGHBOURS)
         _, strokes[labels == k] = np.unique(parts[*cells[:, labels == k]], return_inverse=True)
     return strokes
 

@@ -1,5 +1,6 @@
-"""Names for the array types that recur in signatures, and three views of an array."""
+"""Names for the array types that recur in signatures, and small tools for any array."""
 
+import zlib
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,13 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 # It keeps a division or a logarithm finite, and is lost beside any value that matters.
 TINY = 1e-6
+# For scipy.ndimage: pixels that meet only at a corner are joined too.
+EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
+
+
+def crc_of(array: Array) -> int:
+    """Return the checksum of an array's values. The editor stores it in masks."""
+    return zlib.crc32(np.ascontiguousarray(array).data)
 
 
 def evenly_spaced(indices: Ints, most: int) -> Ints:

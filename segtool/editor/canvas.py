@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from segtool.core.arrays import Array, Bools
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Array, Bools
 from segtool.core.errors import InputError
 from segtool.core.ids import recode, run_starts, tally
 
@@ -19,7 +19,6 @@ _MAX_POINTS = 20_000
 # Of the history, which is stored with the pixels.
 _MAX_STEPS = 500
 _MAX_NUMBERS = 40_000
-_TOUCHING = np.ones((3, 3), bool)
 # The eraser takes slivers within this many times its width, and so many pixels more.
 _SLIVER_REACH = 1.75
 _SLIVER_PIXELS = 4
@@ -178,8 +177,8 @@ class Canvas:
 
 def _slivers(scribbled: Bools, wiped: Bools, reached: Bools) -> Bools:
     """Find what is left of erased strokes just beside the eraser. No hand retraces exactly."""
-    pieces = ndimage.label(scribbled & ~wiped, _TOUCHING)[0]
-    cut = pieces[ndimage.binary_dilation(wiped, _TOUCHING)]
+    pieces = ndimage.label(scribbled & ~wiped, EIGHT_NEIGHBOURS)[0]
+    cut = pieces[ndimage.binary_dilation(wiped, EIGHT_NEIGHBOURS)]
     return np.isin(pieces, np.setdiff1d(cut, np.append(pieces[~reached], 0)))
 
 

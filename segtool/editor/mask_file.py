@@ -1,7 +1,6 @@
 """An image's mask on disk: what its stamp says that it follows from, and its pixels to show."""
 
 import os
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import Array, crc_of
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
 from segtool.core.colours import describe
 from segtool.core.errors import InputError, about
@@ -68,11 +67,6 @@ def new_stamp(entry: Entry, version: str | None, run: str, is_empty: bool) -> St
     """Return what a mask is made from. `write` adds what depends on its classes."""
     basis = [version, entry.image.stat().st_size, None, *start_now(entry)]
     return {"editor": FORMAT, "run": run, "from": basis, "empty": is_empty}
-
-
-def crc_of(mask: Array) -> int:
-    """Return the checksum by which a retouched mask is told."""
-    return zlib.crc32(np.ascontiguousarray(mask).data)
 
 
 def holds(path: Path, crc: int) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from pathlib import Path
 
+from segtool.core.arrays import crc_of
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError, sentence_for
 from segtool.core.prediction import Prediction
@@ -259,7 +260,7 @@ class MaskKeeper:
         wanted = self._wanted(
             entry, document, stored, entry.key in shared.done, anew or bool(foreign)
         )
-        crc = mask_file.crc_of(wanted[0].mask()) if wanted and foreign else 0
+        crc = crc_of(wanted[0].mask()) if wanted and foreign else 0
         for path in foreign:
             if path not in place.masks or not mask_file.holds(path, crc):
                 _put_away(path, is_foreign=True)

@@ -11,7 +11,7 @@ import numpy as np
 import PIL.Image
 from scipy import ndimage
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Array
 from segtool.core.errors import InputError
 from segtool.core.image import Image
 from segtool.core.prediction import Prediction
@@ -115,7 +115,7 @@ def with_objects(plane: Prediction, split: bool) -> tuple[Prediction, int]:
     is_object = plane.classes.objects()
     if plane.instances is None and not split:  # The same, and quick enough for every stroke.
         parts = (
-            ndimage.label(plane.labels == k, np.ones((3, 3)))
+            ndimage.label(plane.labels == k, EIGHT_NEIGHBOURS)
             for k in np.flatnonzero(is_object).tolist()
         )
         return plane, sum(count for _, count in parts)

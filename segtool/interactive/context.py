@@ -1,11 +1,8 @@
 """What every step of the pipeline is given."""
 
-import zlib
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from segtool.core.arrays import Array
+from segtool.core.arrays import Array, crc_of
 from segtool.core.image import Image
 from segtool.core.orientation import Orientation
 from segtool.core.prompts import Box, Prompts
@@ -111,7 +108,6 @@ def warm_up(features: ImageFeatures, settings: Settings) -> None:
 
 
 def _lies_on_edges(rough: Array, features: ImageFeatures) -> bool:
-    rough = np.ascontiguousarray(rough)
-    key = "edge contrast", zlib.crc32(rough.data)  # The editor asks again after every stroke.
+    key = "edge contrast", crc_of(rough)  # The editor asks again after every stroke.
     contrast = features.cached(key, lambda: edge_contrast(rough, features.pyramid[0]))
     return contrast > EDGE_CONTRAST_TO_KEEP

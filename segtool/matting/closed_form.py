@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse import linalg
 
-from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Array, Bools, Floats
 
 _WINDOW = np.indices((3, 3)).reshape(2, -1) - 1
 _PULL = 1e-7  # Towards the start, so that a band with nothing known beside it has an answer.
@@ -18,7 +18,7 @@ def solved_alpha(colours: Floats, start: Array, unknown: Bools, epsilon: float) 
     """Minimise a' L a over the unknown pixels, given (3, H, W) colours from 0 to 1."""
     if not unknown.any():
         return start.astype(np.float32)
-    y, x = np.nonzero(ndimage.binary_dilation(unknown, np.ones((3, 3)))[1:-1, 1:-1])
+    y, x = np.nonzero(ndimage.binary_dilation(unknown, EIGHT_NEIGHBOURS)[1:-1, 1:-1])
     windows = (y[:, None] + 1 + _WINDOW[0]) * unknown.shape[1] + x[:, None] + 1 + _WINDOW[1]
     centred = colours.reshape(3, -1).T[windows].astype(np.float64)
     centred -= centred.mean(axis=1, keepdims=True)

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from segtool.core.arrays import Bools, Floats
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Bools, Floats
 from segtool.pretrained.sam import Encoding, Point, SamMask
 
 # How a candidate was prompted. The first three are SAM's masks from the points alone, by size.
 SOURCES = ("small", "middle", "large", "corrected", "negatives", "boxed", "largest", "rough")
-EIGHT_NEIGHBOURS = np.ones((3, 3))
 
 # Points on a class's strokes. Given many at once, SAM does far worse.
 _POINTS = 3

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import ndimage
 
-from segtool.core.arrays import Bools, Floats, Ints
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Bools, Floats, Ints
 from segtool.core.scores import first_largest
-from segtool.pretrained.candidates import EIGHT_NEIGHBOURS, ClassPrompts, points_on
+from segtool.pretrained.candidates import ClassPrompts, points_on
 from segtool.pretrained.choice import MAX_LOGIT
 from segtool.pretrained.sam import Encoding
 

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import ndimage
 
-from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Array, Bools, Floats
 from segtool.core.levels import displayed
 from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_plane, shape_within
 from segtool.core.scores import first_largest
 from segtool.features.cache import ImageFeatures
 from segtool.pretrained import sam
-from segtool.pretrained.candidates import EIGHT_NEIGHBOURS, ClassPrompts, box_of, candidates_for
+from segtool.pretrained.candidates import ClassPrompts, box_of, candidates_for
 from segtool.pretrained.choice import combined_logits
 from segtool.pretrained.clicks import add_clicks
 

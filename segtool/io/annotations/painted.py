@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from segtool.core.arrays import Array, Bools, Floats, Ints
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Array, Bools, Floats, Ints
 from segtool.core.colours import Colour, difference, named_by, packed, parse_colour, unpacked
 from segtool.core.errors import InputError
 from segtool.core.ids import run_starts
@@ -148,7 +148,7 @@ def _separate_paints(
     """Peel off the strongest paint and its blends, again and again. Return paints and scribbles."""
     from scipy import ndimage  # Slow to import, and hard-edged strokes never get here.
 
-    pieces = ndimage.label(painted, np.ones((3, 3)))[0][painted]
+    pieces = ndimage.label(painted, EIGHT_NEIGHBOURS)[0][painted]
     values = colours.astype(np.float32)
     strength = np.full(len(values), 255.0) if under is None else np.abs(values - under).max(axis=1)
     bins = (colours // 32).astype(np.intp) @ [64, 8, 1]
