@@ -1,5 +1,6 @@
 """Images of class ids, handled strip by strip so that a large one is never widened whole."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -33,17 +34,29 @@ def as_ids(values: ArrayLike, name: object) -> Array:
 
 def tally(ids: Array, name: object) -> dict[int, int]:
     """Count the pixels of each value, in ascending order of value."""
+    counts = tally_by_appearance(ids, most=_MAX_VALUES)
+    if len(counts) > _MAX_VALUES:
+        raise too_many_classes(name)
+    return dict(sorted(counts.items()))
+
+
+def tally_by_appearance(ids: Array, most: float = math.inf) -> dict[int, int]:
+    """Count the pixels of each value, in the order in which the rows first show them.
+
+    It stops counting as soon as it has found more than `most` values.
+    """
     counts: dict[int, int] = {}
     for rows in strips(ids.shape):
         flat = ids[rows].ravel()
         starts = run_starts(flat)  # Ids come in long runs, and runs are quick to count.
-        values, which = np.unique(flat[starts], return_inverse=True)
+        values, firsts, which = np.unique(flat[starts], return_index=True, return_inverse=True)
         lengths = np.bincount(which, np.diff(starts, append=len(flat)))
-        for value, length in zip(values[: _MAX_VALUES + 1].tolist(), lengths, strict=False):
+        order = np.argsort(firsts)
+        for value, length in zip(values[order].tolist(), lengths[order], strict=True):
             counts[value] = counts.get(value, 0) + int(length)
-        if len(counts) > _MAX_VALUES:
-            raise too_many_classes(name)
-    return dict(sorted(counts.items()))
+            if len(counts) > most:
+                return counts
+    return counts
 
 
 def too_many_classes(name: object) -> InputError:

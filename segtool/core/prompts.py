@@ -3,16 +3,16 @@
 Scribbles are handled strip by strip, however much of the image they cover.
 """
 
-import zlib
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools, Floats, Ints
+from segtool.core.arrays import Array, Bools, Floats, Ints, crc_of
 from segtool.core.classes import ClassMap
-from segtool.core.ids import recode, run_starts, tally
+from segtool.core.ids import recode, tally_by_appearance
 from segtool.core.orientation import Orientation
 from segtool.core.resample import under
 from segtool.core.threads import strips
@@ -63,10 +63,10 @@ class Prompts:
         `rough` mask of ids.
         """
         ids = dict(zip(classes.ids, classes.ids, strict=True)) if ids is None else ids
-        seen = _in_order_of_appearance(values)
+        seen = tally_by_appearance(values)
         order = [ids[value] for value in seen if value in ids]
         if rough is not None:
-            order = _in_order_of_appearance(rough) + order
+            order = [*tally_by_appearance(rough), *order]
         if keeps_classes or box or rough is not None:
             order += classes.ids
         order = list(dict.fromkeys(order))
@@ -106,8 +106,8 @@ class Prompts:
 
     def classes_by_appearance(self) -> ClassMap:
         """Return the classes as the rough mask and then the scribbles show them, and the rest."""
-        order = [] if self.rough is None else _in_order_of_appearance(self.rough)
-        order += [value - 1 for value in _in_order_of_appearance(self.scribbles) if value]
+        order = [] if self.rough is None else list(tally_by_appearance(self.rough))
+        order += self._drawn
         return self.classes.reordered(list(dict.fromkeys([*order, *range(len(self.classes))])))
 
     def among(self, classes: ClassMap) -> "Prompts":
@@ -122,7 +122,7 @@ class Prompts:
     def fingerprint(self) -> Hashable:
         """Return what is equal for equal prompts, to find again what was worked out from them."""
         arrays = [self.scribbles] if self.rough is None else [self.scribbles, self.rough]
-        checksums = tuple(zlib.crc32(np.ascontiguousarray(array).data) for array in arrays)
+        checksums = tuple(map(crc_of, arrays))
         return self.classes, self.box, self.is_exact, checksums
 
     def crop(self, window: Box) -> "Prompts":
@@ -142,8 +142,10 @@ class Prompts:
 
     def scribbles_alone(self) -> "Prompts":
         """Return only the scribbles, with only the classes that they show."""
-        drawn = [value - 1 for value in _in_order_of_appearance(self.scribbles) if value]
-        scribbles = recode(self.scribbles, {0: 0} | {k + 1: new for new, k in enumerate(drawn, 1)})
+        drawn = list(self._drawn)
+        scribbles = self.scribbles
+        if drawn != list(range(len(drawn))):
+            scribbles = recode(scribbles, {0: 0} | {k + 1: new for new, k in enumerate(drawn, 1)})
         return Prompts(scribbles, replace(self.classes, foreground=None).reordered(drawn))
 
     def cells_of(self, pixels: Ints, cells: Ints) -> Ints:
@@ -156,8 +158,7 @@ class Prompts:
 
     def counts(self) -> Ints:
         """Count each class's scribbled pixels."""
-        counts = tally(self.scribbles, "The scribbles")
-        return np.array([counts.get(k + 1, 0) for k in range(len(self.classes))])
+        return np.array([self._drawn.get(k, 0) for k in range(len(self.classes))])
 
     def counts_in(self, cells: Ints, count: int) -> Floats:
         """Count them in each numbered cell of a smaller map, as (classes, count)."""
@@ -188,14 +189,11 @@ class Prompts:
             pixels = np.flatnonzero(flat > 0)
             yield pixels + rows.start * self.scribbles[0].size, flat[pixels].astype(np.intp) - 1
 
-
-def _in_order_of_appearance(values: Array) -> list[int]:
-    seen: dict[int, None] = {}
-    for rows in strips(values.shape):
-        flat = values[rows].ravel()
-        distinct, firsts = np.unique(flat[run_starts(flat)], return_index=True)
-        seen |= dict.fromkeys(distinct[np.argsort(firsts)].tolist())
-    return list(seen)
+    @cached_property
+    def _drawn(self) -> dict[int, int]:
+        """Count each drawn class's pixels, in order of appearance. Many steps ask for it."""
+        counts = tally_by_appearance(self.scribbles)
+        return {value - 1: count for value, count in counts.items() if value}
 
 
 def with_scribbles(labels: Array, scribbles: Array) -> Array:
