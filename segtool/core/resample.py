@@ -65,9 +65,16 @@ def resize_plane(plane: Array, shape: tuple[int, ...], rows: slice | None = None
 
 def resize_ids(ids: Array, shape: tuple[int, ...]) -> Array:
     """Give each pixel of the new shape the id under its centre."""
-    for axis, (side, old_side) in enumerate(zip(shape, ids.shape, strict=False)):
-        ids = ids.take(covering(np.arange(side), side, old_side), axis=axis)
-    return ids
+    sides = zip(shape, ids.shape, strict=False)
+    return on_grid(ids, [covering(np.arange(side), side, old_side) for side, old_side in sides])
+
+
+def on_grid(values: Array, places: list[Ints]) -> Array:
+    """Return `values[np.ix_(*places)]`, which is several times quicker an axis at a time."""
+    values = values[places[0]]  # `take` would first copy all of an array that is not contiguous.
+    for axis, positions in enumerate(places[1:], start=1):
+        values = values.take(positions, axis)
+    return values
 
 
 def under(cells: Array, pixels: Ints, shape: tuple[int, ...]) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from segtool.core.arrays import Array
 from segtool.core.image import Image
 from segtool.core.orientation import QUARTER_TURNS, Orientation
+from segtool.core.resample import on_grid
 
 # Brightness is sampled on a grid of about so many places a side.
 _IMAGE_GRID = 200
@@ -47,9 +48,9 @@ def _mean_of_first_half(grey: Array) -> float:
 
 
 def _sampled_brightness(image: Image, grid: int) -> Array:
-    places = np.ix_(*(_symmetric_samples(side, grid) for side in image.shape))
-    alpha = None if image.alpha is None else image.alpha[places]
-    flattened = Image(image.pixels[places], alpha=alpha).flattened()
+    places = [_symmetric_samples(side, grid) for side in image.shape]
+    alpha = None if image.alpha is None else on_grid(image.alpha, places)
+    flattened = Image(on_grid(image.pixels, places), alpha=alpha).flattened()
     return np.asarray(np.einsum("...i->...", flattened, dtype=np.float64))
 
 
