@@ -52,11 +52,11 @@ class Group:
         return kept
 
 
-def correction_groups(estimate: Estimate, context: Context) -> list[Group]:
-    """Use windows on all the objects or, if those cannot show the detail, on the corrections."""
-    pixels = contradicting_pixels(estimate, context)
-    if not len(pixels):
-        return []
+def correction_groups(pixels: Ints, estimate: Estimate, context: Context) -> list[Group]:
+    """Give each of one or more `contradicting_pixels` a window.
+
+    It lies on all the objects or, if that cannot show the detail, on the corrections.
+    """
     image = context.features.image
     labels = estimate.labels
     if image.is_volume:

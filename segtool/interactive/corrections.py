@@ -4,13 +4,12 @@ A user clicks where the mask is wrong, but the prompts do not say in which order
 are heeded in rounds: each round adds those that contradict the mask as the last one left it.
 """
 
-import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools, Floats, Ints
+from segtool.core.arrays import Array, Bools, Floats, Ints, crc_of
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_ids
@@ -51,15 +50,16 @@ def _after_rounds(estimate: Estimate, context: Context, make_patch: PatchMaker) 
     strokes = Strokes(context.prompts)
     heeded = np.empty(0, np.intp)
     patches: dict[Hashable, Array] = {}
-    corrected = estimate.corrected_to(estimate.labels.copy())
+    corrected = estimate.copy_to_correct()
     for _ in range(_MAX_ROUNDS):
-        contradicting = strokes.numbers_at(tuple(contradicting_pixels(corrected, context).T))
+        pixels = contradicting_pixels(corrected, context)
+        contradicting = strokes.numbers_at(tuple(pixels.T))
         if np.isin(contradicting, heeded).all():
             break
         heeded = np.union1d(heeded, contradicting)
         round_context = _with_corrections(heeded, strokes, context)
         changes = []
-        for group in correction_groups(corrected, round_context):
+        for group in correction_groups(pixels, corrected, round_context):
             key = _key_of(group, corrected, round_context)
             patch = estimate.patches.get(key)
             patches[key] = make_patch(group, corrected, round_context) if patch is None else patch
@@ -89,9 +89,9 @@ def _with_corrections(numbers: Ints, strokes: Strokes, context: Context) -> Cont
 
 def _key_of(group: Group, estimate: Estimate, context: Context) -> Hashable:
     """Return all that a patch follows from, besides the initial estimate."""
-    labels = np.ascontiguousarray(estimate.labels_in(group.box))
+    labels = estimate.labels_in(group.box)
     prompts = context.prompts.crop(group.box)
-    return group.box, group.pixels.tobytes(), prompts.fingerprint(), zlib.crc32(labels.data)
+    return group.box, group.pixels.tobytes(), prompts.fingerprint(), crc_of(labels)
 
 
 def correction_problem(group: Group, estimate: Estimate, context: Context) -> CorrectionProblem:

@@ -9,7 +9,7 @@ import numpy as np
 from segtool.core.arrays import Array, Floats
 from segtool.core.prediction import Softened
 from segtool.core.prompts import Box, slices_of
-from segtool.core.resample import covering, resize_ids
+from segtool.core.resample import covering, on_grid, resize_ids
 from segtool.core.scores import softmax
 
 # The log-odds of a class that is taken as given: as sure as the graph cut usually is.
@@ -44,7 +44,7 @@ class Scores:
             pixels += span.start - window.start
             is_inside.append((pixels >= 0) & (pixels < length))
             cells.append(covering(pixels.clip(0, length - 1), length, side))
-        planes = np.array([plane[np.ix_(*cells)] for plane in self.planes])
+        planes = np.array([on_grid(plane, cells) for plane in self.planes])
         is_outside = ~reduce(np.logical_and.outer, is_inside)
         planes[:, is_outside] = odds_of_labels(np.array([self.window.surrounding]), len(planes))
         return planes
@@ -68,10 +68,9 @@ class Estimate:
     uncorrected: Array | None = None
     patches: dict[Hashable, Array] = field(default_factory=dict)
 
-    def corrected_to(self, labels: Array) -> "Estimate":
-        """Return it with other labels. Where they differ, they are taken as given."""
-        uncorrected = self.labels if self.uncorrected is None else self.uncorrected
-        return replace(self, labels=labels, uncorrected=uncorrected)
+    def copy_to_correct(self) -> "Estimate":
+        """Return it with labels that may be changed. Where they are, they are taken as given."""
+        return replace(self, labels=self.labels.copy(), uncorrected=self.labels)
 
     def labels_in(self, box: Box) -> Array:
         """Return a view of the labels in a box of the image."""
