@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, ClassMap, is_unused, unused_name
-from segtool.core.colours import Colour, describe, packed, parse_colour, unpacked
+from segtool.core.colours import Colour, describe, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_CLASSES
 from segtool.editor.folder import Folder
@@ -32,12 +32,12 @@ def described(listed: ClassMap | None) -> list[dict[str, Any]] | None:
         {
             "id": class_id,
             "name": name,
-            "colour": describe(unpacked(code)),
+            "colour": describe(colour),
             "background": class_id == listed.background,
             "removed": is_unused(name),
         }
-        for class_id, name, code in zip(
-            listed.ids, listed.names, packed(listed.colours()), strict=True
+        for class_id, name, colour in zip(
+            listed.ids, listed.names, listed.colours().tolist(), strict=True
         )
     ]
 
