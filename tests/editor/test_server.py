@@ -77,7 +77,16 @@ def test_the_cut_out_of_three_classes_leaves_out_the_background_and_keeps_alpha(
     assert from_the_page[[24, 26, 10, 53], [30, 30, 55, 30], 3].tolist() == [255, 100, 255, 0]
 
 
+@pytest.fixture
+def hangups_heard():
+    """Under nohup the editor would inherit an ignored SIGHUP, and rightly keep ignoring it."""
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, inherited)
+
+
 @posix_only
+@pytest.mark.usefixtures("hangups_heard")
 @pytest.mark.parametrize("stop", ["SIGTERM", "SIGHUP"])
 def test_a_large_image_previews_small_shows_real_parts_and_saves_when_stopped(run, stop):
     truth = np.indices((1200, 1500)).sum(axis=0) < 901

@@ -55,8 +55,9 @@ def test_a_stroke_after_a_box_is_a_stroke_and_undo_outlives_a_reload(page):
 def test_a_new_classs_name_can_be_typed_at_once(page):
     with editing("photo.png") as editor:
         opened(page, editor).keyboard.press("e")
+        page.keyboard.press("a")
         page.keyboard.type("abandoned 2\n")
-        page.wait_for_selector("#class-3[aria-pressed=true]:has-text('bandoned 2')")
+        page.wait_for_selector("#class-3[aria-pressed=true]:has-text('abandoned 2')")
         assert page.locator("#brushes button").count() == 3
         assert editor.state() == "untouched"
 
@@ -120,6 +121,39 @@ def test_a_folder_is_finished_and_exported_in_the_page(page):
         page.wait_for_selector("#export-status:has-text('1 objects of 2 images')")
     assert [row["count"] for row in rows_of("in/exports/table/summary.csv")] == ["0", "1"]
     assert Path("in/masks/c_mask.png").exists()
+
+
+def test_work_done_from_a_rough_mask_outlives_the_option_and_a_reject(page):
+    with editing("photo.png", "--rough", "truth.png") as editor:
+        drag(opened(page, editor), "1", (100, 150), (120, 150))
+        says(page, "All saved")
+        page.keyboard.press("d")
+        hints(page, "is done")
+    finished = Path("photo_mask.png").read_bytes()
+    with editing("photo.png") as editor:
+        hints(opened(page, editor), "is done")
+        page.keyboard.press("x")
+        page.reload()
+        page.wait_for_selector("#scores:text-is('2 objects')")
+        assert editor.state() == "done"
+    assert Path("photo_mask.png").read_bytes() == finished
+
+
+def test_the_pages_export_names_its_classes_by_the_folders_list(page):
+    save("in/a.png", painted(LEFT))
+    with editing("in") as editor:
+        opened(page, editor).keyboard.press("a")
+        page.keyboard.type("disc\n")
+        page.wait_for_selector("#class-3[aria-pressed=true]:has-text('disc')")
+        drag(page, "3", (100, 150), (120, 150))
+        page.keyboard.press("d")
+        hints(page, "is done")
+        page.click("#export")
+        page.select_option("#export-format", "table")
+        page.click("#export-start")
+        page.wait_for_selector("#export-status:has-text('Wrote')")
+    rows = rows_of("in/exports/table/summary.csv")
+    assert [(row["class"], row["count"]) for row in rows] == [("disc", "1"), ("object", "0")]
 
 
 def test_older_work_on_a_stack_is_asked_about_once(page):
