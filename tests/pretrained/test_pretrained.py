@@ -140,17 +140,11 @@ def test_the_real_model_gives_one_mask_alone_and_in_a_batch(run, weights):
 
 def test_the_readmes_click_cuts_out_the_man(run, weights):
     shutil.copytree(ROOT / "sample_images", "sample_images")
-    run(
-        *re.search(r"(?m)^segtool (.*--point.*)", (ROOT / "README.md").read_text("utf-8"))[
-            1
-        ].split()
-    )
-    assert load("out/man.png")[[130, 330, 50, 420], [220, 60, 400, 400], 3].tolist() == [
-        255,
-        255,
-        0,
-        0,
-    ]
+    readme = (ROOT / "README.md").read_text("utf-8")
+    command = re.search(r"(?m)^segtool (.*--point.*)", readme)[1]
+    run(*command.split())
+    alpha = load("out/man.png")[..., 3]
+    assert alpha[[130, 330, 50, 420], [220, 60, 400, 400]].tolist() == [255, 255, 0, 0]
 
 
 def test_the_real_model_finds_every_part_and_class(weights):
