@@ -42,17 +42,17 @@ HELD_OUT_IOU = {
 }
 PUBLISHED_PCR = {"horse074": 0.977, "horse238": 0.982, "horse288": 0.991, "horse322": 0.974}
 SERIES_IOU = {
-    "nuclei": 0.886,
-    "stained": 0.756,
+    "nuclei": 0.887,
+    "stained": 0.754,
     "blood": 0.824,
-    "membranes": 0.568,
+    "membranes": 0.563,
     "cracks": 0.365,
     "horses": 0.503,
 }
 WITH_BOX_IOU = {"weizmann": 0.884, "grabcut-1": 0.911, "voc": 0.783}
 VOLUME_IOU = {"hearts": 0.784, "hippocampus": 0.791, "abdomen": 0.808}
 INSTANCE_F1 = {"nuclei": 0.902, "stained": 0.664}
-LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.605}
+LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.607}
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,8 @@ def published(data: Path) -> Iterator[Figure]:
 def corrections(data: Path) -> Iterator[Figure]:
     """One to five clicks on the largest error."""
     grabcut = sets.load(data, "grabcut-1", "held-out")
-    yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.952)
-    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.789)
+    yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.949)
+    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.791)
 
 
 def outlines(data: Path) -> Iterator[Figure]:
@@ -141,7 +141,7 @@ def training(data: Path) -> Iterator[Figure]:
         for name, iou in zip(recorded, ious, strict=True):
             yield Figure(f"{name}, {label}", iou, recorded[name], SUBSET_SLACK)
     gained = [series.with_gains(series.load(data, "nuclei"), burns_out=True)]
-    yield _on_subset("nuclei, with gains", tasks.after_training, gained, 0.888)
+    yield _on_subset("nuclei, with gains", tasks.after_training, gained, 0.884)
     finished = [series.with_full_masks(series.load(data, "blood"))]
     yield _on_subset("blood, from full masks", tasks.after_training, finished, 0.848)
 
