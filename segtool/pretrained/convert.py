@@ -20,15 +20,15 @@ _NETWORKS = {
 }
 
 
-def convert(kind: str, source: Path, target: Path) -> None:
+def convert(kind: str, checkpoint: tuple[Path, Path], target: Path) -> None:
     """Write a model's networks into a folder, and its encoder once more with 8-bit weights."""
-    config, weights = read_checkpoint(source)
+    config, weights = read_checkpoint(*checkpoint)
     for file, network in _NETWORKS[kind].items():
         graph = Graph(quantised=file == QUANTISED)
         try:
             outputs = network(graph, config, weights)
         except KeyError as missing:
             raise InputError(
-                f"{source} holds another model than {kind}: it has no {missing}."
+                f"{checkpoint[1]} holds another model than {kind}: it has no {missing}."
             ) from None
         graph.save(target / file, outputs)

@@ -5,6 +5,7 @@ import mmap
 import os
 import shutil
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,18 +20,18 @@ from segtool.core.threads import in_parallel
 from segtool.pretrained.catalogue import CONFIG, KINDS, MODELS, WEIGHTS
 
 MANIFEST = "segtool-model.json"
-FORMAT = 1
-_KNOWN = MODELS | {row[1]: row for row in MODELS.values()}  # By name, or by repository.
+FORMAT = 2
+_KNOWN = MODELS | {each.repository: each for each in MODELS.values()}
 _CONVERTERS = ("huggingface_hub", "onnx", "safetensors")
 
 
 def converted(name: str, kind: str) -> Path:
     """Return the folder of a model's ONNX files. They are made the first time."""
-    _check_kind(name, _KNOWN[name][0] if name in _KNOWN else kind, kind)
+    _check_kind(name, _KNOWN[name].kind if name in _KNOWN else kind, kind)
     if not find_spec("onnxruntime"):
         raise missing_extra("--pretrained", "onnx")
     if name in _KNOWN:
-        key = _KNOWN[name][1]
+        key = _KNOWN[name].repository
     elif Path(name, MANIFEST).exists():
         _check_kind(name, _checked_manifest(Path(name))["kind"], kind)
         return Path(name)
@@ -47,9 +48,8 @@ def converted(name: str, kind: str) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder.with_name(f"{folder.name}.lock")):
             if not _is_whole(folder):  # Another process may have been quicker.
-                _convert(
-                    kind, downloaded(_KNOWN[name][1]) if name in _KNOWN else Path(name), folder
-                )
+                files = downloaded(_KNOWN[name]) if name in _KNOWN else _own_weights(name, kind)
+                _convert(kind, files, folder)
     except OSError as error:
         raise InputError(
             f"{folder} could not be written ({error.strerror or error}); "
@@ -60,8 +60,14 @@ def converted(name: str, kind: str) -> Path:
 
 def is_converted(name: str) -> bool:
     """Tell, at a glance, whether a known name or a folder needs no more work."""
-    folder = _cached(_KNOWN[name][1]) if name in _KNOWN else Path(name)
+    folder = _cached(_KNOWN[name].repository) if name in _KNOWN else Path(name)
     return (folder / MANIFEST).exists()
+
+
+def digest_of_folder(name: str) -> str:
+    """Return what changes with the files of a user's own model. A known name is pinned anyway."""
+    files = [] if name in _KNOWN else [Path(name, file) for file in (CONFIG, WEIGHTS, MANIFEST)]
+    return _digest_of(filter(Path.is_file, files))
 
 
 def _cached(key: str) -> Path:
@@ -74,19 +80,19 @@ def _check_kind(name: str, kind: str, wanted: str) -> None:
         raise CallError(f"{name} is a model for {KINDS[kind].use}; here, name {wanted}.")
 
 
-def _own_weights(name: str, kind: str) -> list[Path]:
+def _own_weights(name: str, kind: str) -> tuple[Path, Path]:
     if not Path(name).is_dir():
-        names = ", ".join(model_name for model_name, row in MODELS.items() if row[0] == kind)
+        names = ", ".join(sorted(known for known in MODELS if MODELS[known].kind == kind))
         raise CallError(f"There is no model {name!r}; name a folder, or {names}.")
     for file in (CONFIG, WEIGHTS):
         if not Path(name, file).is_file():
             raise InputError(
                 f"{name} has no {file}; name a folder of safetensors, or a converted one."
             )
-    return [Path(name, CONFIG), Path(name, WEIGHTS)]
+    return Path(name, CONFIG), Path(name, WEIGHTS)
 
 
-def _convert(kind: str, source: Path, folder: Path) -> None:
+def _convert(kind: str, checkpoint: tuple[Path, Path], folder: Path) -> None:
     """The caller holds the lock."""
     from segtool.pretrained.convert import convert
 
@@ -95,7 +101,7 @@ def _convert(kind: str, source: Path, folder: Path) -> None:
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir()
     try:
-        convert(kind, source, unfinished)
+        convert(kind, checkpoint, unfinished)
         files = {path.name: _crc_of(path) for path in unfinished.iterdir()}
         manifest = {"format": FORMAT, "kind": kind, "files": files}
         (unfinished / MANIFEST).write_text(json.dumps(manifest, indent=2), "utf-8")
@@ -118,6 +124,8 @@ def _checked_manifest(folder: Path) -> dict[str, Any]:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] > FORMAT:
             fault = "was converted by a later segtool; upgrade this one"
+        elif manifest["format"] < FORMAT:
+            fault = "was converted by an earlier segtool; convert the model again with this one"
         elif manifest["kind"] in KINDS:
             crcs = in_parallel(_crc_of, [folder / name for name in manifest["files"]])
             if crcs == list(manifest["files"].values()):
@@ -133,5 +141,5 @@ def _crc_of(path: Path) -> int:
         return zlib.crc32(content)
 
 
-def _digest_of(paths: list[Path]) -> str:
+def _digest_of(paths: Iterable[Path]) -> str:
     return "".join(f"{_crc_of(path):08x}" for path in paths)

@@ -78,7 +78,7 @@ def compare_sam(model, networks):
 
 
 def test_sam_answers_as_transformers_does_and_the_quick_encoder_nearly():
-    model = transformers.Sam2Model.from_pretrained(downloaded(MODELS["sam2"][1]))
+    model = transformers.Sam2Model.from_pretrained(downloaded(MODELS["sam2"])[0].parent)
     quick = sam.encode("sam2", HORSE)
     for prompt, masks in compare_sam(model.requires_grad_(False), sam.load("sam2")):
         best = np.argmax([mask.confidence for mask in masks])
@@ -108,7 +108,7 @@ def compare_dinov2(model, networks):
 
 
 def test_dinov2_describes_patches_as_transformers_does():
-    model = transformers.Dinov2Model.from_pretrained(downloaded(MODELS["dinov2"][1]))
+    model = transformers.Dinov2Model.from_pretrained(downloaded(MODELS["dinov2"])[0].parent)
     compare_dinov2(model.requires_grad_(False), runtime.networks_of("dinov2", "dinov2"))
 
 

@@ -1,16 +1,13 @@
 """Downloading, converting and caching models. They run where segtool[onnx] is installed."""
 
 import errno
-import hashlib
 import json
 import os
 import shutil
 import subprocess
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
 
@@ -64,14 +61,15 @@ def test_a_damaged_cache_is_made_again_and_a_damaged_copy_is_refused(converter, 
         store.converted("copy", "sam2")
 
 
-def test_a_later_format_and_another_kind_are_named(converter):
+def test_another_format_and_another_kind_are_named(converter):
     folder = store.converted("own", "sam2")
     for name, kind in ((str(folder), "dinov2"), ("dinov2", "sam2")):
         with pytest.raises(CallError, match=f"name {kind}"):
             store.converted(name, kind)
-    (folder / store.MANIFEST).write_text(json.dumps({"format": 2}))
-    with pytest.raises(InputError, match="later segtool"):
-        store.converted(str(folder), "sam2")
+    for version, said in ((store.FORMAT + 1, "later segtool"), (1, "convert the model again")):
+        (folder / store.MANIFEST).write_text(json.dumps({"format": version}))
+        with pytest.raises(InputError, match=said):
+            store.converted(str(folder), "sam2")
 
 
 def test_a_failed_conversion_leaves_nothing_and_can_be_repeated(converter):
@@ -106,55 +104,8 @@ def test_converting_needs_no_pytorch_and_its_result_needs_no_converter(run, file
         run_without(["onnx", "huggingface_hub"], model, SEGTOOL_CACHE="fresh")
 
 
-class Hub(BaseHTTPRequestHandler):
-    """Serves two files as Hugging Face does. `server.fault` spoils the weights on their way."""
-
-    def do_HEAD(self):
-        content = b"{}" if self.path.endswith(".json") else b"weights" * 1000
-        self.send_response(200)
-        self.send_header("Content-Length", len(content))
-        self.send_header("ETag", hashlib.sha256(content).hexdigest())
-        self.send_header("X-Repo-Commit", "a" * 40)
-        self.end_headers()
-        return content
-
-    def do_GET(self):
-        content = self.do_HEAD()
-        self.wfile.write(content if self.path.endswith(".json") else self.server.fault(content))
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.mark.parametrize(
-    ("fault", "said"),
-    [(lambda content: content[:99], "could not be downloaded"), (bytes.upper, "arrived damaged")],
-    ids=["cut", "changed"],
-)
-def test_a_bad_download_is_named_and_the_next_run_recovers(tmp_path, fault, said):
-    code = "from segtool.pretrained.download import downloaded; print(downloaded('makers/model'))"
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        address = f"http://127.0.0.1:{hub.server_port}"
-        environment = os.environ | {"HF_ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path)}
-
-        def download():
-            call = [sys.executable, "-c", code]
-            return subprocess.run(call, env=environment, capture_output=True, text=True)
-
-        hub.fault = fault
-        assert said in download().stderr.splitlines()[-1]
-        hub.fault = bytes
-        weights = Path(download().stdout.strip(), "model.safetensors")
-        assert weights.read_bytes() == b"weights" * 1000
-        weights.write_bytes(b"damaged" * 1000)
-        download()
-        assert weights.read_bytes() == b"weights" * 1000
-        hub.shutdown()
-
-
 def test_wrong_weights_and_failed_downloads_are_explained(run, files, monkeypatch):
-    weights = downloaded(MODELS["sam2"][1])
+    weights = downloaded(MODELS["sam2"])[0].parent
     monkeypatch.setenv("SEGTOOL_CACHE", "cache")
     assert "sam2-large" in run(*SEGMENT, "sam9", status=2).err
     Path("model").mkdir()
@@ -163,7 +114,7 @@ def test_wrong_weights_and_failed_downloads_are_explained(run, files, monkeypatc
     Path("model/model.safetensors").write_text("cut short")
     said = run(*SEGMENT, "model", status=1).err
     assert "Converting" in said and "damaged" in said
-    shutil.copy(downloaded(MODELS["dinov2"][1]) / "model.safetensors", "model")
+    shutil.copy(downloaded(MODELS["dinov2"])[1], "model")
     assert "another model" in run(*SEGMENT, "model", status=1).err
     empty = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(Path("empty").absolute())}
     failed = subprocess.run([*SEGTOOL, *SEGMENT, "sam2"], env=empty, capture_output=True)

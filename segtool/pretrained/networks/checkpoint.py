@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from segtool.core.arrays import Array, Floats
 from segtool.core.errors import InputError
-from segtool.pretrained.catalogue import CONFIG, WEIGHTS
+from segtool.pretrained.catalogue import CONFIG
 
 Config: TypeAlias = Mapping[str, Any]
 
@@ -34,13 +34,15 @@ class Weights:
         return self.prefix + name in self.arrays
 
 
-def read_checkpoint(folder: Path) -> tuple[Config, Weights]:
-    """Return a folder's configuration and weights."""
+def read_checkpoint(config_file: Path, weights_file: Path) -> tuple[Config, Weights]:
+    """Return a model's configuration and weights."""
     try:
-        config = json.loads((folder / CONFIG).read_bytes())
-        return config, Weights(safetensors.numpy.load_file(folder / WEIGHTS))
+        config = json.loads(config_file.read_bytes())
+        return config, Weights(safetensors.numpy.load_file(weights_file))
     except (ValueError, safetensors.SafetensorError) as error:
-        raise InputError(f"{folder} holds a damaged model ({error}); download it again.") from error
+        raise InputError(
+            f"{weights_file.parent} holds a damaged model ({error}); download it again."
+        ) from error
 
 
 def require(config: Config, **expected: object) -> None:
