@@ -12,7 +12,7 @@ import pytest
 from editing import editing
 from examples import ROOT, sample, save
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 TASKS = (ROOT / "docs/tasks.md").read_text("utf-8").split("\n## ")[1:]

@@ -142,15 +142,31 @@ def test_settings_of_format_1_still_open(run, files):
     assert "upgrade" in run(*call, "s.toml", status=2).err
 
 
-def test_a_released_batch_is_resumed_and_its_strokes_mean_the_same(run):
+def test_masks_that_name_no_inputs_are_made_again_and_their_strokes_mean_the_same(run):
     for folder in ("images", "scribbles", "masks"):  # Copied in this order, the masks are newest.
         shutil.copytree(STORED / "batch-32ebf2d" / folder, folder, copy_function=shutil.copyfile)
-    kept = run("batch", "images", "scribbles", "-o", "masks", "--resume", "--json").json["images"]
-    made = run("batch", "images", "scribbles", "-o", "again", "--json").json["images"]
-    assert [image.get("resumed") for image in kept] == [True] * 3
-    assert [image["classes"] for image in kept] == [image["classes"] for image in made]
+    made = run("batch", "images", "scribbles", "-o", "masks", "--resume", "--json").json["images"]
+    assert [image.get("resumed") for image in made] == [None] * 3
     for mask in Path("masks").iterdir():
-        assert_array_equal(load(Path("again", mask.name)), load(mask))
+        assert_array_equal(load(STORED / "batch-32ebf2d/masks" / mask.name), load(mask))
+
+
+def test_a_batch_of_the_last_release_is_resumed_replaced_and_measured(run):
+    for folder in ("images", "scribbles", "masks"):
+        shutil.copytree(STORED / "batch-9907040" / folder, folder, copy_function=shutil.copyfile)
+    shutil.copy(STORED / "batch-9907040/names.txt", ".")
+    table = run("measure", "masks", "-o", "t.csv", "--json").json
+    assert list(table["classes"]) == ["crop", "forest", "water"]
+    call = ["batch", "images", "scribbles", "-o", "masks", "--classes", "names.txt", "--json"]
+    assert run(*call, "--resume").json["images"][0]["resumed"]
+    assert "resumed" not in run(*call).json["images"][0]
+
+
+def test_what_commands_wrote_is_still_known_as_theirs(run):
+    shutil.copytree(STORED / "outputs-1", ".", dirs_exist_ok=True)
+    run("batch", "images", "scribbles", "-o", "masks", "--overlays", "overlays")
+    run("export", "masks", "--images", "images", "--format", "yolo", "-o", "set")
+    run("measure", "masks", "-o", "t.csv", "--instances", "labels")
 
 
 def test_the_editor_opens_the_strokes_of_the_release(run):

@@ -39,6 +39,7 @@ folder_options = shared.together(
     click.option(
         "--resume", is_flag=True, help="Keep masks that are up to date, and make the rest."
     ),
+    shared.overwrite,
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, not locally."),
 )
 
@@ -73,6 +74,7 @@ def command(
     recursive: bool,
     jobs: int | None,
     resume: bool,
+    overwrite: bool,
     scheduler: str | None,
     choices: Choices,
     options: "ReadOptions",
@@ -83,13 +85,17 @@ def command(
     Files pair by name: horse1.jpg goes with horse1.png, horse1-anno.png or horse1.json. An image
     that fails is reported, and the others go on.
     """
-    from segtool.workflows.batch import Folders
+    from segtool.workflows.batch import Folders, how_to_simulate
     from segtool.workflows.job import Plan
 
+    if truth and not (scribbles or rough or boxes):
+        raise CallError(f"Give SCRIBBLES, --rough or --boxes. {how_to_simulate(images, truth)}")
     if bool(scribbles or rough) == bool(boxes):
         raise CallError("Give SCRIBBLES or --rough, or else --boxes, to say what to segment.")
     if boxes and not choices.refine:
         raise CallError("With --no-refine, only strokes count; leave it out to use --boxes.")
+    if boxes:
+        shared.note_unused("--foreground --keep-ids", "masks from --boxes hold every class's id")
     folders = Folders(
         images,
         scribbles,
@@ -102,7 +108,7 @@ def command(
         f".{cutout_format}",
         mask_format=mask_format,
     )
-    plan = Plan(choices.settings(), options, None, resume, style=style)
+    plan = Plan(choices.settings(), options, None, resume, style=style, overwrite=overwrite)
     return run_folder(folders, plan, recursive, jobs, scheduler, output)
 
 
@@ -124,11 +130,18 @@ def run_folder(
         with_boxes,
         workers_for,
     )
-    from segtool.workflows.summary import folder_report, notes_of, provenance
+    from segtool.workflows.outputs import without_outdated_results
+    from segtool.workflows.resume import with_weights_digest
+    from segtool.workflows.summary import folder_report, method_in_words, notes_of, provenance
 
     if not any(folders.outputs()):
         raise CallError("Name an output: -o, --cutouts or --overlays.")
     plan.style.check(folders.cutouts and Path(f"name{folders.cutout_suffix}"))
+    shared.note_unused_readers(*map(bool, (folders.scribbles, folders.rough, folders.truth)))
+    if not folders.cutouts:
+        shared.note_unused("--cutout-format", "there is no --cutouts")
+    if scheduler:
+        shared.note_unused("--jobs", "the cluster's workers do the work")
     # A cluster's workers have working directories of their own.
     folders = folders.absolute() if scheduler else folders
     todo, failures = paired(
@@ -138,14 +151,22 @@ def run_folder(
         todo, lacking, plan = with_boxes(todo, folders, plan, shared.class_list_file())
         failures += lacking
     check_jobs(todo, [*output.reports], shared.option_files())
+    plan = with_weights_digest(plan)
     with workers_for(todo, plan.settings, jobs, scheduler) as workers:
         todo, plan = surveyed(todo, plan, workers)
         check_jobs(todo, [*output.reports], shared.option_files())  # Wide ids need a TIFF.
+        if not any(job.mask and job.mask.suffix == f".{folders.mask_format}" for job in todo):
+            reason = "these masks need another format" if folders.masks else "there is no -o"
+            shared.note_unused("--mask-format", reason)
         running = run_batch(todo, plan, workers)
         records = [*output.progress(running, len(todo)), *failures]
+    inputs = [path for job in todo for path in job.inputs()]
+    records = [without_outdated_results(record, plan, inputs) for record in records]
     report = provenance(plan.settings) | folder_report(records, folders.truth is not None)
     for first in [entry for entry in report["images"] if entry["strokes"]][:1]:
         output.note(f"Strokes of {first['name']}: {first['strokes']}.")
+    if plan.model is None:
+        output.note(method_in_words(plan.settings))
     legend = plan.legend or {}
     if len(legend) > 2:
         names = [f"{k} = {describe(v) if isinstance(v, tuple) else v}" for v, k in legend.items()]

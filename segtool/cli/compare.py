@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @command_named("compare", "images scribbles --truth truth --no-refine --report page.html")
 @click.argument("images", type=PATH)
-@click.argument("scribbles", type=PATH)
+@click.argument("scribbles", type=PATH, required=False, metavar="SCRIBBLES")
 @folder_option("--truth", required=True, help="True masks to score against.")
 @click.option(
     "--repeats",
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 @shared.reporting(".html")
 def command(
     images: Path,
-    scribbles: Path,
+    scribbles: Path | None,
     truth: Path,
     repeats: int,
     fraction: float,

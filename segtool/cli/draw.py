@@ -30,7 +30,10 @@ if TYPE_CHECKING:
 @click.option("--rough", type=PATH, help="A coarse mask to start from, and correct.")
 @click.option("--truth", type=PATH, help="A true mask, for live scores.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), metavar="N", help="The port. [8631, or any free one]"
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port. [the last one, 8631, or any free one]",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @shared.recursive
@@ -61,6 +64,7 @@ def command(
     from segtool.core.threads import find_blas
     from segtool.editor.folder import Folder
     from segtool.editor.masks import MaskKeeper
+    from segtool.editor.ports import listeners_for, port_of
     from segtool.editor.project import project_of
     from segtool.editor.routes import Routes
     from segtool.editor.server import Server
@@ -89,7 +93,9 @@ def command(
     notes = project.notes()
     keeper = MaskKeeper(folder)
     output.note(*notes[:5], *[f"The page lists {len(notes) - 5} more."] * (len(notes) > 5))
-    server = Server(Routes(folder, keeper).application(), port)
+    listeners = listeners_for(project.home, port)
+    routes = Routes(folder, keeper, [port_of(listener) for listener in listeners])
+    server = Server(routes.application(), listeners)
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)

@@ -40,6 +40,7 @@ def command(
         records = evaluate_folders(predicted, truth, recursive, options, distances)
         output.note(*notes_of(records))
         return output.folder_results(provenance(None) | folder_report(records, True))
+    shared.note_unused("--recursive", "there is no folder")
     record = evaluate_pair(stem_of(predicted), predicted, truth, options, distances)
     output.note(*notes_of([record]))
     entry = entry_of(record)

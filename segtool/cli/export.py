@@ -64,6 +64,7 @@ def command(
     min_area: float,
     recursive: bool,
     jobs: int | None,
+    overwrite: bool,
     options: "ReadOptions",
     output: Output,
 ) -> int:
@@ -75,8 +76,13 @@ def command(
     from segtool.workflows.objects import finder_for, jobs_for
     from segtool.workflows.summary import objects_report
 
-    chosen = ExportOptions(kind, target, images, polygons, tolerance, val, seed)
+    chosen = ExportOptions(kind, masks, target, images, polygons, tolerance, val, seed, overwrite)
     chosen.check()
+    shared.note_unused_finders(masks, images)
+    if not val:
+        shared.note_unused("--seed", "it draws the images of --val")
+    if kind != "coco":
+        shared.note_unused("--polygons", "only COCO has another form")
     todo, failures = jobs_for(masks, images, recursive, [target] * (kind == "yolo"), options.page)
     exported, names = export(
         todo,

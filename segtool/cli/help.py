@@ -17,7 +17,7 @@ _OPTIONS = {
     "The method": "--method --refine --keep-unmarked-regions --pretrained --set --config --seed",
     "Reading files": "--classes --foreground --unmarked --keep-ids --ignore --page "
     "--bands --unrotated-strokes",
-    "Folders": "--recursive --jobs --resume --scheduler",
+    "Folders": "--recursive --jobs --resume --overwrite --scheduler",
     "Printing": "--report --json --quiet --help",
 }
 

@@ -34,6 +34,7 @@ def command(
     min_area: float,
     recursive: bool,
     jobs: int | None,
+    overwrite: bool,
     options: "ReadOptions",
     output: Output,
 ) -> int:
@@ -56,11 +57,12 @@ def command(
 
     check_suffix(target, (".csv",), "a table")
     check_suffix(summary, (".csv",), "a table")
+    shared.note_unused_finders(masks, images)
     todo, failures = jobs_for(masks, images, recursive, [instances], options.page)
     todo = [replace(job, mask=instances and instances / label_image_name(job)) for job in todo]
     check_jobs(todo, [target, summary, *output.reports], shared.option_files())
     finder = replace(finder_for(todo, options, split, min_area), is_calibrated=True)
-    work = partial(measure_image, finder=finder)
+    work = partial(measure_image, finder=finder, overwrite=overwrite)
     measured = finished(work, todo, jobs, output.progress, failures)
     if measured:
         write_table(target, measured)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import click
+from click.core import ParameterSource
 
 from segtool.cli.output import Output
 from segtool.core.errors import CallError
 from segtool.core.limits import MAX_BANDS
-from segtool.core.notes import collecting
+from segtool.core.notes import collecting, report_no_effect
 
 if TYPE_CHECKING:
     from segtool.core.settings import Settings
@@ -102,6 +103,37 @@ def option_files() -> list[Path | None]:
 def class_list_file() -> Path | None:
     """Return what --classes names."""
     return click.get_current_context().params.get("classes")
+
+
+def note_unused(options: str, reason: str) -> None:
+    """Say of any of some options, if the user gave it, that it has no effect."""
+    context = click.get_current_context()
+    given = [
+        option
+        for parameter in context.command.params
+        if context.get_parameter_source(str(parameter.name)) is ParameterSource.COMMANDLINE
+        for option in options.split()
+        if option in parameter.opts
+    ]
+    report_no_effect(given, reason)
+
+
+def note_unused_readers(has_strokes: bool, has_rough: bool, has_truth: bool) -> None:
+    """Name the options that are about a kind of file which this run does not read."""
+    if not has_strokes:
+        note_unused("--unmarked --unrotated-strokes", "there is no strokes file")
+    if not (has_truth or has_rough):
+        note_unused("--ignore", "there is no --truth")
+    if not (has_truth or has_rough or has_strokes):
+        note_unused("--labels", "no mask is read")
+
+
+def note_unused_finders(masks: Path, images: Path | None) -> None:
+    """Name those of `finding_objects` that have nothing to do."""
+    if images is None:
+        note_unused("--bands --page", "there is no --images")
+    if not masks.is_dir() and not (images and images.is_dir()):
+        note_unused("--recursive", "there is no folder")
 
 
 def split_assignment(option: str, text: str) -> tuple[str, str]:
@@ -241,6 +273,11 @@ quiet = click.option(
     "-q", "--quiet", is_flag=True, callback=_announcing, help="Show no progress and no notes."
 )
 recursive = click.option("--recursive", is_flag=True, help="Go into subfolders too.")
+overwrite = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="In a folder, also replace what segtool's commands did not write.",
+)
 jobs = click.option(
     "--jobs",
     type=click.IntRange(1, 1024),
@@ -323,6 +360,7 @@ finding_objects = together(
     ),
     recursive,
     jobs,
+    overwrite,
     _grouped("options", _read_options, _LABELS, *_TRUTH, *_IMAGES[:2]),
 )
 

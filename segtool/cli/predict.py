@@ -60,6 +60,7 @@ def command(
     recursive: bool,
     jobs: int | None,
     resume: bool,
+    overwrite: bool,
     scheduler: str | None,
     options: "ReadOptions",
     output: Output,
@@ -71,13 +72,14 @@ def command(
     """
     from segtool.core.decision import Decision
     from segtool.io.images.read import is_folder_of_images, mask_suffix
-    from segtool.io.names import stem_of
+    from segtool.io.names import is_named_for, stem_of
     from segtool.workflows.batch import Folders
     from segtool.workflows.job import Job
     from segtool.workflows.train import plan_for
 
     decision = Decision(threshold, min_area)
-    plan = replace(plan_for(trained, pretrained, decision, options, resume), style=style)
+    plan = plan_for(trained, pretrained, decision, options, resume)
+    plan = replace(plan, style=style, overwrite=overwrite)
     if is_folder_of_images(images, scribbles):
         folders = Folders(
             images, scribbles, truth, masks, overlays, cutouts, mask_format=mask_format
@@ -94,5 +96,14 @@ def command(
         )
     )
     mask, overlay, cutout, planes = outputs
+    shared.note_unused("--recursive --jobs --scheduler", "there is one image")
+    for option, path, wanted in (
+        ("--mask-format", mask, mask_format),
+        ("--cutout-format", cutout, cutout_format),
+    ):
+        if path is None:
+            shared.note_unused(option, "there is no such output")
+        elif not is_named_for(path, wanted):
+            shared.note_unused(option, f"the format is that of {path}")
     job = Job(stem_of(images), images, scribbles, truth, mask, overlay, cutout, planes)
-    return run_image(job, plan, output)
+    return run_image(job, plan, output, named=(masks, overlays, cutouts, probabilities))

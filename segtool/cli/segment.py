@@ -1,5 +1,6 @@
 """segtool segment"""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 @file_option("--overlay", help="Write the image with the result and the strokes on it.")
 @file_option("--cutout", help="Write the object alone, as PNG, WebP or JPEG.")
 @file_option("--probabilities", help="Write a plane for each class, as float TIFF or .npy.")
+@file_option("--stages", help="Write the first paper's stages side by side, as a picture.")
 @shared.styling
 @shared.segmenting
 @shared.reading
@@ -50,6 +52,7 @@ def command(
     overlay: Path | None,
     cutout: Path | None,
     probabilities: Path | None,
+    stages: Path | None,
     style: "Style",
     choices: Choices,
     options: "ReadOptions",
@@ -77,29 +80,48 @@ def command(
     if box is not None:
         corners = _numbers(box, (4, 6), "--box takes X0,Y0,X1,Y1, such as 40,30,200,150")
     clicks = [_numbers(each, (2, 3, 4), "--point takes X,Y, such as 120,80") for each in points]
-    job = Job(stem_of(image), image, scribbles, truth, *outputs, rough, corners, points=clicks)
+    job = Job(
+        stem_of(image),
+        image,
+        scribbles,
+        truth,
+        *outputs,
+        rough,
+        corners,
+        points=clicks,
+        stages=stages,
+    )
     if not (scribbles or rough or box or points):
-        raise CallError("Give SCRIBBLES, --point, --box or --rough, to say what to segment.")
-    return run_image(job, plan, output)
+        from segtool.workflows.batch import how_to_simulate
+
+        advice = f" {how_to_simulate(image, truth)}" if truth else ""
+        raise CallError(
+            f"Give SCRIBBLES, --point, --box or --rough, to say what to segment.{advice}"
+        )
+    return run_image(job, plan, output, named=job.outputs())
 
 
-def run_image(job: "Job", plan: "Plan", output: Output) -> int:
-    """Check one image's outputs, run it, and report."""
+def run_image(job: "Job", plan: "Plan", output: Output, named: Collection[Path | None]) -> int:
+    """Check one image's outputs, run it, and report. Those that are not `named` lie in folders."""
     from segtool.io import masks
     from segtool.io.atomic import check_outputs
-    from segtool.workflows.single import run_job
-    from segtool.workflows.summary import entry_of, notes_of, provenance
+    from segtool.workflows.outputs import run_into_folders
+    from segtool.workflows.summary import entry_of, method_in_words, notes_of, provenance
 
     masks.check_suffix(job.mask, masks.MASK_SUFFIXES, "a mask")
     masks.check_suffix(job.overlay, masks.PICTURE_SUFFIXES, "an overlay")
+    masks.check_suffix(job.stages, masks.PICTURE_SUFFIXES, "the stages")
     plan.style.check(job.cutout)
     masks.check_suffix(job.probabilities, masks.PROBABILITY_SUFFIXES, "probabilities")
     if not job.outputs():
-        raise CallError("Name an output: -o, --cutout, --overlay or --probabilities.")
+        raise CallError("Name an output: -o, --cutout, --overlay, --probabilities or --stages.")
     check_outputs([*job.outputs(), *output.reports], [*job.inputs(), *shared.option_files()])
-    record = run_job(job, plan)
+    shared.note_unused_readers(*map(bool, (job.scribbles, job.rough, job.truth)))
+    record = run_into_folders(job, plan, named)
     strokes = record.details["strokes"]
     output.note(*[f"Strokes: {strokes}."] * bool(strokes), *notes_of([record]))
+    if plan.model is None:
+        output.note(method_in_words(plan.settings))
     entry = entry_of(record)
     return output.results(entry | provenance(plan.settings), [entry], score_table([entry]))
 

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 @shared.reading_truth
 @shared.recursive
 @shared.jobs
+@shared.overwrite
 @shared.reporting()
 def command(
     images: Path,
@@ -48,6 +49,7 @@ def command(
     options: "ReadOptions",
     recursive: bool,
     jobs: int | None,
+    overwrite: bool,
     output: Output,
 ) -> int:
     """Make strokes from truth masks, for data sets that have none.
@@ -69,17 +71,19 @@ def command(
     if is_folder:
         todo, records = simulation_jobs(images, truth, target, recursive, options.page)
     else:
+        shared.note_unused("--recursive --jobs", "there is one image")
         file = target
         if suffix_of(target) not in (*IMAGE_SUFFIXES, *MASK_SUFFIXES):
             file = target / f"{stem_of(images)}{mask_suffix(images, truth, options.page)}"
         check_suffix(file, MASK_SUFFIXES, "strokes")
         todo = [Job(stem_of(images), images, file, truth)]
         records = []
+        overwrite = overwrite or file == target  # A file that the user names is theirs to replace.
     inputs = [path for job in todo for path in (job.image, job.truth)]
     check_outputs(
         [*(job.scribbles for job in todo), *output.reports], [*inputs, *shared.option_files()]
     )
-    work = partial(simulate, count=strokes, seed=seed, options=options)
+    work = partial(simulate, count=strokes, seed=seed, options=options, overwrite=overwrite)
     if is_folder:
         with workers_for(todo, None, jobs) as workers:
             records += output.progress(results_for(work, todo, workers), len(todo))

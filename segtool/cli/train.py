@@ -69,6 +69,8 @@ def command(
             Folders(images, scribbles), recursive, all_images=True, page=options.page
         )
         output.note(*(f"Left out: {doubt.error}" for doubt in doubts))
+    else:
+        shared.note_unused("--recursive", "there is one image")
     check_jobs(jobs, [model, *output.reports], [*shared.option_files()])
     with tqdm(unit=" images sampled", leave=False, disable=output.quiet or None) as bar:
         trained, report = trained_on(jobs, settings, options, exposure, bar.update)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @command_named("tune", "images scribbles --truth truth -o settings.toml")
 @click.argument("images", type=PATH)
-@click.argument("scribbles", type=PATH)
+@click.argument("scribbles", type=PATH, required=False, metavar="SCRIBBLES")
 @folder_option("--truth", required=True, help="True masks to score against.")
 @file_option(
     "-o", "--output", "target", required=True, help="The TOML file to write, for --config."
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @shared.reporting()
 def command(
     images: Path,
-    scribbles: Path,
+    scribbles: Path | None,
     truth: Path,
     target: Path,
     grid: tuple[str, ...],

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
@@ -17,6 +17,7 @@ _Value = TypeVar("_Value")
 OBJECT = 1
 BACKGROUND = 2
 BACKGROUND_NAME = "background"
+_BLACK = (0, 0, 0)
 
 
 class NamedClass(NamedTuple):
@@ -33,7 +34,8 @@ class ClassMap:
     Attributes:
         foreground: The object's index, if the mask is to show one object.
         keep_ids: Whether the mask holds ids, and not 255 for the object and 0 for the rest.
-        background: The id that a cut-out leaves out.
+        background: The id that segmenting takes for the background. It may be none of `ids`,
+            and beside several unnamed classes it is a guess: see `known_background`.
         palette: The colour of each id from 0, if a class list gives them.
     """
 
@@ -57,7 +59,7 @@ class ClassMap:
         taken = {*colours, default_colour(0), default_colour(BACKGROUND)}
         spare = (c for c in map(default_colour, range(2 * len(PALETTE))) if c not in taken)
         palette = tuple(
-            colour or (default_colour(0) if k == background else next(spare))
+            colour or (_BLACK if k == background and _BLACK not in colours else next(spare))
             for k, colour in enumerate(colours)
         )
         return cls(tuple(range(len(names))), tuple(names), background=background, palette=palette)
@@ -127,6 +129,20 @@ class ClassMap:
         unseen = ~colours.any(axis=1, keepdims=True) & bool(self.palette)
         return np.where(unseen, PALETTE[BACKGROUND], colours)
 
+    def known_background(self) -> int | None:
+        """Return the id of the class that is known to hold no objects, if there is one."""
+        if self.foreground is not None and len(self) == 2:
+            return self.ids[1 - self.foreground]
+        names = dict(zip(self.ids, self.names, strict=True))
+        return background_among(names, self.palette[0] if self.palette else _BLACK)
+
+    def with_background_named(self) -> "ClassMap":
+        """Return the classes with the background called so, where its number would not tell."""
+        if len(self) <= 2 or self.background != BACKGROUND or self.palette:
+            return self
+        names = [BACKGROUND_NAME if name == str(BACKGROUND) else name for name in self.names]
+        return replace(self, names=tuple(names))
+
     def objects(self) -> Bools:
         """Tell, for each class, whether it is the object or, failing one, not the background."""
         if self.foreground is not None:
@@ -142,6 +158,22 @@ def folded(name: str) -> str:
 def is_background(name: str) -> bool:
     """Tell whether a name is one of the spellings that tools give the background."""
     return folded(name).strip("_ ") == BACKGROUND_NAME
+
+
+def background_among(names: Mapping[int, str], colour_of_zero: Colour = _BLACK) -> int | None:
+    """Return the background's id, given each class's name or else its id as text.
+
+    It is the class that is called so. Failing that, it is a 0 that is unnamed or black, or an
+    unnamed 2 beside only a 1. No other number makes a class the background.
+    """
+    for class_id, name in names.items():
+        if is_background(name):
+            return class_id
+    if 0 in names and (names[0] == "0" or colour_of_zero == _BLACK):
+        return 0
+    if names.get(BACKGROUND) == str(BACKGROUND) and names.keys() <= {OBJECT, BACKGROUND}:
+        return BACKGROUND
+    return None
 
 
 def unused_name(class_id: int) -> str:

@@ -13,11 +13,13 @@ from segtool.core.errors import InputError
 from segtool.core.georeference import Georeference
 from segtool.core.levels import displayed
 from segtool.core.limits import check_size
+from segtool.core.notes import note
 from segtool.core.orientation import Orientation
 from segtool.core.placement import Grid, Placement
 from segtool.core.threads import strips
 
 _MAX_CELLS = 1_000_000  # Gaps are filled from a grid of at most this size, which bounds the memory.
+_LAST_UNSWAPPED = 4  # EXIF orientations past this one swap the width and the height.
 _MIN_DOTS = 100  # An inch. Cameras and editors write 72, 96 or less when they know of no size.
 
 
@@ -200,6 +202,20 @@ def filled(pixels: Array, valid: Bools) -> Array:
         y, x = np.nonzero(~valid[rows])
         pixels[y + rows.start, x] = values[(y + rows.start) // step, x // step]
     return pixels
+
+
+def may_hide_a_turn(image: Image) -> bool:
+    """Tell whether the image was turned or mirrored by its tag in a way that keeps its size."""
+    swaps_sides = image.orientation > _LAST_UNSWAPPED
+    return image.orientation != 1 and not (swaps_sides and image.shape[-1] != image.shape[-2])
+
+
+def note_read_upright(labels: object, image: Image) -> None:
+    """Say which way a mask or boxes were read."""
+    note(
+        f"{image.name} is turned or mirrored by its EXIF tag, and {labels} was read as lying on "
+        "the upright image."
+    )
 
 
 def check_flat(image: Image, user: str) -> None:

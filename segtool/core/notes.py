@@ -5,7 +5,7 @@ Any stage may leave one. They go to whoever is collecting on that thread, or els
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -28,6 +28,14 @@ def warn(sentence: NoEffect) -> None:
     if _notes.get() is None:
         warnings.warn(sentence, stacklevel=2)
     note(sentence)
+
+
+def report_no_effect(options: Sequence[str], reason: str) -> None:
+    """Tell the user that some options have no effect, if there are any."""
+    if options:
+        *others, last = options
+        subject = f"{', '.join(others)} and {last} have" if others else f"{last} has"
+        warn(NoEffect(f"{subject} no effect: {reason}."))
 
 
 def announce(sentence: str) -> None:

@@ -71,6 +71,7 @@ def joined_prompts(
         drawn = list(dict.fromkeys([*classes.ids, *named]))
         completed = shown if shown and not len(classes) else _with_background(drawn)
         classes = _unnamed_classes(completed, classes.keep_ids)
+    was_of_two = len(classes) == 2 and classes.foreground is not None
     if (
         rough is not None
         and rough_object is not None
@@ -92,6 +93,8 @@ def joined_prompts(
     classes = with_ids(classes, point_ids, "The points")
     if box is not None and classes.objects().all():  # What lies outside needs a class.
         classes = with_ids(classes, [classes.background], "The box")
+    if box is not None or BACKGROUND in point_ids or was_of_two:
+        classes = classes.with_background_named()
     if points:
         numbers = {class_id: number for number, class_id in enumerate(classes.ids, 1)}
         present = distinct(values, "The scribbles")

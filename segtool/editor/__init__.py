@@ -17,6 +17,7 @@ merge. A mask is made when its scribbles change, and from then on it is shown as
     live_scores.py    those against its truth
     canvas.py         strokes as pixels, and their history
     stored.py         a canvas to and from its file
+    ports.py          where the page is served, and where its unsent edits may wait
     routes.py         the page's requests, which action_routes.py and picture_routes.py answer
     views.py          the pictures' layers, in the greys of shades.py
 """

@@ -63,8 +63,7 @@ class Actions:
     def reopen(self, entry: Entry) -> None:
         """Mark an image as not done. An empty mask then goes."""
         self._start(entry, Action.REOPEN)
-        self._folder.mark(entry, done=False)
-        self._keeper.make(entry)
+        self._keeper.reopen(entry)
 
     def drop(self, entry: Entry) -> None:
         """Take the suggestion away, so that the strokes alone count."""

@@ -44,7 +44,8 @@ def export_masks(
             write_table(target / "objects.csv", measured)
             write_summary(target / "summary.csv", measured, options.classes)
     else:
-        chosen = ExportOptions(kind, target, folder.project.source, polygons=True, val=val)
+        source = folder.project.source
+        chosen = ExportOptions(kind, source, target, source, polygons=True, val=val)
         exported, _ = export(jobs, finder, chosen, failures, workers=None)
         counts = [image.count for image in exported]
     if not counts:

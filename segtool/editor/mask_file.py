@@ -21,7 +21,7 @@ from segtool.editor.stored import FORMAT, Stored
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.conventions import id_of_brush
 from segtool.io.annotations.masks import read_mask
-from segtool.io.annotations.recorded import CLASS_LIST, with_records
+from segtool.io.annotations.recorded import CLASS_LIST, background_record, with_records
 from segtool.io.atomic import signature
 from segtool.io.images.read import decode
 from segtool.io.masks import write_mask
@@ -122,6 +122,8 @@ class MaskFile:
         if stored.listed is not None:
             with suppress(ValueError):  # On Windows, no path leads to another drive.
                 stamp[CLASS_LIST] = Path(os.path.relpath(labelmap, path.parent)).as_posix()
+        # The page calls that class the background, so here it is no guess.
+        stamp |= background_record(classes.with_background_named())
         stamp = with_records(stamp, prediction.instances)
         write_mask(path, mask, classes.mask_palette(), stamp, of=self._image, classes=classes)
 

@@ -20,7 +20,9 @@ from segtool.editor.project import Entry
 from segtool.editor.stored import SETTINGS, Stored
 from segtool.io.atomic import set_aside, signature
 from segtool.io.maps.sidecars import sidecars_of
-from segtool.io.stamps import Stamp, digest_of, read_stamp
+from segtool.io.masks import restamp
+from segtool.io.ownership import is_own_picture
+from segtool.io.stamps import ACCEPTED, Stamp, digest_of, read_stamp
 
 _PAUSE = 0.9  # Seconds after an edit before its mask is made, so that previews stay quick.
 _RETRY = 3  # Seconds before a mask that could not be written is tried again.
@@ -132,7 +134,17 @@ class MaskKeeper:
                 )
             if status.mask is MaskState.FAILED:
                 raise InputError(status.message)
+            if status.mask is MaskState.FOREIGN and is_own_picture(entry.mask()):
+                restamp(entry.mask(), {ACCEPTED: True})  # So that no command replaces it.
             self._folder.mark(entry, done=True)
+
+    def reopen(self, entry: Entry) -> None:
+        """Mark an image as not done. An empty mask then goes."""
+        with self._making:
+            self._folder.mark(entry, done=False)
+            if read_stamp(entry.mask()).get(ACCEPTED):
+                restamp(entry.mask(), {ACCEPTED: False})
+            self.make(entry)
 
     def replace(self, entry: Entry) -> None:
         """Set an image's foreign masks aside, and make its own."""

@@ -20,11 +20,10 @@ from segtool.io.pairing import (
     page_in,
     partners,
 )
-from segtool.io.progress import PROGRESS
+from segtool.io.progress import MASKS, PROGRESS
 from segtool.io.stamps import read_stamp
 
 _SCRIBBLES = "scribbles"
-_MASKS = "masks"
 EXPORTS = "exports"
 
 
@@ -155,7 +154,7 @@ def _of_folder(
     page: str | None,
 ) -> Project:
     drawn = scribbles or folder / _SCRIBBLES
-    made = masks or folder / _MASKS
+    made = masks or folder / MASKS
     usual = drawn.resolve() == (folder / _SCRIBBLES).resolve()
     home = folder if usual else drawn
     listing = images_in(folder, recursive, [drawn, truth, rough], [made, home / EXPORTS])
@@ -227,7 +226,7 @@ def _of_image(
     places = [Place(scribbles or beside.scribbles, (mask,) if mask else beside.masks, mask is None)]
     if scribbles is None:
         name = _name_for(image, stem, lambda name: image.parent / _SCRIBBLES / (name + suffix))
-        masks = (mask,) if mask else (*beside.masks, image.parent / _MASKS / (name + suffix))
+        masks = (mask,) if mask else (*beside.masks, image.parent / MASKS / (name + suffix))
         places.append(Place(image.parent / _SCRIBBLES / (name + suffix), masks, mask is None))
     elif not scribbles.exists() and suffix_of(scribbles) not in kinds:
         raise CallError(f"{scribbles} does not exist; end the name of new strokes with {suffix}.")

@@ -28,7 +28,8 @@ MAX_REQUEST_BYTES = 2 << 20
 class Routes:
     """The table of all requests, and the answers to those on the whole folder."""
 
-    def __init__(self, folder: Folder, keeper: MaskKeeper) -> None:
+    def __init__(self, folder: Folder, keeper: MaskKeeper, ports: list[int]) -> None:
+        self._ports = ports
         self._folder = folder
         self._keeper = keeper
         self._entries = folder.project.entries
@@ -39,7 +40,7 @@ class Routes:
         app = bottle.Bottle()
         app.install(self._answering)
         app.get("/", callback=lambda: _static("index.html"))
-        app.get("/<name:re:[a-z]+[.](?:js|css)>", callback=_static)
+        app.get("/<name:re:[a-z]+[.](?:js|css|html)>", callback=_static)
         app.get("/project", callback=self._project)
         app.post("/classes", callback=self._change_classes)
         app.post("/replace", callback=self._replace_all)
@@ -96,6 +97,7 @@ class Routes:
                 {"name": entry.name, "key": _key_of(entry, project.home)} for entry in self._entries
             ],
             "start": next((k for k, entry in enumerate(self._entries) if entry.key == last), 0),
+            "ports": self._ports,
             "notes": project.notes(),
             "palette": [describe(default_colour(value)) for value in range(256)],
         }

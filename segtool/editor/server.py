@@ -4,23 +4,16 @@ import logging
 import secrets
 import socket
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import waitress
 
-from segtool.core.errors import CallError
+from segtool.editor.ports import LOOPBACK, port_of
 from segtool.editor.routes import MAX_REQUEST_BYTES
 
-_LOOPBACK = "127.0.0.1"
-_PREFIX = "/segtool/"  # The page's cookies, which hold unsent edits, are for this path alone.
-_USUAL_PORT = 8631
+_PREFIX = "/segtool/"
 _HEADERS = [
-    (
-        "Content-Security-Policy",
-        "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
-    ),
     ("Referrer-Policy", "same-origin"),
     ("X-Content-Type-Options", "nosniff"),
     ("Cache-Control", "no-store"),
@@ -30,16 +23,21 @@ _HEADERS = [
 class Server:
     """Listens from the start. `address` holds the token, which every request's path must too."""
 
-    def __init__(self, application: WSGIApplication, port: int | None) -> None:
-        listener = _listener(port)
-        port = listener.getsockname()[1]
+    def __init__(self, application: WSGIApplication, listeners: list[socket.socket]) -> None:
         self._application = application
         self._token = secrets.token_urlsafe(18)
-        self._hosts = [f"{_LOOPBACK}:{port}", f"localhost:{port}"]
+        ports = map(port_of, listeners)
+        self._hosts = [f"{name}:{port}" for port in ports for name in (LOOPBACK, "localhost")]
+        origins = " ".join(f"http://{host}" for host in self._hosts)
+        policy = (
+            f"default-src 'self'; img-src 'self' data: blob:; "
+            f"frame-src {origins}; frame-ancestors {origins}"
+        )
+        self._headers = [("Content-Security-Policy", policy), *_HEADERS]
         self.address = f"http://{self._hosts[0]}{_PREFIX}{self._token}/"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A quick pen fills it.
         self._server = waitress.create_server(
-            self._guarded, sockets=[listener], threads=8, max_request_body_size=MAX_REQUEST_BYTES
+            self._guarded, sockets=listeners, threads=8, max_request_body_size=MAX_REQUEST_BYTES
         )
 
     def run(self) -> None:
@@ -51,20 +49,10 @@ class Server:
         host = request.get("HTTP_HOST")
         ours = host in self._hosts and request.get("HTTP_ORIGIN") in (None, f"http://{host}")
         if not (ours and slash and secrets.compare_digest(token.encode(), self._token.encode())):
-            start("403 Forbidden", [("Content-Type", "text/plain"), *_HEADERS])
+            start("403 Forbidden", [("Content-Type", "text/plain"), *self._headers])
             return [b"Open the whole address that segtool draw printed."]
 
         def start_with_headers(status: str, headers: list[tuple[str, str]], *rest: Any) -> Any:
-            return start(status, headers + _HEADERS, *rest)
+            return start(status, headers + self._headers, *rest)
 
         return self._application(request | {"PATH_INFO": f"/{path}"}, start_with_headers)
-
-
-def _listener(port: int | None) -> socket.socket:
-    if port is None:
-        with suppress(OSError):
-            return socket.create_server((_LOOPBACK, _USUAL_PORT))
-    try:
-        return socket.create_server((_LOOPBACK, port or 0))
-    except OSError:
-        raise CallError(f"Port {port} is taken or not allowed; choose another --port.") from None

@@ -11,7 +11,7 @@ from segtool.classifier.training import train
 from segtool.core.arrays import Array, Bools
 from segtool.core.image import Image
 from segtool.core.levels import TOP_LEVEL
-from segtool.core.notes import collecting
+from segtool.core.notes import collecting, report_no_effect
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts, with_scribbles
 from segtool.core.resample import pooled
@@ -46,7 +46,7 @@ def add_look_alikes(
     """Return the marked objects, together with the others that look like them."""
     if not options.shows_look_alikes(prompts):
         reason = "look-alikes inside a box are kept anyway, and nothing outside it is"
-        options.report_no_effect(["--keep-unmarked-regions"], reason)
+        report_no_effect(["--keep-unmarked-regions"], reason)
         return marked
     marked_labels = marked.labels_among(prompts.classes)
     scribbles = pooled(prompts.scribbles, 1 << level)
@@ -85,7 +85,7 @@ def _report_unused_options(settings: Settings) -> None:
     unused = options.sam_options(settings) + options.refinement_options(settings)
     unused += [key for key in changed_values(settings) if key.startswith("features.")]
     reason = "these look-alikes are thin or scattered, so a pixel classifier makes the whole mask"
-    options.report_no_effect(unused, reason)
+    report_no_effect(unused, reason)
 
 
 def _classifier_settings(settings: Settings) -> Settings:

@@ -1,10 +1,8 @@
 """No option is silently ignored: it works, is refused, or is said to have no effect."""
 
-from collections.abc import Sequence
-
 from segtool.core.errors import InputError
 from segtool.core.image import Image, check_flat
-from segtool.core.notes import NoEffect, note, warn
+from segtool.core.notes import note, report_no_effect
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.interactive.context import Context
@@ -65,11 +63,3 @@ def refinement_options(settings: Settings) -> list[str]:
 def sam_options(settings: Settings) -> list[str]:
     """Return --pretrained, if the user gave it."""
     return ["--pretrained"] * (settings.pretrained is not None)
-
-
-def report_no_effect(options: Sequence[str], reason: str) -> None:
-    """Tell the user, if there are any such options."""
-    if options:
-        *others, last = options
-        subject = f"{', '.join(others)} and {last} have" if others else f"{last} has"
-        warn(NoEffect(f"{subject} no effect: {reason}."))

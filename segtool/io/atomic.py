@@ -7,8 +7,9 @@ import re
 import secrets
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +18,7 @@ from segtool.core.errors import CallError, InputError
 _UNFINISHED = ".segtool-{}.part"  # Hidden, and with no image's suffix.
 _HOST = f"{zlib.crc32(os.fsencode(platform.node())):x}"
 _ABANDONED = 86400  # Seconds after which no other machine can still be writing a file.
+_witness: ContextVar[Callable[[Path, Path], None] | None] = ContextVar("witness", default=None)
 
 
 @contextmanager
@@ -29,6 +31,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if witness := _witness.get():
+            witness(path, unfinished)
         unfinished.replace(path)
     except OSError as error:
         raise InputError(
@@ -38,6 +42,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             unfinished.unlink()
+
+
+@contextmanager
+def witnessed(witness: Callable[[Path, Path], None]) -> Iterator[None]:
+    """Call `witness` with each path and its complete content, just before that takes its place."""
+    token = _witness.set(witness)
+    try:
+        yield
+    finally:
+        _witness.reset(token)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -78,6 +92,12 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
         if not holder.is_dir():
             raise CallError(f"{holder} is a file, so it cannot hold {path.name}; name a folder.")
         written.add(identity)
+
+
+def without(paths: Iterable[Path], others: Iterable[Path]) -> list[Path]:
+    """Return the paths that are none of the others, under any name."""
+    taken = set(map(_identity, others))
+    return [path for path in paths if _identity(path) not in taken]
 
 
 def _identity(path: Path) -> object:

@@ -32,11 +32,18 @@ _SLICER_COLUMNS = ("LabelValue", "Name", "Color_R", "Color_G", "Color_B")
 
 
 def read_class_list(path: Path) -> ClassMap:
-    """Read a class list. A list of bare names that lacks a background gets one, as id 0."""
+    """Read a class list. One that lacks a background gets one, and no listed id moves for it.
+
+    Bare names count from 1, so there it is 0. A list with colours counts from 0, so there it comes
+    last, unless the first line is black: that is the background under another name.
+    """
     classes = [each for each in classes_in(path) if each.name != IGNORE_NAME]
     is_bare = not any(each.colour for each in classes)
-    if is_bare and not any(is_background(each.name) for each in classes):
-        classes.insert(0, NamedClass(BACKGROUND_NAME))
+    if not any(is_background(each.name) for each in classes):
+        if is_bare:
+            classes.insert(0, NamedClass(BACKGROUND_NAME))
+        elif classes[0].colour != (0, 0, 0):
+            classes.append(NamedClass(BACKGROUND_NAME))
     names = [each.name for each in classes]
     if not 2 <= len(names) <= MAX_CLASSES:
         raise InputError(f"{path} must list from 2 to {MAX_CLASSES} classes, with the background.")

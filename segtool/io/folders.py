@@ -12,7 +12,7 @@ from segtool.core.notes import note
 from segtool.io.images.read import IMAGE_SUFFIXES
 from segtool.io.names import natural, stem_of
 from segtool.io.pairing import beginnings, files_in, has_role
-from segtool.io.stamps import read_stamp
+from segtool.io.stamps import LABEL_IMAGE, read_stamp
 
 _MAX_LABELS = 16  # A grey or indexed file with no more values than this holds labels.
 
@@ -56,6 +56,8 @@ def images_in(
         kin = stems[name] > 1 or any(start in stems for start in beginnings(name)[1:])
         if kin and ((shared and has_role(path)) or (not masks and _holds_labels(path))):
             skipped[path] = "a mask, strokes or other result of another image"
+        elif masks and stems[name] > 1 and LABEL_IMAGE in read_stamp(path):
+            skipped[path] = "the label image of a mask"
     # labelme saves its shapes beside their images.
     shapes = {name for name, path in candidates if path.suffix.lower() == ".json"}
     skipped |= {

@@ -1,5 +1,6 @@
 """Write masks, probabilities and pictures."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,10 @@ from segtool.core.notes import note
 from segtool.io.atomic import replacing
 from segtool.io.images.nifti import write_nifti
 from segtool.io.images.nrrd import write_nrrd
+from segtool.io.images.read import decode
 from segtool.io.maps.sidecars import write_sidecars
 from segtool.io.names import NIFTI_SUFFIXES, NRRD_SUFFIXES, is_nifti, is_nrrd, suffix_of
-from segtool.io.stamps import Stamp, stamped
+from segtool.io.stamps import CHECKSUM, Stamp, checksum_of, stamped
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 VOLUME_SUFFIXES = (*TIFF_SUFFIXES, *NIFTI_SUFFIXES, *NRRD_SUFFIXES)
@@ -26,6 +28,7 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", *TIFF_SUFFIXES)
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 CUTOUT_SUFFIXES = (".png", ".webp", *JPEG_SUFFIXES)
 _LONGEST = {"WEBP": 16_383, "JPEG": 65_500}
+_LOSSY_SUFFIXES = (".webp", *JPEG_SUFFIXES)
 PROBABILITY_SUFFIXES = (*TIFF_SUFFIXES, ".npy")
 
 
@@ -68,6 +71,8 @@ def write_mask(
     TIFF, NIfTI and NRRD inherit the tags of the image that it is `of`. In a PNG, `clear` is
     transparent. NRRD names the `classes`.
     """
+    if stamp and "editor" not in stamp:  # The editor keeps a checksum of its own.
+        stamp = stamp | {CHECKSUM: checksum_of(mask)}
     if is_nrrd(path):
         write_nrrd(path, mask, of.tags if of else Tags(), stamp, _segments_of(classes))
         return
@@ -87,7 +92,22 @@ def write_mask(
     image = PIL.Image.fromarray(mask)
     if palette is not None:
         image.putpalette(palette.tobytes())
-    _save(path, image, stamp, compress_level=3 if clear is None else 1, transparency=clear)
+    level = 3 if clear is None else 1
+    content = _encoded(path, image, stamp, compress_level=level, transparency=clear)
+    with replacing(path) as file:
+        file.write(content)
+
+
+def restamp(path: Path, changes: Stamp) -> None:
+    """Write a command's mask again as it is, but for some keys of its stamp."""
+    decoded = decode(path)
+    ids = decoded.pixels[..., 0]
+    stamp = decoded.stamp | changes
+    if is_nrrd(path):
+        write_nrrd(path, ids, decoded.tags, stamp, decoded.segments)
+    else:
+        geometry = Image(decoded.pixels, valid=decoded.valid, tags=decoded.tags)
+        write_mask(path, ids, decoded.palette, stamp, of=geometry)
 
 
 def _place(path: Path, of: Image | None) -> None:
@@ -125,30 +145,35 @@ def write_probabilities(path: Path, probabilities: Array, of: Image, stamp: Stam
         np.save(file, probabilities)
 
 
-def write_picture(
-    path: Path, pixels: Array, stamp: Stamp | None = None, profile: bytes | None = None
-) -> None:
+def write_picture(path: Path, pixels: Array, stamp: Stamp, profile: bytes | None = None) -> None:
     """Write RGB or RGBA pixels in the format that the name asks for."""
-    _save(
-        path,
-        PIL.Image.fromarray(pixels),
-        stamp,
-        icc_profile=profile,
-        **picture_options(path.suffix),
-    )
+    checksum = _checksum_of_picture(pixels)
+    options = {"icc_profile": profile, **picture_options(path.suffix)}
+    content = _encoded(path, PIL.Image.fromarray(pixels), stamp | {CHECKSUM: checksum}, **options)
+    if path.suffix.lower() in _LOSSY_SUFFIXES:
+        # What a reader will see is known only now. In EXIF, the stamp is plain text.
+        lossy = _checksum_of_picture(np.asarray(PIL.Image.open(io.BytesIO(content))))
+        content = content.replace(f'"{checksum}"'.encode(), f'"{lossy}"'.encode())
+    with replacing(path) as file:
+        file.write(content)
+
+
+def _checksum_of_picture(pixels: Array) -> str:
+    return checksum_of(pixels[..., :3], pixels[..., 3] if pixels.shape[-1] == 4 else None)
 
 
 def picture_options(suffix: str) -> dict[str, Any]:
     """Return how Pillow is to save a picture: quickly, and with little or no loss."""
-    lossy = suffix.lower() in (".webp", *JPEG_SUFFIXES)
+    lossy = suffix.lower() in _LOSSY_SUFFIXES
     return {"quality": 92, "subsampling": 0, "method": 2} if lossy else {"compress_level": 1}
 
 
-def _save(path: Path, image: PIL.Image.Image, stamp: Stamp | None, **options: object) -> None:
+def _encoded(path: Path, image: PIL.Image.Image, stamp: Stamp | None, **options: object) -> bytes:
     kind = (
         "PNG" if path.suffix == ".png" else PIL.Image.registered_extensions()[path.suffix.lower()]
     )
     if max(image.size) > _LONGEST.get(kind, max(image.size)):
         raise InputError(f"{path} cannot be over {_LONGEST[kind]:,} pixels long; write a PNG.")
-    with replacing(path) as file:
-        image.save(file, kind, **stamped(kind, stamp), **options)
+    file = io.BytesIO()
+    image.save(file, kind, **stamped(kind, stamp), **options)
+    return file.getvalue()

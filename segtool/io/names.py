@@ -29,6 +29,11 @@ def stem_of(path: Path) -> str:
     return path.name[: -len(suffix)] if suffix and not suffix[1:].isdecimal() else path.name
 
 
+def is_named_for(path: Path, kind: str) -> bool:
+    """Tell whether a name asks for a format such as "tif" or "jpg", in either of its spellings."""
+    return suffix_of(path).replace("tiff", "tif").replace("jpeg", "jpg") == f".{kind}"
+
+
 def is_nifti(path: Path) -> bool:
     """Tell by the name, as every program does."""
     return suffix_of(path) in NIFTI_SUFFIXES

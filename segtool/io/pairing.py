@@ -8,7 +8,7 @@ is _0000, which nnU-Net adds to an image and not to its labels.
 import itertools
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,7 +21,7 @@ from segtool.io.images.dicom import is_series
 from segtool.io.images.read import IMAGE_SUFFIXES, mask_suffix
 from segtool.io.maps import sidecars
 from segtool.io.names import is_dicom, stem_of, suffix_of
-from segtool.io.stamps import read_stamp
+from segtool.io.stamps import LABEL_IMAGE, read_stamp
 
 MASKS_AND_SHAPES = IMAGE_SUFFIXES | {".json"}
 SCRIBBLE_SUFFIXES = MASKS_AND_SHAPES | {".roi", ".zip"}
@@ -80,6 +80,13 @@ def partners(
     """Find each leader's mask, or its `scribbles`, in a folder, but not another `page`'s."""
     files = files_in(folder, recursive, SCRIBBLE_SUFFIXES if scribbles else suffixes)[0]
     files = [(name, path) for name, path in files if path not in without]
+    stems = Counter(name for name, _ in files)
+    # `measure --instances` may have put a label image beside each mask.
+    files = [
+        (name, path)
+        for name, path in files
+        if stems[name] == 1 or LABEL_IMAGE not in read_stamp(path)
+    ]
     leader_paths = {path.resolve() for path in leaders.values()}
     claims: dict[str, list[tuple[float, Path, list[str]]]] = defaultdict(list)
     names_for = _matcher(list(leaders), [name for name, _ in files])

@@ -10,6 +10,7 @@ from segtool.io.reading import reading
 
 PROGRESS = "segtool-progress.json"
 FORMAT = 1
+MASKS = "masks"  # Where the editor keeps a folder's masks, unless it is told otherwise.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,13 @@ def read_progress(path: Path) -> Progress:
         return Progress(
             frozenset(stored["done"]), stored["last"], frozenset(stored.get("assigned", ()))
         )
+
+
+def done_images(images: Path, masks: Path | None) -> set[Path]:
+    """Return the images that are marked as done, if their masks are those of this folder."""
+    if masks is None or masks.resolve() != (images / MASKS).resolve():
+        return set()
+    return {images / key for key in read_progress(images / PROGRESS).done}
 
 
 def write_progress(path: Path, progress: Progress) -> None:

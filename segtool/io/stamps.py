@@ -7,8 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
+from segtool.core.arrays import Array, crc_of
 from segtool.io.names import dicom_files, is_nifti, is_nrrd, slice_files
 from segtool.io.reading import reading
 
@@ -18,11 +20,16 @@ _DESCRIPTION = 270  # The TIFF tag that holds it.
 IN_DESCRIPTION = f"\n{KEY}="  # What comes before it, where ImageJ needs that tag too.
 _IN_EXIF = ("JPEG", "WEBP")  # These have the same tag there.
 COMMENT = 6  # The code of the NIfTI extension that holds it.
-_OWN_KEYS = {"run", "editor", "listed"}  # Other programs put JSON into that tag too.
+CHECKSUM = "checksum"  # Of the pixels as a command wrote them. A paint program may keep the stamp.
+ACCEPTED = "accepted"  # A command's mask that was marked as done in the editor.
+LABEL_IMAGE = "label_image"  # Each number is one object.
+SIMULATED = "simulated"
+# Other programs put JSON into that tag too.
+_OWN_KEYS = {"run", "editor", "listed", LABEL_IMAGE, SIMULATED}
 
 
-def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
-    """Return a file's stamp from its header. It is empty if there is none, or `verify` fails."""
+def read_stamp(path: Path) -> Stamp:
+    """Return a file's stamp from its header. It is empty if there is none."""
     if is_nifti(path):
         return _in_nifti(path)
     if is_nrrd(path):
@@ -32,27 +39,20 @@ def read_stamp(path: Path, *, verify: bool = False) -> Stamp:
             warnings.catch_warnings(action="ignore"),
             Image.open(path, formats=("PNG", "TIFF", *_IN_EXIF)) as image,
         ):
-            stamp = stamp_of(image)
-            if verify:
-                image.verify()
-            if verify and image.format == "TIFF":  # Pillow verifies nothing there.
-                return _in_planes(path)
+            return stamp_of(image)
     except UnidentifiedImageError:
         return _in_planes(path) if path.suffix.lower() in (".tif", ".tiff") else {}
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         return {}
-    return stamp
 
 
 def _in_planes(path: Path) -> Stamp:
-    """Read a TIFF if it is whole. Pillow cannot open planes of probabilities."""
+    """Pillow cannot open planes of probabilities."""
     import tifffile  # Slow to import.
-
-    from segtool.io.tiff_damage import first_cut_page
 
     # Reading the file will say what is wrong.
     with suppress(Exception), tifffile.TiffFile(path) as file:
-        return {} if first_cut_page(file) else stamp_in(file.pages.first.description)
+        return stamp_in(file.pages.first.description)
     return {}
 
 
@@ -106,6 +106,15 @@ def stamped(kind: str, stamp: Stamp | None) -> dict[str, Any]:
     chunks.add_text(KEY, text, zip=len(text) > 1000)
     exif[_DESCRIPTION] = text
     return {} if not stamp else {"exif": exif} if kind in _IN_EXIF else {"pnginfo": chunks}
+
+
+def checksum_of(pixels: Array, alpha: Array | None = None) -> str:
+    """Return eight digits for whole numbers, whichever type a decoder gives them."""
+    narrowest = np.result_type(*map(np.min_scalar_type, (pixels.min(), pixels.max())))
+    crc = crc_of(pixels.astype(narrowest, copy=False))
+    if alpha is not None and alpha.min() < 255:
+        crc ^= crc_of(alpha)
+    return f"{crc:08x}"
 
 
 def digest_of(path: Path) -> str:

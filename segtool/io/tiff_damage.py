@@ -1,8 +1,18 @@
 """Tell a TIFF that is cut short. tifffile only logs that, and returns the pages that are left."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import tifffile
 
 _TAG_BYTES = 256  # A page's own tags may need so much after its pixels.
+
+
+def is_whole_tiff(path: Path) -> bool:
+    """Tell whether a file has all its pages, without decoding them."""
+    with suppress(Exception), tifffile.TiffFile(path) as file:  # Damage raises nearly any type.
+        return first_cut_page(file) is None
+    return False
 
 
 def first_cut_page(file: tifffile.TiffFile) -> int | None:

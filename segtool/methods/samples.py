@@ -22,8 +22,9 @@ def labelled_samples(
     features: ImageFeatures, prompts: Prompts, settings: Settings, rng: Generator
 ) -> tuple[Floats, Ints]:
     """Draw as many of one image's samples as the settings allow, and return their labels too."""
-    most = settings["sample.per_class"], settings["sample.unlabelled"]
+    labels: Ints
     if settings.refine:
+        most = settings["sample.per_class"], settings["sample.unlabelled"]
         superpixels = features.superpixels()
         scribbled = prompts.counts_in(superpixels.ids, superpixels.count) > 0
         labels, places = np.nonzero(
@@ -32,12 +33,21 @@ def labelled_samples(
         labels[labels == len(scribbled)] = UNLABELLED
         rows = training_rows(labels, *most, rng)
         return superpixel_samples(features, settings)[places[rows]], labels[rows]
+    pixels, labels = labelled_pixels(features, prompts, settings, rng)
+    return samples_at(features, settings, pixels), labels
+
+
+def labelled_pixels(
+    features: ImageFeatures, prompts: Prompts, settings: Settings, rng: Generator
+) -> tuple[Ints, Ints]:
+    """Return the flat positions and labels of the pixels that a published method learns from."""
+    most = settings["sample.per_class"], settings["sample.unlabelled"]
     pixels = random_pixels(prompts, *most, rng)
     if features.image.valid is not None:
         pixels = pixels[features.image.valid[np.unravel_index(pixels, features.image.shape)]]
     labels = prompts.scribbles[np.unravel_index(pixels, features.image.shape)].astype(np.intp) - 1
     rows = training_rows(labels, *most, rng)
-    return samples_at(features, settings, pixels[rows]), labels[rows]
+    return pixels[rows], labels[rows]
 
 
 def superpixel_samples(features: ImageFeatures, settings: Settings) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -37,6 +37,16 @@ class Method:
     arrays: Mapping[str, Any] = field(default_factory=dict)
 
 
+class Propagation(NamedTuple):
+    """The labelled and then the `chosen` samples, as `rows`, with each one's class scores."""
+
+    rows: Ints
+    chosen: Ints
+    targets: Floats
+    graph: sparse.csr_array
+    sigma: float
+
+
 @dataclass(frozen=True)
 class ThreeStages:
     """Choose samples (at random, if `choose` is None), label them on a graph, and fit LapRLS."""
@@ -47,14 +57,13 @@ class ThreeStages:
         system = self.prepare(samples, labels, settings, rng)
         return system.solve(settings["laprls.gamma1"], settings["laprls.gamma2"])
 
-    def prepare(
+    def propagate(
         self, samples: Floats, labels: Ints, settings: Settings, rng: Generator
-    ) -> LapRLS | ReducedLapRLS:
-        """Do all that does not depend on the gammas."""
+    ) -> Propagation:
+        """Run the first two stages."""
         classes = int(labels.max()) + 1
         pool = np.flatnonzero(labels == UNLABELLED)
         count = settings["preselect.samples"]
-        neighbors = settings["graph.neighbors"]
         sigma = _sigma(samples, settings)
         if settings["graph.sigma"] == AUTO:  # A kernel wider than its classes cannot part them.
             sigma = min(sigma, class_gap(samples, labels) / 2) or sigma
@@ -63,21 +72,27 @@ class ThreeStages:
         else:
             centres = _centres(samples, labels, settings, rng)
             chosen = pool[self.choose(samples[pool], centres, count)]
-        landmarks = settings.values.get("laprls.landmarks")
-        labelled = training_rows(
-            labels, (2 if landmarks else 1) * _MAX_KERNEL_LABELS // classes, 0, rng
-        )
-        rows = np.concatenate([labelled, chosen])
-        graph = knn_graph(samples[rows], neighbors, sigma)
+        is_reduced = "laprls.landmarks" in settings.values
+        most_labelled = (2 if is_reduced else 1) * _MAX_KERNEL_LABELS // classes
+        rows = np.concatenate([training_rows(labels, most_labelled, 0, rng), chosen])
+        graph = knn_graph(samples[rows], settings["graph.neighbors"], sigma)
         targets = propagate.gfhf(samples[rows], labels[rows], graph)
         if settings["propagate.labels"] == "hard":
             targets = np.eye(classes)[targets.argmax(axis=1)]
+        return Propagation(rows, chosen, targets, graph, sigma)
+
+    def prepare(
+        self, samples: Floats, labels: Ints, settings: Settings, rng: Generator
+    ) -> LapRLS | ReducedLapRLS:
+        """Do all that does not depend on the gammas."""
+        rows, chosen, targets, graph, sigma = self.propagate(samples, labels, settings, rng)
+        pool = np.flatnonzero(labels == UNLABELLED)
         others = draw(np.setdiff1d(pool, chosen, True), settings["laprls.unlabelled"], rng)
         training = samples[np.concatenate([rows, others])]
         if len(others):
-            graph = knn_graph(training, neighbors, sigma)
+            graph = knn_graph(training, settings["graph.neighbors"], sigma)
         targets = np.pad(targets, [(0, len(others)), (0, 0)])
-        if landmarks:
+        if landmarks := settings.values.get("laprls.landmarks"):
             some = draw(np.arange(len(training)), landmarks, rng)
             return ReducedLapRLS(training, targets, graph, sigma, some)
         return LapRLS(training, targets, graph, sigma)

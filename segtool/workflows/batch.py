@@ -1,5 +1,6 @@
 """Folders of images: pair their files, agree on class ids, and run them all."""
 
+import shlex
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -22,8 +23,9 @@ from segtool.io.folders import images_in
 from segtool.io.images.read import mask_suffix, read_image
 from segtool.io.masks import needs_tiff
 from segtool.io.pairing import Pairing, edited_copy, kept_starting_mask, partners
+from segtool.io.progress import done_images
 from segtool.workflows.job import Job, Plan, Record
-from segtool.workflows.single import run_job
+from segtool.workflows.outputs import run_into_folders
 from segtool.workflows.workers import Workers, results_of, started
 
 _Result = TypeVar("_Result")
@@ -70,6 +72,7 @@ def paired(
     folders: Folders, recursive: bool, *, all_images: bool = False, page: str | None = None
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with prompts, or for `all_images`, and a failure for the rest."""
+    _check_has_strokes(folders, all_images)
     outputs = folders.outputs()
     inputs = {"scribbles": folders.scribbles, "rough": folders.rough, "truth": folders.truth}
     listing = images_in(folders.images, recursive, inputs.values(), outputs)
@@ -86,37 +89,49 @@ def paired(
         if folder and not (
             pairing.found or pairing.doubts or (role == "scribbles" and folders.rough)
         ):
-            advice = (
-                "make strokes with `segtool draw` or `segtool simulate`"
-                if role == "scribbles"
-                else "check the path"
-            )
+            problem = f"No file in {folder} is named like an image in {folders.images}"
+            if role != "scribbles":
+                raise InputError(f"{problem}; check the path.")
             raise InputError(
-                f"No file in {folder} is named like an image in {folders.images}; {advice}."
+                f"{problem}; make strokes with `segtool draw`. "
+                + how_to_simulate(folders.images, folders.truth or "TRUTH")
             )
+    done = done_images(folders.images, folders.masks)
     jobs = []
     failures = []
     for name, image in sorted(listing.files.items()):
         scribbles, rough, truth = (by_role[role].get(name) for role in inputs)
+        mask, overlay, cutout, planes = (each and each / f"{name}.png" for each in outputs)
+        mask = mask and mask.with_suffix(mask_suffix(image, scribbles, page, folders.mask_format))
+        cutout = cutout and cutout.with_suffix(folders.cutout_suffix)
+        planes = planes and planes.with_suffix(".tif")
+        job = Job(
+            name,
+            image,
+            scribbles,
+            truth,
+            mask,
+            overlay,
+            cutout,
+            planes,
+            rough,
+            is_done=image in done,
+        )
         if name not in doubts and (scribbles or rough or all_images):
-            mask, overlay, cutout, planes = (each and each / f"{name}.png" for each in outputs)
-            mask = mask and mask.with_suffix(
-                mask_suffix(image, scribbles, page, folders.mask_format)
-            )
-            cutout = cutout and cutout.with_suffix(folders.cutout_suffix)
-            planes = planes and planes.with_suffix(".tif")
-            jobs.append(Job(name, image, scribbles, truth, mask, overlay, cutout, planes, rough))
+            jobs.append(job)
         else:
             lacking = (
                 f"rough mask in {folders.rough}; add one"
                 if folders.rough
                 else f"strokes in {folders.scribbles}; draw some"
             )
-            failures.append(
-                Record(name, error=doubts.get(name, f"{image} has no {lacking}, or move it away."))
-            )
+            reason = doubts.get(name, f"{image} has no {lacking}, or move it away.")
+            failures.append(Record(name, error=reason, job=job))
     if not jobs:
         raise InputError(next(iter(doubts.values())))
+    if not all_images and all(job.scribbles and job.scribbles == job.truth for job in jobs):
+        advice = how_to_simulate(folders.images, str(folders.truth))
+        raise InputError(f"The strokes are the truth itself, so no score would count. {advice}")
     listing.note_skipped(path for job in jobs for path in job.inputs() + job.outputs())
     for edited in (edited_copy(job.scribbles) for job in jobs if job.scribbles):
         if edited.exists():
@@ -127,6 +142,23 @@ def paired(
         if kept.exists() and not all_images:
             note(f"Some strokes correct a starting mask; to use it, add --rough {kept.parent}.")
     return jobs, failures
+
+
+def how_to_simulate(images: Path, truth: Path | str) -> str:
+    """Return the advice for someone who has true masks and no strokes."""
+    command = shlex.join(["segtool", "simulate", str(images), str(truth), "-o", "scribbles"])
+    return f"To make strokes from the truth, run: {command}"
+
+
+def _check_has_strokes(folders: Folders, are_optional: bool) -> None:
+    """Public sets come with truth and without strokes."""
+    scribbles = folders.scribbles
+    if folders.truth is None or folders.rough or are_optional or (scribbles and scribbles.exists()):
+        return
+    advice = how_to_simulate(folders.images, folders.truth)
+    if scribbles is None:
+        raise CallError(f"Give SCRIBBLES, the folder of strokes. {advice}")
+    raise InputError(f"{scribbles} does not exist; check the path. {advice}")
 
 
 def with_boxes(
@@ -141,9 +173,9 @@ def with_boxes(
     else:
         detections = read_coco(folders.boxes, images, folders.images, listed)
     failures = [
-        Record(name, error=problem)
-        for name, problem in detections.boxes.items()
-        if isinstance(problem, str)
+        Record(job.name, error=problem, job=job)
+        for job in jobs
+        if isinstance(problem := detections.boxes[job.name], str)
     ]
     jobs = [
         replace(job, boxes=boxes)
@@ -233,7 +265,7 @@ def run_batch(jobs: list[Job], plan: Plan, workers: Workers) -> Iterator[Record]
     """Yield each image's record as it is finished."""
     folders = {path.parent for job in jobs for path in job.outputs()}
     try:
-        yield from results_for(partial(run_job, plan=plan), jobs, workers)
+        yield from results_for(partial(run_into_folders, plan=plan), jobs, workers)
     finally:
         workers.close()
         for folder in folders:
@@ -244,7 +276,7 @@ def failure(job: Job, error: BaseException) -> Record:
     """Return the record of an image that failed, naming its file."""
     reason = sentence_for(error)
     named = any(str(path) in reason for path in job.inputs() + job.outputs())
-    return Record(job.name, error=reason if named else f"{job.image}: {reason}")
+    return Record(job.name, error=reason if named else f"{job.image}: {reason}", job=job)
 
 
 def _as_tiff(job: Job) -> Job:

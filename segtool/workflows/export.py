@@ -2,14 +2,19 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from segtool.core.classes import object_names
 from segtool.core.errors import CallError, InputError
-from segtool.workflows.batch import check_jobs, finished
+from segtool.io.atomic import witnessed
+from segtool.io.ownership import Ledger, check_replaceable
+from segtool.workflows.batch import check_jobs, failure, finished
 from segtool.workflows.formats import FORMATS, TRAIN, VALIDATION, Exported, Format
 from segtool.workflows.job import Job, Record
 from segtool.workflows.objects import Finder
@@ -20,12 +25,14 @@ class ExportOptions:
     """The options of the same names. `kind` is --format."""
 
     kind: str
+    masks: Path
     target: Path
     images: Path | None
     polygons: bool = False
     tolerance: float | None = None
     val: float = 0
     seed: int = 0
+    overwrite: bool = False
 
     def check(self) -> None:
         """Refuse what does not go together."""
@@ -45,6 +52,7 @@ class _Work:
     finder: Finder
     images: Path | None
     validation: frozenset[str]
+    recording: Callable[[], AbstractContextManager[None]]
 
     def subset_of(self, job: Job) -> str:
         return "" if not self.validation else VALIDATION if job.name in self.validation else TRAIN
@@ -54,7 +62,8 @@ class _Work:
         shape = found.objects.numbers.shape
         if len(shape) > 2 and not self.writer.takes_volumes:
             raise InputError(f"{job.rough} is a volume, which only --format imagej can hold.")
-        items = self.writer.write(job, found)
+        with self.recording():
+            items = self.writer.write(job, found)
         is_below = self.images is not None and self.images.is_dir()
         file = job.image.relative_to(str(self.images)).as_posix() if is_below else job.image.name
         count = len(found.objects.ids)
@@ -84,30 +93,66 @@ def export(
         background=listed.background if listed else 0,
         keeps_bands=not finder.options.bands,
     )
-    work = _Work(writer, finder, options.images, _validation_names(jobs, options.val, options.seed))
+    ledger = _ledger_for(options, writer)
+    # A file that the user names is theirs to replace. Any other lies in a folder.
+    is_named = writer.is_one_file() and not options.val
+    validation = _validation_names(jobs, options.val, options.seed)
+    # Workers get a ledger of their own, which never reads the entries.
+    recording = nullcontext if is_named else partial(witnessed, _ledger_for(options, writer).record)
+    work = _Work(writer, finder, options.images, validation, recording)
     todo = [writer.with_outputs(job, work.subset_of(job)) for job in jobs]
-    # An earlier export may have put an image into the other subset, and it must not be in both.
-    outdated = {
-        job.name: [
-            path
-            for subset in (TRAIN, VALIDATION)
-            for path in writer.with_outputs(job, subset).outputs()
-            if path not in job.outputs() and path.is_file()
-        ]
-        for job in todo
-    }
-    indexes = {writer.index(work.subset_of(job)) for job in jobs}
-    removed = [path for paths in outdated.values() for path in paths]
+    indexes = {index for job in jobs if (index := writer.index(work.subset_of(job)))}
+    misplaced = {job.name: _files_in_other_subsets(job, writer) for job in todo}
+    removed = [path for paths in misplaced.values() for path in paths]
     check_jobs(todo, [*indexes, *removed, *other_outputs], list(other_inputs))
-    exported = finished(work, todo, workers, progress, failures)
+
+    is_own = (lambda _: True) if options.overwrite or is_named else ledger.is_own
+    check_replaceable(indexes, is_own)
+    allowed = []
+    refused = []
+    for job in todo:
+        try:
+            check_replaceable([*job.outputs(), *misplaced[job.name]], is_own)
+            allowed.append(job)
+        except InputError as error:
+            refused.append(job)
+            failures.append(failure(job, error))
+    earlier = [] if is_named else ledger.files_of_source()
+    exported = finished(work, allowed, workers, progress, failures) if allowed else []
+    if not exported:
+        return [], {}
+
     names = object_names(listed)
     for image in exported:
         names = dict(image.names) | names
-        for path in outdated[image.name]:
-            path.unlink()
-    if exported:
+    with recording():
         writer.finish(exported, names)
-    return exported, dict(sorted(names.items())) if exported else {}
+    done = {image.name for image in exported}
+    kept = {writer.index(image.subset) for image in exported}
+    kept |= {path for job in todo if job.name in done for path in job.outputs()}
+    kept |= {path for job in refused for path in (*job.outputs(), *misplaced[job.name])}
+    for path in {*earlier, *(path for name in done for path in misplaced[name])} - kept:
+        path.unlink()
+    return exported, dict(sorted(names.items()))
+
+
+def _ledger_for(options: ExportOptions, writer: Format) -> Ledger:
+    """The source is a digest, since a training set must not tell where its masks lay."""
+    target = options.target
+    is_file = writer.is_one_file()
+    source = [str(options.masks.resolve()), options.kind, target.name if is_file else ""]
+    digest = hashlib.sha256(b"\0".join(map(os.fsencode, source))).hexdigest()[:16]
+    return Ledger(target.parent if is_file else target, digest)
+
+
+def _files_in_other_subsets(job: Job, writer: Format) -> list[Path]:
+    """An image must not be trained on and also validated on."""
+    return [
+        path
+        for subset in (TRAIN, VALIDATION)
+        for path in writer.with_outputs(job, subset).outputs()
+        if path not in job.outputs() and path.is_file()
+    ]
 
 
 def _validation_names(jobs: Sequence[Job], share: float, seed: int) -> frozenset[str]:

@@ -61,8 +61,13 @@ class Format:
     keeps_bands: bool
 
     suffix: ClassVar[str] = ""
+    file_suffixes: ClassVar[tuple[str, ...]] = ()  # With these, the target is one file.
     needs_images: ClassVar[bool] = True
     takes_volumes: ClassVar[bool] = False
+
+    def is_one_file(self) -> bool:
+        """Tell whether the target is a file, and not a folder."""
+        return self.target.suffix.lower() in self.file_suffixes
 
     def with_outputs(self, job: Job, subset: str) -> Job:
         """Name an image's own files."""
@@ -93,12 +98,13 @@ class Format:
 class Coco(Format):
     """One JSON file for each subset."""
 
+    file_suffixes = (".json",)
+
     def with_outputs(self, job: Job, subset: str) -> Job:
         return job
 
     def index(self, subset: str) -> Path:
-        is_file = self.target.suffix.lower() == ".json"
-        file = self.target if is_file else self.target / "annotations.json"
+        file = self.target if self.is_one_file() else self.target / "annotations.json"
         return replace(self, target=file)._split_target(subset)
 
     def write(self, job: Job, found: Found) -> list[dict[str, Any]]:
@@ -169,6 +175,8 @@ class Yolo(Format):
             raise InputError(
                 f"The id {class_id} is too high for YOLO, which names every lower one too."
             )
+        if class_id == self.background:
+            raise InputError(f"The class {class_id} is no background here; give its --classes.")
         return class_id - (class_id > self.background)
 
 
@@ -194,15 +202,14 @@ class GeoJson(Format):
     """A file for each image in a folder, or one file for all."""
 
     suffix = ".geojson"
+    file_suffixes = geojson.SUFFIXES
     needs_images = False
 
     def with_outputs(self, job: Job, subset: str) -> Job:
         return job if self.index(subset) else super().with_outputs(job, subset)
 
     def index(self, subset: str) -> Path | None:
-        return (
-            self._split_target(subset) if self.target.suffix.lower() in geojson.SUFFIXES else None
-        )
+        return self._split_target(subset) if self.is_one_file() else None
 
     def write(self, job: Job, found: Found) -> list[dict[str, Any]]:
         objects = found.objects
@@ -254,12 +261,14 @@ class ImageJ(Format):
     """A RoiSet for each image. An object of a volume has a ROI on each of its slices."""
 
     suffix = "_RoiSet.zip"
+    file_suffixes = (".zip",)
     needs_images = False
     takes_volumes = True
 
     def with_outputs(self, job: Job, subset: str) -> Job:
-        is_file = self.target.suffix.lower() == ".zip"
-        return replace(job, mask=self.target) if is_file else super().with_outputs(job, subset)
+        if self.is_one_file():
+            return replace(job, mask=self.target)
+        return super().with_outputs(job, subset)
 
     def write(self, job: Job, found: Found) -> list[dict[str, Any]]:
         assert job.mask is not None

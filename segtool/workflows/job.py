@@ -12,7 +12,7 @@ from segtool.core.arrays import Array
 from segtool.core.decision import Decision
 from segtool.core.errors import about
 from segtool.core.ids import distinct
-from segtool.core.image import Image
+from segtool.core.image import Image, may_hide_a_turn, note_read_upright
 from segtool.core.metrics import Mask, Matched, Scores, match
 from segtool.core.outlines import Boxes
 from segtool.core.placement import Grid
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Job:
-    """The files of one image."""
+    """The files of one image. It `is_done` if its mask was marked so in the editor."""
 
     name: str
     image: Path
@@ -48,6 +48,8 @@ class Job:
     box: Sequence[float] | None = None
     boxes: Boxes | None = None
     points: Sequence[Sequence[float]] = ()
+    stages: Path | None = None
+    is_done: bool = False
 
     def sources(self) -> list[Path]:
         """Return the files that decide the mask."""
@@ -62,12 +64,13 @@ class Job:
 
     def outputs(self) -> list[Path]:
         """Return the files that are written."""
-        return [path for path in (self.mask, self.overlay, self.cutout, self.probabilities) if path]
+        paths = self.mask, self.overlay, self.cutout, self.probabilities, self.stages
+        return [path for path in paths if path]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What all images of a run share. The `digest` is that of a trained model and its decision."""
+    """What all images of a run share. The `digest` is that of the user's own models."""
 
     settings: Settings
     options: ReadOptions
@@ -78,11 +81,15 @@ class Plan:
     decision: Decision = Decision()
     digest: str = ""
     style: Style = Style()
+    overwrite: bool = False
 
 
 @dataclass(frozen=True)
 class Record:
-    """What became of one image. `details` go into reports as they are."""
+    """What became of one image. `details` go into reports as they are.
+
+    A failure has its `job` where that is known, so that earlier results of it can be found.
+    """
 
     name: str
     scores: Scores | None = None
@@ -90,6 +97,7 @@ class Record:
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     error: str | None = None
+    job: Job | None = None
 
 
 def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
@@ -117,6 +125,11 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
         is_exact = bool(job.rough and "suggested" in read_stamp(job.rough))
         groups = annotation.groups if rough is None or rough.instances is None else rough.instances
         prompts = replace(prompts, is_exact=is_exact, groups=groups)
+    for labels in filter(None, (job.rough, job.truth)):
+        if may_hide_a_turn(image) and not read_stamp(labels):
+            note_read_upright(labels, image)
+    if job.boxes and job.boxes.rows and may_hide_a_turn(image):
+        note_read_upright("each box", image)
     truth = read_truth(job, plan, image.grid)
     return image, prompts, truth and truth.within(image.valid)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -19,9 +20,11 @@ from segtool.io.maps.earth import square_metres
 from segtool.io.masks import write_mask
 from segtool.io.names import is_nifti, is_nrrd
 from segtool.io.reports import write_rows
+from segtool.io.stamps import LABEL_IMAGE
 from segtool.objects.measuring import rounded, rows_of, size_column
 from segtool.workflows.job import Job
 from segtool.workflows.objects import Finder, Found
+from segtool.workflows.outputs import remaking
 
 _COLUMNS = ("image", "class", "number")
 
@@ -43,8 +46,13 @@ class Measured:
     sizes: list[str]
 
 
-def measure_image(job: Job, finder: Finder) -> Measured:
+def measure_image(job: Job, finder: Finder, overwrite: bool = False) -> Measured:
     """Measure one mask's objects, and write their label image to any `job.mask`."""
+    with remaking(job.mask, overwrite) if job.mask else nullcontext():
+        return _measured(job, finder)
+
+
+def _measured(job: Job, finder: Finder) -> Measured:
     found = finder(job)
     objects = found.objects
     image = found.image
@@ -65,7 +73,7 @@ def measure_image(job: Job, finder: Finder) -> Measured:
         dtype = np.promote_types(np.uint16, np.min_scalar_type(max(numbers, default=0)))
         labels = np.array([0, *numbers], dtype)[objects.numbers]
         of = image or Image(labels[..., None], valid=found.mask.valid, tags=found.mask.tags)
-        write_mask(job.mask, labels, None, of=of)
+        write_mask(job.mask, labels, None, {LABEL_IMAGE: True}, of=of)
     valid = image.valid if image and image.valid is not None else found.mask.valid
     pixels = objects.numbers.size
     valid_pixels = pixels if valid is None else int(np.count_nonzero(valid))

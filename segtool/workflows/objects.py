@@ -1,13 +1,14 @@
 """From mask files to their objects: what `measure` and `export` share."""
 
 import os
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from segtool.core.errors import InputError, about
 from segtool.core.georeference import Georeference
-from segtool.core.image import Image, Tags
+from segtool.core.image import Image, Tags, may_hide_a_turn, note_read_upright
 from segtool.core.limits import MAX_JSON_BYTES
 from segtool.core.metrics import fit_truth
 from segtool.core.notes import collecting, note
@@ -81,6 +82,8 @@ class Finder:
                 job.image, options.page, options.bands, job.rough, calibrated=self.is_calibrated
             )
         mask = read_labelled(job.rough, options, self.legend, image.grid if image else None)
+        if image is not None and may_hide_a_turn(image) and not read_stamp(job.rough):
+            note_read_upright(job.rough, image)
         if image is not None and image.shape != mask.ids.shape:
             with about(f"{job.rough} against {job.image}"):
                 ids = fit_truth(mask.ids, image.shape)
@@ -117,7 +120,7 @@ def jobs_for(
     files = {name: path for name, path in listing.files.items() if _is_a_mask(path)}
     if images is None:
         listing.note_skipped()
-        return [Job(name, path, None, rough=path) for name, path in files.items()], []
+        return _jobs_of_lone_masks(files)
     photos = images_in(images, recursive, [masks], outputs).files
     pairing = partners(photos, masks, recursive, suffixes=MASKS_AND_SHAPES, page=page)
     jobs = [
@@ -139,6 +142,24 @@ def jobs_for(
             and not any(str(path) in why for why in pairing.doubts.values())
         ):
             failures.append(Record(name, error=f"{path} has no image in {images}."))
+    return jobs, failures
+
+
+def _jobs_of_lone_masks(files: dict[str, Path]) -> tuple[list[Job], list[Record]]:
+    """Two files that differ only in their format would count one image's objects twice."""
+    namesakes = defaultdict[Path, list[str]](list)
+    for name, path in files.items():
+        namesakes[path.with_name(stem_of(path))].append(name)
+    jobs = []
+    failures = []
+    for name, *others in namesakes.values():
+        if others:
+            both = f"{files[name]} and {files[others[0]]}"
+            failures.append(Record(name, error=f"{both} are masks of one image; move one away."))
+        else:
+            jobs.append(Job(name, files[name], None, rough=files[name]))
+    if not jobs and failures:
+        raise InputError(str(failures[0].error))
     return jobs, failures
 
 

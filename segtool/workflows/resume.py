@@ -3,20 +3,22 @@
 import hashlib
 import json
 from dataclasses import asdict, replace
+from pathlib import Path
 
-from segtool.core.errors import InputError
-from segtool.io.annotations.recorded import COCO, MASK_ONLY_KEYS
-from segtool.io.images.read import decode
+from segtool.io.annotations.recorded import COCO
+from segtool.io.images.read import companions_of
 from segtool.io.maps.geotiff import georeference_of
 from segtool.io.maps.sidecars import sidecars_of
 from segtool.io.masks import TIFF_SUFFIXES
+from segtool.io.ownership import checksum_now
 from segtool.io.reading import reading
-from segtool.io.stamps import Stamp, digest_of, read_stamp
+from segtool.io.stamps import CHECKSUM, Stamp, digest_of, read_stamp
 from segtool.workflows.job import Job, Plan
 from segtool.workflows.pictures import Style
 
-# A stamp holds the run's fingerprint, the object's value in the mask, and the record's details.
-_KEYS = {"run", "object", "details"}
+# The stamps of a job's outputs all hold the run's fingerprint, the inputs' digests, the object's
+# value in the mask, the record's details, and whether the image has pixels without data.
+_SHARED_KEYS = ("run", "inputs", "object", "details", "gaps")
 _LATER_OPTIONS = ("classes", "bands", "shared_ids", "labels")
 
 
@@ -33,33 +35,48 @@ def fingerprint(plan: Plan) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def with_weights_digest(plan: Plan) -> Plan:
+    """Return a plan whose fingerprint changes with the files in a --pretrained folder."""
+    if plan.settings.pretrained is None:
+        return plan
+    from segtool.pretrained.store import digest_of_folder
+
+    return replace(plan, digest=plan.digest + digest_of_folder(plan.settings.pretrained))
+
+
 def digests_of(job: Job) -> list[str]:
     """Return what tells a replaced input, whatever its date."""
-    boxes = (
-        [] if job.boxes is None else [hashlib.sha256(str(job.boxes.rows).encode()).hexdigest()[:16]]
-    )
-    return [digest_of(path) for path in job.sources()] + boxes
+    files = [file for path in job.sources() for file in (path, *companions_of(path))]
+    digests = [digest_of(file) for file in files]
+    if job.boxes is not None:
+        digests.append(hashlib.sha256(str(job.boxes.rows).encode()).hexdigest()[:16])
+    return digests
 
 
 def stored_stamp(job: Job) -> Stamp | None:
     """Return the stamp that all outputs share, if they are whole and of these very inputs."""
-    first, *others = (read_stamp(path, verify=True) for path in job.outputs())
-    if job.boxes and first.get(COCO, job.boxes.coco) != job.boxes.coco:
+    stamps = [read_stamp(path) for path in job.outputs()]
+    if job.boxes and stamps[0].get(COCO, job.boxes.coco) != job.boxes.coco:
         return None
-    first = {key: value for key, value in first.items() if key not in MASK_ONLY_KEYS}
-    if not set(first) >= _KEYS or any(stamp != first for stamp in others):
-        return None
-    if first.get("inputs") not in (None, digests_of(job)):  # The first release went by dates alone.
+    first, *others = ({key: stamp.get(key) for key in _SHARED_KEYS} for stamp in stamps)
+    if any(stamp != first for stamp in others) or first["inputs"] != digests_of(job):
         return None
     newest = max(path.stat().st_mtime_ns for path in job.sources())
     if any(path.stat().st_mtime_ns < newest for path in job.outputs()):
         return None
-    if job.mask and job.mask.suffix != ".png":  # Only a PNG can be verified without decoding it.
-        try:
-            decode(job.mask)
-        except InputError:
+    for path, stamp in zip(job.outputs(), stamps, strict=True):
+        if not _is_as_written(path, stamp, is_planes=path == job.probabilities):
             return None
     return None if _lacks_its_place(job) else first
+
+
+def _is_as_written(path: Path, stamp: Stamp, is_planes: bool) -> bool:
+    if is_planes:  # They are large, so only their length is checked.
+        from segtool.io.tiff_damage import is_whole_tiff
+
+        return is_whole_tiff(path)
+    checksum = checksum_now(path)
+    return checksum is not None and stamp.get(CHECKSUM, checksum) == checksum
 
 
 def _lacks_its_place(job: Job) -> bool:

@@ -9,6 +9,7 @@ from segtool.core.classes import BACKGROUND, OBJECT
 from segtool.core.colours import PALETTE
 from segtool.core.errors import InputError, about
 from segtool.core.ids import distinct, recode
+from segtool.core.image import may_hide_a_turn, note_read_upright
 from segtool.core.metrics import fit_truth, object_id, truth_classes
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
@@ -18,7 +19,9 @@ from segtool.io.images.read import mask_suffix, read_image
 from segtool.io.masks import VOLUME_SUFFIXES, write_mask
 from segtool.io.names import suffix_of
 from segtool.io.pairing import partners
+from segtool.io.stamps import SIMULATED, read_stamp
 from segtool.workflows.job import Job, Record
+from segtool.workflows.outputs import remaking
 from segtool.workflows.strokes import simulated_on_slices, simulated_scribbles
 
 _MORE_BACKGROUND = 2  # It surrounds the object, and holds more kinds of things.
@@ -47,14 +50,22 @@ def simulation_jobs(
     ]
 
 
-def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
+def simulate(job: Job, count: int, seed: int, options: ReadOptions, overwrite: bool) -> Record:
     """Write the job's strokes file, at the image's size, with `count` strokes a class."""
+    assert job.scribbles is not None
+    with remaking(job.scribbles, overwrite):
+        return _simulate(job, count, seed, options)
+
+
+def _simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
     assert job.truth is not None and job.scribbles is not None
     image = read_image(job.image, options.page, scribbles=job.truth)
     if image.is_volume and suffix_of(job.scribbles) not in VOLUME_SUFFIXES:
         raise InputError(f"{job.scribbles} cannot hold a volume; end it with .tif or .nii.gz.")
     shape = image.shape
     known = read_mask(job.truth, options, image.grid).within(image.valid)
+    if may_hide_a_turn(image) and not read_stamp(job.truth):
+        note_read_upright(job.truth, image)
     truth = known.ids
     notes = () if truth.shape == shape else ("Truth of another size was resized to its image.",)
     with about(job.truth):
@@ -90,11 +101,12 @@ def simulate(job: Job, count: int, seed: int, options: ReadOptions) -> Record:
         scribbles = simulated_scribbles(areas, strokes, rng)
     values = np.array([blank, *ids], np.uint8)[scribbles]
     scan = image if image.is_volume else None
+    stamp = {SIMULATED: True}
     if listed:
         palette = listed.mask_palette()
-        write_mask(job.scribbles, values, palette, {"listed": True}, of=scan, clear=blank)
+        write_mask(job.scribbles, values, palette, stamp | {"listed": True}, of=scan, clear=blank)
     else:
-        write_mask(job.scribbles, values, PALETTE, of=scan)
+        write_mask(job.scribbles, values, PALETTE, stamp, of=scan)
     return Record(job.name, details={"scribbles": str(job.scribbles)}, notes=notes)
 
 

@@ -21,13 +21,15 @@ from segtool.interactive.pipeline import segment
 from segtool.io import masks
 from segtool.io.annotations.masks import mask_from
 from segtool.io.annotations.meaning import summary_of
-from segtool.io.annotations.recorded import with_records
+from segtool.io.annotations.recorded import background_record, with_records
 from segtool.io.images.read import decode, read_image
 from segtool.io.stamps import Stamp
+from segtool.methods.stages import check_has_stages
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs, read_truth
 from segtool.workflows.overlays import overlay_of
 from segtool.workflows.pictures import cutout_of
 from segtool.workflows.resume import digests_of, fingerprint, stored_stamp
+from segtool.workflows.stages import stages_picture
 
 if TYPE_CHECKING:
     from segtool.classifier.model import PixelClassifier
@@ -53,6 +55,8 @@ def run_job(job: Job, plan: Plan) -> Record:
         )
     if job.cutout:
         check_flat(image, "A cut-out")
+    if job.stages:
+        check_has_stages(image, prompts, plan.settings)
     if job.mask:
         masks.check_holds(job.mask, classes, image)
     with warnings.catch_warnings(record=True) as caught:
@@ -73,16 +77,21 @@ def run_job(job: Job, plan: Plan) -> Record:
     stamp |= {"inputs": digests, "gaps": image.valid is not None}
     if job.overlay:
         masks.write_picture(job.overlay, overlay_of(image, result), stamp)
+    if job.stages:
+        masks.write_picture(
+            job.stages, stages_picture(image, prompts, plan.settings, result), stamp
+        )
     if job.cutout:
         masks.write_picture(job.cutout, cutout_of(image, result, plan.style), stamp, image.profile)
     if job.probabilities:
         masks.write_probabilities(job.probabilities, result.probabilities(), image, stamp)
     if job.mask:
+        coco = job.boxes.coco if job.boxes else None
         masks.write_mask(
             job.mask,
             mask,
             classes.mask_palette(),
-            with_records(stamp, result.instances, job.boxes.coco if job.boxes else None),
+            with_records(stamp | background_record(classes), result.instances, coco),
             of=image,
             classes=classes,
         )

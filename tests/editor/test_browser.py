@@ -1,6 +1,8 @@
 """The editor, end to end in headless Chromium."""
 
+import base64
 import io
+import json
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ from browsing import (
     says,
     shown,
 )
-from editing import editing
+from editing import editing, line
 from examples import ball, disc, iou, load, painted, save, save_stack, scanned, wait_until
 from numpy.testing import assert_array_equal
 
@@ -162,21 +164,52 @@ def test_no_edit_is_lost_to_a_restart_an_old_tab_or_a_closed_one(page, same_port
     page.keyboard.press("2")
     page.mouse.move(*on_screen(page, 30, 270))
     page.mouse.down()
-    for x in (370, 30, 370):  # Too long for one cookie.
+    for x in (370, 30, 370):
         page.mouse.move(*on_screen(page, x, 270), steps=110)
     page.mouse.up()
     page.wait_for_selector("#hint.error:has-text('2 edits not saved')")
     says(page, "Not saved")
+    assert page.context.cookies() == []
     with editing("photo.png", port=editor.parts.port if same_port else 0) as editor:
         new = opened(page.context.new_page(), editor)
+        wait_until(lambda: load("photo_scribbles.png")[270, 200] == 2)
+        wait_until(lambda: colour_at(new, 200, 270) == [235, 45, 45])
         strokes, mask = saved(new)
         assert (strokes[20, 220], iou(mask, LEFT) > 0.99) == (0, True)
         drag(page, "2", (200, 40), (240, 40))
         says(page, "Not connected")
-        assert load("photo_scribbles.png")[40, 220] == 2
+        wait_until(lambda: load("photo_scribbles.png")[40, 220] == 2)
         drag(new, "1", (290, 120), (310, 120))
         new.close()
         wait_until(lambda: load("photo_scribbles.png")[120, 300] == 1)
+
+
+def test_a_page_at_another_port_cannot_read_the_waiting_edits(page):
+    save("other/photo.png", painted(LEFT))
+    with editing("photo.png") as editor:
+        opened(page, editor)
+    drag(page, "1", (80, 150), (140, 150))
+    says(page, "Not saved")
+    stored = "() => document.cookie + Object.values(localStorage).join()"
+    assert "stroke" in page.evaluate(stored)
+    with editing("other/photo.png") as other:
+        assert opened(page.context.new_page(), other).evaluate(stored) == ""
+
+
+def test_edits_that_the_last_release_left_in_cookies_are_stored_and_the_cookies_go(page):
+    with editing("photo.png") as editor:
+        key = editor.request("project")[1]["images"][0]["key"]
+        edit = line(1, (80, 150), (140, 150)) | {"image": key}
+        text = base64.b64encode(json.dumps(edit).encode()).decode()
+        place = {"domain": "127.0.0.1", "path": "/segtool/"}
+        page.context.add_cookies(
+            [
+                {"name": f"edit-{edit['id']}-{k}-2", "value": part, **place}
+                for k, part in [(1, text[50:]), (0, text[:50])]
+            ]
+        )
+        assert saved(opened(page, editor))[0][150, 100] == 1
+        assert page.context.cookies() == []
 
 
 @pytest.fixture

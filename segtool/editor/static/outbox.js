@@ -1,49 +1,75 @@
 // The edits that the server has not yet stored, from every tab.
 //
-// They wait in cookies, the only storage that a page on another port can read too. So they outlive
-// a tab and a restart, and whichever tab has a server sends them. Sending one twice does no harm.
+// They wait in local storage, which only pages of this very address can read. So they outlive a tab
+// and a restart, and whichever tab has a server sends them. Sending one twice does no harm.
 
 import { ask, Gone, oneAtATime } from "./link.js";
 
-const COOKIE = /^edit-(\w+)-(\d+)-(\d+)=(.*)$/; // The edit's id, which part, and of how many.
-const PART = /.{1,3900}/g;
-const MOST_COOKIES = 100; // Browsers drop a host's cookies past about 150,
-const MOST_BYTES = 150000; // and the server refuses headers past 256 kB.
-const KEPT_SECONDS = 400 * 86400;
+export const RESEND_MS = 1000;
+const PREFIX = "segtool-edit-1-"; // With the format's version. The edit's id follows.
+const COOKIE = /^(edit-(\w+)-(\d+)-\d+)=(.*)$/; // Its name holds the edit's id, and which part.
 const MOST_SENT_BYTES = 1 << 20;
 
-function setCookie(name, value, seconds) {
-  // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API would not finish as a tab closes.
-  document.cookie = `${name}=${value}; path=/segtool/; max-age=${seconds}; samesite=strict`;
-}
-
-function cookiesById() {
-  const found = new Map();
-  for (const cookie of document.cookie.split("; ")) {
-    const [, id, part, count, text] = COOKIE.exec(cookie) ?? [];
-    if (!id) continue;
-    if (!found.has(id)) found.set(id, Array.from({ length: Math.min(count, MOST_COOKIES) }));
-    found.get(id)[part] = text;
-  }
-  return found;
-}
-
-function parsed(parts) {
+// Tells whether the edit was stored. The storage may be full, or turned off.
+function keep(id, text) {
   try {
-    return [JSON.parse(atob(parts.join("")))];
+    localStorage.setItem(PREFIX + id, text);
+    return true;
   } catch {
-    return []; // Another tab is in the middle of writing or removing it.
+    return false;
+  }
+}
+
+function kept() {
+  try {
+    const entries = Object.entries(localStorage).filter(([key]) => key.startsWith(PREFIX));
+    return entries.map(([, text]) => JSON.parse(text));
+  } catch {
+    return [];
+  }
+}
+
+// Version 1.2 left waiting edits in cookies, which a browser sends to every server on this host.
+function moveOutOfCookies() {
+  const partsById = new Map();
+  for (const cookie of document.cookie.split("; ")) {
+    const [, name, id, place, text] = COOKIE.exec(cookie) ?? [];
+    if (id) partsById.set(id, [...(partsById.get(id) ?? []), { name, place, text }]);
+  }
+  for (const [id, parts] of partsById) {
+    parts.sort((a, b) => a.place - b.place);
+    try {
+      const text = atob(parts.map((part) => part.text).join(""));
+      if (!keep(JSON.parse(text).id, text)) continue;
+    } catch {
+      console.warn(`The waiting edit ${id} was incomplete.`);
+    }
+    for (const { name } of parts) {
+      // biome-ignore lint/suspicious/noDocumentCookie: not every browser has the Cookie Store API.
+      document.cookie = `${name}=; path=/segtool/; max-age=0`;
+    }
+  }
+}
+
+// Edits may wait at the project's other ports. A hidden page at each sends them.
+export function collectFrom(ports) {
+  for (const port of ports.filter((port) => String(port) !== location.port)) {
+    const address = Object.assign(new URL("collect.html", location), { port });
+    document.body.append(
+      Object.assign(document.createElement("iframe"), { src: address, hidden: true }),
+    );
   }
 }
 
 export class Outbox {
   errors = new Map(); // Why an image's edits are still here, by its number.
   #numbers;
-  #unkept = new Map(); // Edits that did not fit into cookies. They live only as long as this tab.
+  #unkept = new Map(); // Edits that could not be stored. They live only as long as this tab.
   #latest = 0;
 
   // `stored(number, refusals)` is called when edits have reached the disk.
   constructor(keys, stored) {
+    moveOutOfCookies();
     this.keys = keys;
     this.#numbers = new Map(keys.map((key, number) => [key, number]));
     this.send = oneAtATime(async () => {
@@ -63,21 +89,13 @@ export class Outbox {
     this.#latest = Math.max(this.#latest + 1, Date.now());
     const id = this.#latest.toString(36) + crypto.randomUUID().slice(0, 8);
     const edit = { id, image: this.keys[number], ...content };
-    const parts = btoa(JSON.stringify(edit)).match(PART);
-    const jar = document.cookie;
-    const room = jar.split(";").length + parts.length <= MOST_COOKIES;
-    if (room && jar.length + parts.join("").length <= MOST_BYTES) {
-      for (const [k, part] of parts.entries()) {
-        setCookie(`edit-${id}-${k}-${parts.length}`, part, KEPT_SECONDS);
-      }
-    }
-    if (!cookiesById().has(id)) this.#unkept.set(id, edit);
+    if (!keep(id, JSON.stringify(edit))) this.#unkept.set(id, edit);
     return edit;
   }
 
   // Returns this project's edits in order, by image number.
   waiting() {
-    const edits = [...[...cookiesById().values()].flatMap(parsed), ...this.#unkept.values()];
+    const edits = [...kept(), ...this.#unkept.values()];
     const byImage = new Map();
     for (const edit of edits.sort((a, b) => (a.id < b.id ? -1 : 1))) {
       const number = this.#numbers.get(edit.image);
@@ -99,11 +117,8 @@ export class Outbox {
     });
     try {
       const answer = await ask(`images/${number}/edits`, { edits });
-      const cookies = cookiesById();
       for (const { id } of edits) {
-        const parts = cookies.get(id) ?? [];
-        for (const k of parts.keys()) setCookie(`edit-${id}-${k}-${parts.length}`, "", 0);
-        this.#unkept.delete(id);
+        if (!this.#unkept.delete(id)) localStorage.removeItem(PREFIX + id);
       }
       this.errors.delete(number);
       return answer;

@@ -15,6 +15,7 @@ from segtool.core.notes import note
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.images.decoded import Decoded
 from segtool.io.images.read import decode
+from segtool.io.stamps import LABEL_IMAGE
 
 # From so many numbers that each have one patch, classes look like instances.
 _SUSPECT_COUNT = 6
@@ -27,11 +28,13 @@ _MIN_PHOTO_PIXELS = 1000  # A smaller array may well be labels that change at ev
 
 def numbers_in(path: Path, decoded: Decoded, options: ReadOptions) -> Array | None:
     """Return each pixel's object if the file is such a label image, and otherwise None."""
-    if options.labels == "classes" or decoded.stamp:
+    if options.labels == "classes" or (decoded.stamp and LABEL_IMAGE not in decoded.stamp):
         return None
     pixels = decoded.pixels
     is_grey = not (decoded.lossy or (pixels[..., 1:] != pixels[..., :1]).any())
     values = pixels[..., 0] if decoded.valid is None else pixels[..., 0] * decoded.valid
+    if LABEL_IMAGE in decoded.stamp:
+        return _checked(path, values, decoded)
     if options.labels == "instances":
         if not is_grey:
             raise InputError(

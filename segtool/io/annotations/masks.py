@@ -243,6 +243,7 @@ def read_rough(path: Path, grid: Grid, options: ReadOptions) -> Mask:
         )
     with about(path):
         if void:
+            note(f"Pixels of value {void[0]} in {path} were taken as class {classes[0]}.")
             ids = recode(
                 ids,
                 {class_id: class_id for class_id in classes} | dict.fromkeys(void, classes[0]),

@@ -1,6 +1,7 @@
 """Decide what an annotation's classes mean: their ids, their names, and which is the object."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -75,10 +76,13 @@ def interpret(
     else:
         classes, ids = _beside_other_prompts(path, annotation, options, legend, rough, points)
     prompts = joined_prompts(annotation.values, classes, ids, annotation.box, rough, points)
-    if options.foreground is not None and prompts.classes.foreground is None:
-        classes = prompts.classes
-        place = _named(path, options.foreground, classes.names, classes.ids, ())
-        classes = replace(classes, foreground=place, keep_ids=options.keep_ids)
+    # Strokes that decide the classes by themselves have been given their object already.
+    is_decided = options.classes is None and (is_alone or len(annotation.drawn) > 1)
+    if options.foreground is not None and not (
+        is_decided and prompts.classes.foreground is not None
+    ):
+        place = _foreground_among(path, prompts.classes, annotation, ids, options.foreground)
+        classes = replace(prompts.classes, foreground=place, keep_ids=options.keep_ids)
         prompts = replace(prompts, classes=classes)
     if prompts.shows_object():
         return prompts if options.classes else _in_segment_colours(prompts, annotation, ids)
@@ -89,6 +93,19 @@ def interpret(
         "draw on the object, name these as the object with --foreground, or name the unmarked "
         "value with --unmarked."
     )
+
+
+def _foreground_among(
+    path: Path, classes: ClassMap, annotation: Annotation, ids: dict[int, int], text: str
+) -> int:
+    """Return the index of the class that --foreground names: by its strokes, its id or its name."""
+    with suppress(InputError):
+        if annotation.drawn and not classes.palette:
+            value = list(annotation.drawn)[_foreground_place(path, annotation, text)]
+            return classes.ids.index(ids[value])
+    named = classes.id_named(text)
+    colours = [classes.palette[class_id] for class_id in classes.ids] if classes.palette else []
+    return _named(path, text if named is None else str(named), classes.names, classes.ids, colours)
 
 
 def _in_segment_colours(prompts: Prompts, annotation: Annotation, ids: dict[int, int]) -> Prompts:
@@ -191,8 +208,11 @@ def unlisted_classes(
         ids = [OBJECT if k == foreground else BACKGROUND for k in (0, 1)]
     of_run = options.shared_ids if annotation.numbering is Numbering.SHARED else numbers
     from_one = of_run and 0 not in of_run and annotation.numbering is not Numbering.LISTED
+    is_named = annotation.segment_names() is not None
+    background = BACKGROUND if from_one and not is_named else 0
     keep_ids = options.keep_ids or foreground is None
-    return ClassMap(tuple(ids), tuple(names), foreground, keep_ids, BACKGROUND if from_one else 0)
+    classes = ClassMap(tuple(ids), tuple(names), foreground, keep_ids, background)
+    return classes.with_background_named() if annotation.numbering is Numbering.BRUSHES else classes
 
 
 def _is_one_of_many(annotation: Annotation, legend: Legend) -> bool:

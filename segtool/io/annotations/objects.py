@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from segtool.core.arrays import Array, Bools
-from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap
+from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap, background_among
 from segtool.core.errors import InputError, about
 from segtool.core.ids import distinct, recode
 from segtool.core.image import Tags
@@ -19,8 +19,13 @@ from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.masks import mask_from
 from segtool.io.annotations.meaning import Legend
-from segtool.io.annotations.recorded import COCO
+from segtool.io.annotations.recorded import BACKGROUND_ID, CLASS_LIST, COCO
+from segtool.io.images.decoded import Decoded
 from segtool.io.images.read import decode
+
+# An unsure border of 128 is at most so many pixels wide, but for this share of it.
+_BORDER_WIDTH = 6
+_MAX_CORE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -48,17 +53,21 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid |
         return _from_shapes(path, listed, legend)
     decoded = decode(path)
     mask = mask_from(path, decoded, options, grid)
-    with about(path):
-        values, void = truth_classes(mask.ids, None if mask.is_label_image else options.ignore, [])
-    stored = decoded.stamp.get("details", {}).get("classes", {}) if 255 not in values else {}
-    stored |= {str(value): segment.name for value, segment in decoded.segments.items()}
-    run_has_zero = "0" in stored or 0 in options.shared_ids
-    ids = _class_ids(path, sorted({0, *values}) if run_has_zero else values, listed)
-    names = {
-        class_id: listed.names[class_id] if listed else str(stored.get(str(class_id), class_id))
-        for class_id in ids.values()
-    }
-    names = {OBJECT: stored.get("255", "object")} if 255 in ids and not listed else names
+    values = distinct(mask.ids, path)
+    void = [] if mask.is_label_image else _void_values(path, mask.ids, decoded, options)
+    values = [value for value in values if value not in void]
+    stored = _stored_names(decoded)
+    is_one_of_many = 255 in stored and len(stored) > 2
+    if values in ([0, 255], [255]) and not is_one_of_many:
+        ids = {255: _only_class(path, listed)}
+        names = {ids[255]: listed.names[ids[255]] if listed else _object_name(stored)}
+    else:
+        _check_ids(path, values, listed)
+        background = listed.background if listed else _background_of(decoded, values, options)
+        ids = {value: value for value in values if value != background}
+        names = {
+            value: listed.names[value] if listed else stored.get(value, str(value)) for value in ids
+        }
     table = dict.fromkeys([*values, *void], 0) | {
         value: class_id + 1 for value, class_id in ids.items()
     }
@@ -75,28 +84,86 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid |
     )
 
 
-def _class_ids(path: Path, values: list[int], listed: ClassMap | None) -> dict[int, int]:
-    """Return the class id of each value but the background's."""
-    if values in ([0, 255], [255]):
-        object_ids = (
-            [OBJECT] if listed is None else [k for k in listed.ids if k != listed.background]
+def _stored_names(decoded: Decoded) -> dict[int, str]:
+    """Return the name of each value, as far as the file knows it."""
+    classes = decoded.stamp.get("details", {}).get("classes", {})
+    names = {int(class_id): str(name) for class_id, name in classes.items()}
+    return names | {value: segment.name for value, segment in decoded.segments.items()}
+
+
+def _background_of(decoded: Decoded, values: list[int], options: ReadOptions) -> int | None:
+    """Return the value that holds no objects, by the mask's record or else by its classes."""
+    stamp = decoded.stamp
+    if BACKGROUND_ID in stamp:
+        return None if stamp[BACKGROUND_ID] is None else int(stamp[BACKGROUND_ID])
+    ids = {*values, *options.shared_ids, *stamp.get("ids", ())}
+    names = {class_id: str(class_id) for class_id in ids} | _stored_names(decoded)
+    if stamp.get("object") in names and len(names) == 2:
+        return next(class_id for class_id in names if class_id != stamp["object"])
+    if "editor" in stamp and CLASS_LIST not in stamp and 0 not in ids:
+        return BACKGROUND  # Its brushes have that meaning.
+    colour_of_zero = (0, 0, 0) if decoded.palette is None else tuple(decoded.palette[0].tolist())
+    background = background_among(names, colour_of_zero)
+    if background == BACKGROUND and names[BACKGROUND] == str(BACKGROUND):
+        note(
+            "In masks of only 1 and 2, class 2 was taken as the background; "
+            "a class list in --classes overrules that."
         )
-        if len(object_ids) > 1:
-            raise InputError(
-                f"{path} is black and white or holds instances, so it does not say which class "
-                "it shows; leave out --classes."
+    return background
+
+
+def _void_values(path: Path, ids: Array, decoded: Decoded, options: ReadOptions) -> list[int]:
+    """Return the values that mark no class: --ignore, and the unsure borders of public sets."""
+    void = [] if options.ignore is None else [options.ignore]
+    with about(path):
+        suspects = truth_classes(ids, options.ignore, [])[1]
+    may_have_borders = ids.dtype == np.uint8 and not (decoded.stamp or decoded.segments)
+    for value in suspects if may_have_borders and options.labels != "classes" else ():
+        if value != options.ignore and _is_unsure_border(ids, value):
+            void.append(value)
+            note(
+                f"Pixels of value {value} were left out, as an unsure border around the objects; "
+                "--labels classes counts them as a class."
             )
-        return {255: object_ids[0]}
-    background = listed.background if listed else 0
-    if listed is None and 0 not in values and BACKGROUND in values:
-        background = BACKGROUND
-        note("In masks without a 0, class 2 was taken as the background; --classes overrules that.")
+    return void
+
+
+def _is_unsure_border(ids: Array, value: int) -> bool:
+    """VOC's 255 mostly touches other objects. GrabCut's 128 does too, and it is thin."""
+    from scipy import ndimage  # Slow to import.
+
+    inside = ids == value
+    beside_objects = ndimage.maximum_filter((ids != 0) & ~inside, 3)
+    parts = ndimage.label(inside, np.ones((3,) * ids.ndim))[0]
+    touching = np.isin(parts, np.unique(parts[inside & beside_objects]))
+    core = ndimage.minimum_filter(inside, _BORDER_WIDTH + 1)
+    is_thin = value == 255 or core.sum() < _MAX_CORE_SHARE * inside.sum()
+    return bool(2 * touching.sum() > inside.sum() and is_thin)
+
+
+def _only_class(path: Path, listed: ClassMap | None) -> int:
+    """Return the id of what a black and white mask shows."""
+    object_ids = [OBJECT] if listed is None else [k for k in listed.ids if k != listed.background]
+    if len(object_ids) > 1:
+        raise InputError(
+            f"{path} is black and white or holds instances, so it does not say which class "
+            "it shows; leave out --classes."
+        )
+    return object_ids[0]
+
+
+def _object_name(stored: dict[int, str]) -> str:
+    name = stored.get(255, "")
+    return name if name and not name.isdecimal() else "object"
+
+
+def _check_ids(path: Path, values: list[int], listed: ClassMap | None) -> None:
     for value in values:
         if value < 0 or (listed and value not in listed.ids):
             raise InputError(
-                f"{path} has the id {value}, which is negative or not in the class list."
+                f"{path} has the id {value}, which is negative or not in the class list; "
+                "add it, or leave it out with --ignore."
             )
-    return {value: value for value in values if value != background}
 
 
 def _from_shapes(path: Path, listed: ClassMap | None, legend: Legend) -> Labelled:

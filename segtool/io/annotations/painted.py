@@ -36,7 +36,8 @@ def ask_for_unmarked(path: Path) -> InputError:
     """Return the refusal of strokes whose unmarked pixels cannot be told."""
     return InputError(
         f"{path} is not mostly 0 (black), 255 (white), clear or a copy of the image, so its "
-        "unmarked pixels are unknown; name their value with --unmarked."
+        "unmarked pixels are unknown; name their value with --unmarked. If it is a true mask, make "
+        "strokes from it with `segtool simulate`."
     )
 
 

@@ -11,14 +11,16 @@ from segtool.core.arrays import Array, Bools, as_rows
 from segtool.core.colours import PALETTE, Colour, named_by, parse_colour
 from segtool.core.errors import InputError
 from segtool.core.ids import as_ids, recode, tally, too_many_classes
-from segtool.core.image import Image
+from segtool.core.image import Image, may_hide_a_turn
 from segtool.core.limits import MAX_CLASSES, size_of
+from segtool.core.notes import note
 from segtool.core.threads import strips
 from segtool.io.annotations.annotation import Annotation, Numbering, ReadOptions, has_green_and_red
 from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.painted import ask_for_unmarked, read_painted
 from segtool.io.images.decoded import Decoded, full_scale, upright
 from segtool.io.images.read import decode
+from segtool.io.stamps import read_stamp
 
 _DARKEST_PAINT = 64  # Grey values below this are ids; nobody could see them to paint with.
 # In a soft trimap, a grey is at one of the three levels within this, which JPEG's noise stays
@@ -79,6 +81,16 @@ def _from_shapes(
 
 def _check_frame(path: Path, shape: tuple[int, ...], image: Image, options: ReadOptions) -> None:
     if shape == image.shape:
+        if may_hide_a_turn(image) and not read_stamp(path):  # segtool's own lie upright.
+            way, otherwise = (
+                ("as stored", "upright, leave out")
+                if options.unrotated_strokes
+                else ("upright", "as stored, add")
+            )
+            note(
+                f"{image.name} is turned or mirrored by its EXIF tag, and {path} was read as drawn "
+                f"on it {way}. If it was drawn on the image {otherwise} --unrotated-strokes."
+            )
         return
     advice = "draw the strokes at the image's size"
     if len(shape) < len(image.shape):

@@ -1,4 +1,4 @@
-"""What a mask's stamp records beyond its pixels: its objects, its COCO ids, its class list."""
+"""What a mask's stamp records beyond its pixels: objects, background, COCO ids, class list."""
 
 import base64
 import zlib
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from segtool.core.arrays import Array
+from segtool.core.classes import ClassMap
 from segtool.core.notes import note
 from segtool.io.reading import reading
 from segtool.io.stamps import Stamp
@@ -19,15 +20,16 @@ _INSTANCE_TYPES: dict[str, np.dtype[Any]] = {
     "instances32": np.dtype("<u4"),
 }
 COCO = "coco"
+BACKGROUND_ID = "background"  # The value that holds no objects, or null if every value does.
 CLASS_LIST = "class_list"  # In the editor's masks: the path to it, from the mask's folder.
-MASK_ONLY_KEYS = (*_INSTANCE_TYPES, COCO)
+_RECORD_KEYS = (*_INSTANCE_TYPES, COCO)
 
 
 def with_records(
     stamp: Stamp, instances: Array | None, coco: Mapping[str, Any] | None = None
 ) -> Stamp:
     """Return a mask's stamp with these, so that all is one file."""
-    stamp = {key: value for key, value in stamp.items() if key not in MASK_ONLY_KEYS}
+    stamp = {key: value for key, value in stamp.items() if key not in _RECORD_KEYS}
     stamp |= {} if coco is None else {COCO: coco}
     if instances is None:
         return stamp
@@ -36,6 +38,11 @@ def with_records(
     )
     packed = zlib.compress(np.ascontiguousarray(instances, _INSTANCE_TYPES[key]).data)
     return stamp | {key: base64.b64encode(packed).decode()}
+
+
+def background_record(classes: ClassMap) -> Stamp:
+    """Return what tells a reader which value of a mask of these classes is the background."""
+    return {BACKGROUND_ID: classes.known_background() if classes.keep_ids else 0}
 
 
 def recorded_instances(path: Path, stamp: Stamp, ids: Array) -> Array | None:

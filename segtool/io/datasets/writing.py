@@ -98,12 +98,20 @@ def write_labelme(
         "version": "5.0.1",  # Of labelme's format.
         "flags": {},
         "shapes": shapes,
-        "imagePath": Path(os.path.relpath(image.resolve(), path.resolve().parent)).as_posix(),
+        "imagePath": _way_to(image, path.parent),
         "imageData": None,
         "imageHeight": shape[0],
         "imageWidth": shape[1],
     }
     write_text(path, json.dumps(document))
+
+
+def _way_to(image: Path, folder: Path) -> str:
+    """Return a relative path that names no link's target, since a link may be a pseudonym."""
+    way = os.path.relpath(image, folder)
+    if (folder / way).resolve() != image.resolve():  # From a linked folder, .. leads elsewhere.
+        way = os.path.relpath(image, folder.resolve())
+    return Path(way).as_posix()
 
 
 def _packed(counts: list[int]) -> str:

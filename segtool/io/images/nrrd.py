@@ -67,6 +67,13 @@ def slices_of_nrrd(path: Path) -> int:
     return int([*header["sizes"][_image_axes(path, header)], 1][2])
 
 
+def data_files_of(path: Path) -> list[Path]:
+    """Return the file that holds the voxels of a detached header, in a list that may be empty."""
+    with path.open("rb") as file:
+        header = _header_in(file, path)
+    return [path.parent / header[key] for key in ("data file", "datafile") if key in header]
+
+
 def write_nrrd(
     path: Path, values: Array, tags: Tags, stamp: Stamp | None, segments: Mapping[int, NamedClass]
 ) -> None:

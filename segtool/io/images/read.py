@@ -18,10 +18,10 @@ from segtool.io import names
 from segtool.io.images.decoded import Decoded, paged, rounded_ids
 from segtool.io.images.dicom import frames_of, is_series, read_dicom
 from segtool.io.images.nifti import read_nifti, slices_of_nifti
-from segtool.io.images.nrrd import read_nrrd, slices_of_nrrd
+from segtool.io.images.nrrd import data_files_of, read_nrrd, slices_of_nrrd
 from segtool.io.images.pillow import frame_count_of, read_with_pillow
 from segtool.io.images.slices import read_slices
-from segtool.io.maps.sidecars import read_sidecars
+from segtool.io.maps.sidecars import read_sidecars, sidecars_of
 from segtool.io.names import dicom_files, is_dicom, is_nifti, is_nrrd, slice_files
 from segtool.io.reading import reading
 
@@ -135,6 +135,14 @@ def depth_of(path: Path, *, pageable: bool = False, partner: Path | None = None)
 
             return pages_of(path, pageable, depth_of(partner) if partner else 0)
     return 1
+
+
+def companions_of(path: Path) -> list[Path]:
+    """Return the further files that are read with an image: its voxels, or its place on a map."""
+    if is_nrrd(path):
+        with reading(path):
+            return data_files_of(path)
+    return [file for file in sidecars_of(path) if file.is_file()] if path.is_file() else []
 
 
 def is_one_picture(path: Path) -> bool:

@@ -23,6 +23,14 @@ def sidecars_of(path: Path) -> list[Path]:
     return [path.with_name(path.name + suffix) for suffix in SUFFIXES]
 
 
+def own_sidecars(path: Path) -> list[Path]:
+    """Return those that exist, if segtool wrote them."""
+    placing, validity = sidecars_of(path)
+    if not (placing.is_file() and _OURS.encode() in placing.read_bytes()):
+        return []
+    return [file for file in (validity, placing) if file.is_file()]
+
+
 def read_sidecars(path: Path, shape: tuple[int, ...]) -> tuple[Georeference | None, Bools | None]:
     """Return a flat image's place and where it has data, as far as they say."""
     placing, validity = sidecars_of(path)
@@ -50,9 +58,8 @@ def write_sidecars(path: Path, georeference: Georeference | None, valid: Bools |
     if georeference is not None and georeference.transform is None:
         note("Only a .tif mask keeps the control points that place its image on the map.")
     if georeference is None or georeference.transform is None:
-        if placing.is_file() and _OURS.encode() in placing.read_bytes():
-            validity.unlink(missing_ok=True)
-            placing.unlink()
+        for sidecar in own_sidecars(path):
+            sidecar.unlink()
         return
     document = ElementTree.Element("PAMDataset")
     ElementTree.SubElement(document, "SRS").text = _crs_text(georeference)
