@@ -16,11 +16,11 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from segtool.refine.corrections import gained_superpixels
 
 from benchmarks import tasks
 from benchmarks.measuring import print_table
 from segtool.pretrained import sam
-from segtool.refine.corrections import gained_superpixels
 from segtool.refine.fitted import WEIGHTS
 from training import series, sets, variations, volumes
 from training.encodings import cached_encoder
@@ -120,7 +120,7 @@ def object_alone(data: Path) -> None:
     """One click."""
     rows = {
         "The network: the cut with the frame as background decides": replaced(
-            "interactive.foreground.foreground_scores", lambda cut, _: cut
+            "interactive.foreground.foreground_estimate", lambda cut, _: cut
         ),
         "Rounds 2 and 3": replaced("refine.foreground.ROUNDS", 1),
         "Widening the point": replaced("interactive.cut._DAB_RADIUS", 0),

@@ -18,8 +18,8 @@ from segtool.core.arrays import Array
 from segtool.core.image import Image
 from segtool.core.prompts import Prompts
 from segtool.core.scores import margins_of
+from segtool.interactive.backends.graph_cut import superpixel_estimate
 from segtool.interactive.context import Context, features_for
-from segtool.interactive.evidence import superpixel_scores
 from segtool.learn.network import Network
 from segtool.methods.defaults import image_settings
 from segtool.pretrained import choice, fusion, sam
@@ -79,7 +79,7 @@ def examples_of(case: Case, rng: Generator) -> list[dict[str, Array]]:
     examples = []
     for prompts in prompts_for(case, rng):
         context = Context.of(features, prompts, SETTINGS)
-        scores = superpixel_scores(context)
+        scores = superpixel_estimate(context)
         graph = fusion.on_grid(scores.in_box(features.whole_box, features.working_shape))
         terms = margins_of(fusion.graph_term(graph).reshape(len(graph), -1)) / 2
         by_class = fusion.class_prompts_of(context.initial, graph)

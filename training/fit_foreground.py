@@ -13,8 +13,8 @@ from numpy.random import Generator
 
 from segtool.core.arrays import Array
 from segtool.core.scores import sigmoid
-from segtool.interactive.cut import stroke_scores
-from segtool.interactive.foreground import foreground_window, foregrounds
+from segtool.interactive.backends.foreground import foreground_window, foregrounds
+from segtool.interactive.backends.strokes_cut import strokes_estimate
 from segtool.learn.network import Network
 from segtool.refine.fitted import NETWORKS_FOLDER
 from segtool.refine.foreground import Foreground
@@ -68,9 +68,9 @@ def rows_of(
     example = make_volume(rng) if case is None else varied(case, rng)
     kind = rng.choice(list(KINDS), p=list(KINDS.values()))
     context, truth = users.context_of(example, users.prompts_of(example, kind, rng))
-    if context.initial.is_exact:
+    if context.keeps_rough:
         return []
-    cut = stroke_scores(context)
+    cut = strokes_estimate(context)
     box = foreground_window(cut, context).box
     shares = users.true_shares(context, truth, box)
     context = context.crop(box)

@@ -16,8 +16,8 @@ from segtool.core.arrays import Array
 from segtool.core.prompts import slices_of
 from segtool.core.resample import resize_ids
 from segtool.core.scores import softmax
-from segtool.interactive.evidence import superpixel_scores
-from segtool.interactive.volumes import VoxelGrid
+from segtool.interactive.backends.graph_cut import superpixel_estimate
+from segtool.interactive.backends.volume import VoxelGrid
 from segtool.learn.network import Network
 from segtool.refine.fitted import NETWORKS_FOLDER
 from segtool.refine.voxels import ROUNDS, Voxels
@@ -74,9 +74,9 @@ def example_of(kind: str, rng: Generator, make: Callable[[Generator], Stack]) ->
     if kind == "box":  # It cannot tell classes apart.
         stack = replace(stack, truth=np.minimum(stack.truth, 2))
     context, truth = users.context_of(stack, users.prompts_of(stack, kind, rng))
-    if context.initial.is_exact:
+    if context.keeps_rough:
         return None
-    grid = VoxelGrid.of(superpixel_scores(context), context)
+    grid = VoxelGrid.of(superpixel_estimate(context), context)
     class_count, *shape = grid.swapped(grid.cues.start).shape
     truth = resize_ids(truth[slices_of(grid.window.box)], tuple(shape))
     targets = grid.swapped(np.equal.outer(np.arange(class_count) + 1, truth))

@@ -12,6 +12,7 @@ from segtool.core.ids import recode
 from segtool.core.prompts import Prompts, slices_of
 from segtool.core.resample import resize_ids, resize_plane
 from segtool.core.settings import Settings
+from segtool.interactive.backends import backend_for
 from segtool.interactive.context import Context, features_for
 from segtool.methods.defaults import image_settings
 from training import protocols, sets, variations
@@ -111,7 +112,8 @@ def context_of(
 ) -> tuple[Context, Array]:
     """Return the context, and the truth as it would have it: turned, and coded like scribbles."""
     settings = settings or image_settings()
-    context = Context.of(features_for(case.as_image(), settings), prompts, settings)
+    features = features_for(case.as_image(), settings)
+    context = backend_for(features, settings).prepared(Context.of(features, prompts, settings))
     numbers = {class_id: k for k, class_id in enumerate(context.prompts.classes.ids, 1)}
     truth = recode(case.truth, dict.fromkeys(range(256), 0) | numbers)
     return context, np.ascontiguousarray(context.orientation.turn(truth))

@@ -166,15 +166,15 @@ class TrainingSet:
     ) -> tuple[Samples, Samples]:
         """Return the samples of its strokes and of its mask, and keep what validation needs."""
         prompts = plane.prompts
-        is_full_mask = prompts.groups is not None or _is_full_mask(plane.image, prompts)
+        is_full_mask = prompts.instances is not None or _is_full_mask(plane.image, prompts)
         pixels = (mask_pixels if is_full_mask else scribbled_pixels)(prompts, per_class, self.rng)
         strokes = samples_at(pixels, features, prompts, number)
-        if prompts.groups is not None:
-            areas = np.bincount(prompts.groups[prompts.groups > 0])
+        if prompts.instances is not None:
+            areas = np.bincount(prompts.instances[prompts.instances > 0])
             self.mask_areas[int(self.classes.objects().argmax())] += areas[areas > 0].tolist()
             cores = replace(
                 prompts,
-                scribbles=(cores_of(prompts.groups) + np.uint8(1)) * (prompts.scribbles > 0),
+                scribbles=(cores_of(prompts.instances) + np.uint8(1)) * (prompts.scribbles > 0),
             )
             self.cores.append(
                 samples_at(mask_pixels(cores, per_class, self.rng), features, cores, number)
@@ -240,8 +240,8 @@ class TrainingSet:
             image, prompts = read_once(read)
             if z is None:
                 return _LabelledPlane(image, prompts, levels)
-            groups = None if prompts.groups is None else prompts.groups[z]
-            on_slice = replace(prompts, scribbles=prompts.scribbles[z], groups=groups)
+            instances = None if prompts.instances is None else prompts.instances[z]
+            on_slice = replace(prompts, scribbles=prompts.scribbles[z], instances=instances)
             return _LabelledPlane(image.crop(z), on_slice, levels)
 
         planes: list[Callable[[], _LabelledPlane]] = []
@@ -272,7 +272,7 @@ def _crop_of(
     patches = features.patches_in(tile)[:, ::2, ::2]
     # Copies, since a view would keep the whole image in memory.
     cropped = PixelFeatures(features.pixels_in(tile).copy(), patches.copy())
-    instances = None if prompts.groups is None else prompts.groups[tile].copy()
+    instances = None if prompts.instances is None else prompts.instances[tile].copy()
     return ValidationCrop(
         number, cropped, prompts.scribbles[tile].copy(), mask.scribbles[tile].copy(), instances
     )

@@ -82,8 +82,8 @@ def command(
 ) -> int:
     """Make the masks of a folder of images.
 
-    Files pair by name: horse1.jpg goes with horse1.png, horse1-anno.png or horse1.json. An image
-    that fails is reported, and the others go on.
+    Files pair by name: horse1.jpg goes with horse1.png, horse1-anno.png or horse1.json, and
+    horse1.prompts.json wins over those. An image that fails is reported, and the others go on.
     """
     from segtool.workflows.batch import Folders, how_to_simulate
     from segtool.workflows.job import Plan
@@ -108,7 +108,15 @@ def command(
         f".{cutout_format}",
         mask_format=mask_format,
     )
-    plan = Plan(choices.settings(), options, None, resume, style=style, overwrite=overwrite)
+    plan = Plan(
+        choices.settings(),
+        options,
+        None,
+        resume,
+        style=style,
+        overwrite=overwrite,
+        asked=choices.asked,
+    )
     return run_folder(folders, plan, recursive, jobs, scheduler, output)
 
 
@@ -145,7 +153,11 @@ def run_folder(
     # A cluster's workers have working directories of their own.
     folders = folders.absolute() if scheduler else folders
     todo, failures = paired(
-        folders, recursive, all_images=bool(plan.model or folders.boxes), page=plan.options.page
+        folders,
+        recursive,
+        all_images=bool(plan.model or folders.boxes),
+        page=plan.options.page,
+        in_order=plan.model is None,
     )
     if folders.boxes:
         todo, lacking, plan = with_boxes(todo, folders, plan, shared.class_list_file())
@@ -166,7 +178,7 @@ def run_folder(
     for first in [entry for entry in report["images"] if entry["strokes"]][:1]:
         output.note(f"Strokes of {first['name']}: {first['strokes']}.")
     if plan.model is None:
-        output.note(method_in_words(plan.settings))
+        output.note(*dict.fromkeys(method_in_words(report | entry) for entry in report["images"]))
     legend = plan.legend or {}
     if len(legend) > 2:
         names = [f"{k} = {describe(v) if isinstance(v, tuple) else v}" for v, k in legend.items()]

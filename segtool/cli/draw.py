@@ -88,7 +88,7 @@ def command(
         document = folder.document(entry)
         stored = document.strokes.read(folder.classes())
         if rough and document.has_prompts(stored):
-            document.prompts(stored)
+            document.picture(stored)
         output.note(f"Strokes go to {stored.path}, and the mask to {entry.place().masks[0]}.")
     notes = project.notes()
     keeper = MaskKeeper(folder)

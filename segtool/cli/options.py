@@ -46,6 +46,7 @@ class Choices:
     refine: bool
     keep_unmarked_regions: bool
     pretrained: str | None
+    asked: dict[str, Any]  # Only what the user gave, by the keywords of `segtool.segment`.
 
     def settings(self) -> "Settings":
         """Return the settings of a command that runs one method."""
@@ -84,14 +85,19 @@ def _choices(
 
     stored = read_settings(config) if config else SettingsFile()
     method = method or stored.choices.get("method", ())
-    return Choices(
-        (method,) if isinstance(method, str) else method,
-        stored.values | dict(split_assignment("--set", text) for text in assignments),
-        stored.choices.get("seed", 0) if seed is None else seed,
-        stored.choices.get("refine", True) if refine is None else refine,
-        keep_unmarked_regions,
-        pretrained,
-    )
+    methods = (method,) if isinstance(method, str) else method
+    values = stored.values | dict(split_assignment("--set", text) for text in assignments)
+    given = {
+        "method": methods[0] if methods else None,
+        "settings": values or None,
+        "seed": stored.choices.get("seed") if seed is None else seed,
+        "refine": stored.choices.get("refine") if refine is None else refine,
+        "keep_unmarked_regions": keep_unmarked_regions or None,
+        "pretrained": pretrained,
+    }
+    asked: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    chosen = asked.get("seed", 0), asked.get("refine", True)
+    return Choices(methods, values, *chosen, keep_unmarked_regions, pretrained, asked)
 
 
 def option_files() -> list[Path | None]:

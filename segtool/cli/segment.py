@@ -27,9 +27,15 @@ if TYPE_CHECKING:
     "points",
     metavar="X,Y[,ID]",
     multiple=True,
-    help="A click on the object, or on the class ID; 2 is the background. Repeat it for more.",
+    help="A click on the object, or on class ID; 2 is the background. More correct it, in order.",
 )
-@click.option("--box", metavar="X0,Y0,X1,Y1", help="Pixels that the object lies inside.")
+@click.option(
+    "--box",
+    "boxes",
+    metavar="X0,Y0,X1,Y1",
+    multiple=True,
+    help="Pixels that an object lies inside. Repeat it for more objects.",
+)
 @file_option("--rough", help="A coarse mask to snap to the edges.")
 @file_option("-o", "--output", "mask", help="The mask to write: PNG, TIFF, NIfTI or NRRD.")
 @file_option("--truth", help="A true mask to score against.")
@@ -45,7 +51,7 @@ def command(
     image: Path,
     scribbles: Path | None,
     points: tuple[str, ...],
-    box: str | None,
+    boxes: tuple[str, ...],
     rough: Path | None,
     mask: Path | None,
     truth: Path | None,
@@ -62,7 +68,8 @@ def command(
 
     SCRIBBLES is a label image (1 object, 2 background, 0 unmarked), a picture painted green on
     the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
-    With the object alone drawn, the rest is the background.
+    With the object alone drawn, the rest is the background. It may also be NAME.prompts.json,
+    which lists prompts in order, for each object.
 
     IMAGE may be a volume: a TIFF stack, NIfTI, NRRD, or a folder of slices. Strokes and a rough
     mask are then stacks too, a box is X0,Y0,Z0,X1,Y1,Z1, and a point is X,Y,Z[,ID].
@@ -74,11 +81,10 @@ def command(
     from segtool.io.names import stem_of
     from segtool.workflows.job import Job, Plan
 
-    plan = Plan(choices.settings(), options, style=style)
+    plan = Plan(choices.settings(), options, style=style, asked=choices.asked)
     outputs = (mask, overlay, cutout, probabilities)
-    corners = None
-    if box is not None:
-        corners = _numbers(box, (4, 6), "--box takes X0,Y0,X1,Y1, such as 40,30,200,150")
+    usage = "--box takes X0,Y0,X1,Y1, such as 40,30,200,150"
+    corners = [_numbers(box, (4, 6), usage) for box in boxes]
     clicks = [_numbers(each, (2, 3, 4), "--point takes X,Y, such as 120,80") for each in points]
     job = Job(
         stem_of(image),
@@ -91,7 +97,7 @@ def command(
         points=clicks,
         stages=stages,
     )
-    if not (scribbles or rough or box or points):
+    if not (scribbles or rough or boxes or points):
         from segtool.workflows.batch import how_to_simulate
 
         advice = f" {how_to_simulate(image, truth)}" if truth else ""
@@ -118,12 +124,13 @@ def run_image(job: "Job", plan: "Plan", output: Output, named: Collection[Path |
     check_outputs([*job.outputs(), *output.reports], [*job.inputs(), *shared.option_files()])
     shared.note_unused_readers(*map(bool, (job.scribbles, job.rough, job.truth)))
     record = run_into_folders(job, plan, named)
+    entry = entry_of(record)
+    entry |= provenance(plan.settings) | entry  # A prompts file may have settings of its own.
     strokes = record.details["strokes"]
     output.note(*[f"Strokes: {strokes}."] * bool(strokes), *notes_of([record]))
     if plan.model is None:
-        output.note(method_in_words(plan.settings))
-    entry = entry_of(record)
-    return output.results(entry | provenance(plan.settings), [entry], score_table([entry]))
+        output.note(method_in_words(entry))
+    return output.results(entry, [entry], score_table([entry]))
 
 
 def _numbers(text: str, counts: tuple[int, ...], usage: str) -> tuple[float, ...]:

@@ -143,6 +143,12 @@ class ClassMap:
         names = [BACKGROUND_NAME if name == str(BACKGROUND) else name for name in self.names]
         return replace(self, names=tuple(names))
 
+    def background_index(self) -> int | None:
+        """Return the class of whatever lies around the objects, if there is one."""
+        others = np.flatnonzero(~self.objects()).tolist()
+        preferred = (k for k in others if self.ids[k] == self.background)
+        return next(preferred, others[0] if others else None)
+
     def objects(self) -> Bools:
         """Tell, for each class, whether it is the object or, failing one, not the background."""
         if self.foreground is not None:

@@ -14,6 +14,16 @@ from segtool.core.threads import strips
 _MAX_VALUES = MAX_CLASSES + 1  # One of them may mean unmarked or unscored.
 
 
+def ids_for(values: ArrayLike, shape: tuple[int, ...], name: str) -> Array:
+    """Return whole numbers in an image's shape, or say why these are none."""
+    ids = as_ids(values, name)
+    if ids.shape != shape:
+        raise InputError(
+            f"{name} has shape {ids.shape} but the image has {shape}; give both the same size."
+        )
+    return ids
+
+
 def as_ids(values: ArrayLike, name: object) -> Array:
     """Return an (H, W) or (Z, H, W) array of whole numbers, or say why it is none."""
     array = np.asarray(values)

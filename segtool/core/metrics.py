@@ -54,12 +54,20 @@ class Mask:
     Attributes:
         instances: Each pixel's object, if the file tells them apart.
         is_label_image: Whether those are the file's own values. Then `ids` are 0 and 255.
+        background: Its id, if the mask records that.
     """
 
     ids: Array
     valid: Bools | None = None
     instances: Array | None = None
     is_label_image: bool = False
+    background: int | None = None
+
+    def as_objects(self) -> "Mask":
+        """Return a mask of segtool's with all its classes as one, to compare with a label image."""
+        if self.background is None:
+            return self
+        return replace(self, ids=np.uint8(255) * (self.ids != self.background))
 
     def within(self, valid: Bools | None) -> "Mask":
         """Return it with data only where an image of any size has it too."""
@@ -113,6 +121,10 @@ def match(
 
     `shared_ids` mean the same in every file of a run, however few of them these two show.
     """
+    if mask.is_label_image or known.is_label_image:
+        mask = mask.as_objects()
+        known = known.as_objects()
+        listed = None
     predicted = mask.ids
     truth = known.ids
     guessed = distinct(predicted, "The mask")

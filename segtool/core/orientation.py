@@ -35,6 +35,11 @@ class Orientation:
         flipped = tuple(leading + axis for axis, flip in enumerate(self.flips) if flip)
         return np.flip(values.transpose(order), flipped)
 
+    def turn_pixels(self, pixels: Array, shape: tuple[int, ...]) -> Array:
+        """Return where (n, axes) pixels of an array of some shape come to lie."""
+        pixels = pixels[:, self.axes]
+        return np.where(self.flips, np.take(shape, self.axes) - 1 - pixels, pixels)
+
     def turn_box(self, box: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
         """Return where a box in an array of some shape comes to lie. Its corners start with x."""
         corners = np.reshape(box, (2, -1))[:, ::-1][:, self.axes]

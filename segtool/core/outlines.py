@@ -1,13 +1,14 @@
 """Join points, a box and a rough mask to whatever is scribbled, which may be one class or none."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from segtool.core import steps
 from segtool.core.arrays import Array
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
 from segtool.core.errors import InputError
@@ -16,7 +17,7 @@ from segtool.core.image import Image
 from segtool.core.limits import MAX_CLASSES
 from segtool.core.notes import note
 from segtool.core.points import Point, size_in_words
-from segtool.core.prompts import Box, Prompts
+from segtool.core.prompts import Box, Prompts, slices_of
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ def joined_prompts(
     rough: Array | None,
     points: Sequence[Point] = (),
 ) -> Prompts:
-    """Return the prompts. `classes` are the scribbled ones, whose `values` stand for `ids`."""
+    """Return the prompts. `classes` are the scribbled ones, whose `values` stand for `ids`.
+
+    The points only add their classes, since they come later and in order.
+    """
     shown = [] if rough is None else distinct(rough, "The rough mask")
     if len(shown) == 1:
         raise InputError("The rough mask is empty or all one value; it must show an object.")
@@ -95,15 +99,64 @@ def joined_prompts(
         classes = with_ids(classes, [classes.background], "The box")
     if box is not None or BACKGROUND in point_ids or was_of_two:
         classes = classes.with_background_named()
-    if points:
-        numbers = {class_id: number for number, class_id in enumerate(classes.ids, 1)}
-        present = distinct(values, "The scribbles")
-        values = recode(values, {v: numbers[ids[v]] if v in ids else 0 for v in present})
-        for point, class_id in zip(points, point_ids, strict=True):
-            values[point.place] = numbers[class_id]
-        ids = dict(enumerate(classes.ids, 1))
     corners = None if box is None else checked_box(box, values.shape)
     return Prompts.of(values, classes, ids, corners, rough, keeps_classes=True)
+
+
+def steps_of(
+    prompts: Prompts,
+    boxes: Sequence[Sequence[float]] = (),
+    points: Sequence[Point] = (),
+    keeps_rough: bool = False,
+) -> list[steps.Step]:
+    """Return the command line's steps: strokes, a rough mask and boxes, and then each point."""
+    classes = prompts.classes
+    shape = prompts.scribbles.shape
+    corners = [checked_box(box, shape) for box in boxes or filter(None, [prompts.box])]
+    has_picture = prompts.rough is not None or prompts.counts().any()
+    found: list[steps.Step] = []
+    if not has_picture:
+        found += [steps.Box(box, number) for number, box in enumerate(corners, 1)]
+    elif len(corners) > 1:
+        parts = _shared_among(prompts, corners)
+        found += [steps.Picture(part, keeps_rough, number) for number, part in enumerate(parts, 1)]
+    else:
+        found.append(steps.Picture(prompts, keeps_rough))
+    for point in points:
+        class_id = point.id_among(classes)
+        is_positive = classes.ids.index(class_id) != classes.background_index()
+        found.append(
+            steps.Click(point.place[::-1], is_positive, None, class_id if is_positive else None)
+        )
+    return found
+
+
+def shows_object(prompts: Prompts, points: Sequence[Point]) -> bool:
+    """Tell whether there is an outline, or a stroke or a point on anything but the background."""
+    classes = prompts.classes
+    clicked = [classes.ids.index(point.id_among(classes)) for point in points]
+    return prompts.shows_object() or bool(classes.objects()[clicked].any())
+
+
+def _shared_among(prompts: Prompts, boxes: Sequence[Box]) -> Iterator[Prompts]:
+    """Yield the prompts of each box: the background's strokes, and the objects' nearest to it."""
+    is_object = np.append(False, prompts.classes.objects())
+    places = np.argwhere(is_object[prompts.scribbles])
+    starts, stops = np.array(boxes).reshape(len(boxes), 2, -1)[..., ::-1].swapaxes(0, 1)
+    # In several boxes, a pixel goes to the one whose middle it is nearest.
+    distances = [
+        np.abs((places - (start + stop - 1) / 2) / (stop - start)).max(axis=1, initial=0)
+        for start, stop in zip(starts, stops, strict=True)
+    ]
+    nearest = np.argmin(distances, axis=0)
+    for number, box in enumerate(boxes):
+        scribbles = prompts.scribbles.copy()
+        scribbles[*places[nearest != number].T] = 0
+        rough = None
+        if prompts.rough is not None:
+            rough = np.full_like(prompts.rough, prompts.classes.background_index())
+            rough[slices_of(box)] = prompts.rough[slices_of(box)]
+        yield Prompts(scribbles, prompts.classes, box, rough)
 
 
 def checked_box(box: Sequence[float], shape: tuple[int, ...]) -> Box:
@@ -125,6 +178,25 @@ def checked_box(box: Sequence[float], shape: tuple[int, ...]) -> Box:
     if any(start >= stop for start, stop in zip(cut[:axes], cut[axes:], strict=True)):
         raise InputError(f"{named} lies outside {size_in_words(shape)}.")
     return cut
+
+
+def prompts_of_arrays(
+    shape: tuple[int, ...],
+    scribbles: Array | None,
+    unmarked: Collection[int],
+    rough: Array | None = None,
+    box: Sequence[float] | None = None,
+    points: Sequence[Point] = (),
+    foreground: int | None = None,
+) -> Prompts:
+    """Return the prompts of arrays of ids, as Python gives them."""
+    drawn = np.zeros(shape, np.uint8) if scribbles is None else scribbles
+    shown = [] if scribbles is None else distinct(scribbles, "The scribbles array")
+    ids = [value for value in shown if value not in unmarked]
+    if len(ids) > MAX_CLASSES:
+        raise too_many_classes("The scribbles array")
+    classes = ClassMap.of_ids(ids, foreground if foreground in ids else conventional_object(ids))
+    return joined_prompts(drawn, classes, {value: value for value in ids}, box, rough, points)
 
 
 def _with_background(drawn: Sequence[int]) -> list[int]:

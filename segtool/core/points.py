@@ -1,4 +1,4 @@
-"""Points: clicks that are given as numbers. Each becomes one scribbled pixel."""
+"""Points: clicks that are given as numbers, each on a class."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
 from segtool.core.errors import InputError
-
-# A mask file holds ids of at most 16 bits.
-_MAX_ID = 65535
+from segtool.core.limits import MAX_NUMBER
 
 
 @dataclass(frozen=True)
@@ -33,34 +31,40 @@ class Point:
 
 def checked_points(points: Iterable[Sequence[float]], shape: tuple[int, ...]) -> list[Point]:
     """Read (x, y) or (x, y, id) in an image, and (x, y, z) or (x, y, z, id) in a volume."""
-    checked = [_checked_point(point, shape) for point in points]
-    ids: dict[tuple[int, ...], int] = {}
-    for point in checked:
-        class_id = OBJECT if point.class_id is None else point.class_id
-        if ids.setdefault(point.place, class_id) != class_id:
-            named = ",".join(map(str, point.place[::-1]))
-            raise InputError(f"The point {named} is given with two ids; keep one of them.")
-    return checked
+    return [_checked_point(point, shape) for point in points]
+
+
+def checked_place(position: Sequence[float], shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the index in an array of an (x, y), or of an (x, y, z)."""
+    try:
+        place = tuple(math.floor(float(number)) for number in position)[::-1]
+    except (TypeError, ValueError, OverflowError):
+        place = ()
+    if len(place) != len(shape) or isinstance(position, str):
+        form = "in an image is X,Y" if len(shape) == 2 else "in a volume is X,Y,Z"
+        raise InputError(f"A point {form}; not {position!r}.")
+    if not all(0 <= at < side for at, side in zip(place, shape, strict=True)):
+        named = ",".join(map(str, place[::-1]))
+        raise InputError(f"The point {named} lies outside {size_in_words(shape)}.")
+    return place
 
 
 def _checked_point(point: Sequence[float], shape: tuple[int, ...]) -> Point:
-    form = "X,Y" if len(shape) == 2 else "X,Y,Z"
-    where = "an image" if len(shape) == 2 else "a volume"
-    unreadable = InputError(f"Each point in {where} is {form} or {form},ID; not {point!r}.")
     try:
         numbers = [float(number) for number in point]
-        place = tuple(math.floor(number) for number in numbers[: len(shape)])[::-1]
     except (TypeError, ValueError, OverflowError):
-        raise unreadable from None
-    if len(numbers) not in (len(shape), len(shape) + 1) or isinstance(point, str):
-        raise unreadable
-    named = f"The point {','.join(map(str, place[::-1]))}"
-    if not all(0 <= at < side for at, side in zip(place, shape, strict=True)):
-        raise InputError(f"{named} lies outside {size_in_words(shape)}.")
+        numbers = []
+    is_finite = all(map(math.isfinite, numbers[: len(shape)]))
+    if len(numbers) - len(shape) not in (0, 1) or isinstance(point, str) or not is_finite:
+        form = "X,Y" if len(shape) == 2 else "X,Y,Z"
+        where = "an image" if len(shape) == 2 else "a volume"
+        raise InputError(f"Each point in {where} is {form} or {form},ID; not {point!r}.")
+    place = checked_place(numbers[: len(shape)], shape)
     if len(numbers) == len(shape):
         return Point(place, None)
-    if not (numbers[-1].is_integer() and 0 <= numbers[-1] <= _MAX_ID):
-        raise InputError(f"{named} has the id {numbers[-1]:g}; use whole ids from 0 to {_MAX_ID}.")
+    if not (numbers[-1].is_integer() and 0 <= numbers[-1] <= MAX_NUMBER):
+        named = f"The point {','.join(map(str, place[::-1]))} has the id {numbers[-1]:g}"
+        raise InputError(f"{named}; use whole ids from 0 to {MAX_NUMBER}.")
     return Point(place, int(numbers[-1]))
 
 

@@ -35,6 +35,8 @@ class Prediction:
     instances: Array | None = None  # Each pixel's object, where the prompts tell them apart.
     # Where the labels come from a threshold or a least area, the probabilities do not follow them.
     is_decided: bool = False
+    clicks: tuple[tuple[tuple[int, ...], int], ...] = ()  # Each one's place and class, to show it.
+    window: Box | None = None  # Where a back end looked, so that a correction can look there too.
 
     @classmethod
     def given(
@@ -47,6 +49,15 @@ class Prediction:
 
         no_scribbles = np.broadcast_to(np.uint8(0), labels.shape)
         return cls(labels, classes, no_scribbles, rows_of, instances=instances)
+
+    def with_labels(self, labels: Array) -> "Prediction":
+        """Return it with other labels. Where they differ, they are taken as sure."""
+
+        def rows_of(rows: slice) -> Floats:
+            sure = np.equal.outer(np.arange(len(self.classes)), labels[rows])
+            return np.where(labels[rows] == self.labels[rows], self.rows_of(rows), sure)
+
+        return replace(self, labels=labels, rows_of=rows_of)
 
     def every(self, step: int) -> "Prediction":
         """Return the labels and the objects of one pixel in `step` each way, as given."""
@@ -138,7 +149,7 @@ class Enlarged:
 
 
 @dataclass(frozen=True)
-class Softened:
+class UpsampledSoftmax:
     """Probabilities from small planes of log-odds."""
 
     planes: Floats

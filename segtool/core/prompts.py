@@ -35,16 +35,14 @@ class Prompts:
         scribbles: (H, W) uint8: 0 where nothing is drawn, and k + 1 for the class of index k.
         box: What all but the background lies in.
         rough: (H, W) uint8 class indices, about right.
-        is_exact: Whether the rough mask is to be corrected but not snapped, as a classifier's is.
-        groups: (H, W), a number for the scribbles of each object that is to stay apart, or else 0.
+        instances: (H, W), the object of each scribbled or rough pixel if its file says, or else 0.
     """
 
     scribbles: Array
     classes: ClassMap
     box: Box | None = None
     rough: Array | None = None
-    is_exact: bool = False
-    groups: Array | None = None
+    instances: Array | None = None
 
     @classmethod
     def of(
@@ -102,7 +100,7 @@ class Prompts:
             turned_back[np.unravel_index(pixels, shape)] = classes + 1
         box = self.box and orientation.turn_box(self.box, shape)
         rough = None if self.rough is None else np.ascontiguousarray(orientation.turn(self.rough))
-        return Prompts(scribbles, self.classes, box, rough, self.is_exact)
+        return Prompts(scribbles, self.classes, box, rough)
 
     def classes_by_appearance(self) -> ClassMap:
         """Return the classes as the rough mask and then the scribbles show them, and the rest."""
@@ -117,13 +115,13 @@ class Prompts:
         indices = {k: classes.ids.index(class_id) for k, class_id in enumerate(self.classes.ids)}
         scribbles = recode(self.scribbles, {0: 0} | {k + 1: new + 1 for k, new in indices.items()})
         rough = None if self.rough is None else recode(self.rough, indices)
-        return Prompts(scribbles, classes, self.box, rough, self.is_exact)
+        return Prompts(scribbles, classes, self.box, rough)
 
     def fingerprint(self) -> Hashable:
         """Return what is equal for equal prompts, to find again what was worked out from them."""
         arrays = [self.scribbles] if self.rough is None else [self.scribbles, self.rough]
         checksums = tuple(map(crc_of, arrays))
-        return self.classes, self.box, self.is_exact, checksums
+        return self.classes, self.box, checksums
 
     def crop(self, window: Box) -> "Prompts":
         """Return the prompts in a window."""
@@ -131,7 +129,7 @@ class Prompts:
         corner = window[: self.scribbles.ndim]
         box = self.box and tuple(np.subtract(self.box, corner * 2).tolist())
         rough = None if self.rough is None else self.rough[span]
-        return Prompts(self.scribbles[span], self.classes, box, rough, self.is_exact)
+        return Prompts(self.scribbles[span], self.classes, box, rough)
 
     def only(self, kept: Bools, cells: Ints) -> "Prompts":
         """Return the prompts with only the scribbles that (classes, cells) booleans keep."""

@@ -1,12 +1,35 @@
 """Change the size of planes and ids."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
 
-from segtool.core.arrays import Array, Floats, Ints, as_rows
+from segtool.core.arrays import Array, Bools, Floats, Ints, as_rows
 from segtool.core.threads import in_parallel, strips
+
+Span: TypeAlias = tuple[slice, ...]  # A box, as the index of an array.
+
+
+def span_of(inside: Bools) -> Span | None:
+    """Return the box around the true pixels, if there are any."""
+    span: list[slice] = []
+    for axis in range(inside.ndim):
+        others = tuple(other for other in range(inside.ndim) if other != axis)
+        held = np.flatnonzero(inside[tuple(span)].any(axis=others))
+        if not len(held):
+            return None
+        span.append(slice(int(held[0]), int(held[-1]) + 1))
+    return tuple(span)
+
+
+def at_level(span: Span, level: int) -> Span:
+    """Return a box in a level of the pyramid, which keeps all slices."""
+    *slices, rows, columns = span
+    return *slices, *(
+        slice(side.start >> level, -(-side.stop >> level)) for side in (rows, columns)
+    )
 
 
 def shape_within(shape: tuple[int, ...], pixels: int) -> tuple[int, int]:

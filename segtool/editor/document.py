@@ -15,7 +15,7 @@ from segtool.core.classes import ClassMap
 from segtool.core.image import check_flat
 from segtool.core.metrics import Mask, Scores
 from segtool.core.prediction import Prediction
-from segtool.core.prompts import Prompts
+from segtool.core.steps import Picture
 from segtool.editor.live_scores import LiveScores
 from segtool.editor.mask_file import MaskFile, start_of
 from segtool.editor.predictor import Predictor, Solution
@@ -80,13 +80,15 @@ class Document:
         is_outlined = bool(stored.canvas.box()) or self.starting_mask.exists(stored.listed)
         return stored.shows_object() or is_outlined
 
-    def prompts(self, stored: Stored) -> Prompts:
+    def picture(self, stored: Stored) -> Picture:
         """Return the scribbles and the box, with any starting mask."""
         start = self.starting_mask.read(stored.listed)
         if start is None:
-            return stored.prompts(self.image, self._options, None)
+            return Picture(stored.prompts(self.image, self._options, None))
         prompts = stored.prompts(self.image, self._options, start.ids)
-        return replace(prompts, is_exact=self.starting_mask.is_suggestion(), groups=start.instances)
+        return Picture(
+            replace(prompts, instances=start.instances), self.starting_mask.is_suggestion()
+        )
 
     def on_disk(self, stored: Stored, is_done: bool, level: int = 0) -> Prediction | None:
         """Return the mask on disk, if that is what the image has: its own, or one left as it is."""
@@ -112,7 +114,7 @@ class Document:
     def solution(self, stored: Stored, level: int) -> Solution:
         """Segment at full size or at the preview's level, or raise why the prompts don't do."""
         key = stored.canvas, self.starting_mask.state()
-        return self.predictor.solve(key, lambda: self.prompts(stored), level)
+        return self.predictor.solve(key, lambda: self.picture(stored), level)
 
     def result(self, stored: Stored) -> Prediction:
         """Return what is saved: at full size, and never without a model that was asked for."""

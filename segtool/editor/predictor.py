@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from segtool.core.image import Image
 from segtool.core.notes import NoEffect, collecting
 from segtool.core.prediction import Prediction
-from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
-from segtool.interactive.context import features_for, oriented, warm_up
-from segtool.interactive.instances import with_instances
-from segtool.interactive.pipeline import segment
+from segtool.core.steps import Picture
+from segtool.interactive.backends import backend_for
+from segtool.interactive.context import features_for, oriented
+from segtool.interactive.segmenter import segmented
 
 # A larger image is previewed at a coarser level of its pyramid, so that a stroke is answered at
 # once.
@@ -50,30 +50,31 @@ class Predictor:
     def warm_up(self) -> None:
         """Do all that the next preview needs, and that does not depend on the prompts."""
         with self._warming:
-            warm_up(self.features, self._settings_for(self.is_encoded))
+            backend_for(self.features, self._settings_for(self.is_encoded)).warm_up()
 
     def encode(self) -> None:
         """Show the image to SAM, if that is wanted. It takes seconds."""
         with self._encoding:
             try:
                 if not self.is_encoded:
-                    warm_up(self.features, self._settings)
+                    backend_for(self.features, self._settings).warm_up()
             finally:  # After a failure, the next preview tries again and says what is wrong.
                 self.is_encoded = True
 
-    def solve(self, key: object, make_prompts: Callable[[], Prompts], level: int) -> Solution:
+    def solve(self, key: object, make_picture: Callable[[], Picture], level: int) -> Solution:
         """Segment at a level, unless the last solution there was for an equal key."""
         with self._solving[level]:
             is_encoded = self.is_encoded
             last = self._solutions.get(level)
             if last is not None and last.key == (key, is_encoded):
                 return last
-            prompts = make_prompts()
+            picture = make_picture()
             self.warm_up()
+            settings = self._settings_for(is_encoded)
             with collecting() as notes:
-                prediction = segment(self.features, prompts, self._settings_for(is_encoded), level)
-            if prompts.groups is not None:
-                prediction = with_instances(prediction, self.features, prompts, level)
+                prediction = segmented(
+                    self.features, settings, [picture], picture.prompts.classes, level
+                )
             hint = " ".join(sentence for sentence in notes if isinstance(sentence, NoEffect))
             self._solutions[level] = Solution((key, is_encoded), prediction, hint)
             return self._solutions[level]

@@ -1,23 +1,23 @@
-"""The engine of `segment`: one image or volume, and its prompts, to a mask. It knows no files.
+"""The engine of `segment`: one image or volume, and its prompts in order, to a mask.
 
-pipeline.py has the whole path. Its steps are, in order:
+It knows no files. segmenter.py states the four rules, and keeps them with:
 
-    context.py      turn the image, and have sorting.py tell initial strokes from corrections
-    evidence.py     the initial estimate, which goes through whichever of these apply:
-        cut.py          the strokes' graph cut
-        foreground.py   that cut together with an outline, or without a drawn background
-        volumes.py      a volume's voxels
-        edges.py        labels at full size
-    corrections.py  change it around each correction, in the windows of correction_groups.py
+    entries.py      a step, checked, with the objects that it is for
+    history.py      what the steps so far say about each object
+    layers.py       which object lies on each pixel, and undo
+    corrections.py  a later prompt changes only what is joined to it
+    compose.py      objects to classes and instances
+
+An object's mask is made by pipeline.py, which weighs a picture of prompts all at once:
+
+    context.py      turn the image, and have sorting.py tell a picture's corrections by their shape
+    backends/       the estimate, in a window of windows.py, as the log-odds of estimate.py
+    edges.py        labels at full size
     look_alikes.py  --keep-unmarked-regions
+    instances.py    keep apart the objects that a file numbers
 
 Beside them:
 
-    estimate.py     the types that those steps hand on
-    windows.py      the region of interest that a step works in
-    contrast.py     stretch a volume's levels around its prompts
     options.py      refuse the options that cannot work, and name those that have no effect
-    boxes.py        run the pipeline once for each box of a detection set
-    instances.py    keep apart the objects that the prompts number
-    trained.py      run it on a trained classifier's mask, to correct that
+    trained.py      masks for a classifier to learn from, and corrections to its own
 """

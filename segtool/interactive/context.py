@@ -1,4 +1,4 @@
-"""What every step of the pipeline is given."""
+"""What every stage of an estimate is given."""
 
 from dataclasses import dataclass, replace
 
@@ -7,9 +7,7 @@ from segtool.core.image import Image
 from segtool.core.orientation import Orientation
 from segtool.core.prompts import Box, Prompts
 from segtool.core.settings import Settings
-from segtool.core.threads import serial_blas
 from segtool.features.cache import ImageFeatures
-from segtool.interactive.contrast import stretched_around_prompts
 from segtool.interactive.sorting import initial_prompts
 from segtool.methods.defaults import REFINEMENT
 from segtool.refine.edges import edge_contrast
@@ -25,10 +23,11 @@ class Context:
 
     Attributes:
         prompts: All but the thin strokes.
-        initial: The same without the corrections: what decides the initial estimate.
+        initial: The same without the corrections: what decides the estimate.
         level: The level of the pyramid at which labels are wanted.
         orientation: How the image was turned.
         thin: Any strokes that are followed at full size.
+        keeps_rough: Whether the rough mask is the estimate, as it is.
     """
 
     features: ImageFeatures
@@ -38,31 +37,35 @@ class Context:
     level: int
     orientation: Orientation
     thin: ThinStrokes | None
+    keeps_rough: bool
 
     @classmethod
     def of(
-        cls, features: ImageFeatures, prompts: Prompts, settings: Settings, level: int = 0
+        cls,
+        features: ImageFeatures,
+        prompts: Prompts,
+        settings: Settings,
+        level: int = 0,
+        keeps_rough: bool = False,
     ) -> "Context":
         """Return the context of a whole image."""
-        settings = settings.updated(REFINEMENT | dict(settings.values))  # An exact mask needs them.
+        settings = settings.updated(REFINEMENT | dict(settings.values))
         orientation, features = oriented(features, settings)
         prompts = prompts.turned(orientation)
-        if prompts.rough is not None and not prompts.is_exact:
-            prompts = replace(prompts, is_exact=_lies_on_edges(prompts.rough, features))
-        if prompts.is_exact and settings.pretrained is not None:  # SAM has no part in such a mask.
-            return cls.of(features, prompts, replace(settings, pretrained=None), level)
+        if prompts.rough is not None and not keeps_rough:
+            keeps_rough = _lies_on_edges(prompts.rough, features)
+        if keeps_rough and settings.pretrained is not None:  # SAM has no part in such a mask.
+            return cls.of(features, prompts, replace(settings, pretrained=None), level, True)
         thin = find_thin_strokes(features, prompts)
         if thin is not None:
             prompts = thin.other_prompts()
-        initial = initial_prompts(prompts, features, settings)
-        # In this order, neither the turn nor a correction can sway the initial estimate.
+        initial = initial_prompts(prompts, features, settings, keeps_rough)
+        # In this order, neither the turn nor a correction can sway the estimate.
         classes = initial.classes_by_appearance()
         has_corrections = initial is not prompts
         prompts = prompts.among(classes)
         initial = initial.among(classes) if has_corrections else prompts
-        if features.image.is_volume:
-            features = stretched_around_prompts(features, initial)
-        return cls(features, prompts, initial, settings, level, orientation, thin)
+        return cls(features, prompts, initial, settings, level, orientation, thin, keeps_rough)
 
     def crop(self, box: Box) -> "Context":
         """Return the context of a window, which has as many superpixels as a whole image."""
@@ -76,13 +79,6 @@ class Context:
             return False
         return self.initial.lacks_background()
 
-    def corrections(self) -> Prompts | None:
-        """Return the strokes that are not initial strokes, if there are any."""
-        if self.initial is self.prompts:
-            return None
-        scribbles = self.prompts.scribbles - self.initial.scribbles
-        return replace(self.prompts, scribbles=scribbles) if scribbles.any() else None
-
 
 def features_for(image: Image, settings: Settings) -> ImageFeatures:
     """Prepare an image for some settings."""
@@ -94,17 +90,6 @@ def oriented(features: ImageFeatures, settings: Settings) -> tuple[Orientation, 
     if settings.refine and settings.pretrained is None:
         return features.in_standard_orientation()
     return Orientation.unchanged(len(features.image.shape)), features
-
-
-def warm_up(features: ImageFeatures, settings: Settings) -> None:
-    """Do now what depends on the image alone, so that the first strokes are answered quickly."""
-    if settings.refine:
-        with serial_blas():
-            oriented(features, settings)[1].superpixels()
-    if settings.pretrained is not None:
-        from segtool.pretrained.fusion import encoding_of
-
-        encoding_of(features, settings.pretrained)
 
 
 def _lies_on_edges(rough: Array, features: ImageFeatures) -> bool:

@@ -1,167 +1,100 @@
-"""Change an estimate around each correction, whatever the estimate came from.
-
-A user clicks where the mask is wrong, but the prompts do not say in which order. So the corrections
-are heeded in rounds: each round adds those that contradict the mask as the last one left it.
-"""
-
-from collections.abc import Callable, Hashable
-from dataclasses import replace
+"""The second rule, for every back end: a correction changes only what is joined to it."""
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools, Floats, Ints, crc_of
-from segtool.core.prediction import Prediction
-from segtool.core.prompts import Prompts
-from segtool.core.resample import resize_ids
-from segtool.interactive.context import Context
-from segtool.interactive.correction_groups import Group, contradicting_pixels, correction_groups
-from segtool.interactive.edges import labels_of
-from segtool.interactive.estimate import Estimate, odds_of_labels
-from segtool.refine.corrections import CorrectionProblem, correction_cues, gained_superpixels
-from segtool.refine.distances import distances_of
-from segtool.refine.fitted import network_for
-from segtool.refine.strokes import Strokes
+from segtool.core.arrays import Array, Bools, Floats, Ints
+from segtool.core.resample import Span, at_level, resize_ids, resize_plane, span_of
+from segtool.refine.corrector import OWN, RIVAL, Correction
+from segtool.refine.edges import labels_on_edges
 
-# A class with no initial stroke has nothing to hold on to. A correction that takes more than this
-# share of it has flooded the image.
-_MAX_TAKEN_SHARE = 0.8
-# Enough for a correction, one that takes back its excess, and one that takes back that one's.
-_MAX_ROUNDS = 3
-
-# It returns, coded like scribbles, how the labels in a group's window change.
-PatchMaker = Callable[[Group, Estimate, Context], Array]
+# The log-odds of what the prompt's side holds already, and from which no edge overrules a gain.
+_SURE_ODDS = 2.0
+# In pixels of the level at which a gain is first found: how far its border may move to an edge,
+_EDGE_REACH = 2
+# and the margin that the edge stage needs to see around that.
+_MARGIN = 6
 
 
-def apply_corrections(
-    estimate: Estimate, context: Context, make_patch: PatchMaker | None = None
-) -> Prediction:
-    """Return the result, in which each correction has put right the error under it."""
-    scribbles = context.prompts.at_level(context.level)
-    if context.initial is not context.prompts:
-        estimate = _after_rounds(estimate, context, make_patch or _patch)
-        _paint(estimate.labels, scribbles)
-    return Prediction(
-        estimate.labels, context.prompts.classes, scribbles, estimate.probability_rows
+def joined_gain(
+    correction: Correction, window: Span, odds: Floats, instances: Array | None = None
+) -> tuple[Span, Bools]:
+    """Return a box, and the pixels in it that go over to the prompt's side.
+
+    `odds` are that side's log-odds in a window, on a grid of any size. The gain has the prompt's
+    own pixels, and is joined to them. It leaves out the other side's prompts, and any of the
+    numbered `instances` that the prompt does not touch.
+    """
+    from scipy import ndimage  # Slow to import.
+
+    level = _level_for(window, odds.shape, len(correction.pyramid))
+    step = 1 << level
+    unit = np.array([1, step, step][-odds.ndim :])
+    held = correction.held[window][..., ::step, ::step]
+    odds = resize_plane(odds.astype(np.float32), held.shape).copy()
+    prompt = tuple(((correction.contradicted - _start_of(window)) // unit).T)
+    is_joined = _joined_to(prompt, (odds > 0) & ~held)
+    odds = np.where(held, np.float32(_SURE_ODDS), np.where(is_joined, odds, -np.abs(odds)))
+
+    cells = tuple(
+        slice(max(side.start - _MARGIN, 0), side.stop + _MARGIN)
+        for side in span_of(is_joined) or ()
+    )
+    span = tuple(
+        slice(outer.start + inner.start * size, min(outer.start + inner.stop * size, outer.stop))
+        for outer, inner, size in zip(window, cells, unit.tolist(), strict=True)
+    )
+    marks = correction.marks[span]
+    wanted = _on_edges(odds[cells], correction, span, level)
+    reach = ndimage.maximum_filter(
+        is_joined[cells], [1, 2 * _EDGE_REACH + 1, 2 * _EDGE_REACH + 1][-odds.ndim :]
+    )
+    core = ndimage.minimum_filter(odds[cells], [1, 3, 3][-odds.ndim :]) >= _SURE_ODDS
+    wanted = (wanted | resize_ids(core, marks.shape)) & resize_ids(reach, marks.shape)
+    wanted &= ~correction.held[span] & (marks != RIVAL)
+    if instances is not None:
+        wanted &= np.isin(instances[span], np.append(instances[*correction.contradicted.T], 0))
+    return span, _joined_to(tuple((correction.contradicted - _start_of(span)).T), wanted)
+
+
+def _level_for(window: Span, shape: tuple[int, ...], levels: int) -> int:
+    """Return the coarsest level that is as fine as a grid, and has the window's corner."""
+    rows, columns = window[-2:]
+    return max(
+        level
+        for level in range(levels)
+        if level == 0
+        or (
+            (rows.start | columns.start) % (1 << level) == 0
+            and (rows.stop - rows.start) * (columns.stop - columns.start) >> 2 * level
+            >= shape[-2] * shape[-1]
+        )
     )
 
 
-def _after_rounds(estimate: Estimate, context: Context, make_patch: PatchMaker) -> Estimate:
-    """Return an estimate with labels of its own, which the caller may change."""
-    strokes = Strokes(context.prompts)
-    heeded = np.empty(0, np.intp)
-    patches: dict[Hashable, Array] = {}
-    corrected = estimate.copy_to_correct()
-    for _ in range(_MAX_ROUNDS):
-        pixels = contradicting_pixels(corrected, context)
-        contradicting = strokes.numbers_at(tuple(pixels.T))
-        if np.isin(contradicting, heeded).all():
-            break
-        heeded = np.union1d(heeded, contradicting)
-        round_context = _with_corrections(heeded, strokes, context)
-        changes = []
-        for group in correction_groups(pixels, corrected, round_context):
-            key = _key_of(group, corrected, round_context)
-            patch = estimate.patches.get(key)
-            patches[key] = make_patch(group, corrected, round_context) if patch is None else patch
-            changes.append((group.box, patches[key]))
-        for box, patch in changes:
-            _paint(corrected.labels_in(box), patch)
-        _paint(corrected.labels, round_context.prompts.at_level(context.level))
-    estimate.patches.clear()
-    estimate.patches.update(patches)
-    return corrected
-
-
-def _with_corrections(numbers: Ints, strokes: Strokes, context: Context) -> Context:
-    """Return the context without the corrections whose strokes have other numbers."""
-    prompts = context.prompts
-    left_out = []
-    for pixels, _ in prompts.scribbled():
-        places = np.unravel_index(pixels, prompts.scribbles.shape)
-        is_kept = np.isin(strokes.numbers_at(places), numbers)
-        left_out.append(pixels[~is_kept & (context.initial.scribbles[places] == 0)])
-    if not any(map(len, left_out)):
-        return context
-    scribbles = prompts.scribbles.copy()
-    scribbles.flat[np.concatenate(left_out)] = 0
-    return replace(context, prompts=replace(prompts, scribbles=scribbles))
-
-
-def _key_of(group: Group, estimate: Estimate, context: Context) -> Hashable:
-    """Return all that a patch follows from, besides the initial estimate."""
-    labels = estimate.labels_in(group.box)
-    prompts = context.prompts.crop(group.box)
-    return group.box, group.pixels.tobytes(), prompts.fingerprint(), crc_of(labels)
-
-
-def correction_problem(group: Group, estimate: Estimate, context: Context) -> CorrectionProblem:
-    """Return an estimate and its strokes on the superpixels of a group's window."""
-    window_context = context.crop(group.box)
-    prompts = window_context.prompts
-    superpixels = window_context.features.superpixels()
-    shape = superpixels.ids.shape
-
-    def areas_of(strokes: Prompts) -> Floats:
-        return strokes.areas_in(superpixels.ids, superpixels.count, superpixels.areas.sum())
-
-    labels = resize_ids(estimate.labels_in(group.box), shape)
-    initial = areas_of(window_context.initial)
-    return CorrectionProblem(
-        distances=distances_of(window_context.features),
-        scores=superpixels.means(estimate.scores_in(group.box, shape)),
-        shares=superpixels.means(np.equal.outer(np.arange(len(prompts.classes)), labels)),
-        initial=initial,
-        corrections=(areas_of(prompts) - initial).clip(0),
-        contradictions=areas_of(replace(prompts, scribbles=group.scribbles_in_window(context))),
+def _on_edges(odds: Floats, correction: Correction, span: Span, level: int) -> Bools:
+    """Bring log-odds at a level to full size, with their border on the image's edges."""
+    pyramid = [
+        np.ascontiguousarray(levels[:, *at_level(span, k)])
+        for k, levels in enumerate(correction.pyramid[: level + 1])
+    ]
+    spacing = correction.spacing
+    thickness = spacing[0] / max(spacing[1:]) if len(spacing) == 3 else 1
+    planes = np.array([odds, np.zeros_like(odds)])  # In the order of OWN and RIVAL.
+    return np.asarray(
+        labels_on_edges(planes, pyramid, correction.marks[span], thickness) == OWN - 1
     )
 
 
-def _patch(group: Group, estimate: Estimate, context: Context) -> Array:
-    problem = correction_problem(group, estimate, context)
-    smoothness = context.settings["refine.smoothness"]
-    gained = {}
-    for k in problem.corrected_classes():
-        odds = network_for("correction")(correction_cues(problem, k))
-        gained[k] = gained_superpixels(problem, k, odds, smoothness)
-    return patch_of(gained, problem, group, estimate, context)
+def _joined_to(pixels: tuple[Ints, ...], wanted: Bools) -> Bools:
+    """Return some pixels, with all that is wanted and joined to them by whole sides."""
+    from scipy import ndimage
+
+    wanted[pixels] = True
+    parts, count = ndimage.label(wanted)
+    is_kept = np.zeros(count + 1, bool)
+    is_kept[parts[pixels]] = True
+    return np.asarray(is_kept[parts])
 
 
-def patch_of(
-    gained: dict[int, Bools],
-    problem: CorrectionProblem,
-    group: Group,
-    estimate: Estimate,
-    context: Context,
-) -> Array:
-    """Return, coded like scribbles, how a window's labels change as classes gain superpixels."""
-    window_context = context.crop(group.box)
-    superpixels = problem.distances.superpixels
-    before = estimate.labels_in(group.box)
-    coarse = resize_ids(before, superpixels.ids.shape)
-    for k, members in gained.items():
-        coarse[members[superpixels.ids]] = k
-    planes = odds_of_labels(coarse, len(problem.scores))
-    after = labels_of(planes, window_context.prompts, window_context)
-    patch = np.zeros_like(before)
-    for k, members in gained.items():
-        # The edge of a change may still move into the superpixels beside it.
-        reach = superpixels.graph.grown(members | problem.contradicting[k])[superpixels.ids]
-        is_gained = resize_ids(reach, patch.shape) & (after == k)
-        # After a flood, the strokes themselves still count.
-        if not _is_flood(before[is_gained & (before != k)], before, estimate, context):
-            patch[is_gained] = k + 1
-    return patch
-
-
-def _is_flood(taken: Array, in_window: Array, estimate: Estimate, context: Context) -> bool:
-    """Tell it from the labels that a class would take. Those of its window are quick to count."""
-    for k, area in enumerate(np.bincount(taken).tolist()):
-        is_most = area > _MAX_TAKEN_SHARE * np.count_nonzero(in_window == k)
-        if is_most and not context.initial.counts()[k]:
-            return bool(area > _MAX_TAKEN_SHARE * np.count_nonzero(estimate.labels == k))
-    return False
-
-
-def _paint(labels: Array, scribbles: Array) -> None:
-    is_scribbled = scribbles > 0
-    labels[is_scribbled] = scribbles[is_scribbled] - 1
+def _start_of(span: Span) -> list[int]:
+    return [side.start for side in span]

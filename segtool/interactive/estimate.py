@@ -1,16 +1,14 @@
-"""What the steps of the pipeline hand on: scores in a window, and then an estimate with labels."""
+"""What a back end estimates: the log-odds of each class in a window."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
 from segtool.core.arrays import Array, Floats
-from segtool.core.prediction import Softened
+from segtool.core.prediction import UpsampledSoftmax
 from segtool.core.prompts import Box, slices_of
-from segtool.core.resample import covering, on_grid, resize_ids
-from segtool.core.scores import softmax
+from segtool.core.resample import covering, on_grid
 
 # The log-odds of a class that is taken as given: as sure as the graph cut usually is.
 _GIVEN_ODDS = 4.0
@@ -25,7 +23,7 @@ class Window:
 
 
 @dataclass(frozen=True)
-class Scores:
+class Estimate:
     """Log-odds for each class in a window, as (classes, h, w) planes of any size."""
 
     planes: Floats
@@ -49,62 +47,24 @@ class Scores:
         planes[:, is_outside] = odds_of_labels(np.array([self.window.surrounding]), len(planes))
         return planes
 
+    def within(self, outer: Window) -> "Estimate":
+        """Return, for the whole image, an estimate that was made in a window of it."""
+        corner = outer.box[: len(outer.box) // 2]
+        box = tuple(np.add(self.window.box, corner * 2).tolist())
+        is_whole = box == outer.box
+        return Estimate(self.planes, outer if is_whole else Window(box, self.window.surrounding))
 
-@dataclass(frozen=True)
-class Estimate:
-    """What the initial prompts say. Every source of a mask gives one, and corrections take any.
-
-    Attributes:
-        labels: Class indices of the whole image, at a `level` of its pyramid.
-        is_exact: Whether they were given, and not worked out from the scores.
-        uncorrected: The labels that the scores belong to, if corrections have changed them since.
-        patches: What the last corrections made of it, since the editor asks again after each one.
-    """
-
-    scores: Scores
-    labels: Array
-    level: int
-    is_exact: bool = False
-    uncorrected: Array | None = None
-    patches: dict[Hashable, Array] = field(default_factory=dict)
-
-    def copy_to_correct(self) -> "Estimate":
-        """Return it with labels that may be changed. Where they are, they are taken as given."""
-        return replace(self, labels=self.labels.copy(), uncorrected=self.labels)
-
-    def labels_in(self, box: Box) -> Array:
-        """Return a view of the labels in a box of the image."""
-        return self.labels[slices_of(box, self.level)]
-
-    def scores_in(self, box: Box, shape: tuple[int, ...]) -> Floats:
-        """Return the log-odds in a box of the image, as planes of some shape."""
-        if self.is_exact:
-            return odds_of_labels(resize_ids(self.labels_in(box), shape), len(self.scores.planes))
-        planes = self.scores.in_box(box, shape)
-        if self.uncorrected is None:
-            return planes
-        labels = resize_ids(self.labels_in(box), shape)
-        is_changed = labels != resize_ids(self.uncorrected[slices_of(box, self.level)], shape)
-        return np.where(is_changed, odds_of_labels(labels, len(planes)), planes)
-
-    def probability_rows(self, rows: slice) -> Floats:
-        """Return (classes, rows, W) probabilities, which are sure outside the window."""
-        if self.is_exact:
-            return softmax(odds_of_labels(self.labels[rows], len(self.scores.planes)))
-        window = self.scores.window
-        window_rows, *window_columns = span = slices_of(window.box, self.level)
-        block = np.zeros((len(self.scores.planes), *self.labels[rows].shape), np.float32)
-        block[window.surrounding] = 1
+    def probability_rows(self, shape: tuple[int, ...], level: int, rows: slice) -> Floats:
+        """Return (classes, rows, W) of an image at a level. Outside the window, they are sure."""
+        window_rows, *window_columns = span = slices_of(self.window.box, level)
+        block = np.zeros((len(self.planes), rows.stop - rows.start, *shape[1:]), np.float32)
+        block[self.window.surrounding] = 1
         start = max(rows.start, window_rows.start)
         stop = min(rows.stop, window_rows.stop)
         if start < stop:
-            rows_of = Softened(self.scores.planes, self.labels[span].shape)
+            rows_of = UpsampledSoftmax(self.planes, tuple(side.stop - side.start for side in span))
             inside = rows_of(slice(start - window_rows.start, stop - window_rows.start))
             block[:, start - rows.start : stop - rows.start, *window_columns] = inside
-        if self.uncorrected is not None:
-            labels = self.labels[rows]
-            is_changed = labels != self.uncorrected[rows]
-            block[:, is_changed] = softmax(odds_of_labels(labels[is_changed], len(block)))
         return block
 
 

@@ -22,7 +22,7 @@ from segtool.interactive.context import features_for
 from segtool.interactive.windows import frame_class
 from segtool.methods.defaults import changed_values, series_settings
 
-# The pipeline's own `segment`, which the classifier needs for its pseudo-labels.
+# The pipeline's own `weigh_together`, which the classifier needs for its pseudo-labels.
 Pipeline = Callable[[ImageFeatures, Prompts, Settings], Prediction]
 
 # A look-alike has at least this share of the median area of the marked objects.

@@ -9,19 +9,19 @@ from segtool.interactive.context import Context
 from segtool.methods.defaults import DEFAULT_METHOD, REFINEMENT, changed_values
 
 
-def check_options(image: Image, prompts: Prompts, settings: Settings) -> None:
+def check_options(image: Image, prompts: Prompts, settings: Settings, keeps_rough: bool) -> None:
     """Refuse what cannot work together."""
     if settings.pretrained is not None:
         check_flat(image, "SAM")
     if not settings.refine and not prompts.is_outlined() and prompts.lacks_background():
         raise InputError("With --no-refine, the method needs strokes on the background too.")
-    if not settings.refine and prompts.is_outlined() and not prompts.is_exact:
+    if not settings.refine and prompts.is_outlined() and not keeps_rough:
         raise InputError(
             "With --no-refine, only strokes count; leave out the box or the rough mask."
         )
     if image.is_volume and not prompts.is_outlined() and prompts.lacks_background():
         note("In a volume, the object alone often gives a poor mask; draw the background too.")
-    if not settings.refine and settings.keep_unmarked_regions and not prompts.is_exact:
+    if not settings.refine and settings.keep_unmarked_regions and not keeps_rough:
         report_no_effect(["--keep-unmarked-regions"], "--no-refine keeps every region anyway")
 
 
@@ -32,11 +32,11 @@ def report_unused_options(settings: Settings, context: Context) -> None:
         settings.refine and settings.keep_unmarked_regions and shows_look_alikes(prompts)
     )
     unused = [] if learns_look_alikes else learner_options(settings)
-    if prompts.is_exact:
+    if context.keeps_rough:
         unused += sam_options(settings)
         if not settings.refine:
             unused += ["--no-refine"] + ["--keep-unmarked-regions"] * settings.keep_unmarked_regions
-        unused += refinement_options(settings) if context.corrections() is None else []
+        unused += refinement_options(settings)
         reason = "a suggestion, or a rough mask that lies on the image's edges, is kept as it is"
         report_no_effect(unused, reason)
     elif prompts.is_outlined() and not context.initial.scribbles.any():

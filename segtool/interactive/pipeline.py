@@ -1,40 +1,116 @@
-"""From an image or a volume, and its prompts, to a mask. docs/refinement.md follows these steps."""
+"""Weigh a picture of prompts, which has no order, all at once."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from segtool.core.arrays import Array, Ints
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
+from segtool.core.resample import pooled
 from segtool.core.settings import Settings
 from segtool.core.threads import serial_blas
 from segtool.features.cache import ImageFeatures
+from segtool.interactive.backends import Backend, backend_for
 from segtool.interactive.context import Context
-from segtool.interactive.corrections import apply_corrections
-from segtool.interactive.edges import follow_thin_strokes
-from segtool.interactive.evidence import initial_estimate
+from segtool.interactive.corrections import joined_gain
+from segtool.interactive.edges import follow_thin_strokes, refine_edges
 from segtool.interactive.options import check_options, report_unused_options
 from segtool.methods.published import classify_pixels
+from segtool.refine.corrector import OWN, RIVAL, Correction
+from segtool.refine.strokes import connected_parts
 
 
-def segment(
-    features: ImageFeatures, prompts: Prompts, settings: Settings, level: int = 0
+def weigh_together(
+    features: ImageFeatures,
+    prompts: Prompts,
+    settings: Settings,
+    level: int = 0,
+    keeps_rough: bool = False,
 ) -> Prediction:
-    """Give every pixel a class. Above level 0 of the image's pyramid, the result is a preview."""
-    check_options(features.image, prompts, settings)
+    """Give every pixel a class. Above level 0 of the image's pyramid, the result is a preview.
+
+    With `keeps_rough`, the rough mask is a finished one, which the strokes only correct.
+    """
+    check_options(features.image, prompts, settings, keeps_rough)
     with serial_blas():
-        if not (settings.refine or prompts.is_exact):
-            result = classify_pixels(features, prompts, settings, level)
+        if settings.refine or keeps_rough:
+            result = _marked_objects(features, prompts, settings, level, keeps_rough)
         else:
-            result = _segment_marked_objects(features, prompts, settings, level)
+            result = classify_pixels(features, prompts, settings, level)
         if settings.refine and settings.keep_unmarked_regions:
             from segtool.interactive.look_alikes import add_look_alikes  # Slow to import.
 
-            result = add_look_alikes(result, features, prompts, settings, level, segment)
-    return result.inside_box(prompts.box, level).where_valid(features.image.valid, level)
+            result = add_look_alikes(result, features, prompts, settings, level, weigh_together)
+    result = result.inside_box(prompts.box, level).where_valid(features.image.valid, level)
+    if prompts.instances is None:
+        return result
+    from segtool.interactive.instances import with_instances  # Slow to import.
+
+    return with_instances(result, features, prompts, level)
 
 
-def _segment_marked_objects(
-    features: ImageFeatures, prompts: Prompts, settings: Settings, level: int
+def _marked_objects(
+    features: ImageFeatures, prompts: Prompts, settings: Settings, level: int, keeps_rough: bool
 ) -> Prediction:
-    context = Context.of(features, prompts, settings, level)
+    context = Context.of(features, prompts, settings, level, keeps_rough)
     report_unused_options(settings, context)
-    estimate = initial_estimate(context)
-    result = apply_corrections(estimate, context)
+    backend = backend_for(features, context.settings)
+    if context.keeps_rough:
+        assert context.initial.rough is not None
+        rough = context.initial.rough[..., :: 1 << level, :: 1 << level]
+        result = Prediction.given(rough, context.initial.classes)
+    else:
+        prepared = backend.prepared(context)
+        # It is kept, so that one more correction in the editor costs only its own time.
+        key = context.initial.fingerprint(), repr(context.settings), context.lacks_background()
+        result = features.recent(
+            ("estimate", level), key, lambda: refine_edges(backend.estimate(prepared), prepared)
+        )
+    if context.initial is not context.prompts:
+        instances = None if prompts.rough is None else prompts.instances
+        if instances is not None:
+            instances = context.orientation.turn(instances)[..., :: 1 << level, :: 1 << level]
+        result = _with_corrections(result, context, backend, instances)
     return follow_thin_strokes(result, context).turned(context.orientation.inverse())
+
+
+def _with_corrections(
+    result: Prediction, context: Context, backend: Backend, instances: Array | None
+) -> Prediction:
+    """Make the corrections one by one, each in the knowledge of all strokes.
+
+    None takes from a numbered object of the rough mask that it does not touch.
+    """
+    level = context.level
+    scribbles = pooled(context.prompts.scribbles, 1 << level)
+    labels = result.labels.copy()
+    is_object = result.classes.objects()
+    for k, pixels in _strokes_of(scribbles * (pooled(context.initial.scribbles, 1 << level) == 0)):
+        contradicted = pixels[labels[*pixels.T] != k]
+        if not len(contradicted):
+            continue
+        codes = np.full(len(is_object) + 1, RIVAL, np.uint8)
+        codes[[0, k + 1]] = 0, OWN
+        pyramid = context.features.pyramid[level:]
+        spacing = context.features.image.spacing
+        correction = Correction(
+            pyramid, spacing, labels == k, codes[scribbles], contradicted, bool(is_object[k])
+        )
+        span, gain = joined_gain(correction, *backend.correct(correction, result.window), instances)
+        labels[span][gain] = k
+    return replace(result.with_labels(labels), scribbles=context.prompts.at_level(level))
+
+
+def _strokes_of(scribbles: Array) -> list[tuple[int, Ints]]:
+    """Return the class and the (n, axes) pixels of each separate stroke, the largest first."""
+    flat = np.flatnonzero(scribbles)
+    if not len(flat):
+        return []
+    classes = scribbles.flat[flat] - 1
+    numbers = connected_parts(flat, scribbles.shape, classes)
+    members = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
+    return [
+        (int(classes[each[0]]), np.transpose(np.unravel_index(flat[each], scribbles.shape)))
+        for each in sorted(members, key=len, reverse=True)
+    ]

@@ -1,7 +1,6 @@
-"""Sort the prompts into those that make the initial estimate, and corrections of it.
+"""Sort the strokes of a picture into those that make the estimate, and corrections of it.
 
-A mask has no history: the same prompts give the same mask in whatever order they were drawn. So a
-correction is told by its shape, and by what else there is.
+A strokes file has no order, so a correction is told by its shape, and by what else there is.
 """
 
 import math
@@ -25,12 +24,14 @@ _SURROUNDING_DISTANCE = 0.5
 _MIN_FRAMED_SIDE = 8
 
 
-def initial_prompts(prompts: Prompts, features: ImageFeatures, settings: Settings) -> Prompts:
+def initial_prompts(
+    prompts: Prompts, features: ImageFeatures, settings: Settings, keeps_rough: bool
+) -> Prompts:
     """Return the prompts without the corrections."""
     if not prompts.scribbles.any():
         return prompts
     strokes = Strokes(prompts)
-    if prompts.is_outlined() and not _add_to_outline(strokes, prompts):
+    if keeps_rough or (prompts.is_outlined() and not _add_to_outline(strokes, prompts)):
         return replace(prompts, scribbles=np.zeros_like(prompts.scribbles))
     initial = strokes.without_corrections(_click_length(prompts, settings))
     if not prompts.is_outlined() and _background_only_corrects(strokes, initial, features):
@@ -41,8 +42,6 @@ def initial_prompts(prompts: Prompts, features: ImageFeatures, settings: Setting
 
 def _add_to_outline(strokes: Strokes, prompts: Prompts) -> bool:
     """Tell whether strokes say enough to be evidence beside a box or a rough mask."""
-    if prompts.is_exact:
-        return False
     is_long = strokes.has_long_stroke()
     if prompts.rough is not None:  # It shows every class already, so they must too.
         return bool(is_long[list(tally(prompts.rough, "The rough mask"))].all())

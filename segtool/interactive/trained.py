@@ -15,7 +15,7 @@ from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.interactive.context import features_for
 from segtool.interactive.look_alikes import pseudo_labels
-from segtool.interactive.pipeline import segment
+from segtool.interactive.pipeline import weigh_together
 from segtool.methods.defaults import image_settings
 
 
@@ -26,7 +26,7 @@ def train_classifier(
     exposure: Exposure,
 ) -> TrainingResult:
     """Train, with pseudo-labels from the pipeline's defaults."""
-    segmenter = partial(pseudo_labels, segment, image_settings(seed=settings.seed))
+    segmenter = partial(pseudo_labels, weigh_together, image_settings(seed=settings.seed))
     return train(labelled, unlabelled, settings, segmenter, exposure)
 
 
@@ -43,7 +43,9 @@ def _corrected(image: Image, prompts: Prompts, result: Prediction) -> Prediction
     scribble_planes = prompts.scribbles.reshape(label_planes.shape)
     for plane, labels, scribbles in zip(image.planes(), label_planes, scribble_planes, strict=True):
         if scribbles.any():
-            exact = Prompts(scribbles, prompts.classes, prompts.box, rough=labels, is_exact=True)
-            corrected = segment(features_for(plane, settings), exact, settings)
+            exact = Prompts(scribbles, prompts.classes, prompts.box, rough=labels)
+            corrected = weigh_together(
+                features_for(plane, settings), exact, settings, keeps_rough=True
+            )
             labels[:] = corrected.labels_among(prompts.classes)
     return replace(result, labels=label_planes.reshape(image.shape), scribbles=prompts.scribbles)

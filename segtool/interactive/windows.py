@@ -1,6 +1,7 @@
 """Spend all the superpixels on the part of an image that matters."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,21 +10,24 @@ from segtool.core.prompts import Box
 from segtool.core.resample import pooled
 from segtool.core.scores import first_largest
 from segtool.interactive.context import Context
-from segtool.interactive.estimate import Scores, Window
+from segtool.interactive.estimate import Estimate, Window
+from segtool.refine.small_things import small_thing_around
 
 # The margin on each side of the objects, as a share of their size. A volume's costs far more.
-MARGIN = 0.25
+_MARGIN = 0.25
 _VOLUME_MARGIN = 0.2
 # In pixels. A smaller window shows too little of the background.
-MIN_SIDE = 64
-# As shares of the image: a larger window gains too little. SAM must encode a window anew.
+_MIN_SIDE = 64
+# A thing that was found by a click alone gets a wider one, since it may be a part of more.
+_CLICK_MARGIN = 1.0
+# A larger window gains too little: as a share of the image and, for SAM, of its longer side.
 _MAX_SHARE = 0.8
-MAX_SHARE_WITH_SAM = 0.02
+_MAX_SIDE_WITH_SAM = 0.2
 # Objects are located on a grid of at most so many cells a side.
 _GRID_SIDE = 1000
 
 
-def window_on_outline(context: Context, max_share: float | None = None) -> Window:
+def window_on_outline(context: Context) -> Window:
     """Return the window around a box or a rough mask, or else the whole image."""
     prompts = context.initial
     is_object = prompts.classes.objects()
@@ -33,10 +37,33 @@ def window_on_outline(context: Context, max_share: float | None = None) -> Windo
         bounds = np.array(prompts.box)
     elif prompts.rough is not None and (~is_object).sum() == 1:  # Or the rest is not all one class.
         bounds = bounds_of_objects(prompts.rough != surrounding, surrounding, context)
-    return Window(box_around(bounds, context, max_share=max_share), surrounding)
+    return Window(box_around(bounds, context), surrounding)
 
 
-def window_on_objects(scores: Scores, context: Context) -> Window:
+def window_on_click(context: Context) -> Window:
+    """Return the window around a small thing that was only clicked on, or else the whole image."""
+    features = context.features
+    prompts = context.initial
+    whole = Window(features.whole_box, int(prompts.classes.objects().argmin()))
+    if features.image.is_volume or prompts.is_outlined() or not context.lacks_background():
+        return whole
+    pixels, _ = prompts.some_scribbled(_GRID_SIDE)
+    places = np.transpose(np.unravel_index(pixels, features.image.shape))
+    corners = small_thing_around(places, features.pyramid) if len(places) else None
+    if corners is None:
+        return whole
+    return replace(whole, box=box_around(bounds_of_points(corners), context, _CLICK_MARGIN))
+
+
+def window_for_sam(window: Window, context: Context) -> Window:
+    """Return the graph cut's window if it is worth encoding anew, or else the whole image."""
+    sides = np.diff(np.reshape(window.box, (2, 2)), axis=0)
+    if sides.max() < _MAX_SIDE_WITH_SAM * max(context.features.image.shape):
+        return window
+    return replace(window, box=context.features.whole_box)
+
+
+def window_on_objects(scores: Estimate, context: Context) -> Window:
     """Return the window around the objects of some scores, and their strokes."""
     features = context.features
     labels = first_largest(scores.in_box(features.whole_box, features.working_shape))
@@ -55,8 +82,6 @@ def box_around(
     bounds: Array | None,
     context: Context,
     margin_share: float | None = None,
-    min_side: float = MIN_SIDE,
-    max_share: float | None = None,
 ) -> Box:
     """Add a margin to some bounds. Without any, or if that makes most of the image, take it all.
 
@@ -69,13 +94,13 @@ def box_around(
     start, stop = np.split(bounds, 2)
     spacing = image.spacing[::-1]
     size = (stop - start) * spacing
-    margin_share = margin_share or (_VOLUME_MARGIN if image.is_volume else MARGIN)
-    margin = np.maximum(margin_share * typical_side(size), (min_side - size) / 2) / spacing
+    margin_share = margin_share or (_VOLUME_MARGIN if image.is_volume else _MARGIN)
+    margin = np.maximum(margin_share * typical_side(size), (_MIN_SIDE - size) / 2) / spacing
     coarsest_pixel = 1 << len(features.pyramid) - 1
     unit = np.array([coarsest_pixel, coarsest_pixel, 1])[: len(size)]
     start = np.floor((start - margin).clip(0) / unit) * unit
     stop = np.minimum(np.ceil((stop + margin) / unit) * unit, image.shape[::-1])
-    if (stop - start).prod() >= (max_share or _MAX_SHARE) * math.prod(image.shape):
+    if (stop - start).prod() >= _MAX_SHARE * math.prod(image.shape):
         return features.whole_box
     return tuple(np.append(start, stop).astype(int).tolist())
 

@@ -12,13 +12,14 @@ PICTURE_FILE_SUFFIXES = tuple(f".{suffix}" for suffix in _PICTURES.split())
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 NRRD_SUFFIXES = (".nrrd", ".seg.nrrd")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+PROMPTS_SUFFIX = ".prompts.json"
 NRRD_HEADER = ".nhdr"  # Its voxels are in a file beside it.
 
 
 def suffix_of(path: Path) -> str:
-    """Return the suffix in lower case. Those of NIfTI and of Slicer may have two parts."""
+    """Return the suffix in lower case. A few have two parts."""
     both = "".join(path.suffixes[-2:]).lower()
-    return both if both in (".nii.gz", ".seg.nrrd") else path.suffix.lower()
+    return both if both in (".nii.gz", ".seg.nrrd", PROMPTS_SUFFIX) else path.suffix.lower()
 
 
 def stem_of(path: Path) -> str:
@@ -37,6 +38,11 @@ def is_named_for(path: Path, kind: str) -> bool:
 def is_nifti(path: Path) -> bool:
     """Tell by the name, as every program does."""
     return suffix_of(path) in NIFTI_SUFFIXES
+
+
+def is_prompts_file(path: Path | None) -> bool:
+    """Likewise."""
+    return path is not None and suffix_of(path) == PROMPTS_SUFFIX
 
 
 def is_nrrd(path: Path) -> bool:

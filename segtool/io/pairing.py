@@ -20,7 +20,7 @@ from segtool.io.atomic import signature
 from segtool.io.images.dicom import is_series
 from segtool.io.images.read import IMAGE_SUFFIXES, mask_suffix
 from segtool.io.maps import sidecars
-from segtool.io.names import is_dicom, stem_of, suffix_of
+from segtool.io.names import PROMPTS_SUFFIX, is_dicom, is_prompts_file, stem_of, suffix_of
 from segtool.io.stamps import LABEL_IMAGE, read_stamp
 
 MASKS_AND_SHAPES = IMAGE_SUFFIXES | {".json"}
@@ -32,6 +32,7 @@ _EITHER_ROLE = re.compile(r"[-_. ]labels?$", re.I)
 _LAST_WORD = re.compile(r"(?<=[^-_. /])[-_. ]+[^-_. /]+$")
 _PAGE = re.compile(r"_page(\d+|all)$")  # What the editor adds for one page of a file.
 _FIRST_CHANNEL = "_0000"
+_RANKS = 3  # How many `_rank` gives.
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,14 @@ def partners(
     suffixes: Collection[str] = IMAGE_SUFFIXES,
     page: str | None = None,
     without: Collection[Path] = (),
+    in_order: bool = False,
 ) -> Pairing:
-    """Find each leader's mask, or its `scribbles`, in a folder, but not another `page`'s."""
-    files = files_in(folder, recursive, SCRIBBLE_SUFFIXES if scribbles else suffixes)[0]
+    """Find each leader's mask, or its `scribbles`, in a folder, but not another `page`'s.
+
+    For a command that takes prompts `in_order`, a prompts file wins over any strokes.
+    """
+    suffixes = {*(SCRIBBLE_SUFFIXES if scribbles else suffixes)}
+    files = files_in(folder, recursive, suffixes | {PROMPTS_SUFFIX} if in_order else suffixes)[0]
     files = [(name, path) for name, path in files if path not in without]
     stems = Counter(name for name, _ in files)
     # `measure --instances` may have put a label image beside each mask.
@@ -99,8 +105,10 @@ def partners(
             own_page = None if beginnings(each)[0].endswith(composed(name)) else page_in(path)
             if is_leader or not (page and own_page) or own_page == page:
                 rank = _rank(_PAGE.sub("", name) if own_page else name, each, scribbles)
+                if is_prompts_file(path):
+                    rank -= _RANKS
                 claims[each].append(
-                    (3 if is_leader else rank - bool(page and own_page) / 2, path, names)
+                    (_RANKS if is_leader else rank - bool(page and own_page) / 2, path, names)
                 )
     pairing = Pairing({}, {})
     for name, leader in leaders.items():

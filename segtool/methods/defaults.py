@@ -30,6 +30,12 @@ def image_settings(
     return Settings(method, refine, chosen, _checked_seed(seed), keep_unmarked_regions, pretrained)
 
 
+def settings_from(keywords: Mapping[str, Any]) -> Settings:
+    """Do the same for any of the keywords of `segtool.segment`, as reports and files hold them."""
+    others = {key: value for key, value in keywords.items() if key != "settings"}
+    return image_settings(values=keywords.get("settings"), **others)
+
+
 def array_settings(method: str, values: Mapping[str, Any] | None, seed: int) -> Settings:
     """Check a user's choices for classifying plain arrays, and fill in the defaults."""
     chosen = overridden(array_defaults(method), values, f"{method} on a table")

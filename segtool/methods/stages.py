@@ -28,16 +28,16 @@ class Stages:
     prediction: Prediction
 
 
-def check_has_stages(image: Image, prompts: Prompts, settings: Settings) -> None:
+def check_has_stages(image: Image, settings: Settings) -> None:
     """Refuse a run in which the paper's stages cannot take place."""
     _learner_of(settings)
     check_flat(image, "--stages")
-    if np.count_nonzero(prompts.counts()) < 2:
-        raise InputError("--stages shows the paper's method, which needs strokes on two classes.")
 
 
 def stages_of(features: ImageFeatures, prompts: Prompts, settings: Settings) -> Stages:
     """Run the method on the strokes as --no-refine does, with the very same random draws."""
+    if len(prompts.classes) < 2:
+        raise InputError("--stages shows the paper's method, which needs strokes on two classes.")
     changed = {k: v for k, v in changed_values(settings).items() if k not in REFINEMENT}
     published = image_settings(settings.method, False, changed, settings.seed)
     rng = np.random.default_rng(published.seed)

@@ -7,6 +7,5 @@ For SAM 2.1, read:
     sam.py         its encoder and its decoder
     candidates.py  one class's prompts, put to it in several ways, give candidate masks
     choice.py      a fitted network weighs those
-    clicks.py      corrections become further points
-    fusion.py      the result is added to the graph cut's scores
+    fusion.py      the result is added to the graph cut's scores; a correction goes to the decoder
 """

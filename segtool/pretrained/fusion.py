@@ -3,16 +3,15 @@
 import numpy as np
 from scipy import ndimage
 
-from segtool.core.arrays import EIGHT_NEIGHBOURS, Array, Bools, Floats
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Array, Bools, Floats, Ints
 from segtool.core.levels import displayed
 from segtool.core.prompts import Prompts
-from segtool.core.resample import resize_plane, shape_within
+from segtool.core.resample import resize_ids, resize_plane, shape_within
 from segtool.core.scores import first_largest
 from segtool.features.cache import ImageFeatures
 from segtool.pretrained import sam
-from segtool.pretrained.candidates import ClassPrompts, box_of, candidates_for
+from segtool.pretrained.candidates import ClassPrompts, box_of, candidates_for, points_on
 from segtool.pretrained.choice import combined_logits
-from segtool.pretrained.clicks import add_clicks
 
 _GRID_SHAPE = (sam.GRID, sam.GRID)
 # The graph cut's log-odds say ever less past this. The choice network is fitted to it.
@@ -20,6 +19,11 @@ _GRAPH_SATURATION = 5.5
 # The result has at most so many pixels, and pixels times classes, which bounds its memory.
 _MAX_PIXELS = 1 << 20
 _MAX_VALUES = 1 << 24
+# The last mask is given as logits of this size, blurred by so many cells.
+_LAST_LOGIT = 8
+_LAST_BLUR = 1
+# On each side of a mask. Given many at once, SAM does worse.
+_MAX_POINTS = 8
 
 
 def encoding_of(features: ImageFeatures, name: str) -> sam.Encoding:
@@ -30,13 +34,7 @@ def encoding_of(features: ImageFeatures, name: str) -> sam.Encoding:
     )
 
 
-def add_sam(
-    scores: Floats,
-    features: ImageFeatures,
-    initial: Prompts,
-    corrections: Prompts | None,
-    name: str,
-) -> Floats:
+def add_sam(scores: Floats, features: ImageFeatures, initial: Prompts, name: str) -> Floats:
     """Return new planes of log-odds, given those that the initial prompts have led to."""
     encoding = encoding_of(features, name)
     graph = on_grid(scores)
@@ -51,10 +49,33 @@ def add_sam(
     fused = logits + graph_term(graph)
     ignored = _around_ignored_strokes(first_largest(fused), first_largest(graph), initial)
     fused = np.where(ignored, graph, fused).astype(np.float32)
-    if corrections is not None:
-        add_clicks(fused, encoding, prompts, _counts_on_grid(corrections))
     shape = shape_within(features.image.shape, min(_MAX_PIXELS, _MAX_VALUES // len(scores)))
     return np.stack([resize_plane(plane, shape) for plane in fused])
+
+
+def corrected_logits(
+    encoding: sam.Encoding, mask: Bools, inside: Bools, outside: Bools, new: Ints, is_inside: bool
+) -> Floats:
+    """Give the decoder an object's last mask, and points on its prompts.
+
+    `inside` and `outside` are the pixels under those, and `new` is (n, 2) of the latest.
+    """
+
+    def cells_on(pixels: Ints) -> Bools:
+        cells = np.zeros(_GRID_SHAPE, bool)
+        cells[*((pixels + 0.5) * sam.GRID / mask.shape).astype(np.intp).T] = True
+        return cells
+
+    points = points_on(cells_on(new), 1, is_inside)
+    for pixels, side in ((inside, True), (outside, False)):
+        parts, count = ndimage.label(cells_on(np.argwhere(pixels)), EIGHT_NEIGHBOURS)
+        if count > _MAX_POINTS:
+            points += points_on(parts > 0, _MAX_POINTS, side)
+        else:
+            points += [points_on(parts == n + 1, 1, side)[0] for n in range(count)]
+    shares = resize_plane(np.uint8(255) * resize_ids(mask, (2 * sam.GRID,) * 2), _GRID_SHAPE) / 255
+    previous = _LAST_LOGIT * (2 * ndimage.gaussian_filter(shares, _LAST_BLUR) - 1)
+    return encoding.masks(list(dict.fromkeys(points)), previous=previous)[0].logits
 
 
 def on_grid(planes: Array) -> Floats:

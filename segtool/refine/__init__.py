@@ -13,12 +13,13 @@ contrast-sensitive pairwise weights, and learns the unary terms again from each 
 Three stages weigh their cues with a small fitted network, which fitted.py loads:
 
     foreground.py   the object of a click, a box or a rough mask, with cues from distances.py
-    corrections.py  how far a correction reaches, likewise
+    corrector.py    how far a correction reaches, by a U-Net on the cues of corrector_cues.py
     voxels.py       a volume's voxels, with cues from intensity.py and volume_filters.py
 
 The others have no fitted numbers:
 
     strokes.py      which strokes are initial strokes, and which are corrections
+    small_things.py whether a click lies on something too small for the superpixels
     thin.py         strokes on something too thin for the superpixels
     edges.py        from scores at a working size to labels at full size
 

@@ -100,5 +100,5 @@ WEIGHTS = read_weights(WEIGHTS_FILE)
 
 @cache
 def network_for(task: str) -> Network:
-    """Return the network of "foreground", "correction", or "voxels-1" and so on."""
+    """Return the network of "foreground", or "voxels-1" and so on."""
     return Network.read(NETWORKS_FOLDER / f"{task}.json")

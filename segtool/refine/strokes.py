@@ -36,7 +36,6 @@ class Strokes:
         self._classes = self._grid.flat[self._cells] - 1
 
         numbers = connected_parts(self._cells, self._grid.shape, self._classes)
-        self._numbers = numbers
         sizes = np.bincount(numbers)
         variances = np.zeros(len(sizes))
         for coordinates in np.unravel_index(self._cells, self._grid.shape):
@@ -56,12 +55,6 @@ class Strokes:
     def has_only_clicks(self) -> Bools:
         """Tell, for each class, whether all its strokes are round and small."""
         return np.asarray((self._longest_line == 0) & (self._longest < _LONG_STROKE))
-
-    def numbers_at(self, places: tuple[Ints, ...]) -> Ints:
-        """Return the number of the stroke on each of some scribbled pixels."""
-        *slices, y, x = places
-        cells = np.ravel_multi_index((*slices, y // self._step, x // self._step), self._grid.shape)
-        return self._numbers[np.searchsorted(self._cells, cells)]
 
     def without_corrections(self, click_length: float = CLICK_LENGTH) -> Prompts:
         """Return the prompts without the clicks beside a longer stroke of their class."""

@@ -12,6 +12,7 @@ from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.core.notes import collecting, note
 from segtool.core.outlines import Boxes
 from segtool.core.settings import Settings
+from segtool.core.steps import Label, names_among
 from segtool.core.threads import cores
 from segtool.io.annotations.annotation import IdSet, Key, ReadOptions, shared_ids
 from segtool.io.annotations.meaning import legend_of
@@ -22,8 +23,10 @@ from segtool.io.datasets.yolo import read_yolo
 from segtool.io.folders import images_in
 from segtool.io.images.read import mask_suffix, read_image
 from segtool.io.masks import needs_tiff
+from segtool.io.names import is_prompts_file
 from segtool.io.pairing import Pairing, edited_copy, kept_starting_mask, partners
 from segtool.io.progress import done_images
+from segtool.io.prompts_file import read_prompts
 from segtool.workflows.job import Job, Plan, Record
 from segtool.workflows.outputs import run_into_folders
 from segtool.workflows.workers import Workers, results_of, started
@@ -69,7 +72,12 @@ class Folders:
 
 
 def paired(
-    folders: Folders, recursive: bool, *, all_images: bool = False, page: str | None = None
+    folders: Folders,
+    recursive: bool,
+    *,
+    all_images: bool = False,
+    page: str | None = None,
+    in_order: bool = False,
 ) -> tuple[list[Job], list[Record]]:
     """Return a job for each image with prompts, or for `all_images`, and a failure for the rest."""
     _check_has_strokes(folders, all_images)
@@ -80,7 +88,14 @@ def paired(
     doubts = dict[str, str]()
     for role, folder in inputs.items():
         pairing = (
-            partners(listing.files, folder, recursive, scribbles=role == "scribbles", page=page)
+            partners(
+                listing.files,
+                folder,
+                recursive,
+                scribbles=role == "scribbles",
+                page=page,
+                in_order=in_order and role == "scribbles",
+            )
             if folder
             else Pairing({}, {})
         )
@@ -252,7 +267,7 @@ def surveyed(jobs: list[Job], plan: Plan, workers: Workers) -> tuple[list[Job], 
     def has_wide_ids(job: Job) -> bool:
         keys = surveys[job.name].keys if job.name in surveys else ()
         ids = [key for key in keys if isinstance(key, int)]
-        has_many = len(ids) > 2 or bool(options.shared_ids)
+        has_many = len(ids) > 2 or bool(options.shared_ids) or is_prompts_file(job.scribbles)
         keeps_ids = options.keep_ids or (has_many and not options.foreground)
         return bool(ids) and needs_tiff(ids) and keeps_ids
 
@@ -304,11 +319,23 @@ def _surveys_of(jobs: list[Job], options: ReadOptions, workers: Workers) -> dict
     return surveys
 
 
+def _survey_of_steps(path: Path) -> _Survey:
+    labels: dict[int, Label] = {}
+    for step in read_prompts(path).steps:
+        if (instance := getattr(step, "instance", None)) is not None:
+            labels[instance] = getattr(step, "label", None) or labels.get(instance)
+    ids = [label for label in labels.values() if isinstance(label, int)]
+    return _Survey((*names_among(labels.values()), *ids), False, IdSet(frozenset()))
+
+
 def _survey(jobs: list[Job], options: ReadOptions) -> dict[str, _Survey]:
     surveys = {}
     for job in jobs:
         assert job.scribbles is not None
         try:
+            if is_prompts_file(job.scribbles):
+                surveys[job.name] = _survey_of_steps(job.scribbles)
+                continue
             image = partial(read_image, job.image, options.page, options.bands, job.scribbles)
             annotation = survey_annotation(job.scribbles, image, options)
         except (InputError, CallError, MemoryError):

@@ -1,6 +1,6 @@
 """What a run is made of: a job for each image, one plan, and a record of each result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,7 +45,7 @@ class Job:
     cutout: Path | None = None
     probabilities: Path | None = None
     rough: Path | None = None
-    box: Sequence[float] | None = None
+    corners: Sequence[Sequence[float]] = ()  # Of each --box.
     boxes: Boxes | None = None
     points: Sequence[Sequence[float]] = ()
     stages: Path | None = None
@@ -70,7 +70,12 @@ class Job:
 
 @dataclass(frozen=True)
 class Plan:
-    """What all images of a run share. The `digest` is that of the user's own models."""
+    """What all images of a run share.
+
+    Attributes:
+        digest: That of the user's own models.
+        asked: The settings that the user gave, which overrule those of a prompts file.
+    """
 
     settings: Settings
     options: ReadOptions
@@ -82,6 +87,7 @@ class Plan:
     digest: str = ""
     style: Style = Style()
     overwrite: bool = False
+    asked: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -101,15 +107,25 @@ class Record:
 
 
 def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
-    """Read the image, and its prompts and any truth as far as it has data."""
-    image = read_image(job.image, plan.options.page, plan.options.bands, job.scribbles or job.rough)
+    """Read the image, its picture of prompts, and any truth."""
+    image = image_of(job, plan)
+    return image, read_picture(job, plan, image), truth_on(image, job, plan)
+
+
+def image_of(job: Job, plan: Plan) -> Image:
+    """Read the image."""
+    return read_image(job.image, plan.options.page, plan.options.bands, job.scribbles or job.rough)
+
+
+def read_picture(job: Job, plan: Plan, image: Image) -> Prompts:
+    """Read the strokes and any rough mask, with the classes of all the job's prompts."""
     if job.scribbles is None:
         annotation = Annotation.of_ids(np.zeros(image.shape, np.uint8), [])
     else:
         read = read_example if plan.model else read_annotation
         annotation = read(job.scribbles, image, plan.options).within(image.valid)
         annotation = annotation.sharing(plan.options.shared_ids)
-    annotation = replace(annotation, box=job.box or annotation.box)
+    annotation = replace(annotation, box=job.corners[0] if job.corners else annotation.box)
     path = job.scribbles or job.image
     if job.boxes is not None and (listed := plan.options.classes):
         shown = sorted({listed.background, *(row[0] for row in job.boxes.rows)})
@@ -122,16 +138,19 @@ def read_inputs(job: Job, plan: Plan) -> tuple[Image, Prompts, Mask | None]:
         prompts = interpret(
             path, annotation, plan.options, plan.legend, rough.ids if rough else None, points
         )
-        is_exact = bool(job.rough and "suggested" in read_stamp(job.rough))
         groups = annotation.groups if rough is None or rough.instances is None else rough.instances
-        prompts = replace(prompts, is_exact=is_exact, groups=groups)
-    for labels in filter(None, (job.rough, job.truth)):
-        if may_hide_a_turn(image) and not read_stamp(labels):
-            note_read_upright(labels, image)
-    if job.boxes and job.boxes.rows and may_hide_a_turn(image):
-        note_read_upright("each box", image)
+        prompts = replace(prompts, instances=groups)
+    if job.rough and may_hide_a_turn(image) and not read_stamp(job.rough):
+        note_read_upright(job.rough, image)
+    return prompts
+
+
+def truth_on(image: Image, job: Job, plan: Plan) -> Mask | None:
+    """Read any truth, as far as the image has data."""
+    if job.truth and may_hide_a_turn(image) and not read_stamp(job.truth):
+        note_read_upright(job.truth, image)
     truth = read_truth(job, plan, image.grid)
-    return image, prompts, truth and truth.within(image.valid)
+    return truth and truth.within(image.valid)
 
 
 def read_truth(job: Job, plan: Plan, grid: Grid) -> Mask | None:
@@ -140,7 +159,12 @@ def read_truth(job: Job, plan: Plan, grid: Grid) -> Mask | None:
 
 
 def matched_with(
-    truth: Mask, mask: Array, object_value: int | None, path: Path | None, options: ReadOptions
+    truth: Mask,
+    mask: Array,
+    object_value: int | None,
+    path: Path | None,
+    options: ReadOptions,
+    background: int | None = None,
 ) -> Matched:
     """Bring a truth to a mask's encoding. `object_value` overrules what kept ids would suggest."""
     listed = options.classes if options.foreground is None else None
@@ -152,4 +176,7 @@ def matched_with(
             and 0 in truth.ids
         ):
             mask = (mask == object_value).astype(np.uint8)
-        return match(Mask(mask), truth, options.ignore, listed, options.shared_ids)
+            background = 0
+        return match(
+            Mask(mask, background=background), truth, options.ignore, listed, options.shared_ids
+        )

@@ -49,36 +49,36 @@ class Measured:
 def measure_image(job: Job, finder: Finder, overwrite: bool = False) -> Measured:
     """Measure one mask's objects, and write their label image to any `job.mask`."""
     with remaking(job.mask, overwrite) if job.mask else nullcontext():
-        return _measured(job, finder)
+        return measure_found(finder(job), job.name, job.mask)
 
 
-def _measured(job: Job, finder: Finder) -> Measured:
-    found = finder(job)
+def measure_found(found: Found, name: str, label_image: Path | None = None) -> Measured:
+    """Measure objects that were found, and write any label image of them."""
     objects = found.objects
     image = found.image
     tags = _size_among(found.stated())
     spacing = tags.spacing or (1,) * objects.numbers.ndim
     unit = plain_unit(tags.unit)
     numbers = found.numbers()
-    with about(job.image):
+    with about(image.name if image else name):
         sizes = _further_sizes(found, spacing, unit)
     measures = rows_of(objects, spacing, unit, image.pixels if image else None)
     rows = [
-        {"image": job.name, "class": found.mask.names[objects.ids[place]], "number": numbers[place]}
+        {"image": name, "class": found.mask.names[objects.ids[place]], "number": numbers[place]}
         | row
         | {column: rounded(values[place]) for column, values in sizes.items()}
         for place, row in enumerate(measures)
     ]
-    if job.mask:
+    if label_image:
         dtype = np.promote_types(np.uint16, np.min_scalar_type(max(numbers, default=0)))
         labels = np.array([0, *numbers], dtype)[objects.numbers]
         of = image or Image(labels[..., None], valid=found.mask.valid, tags=found.mask.tags)
-        write_mask(job.mask, labels, None, {LABEL_IMAGE: True}, of=of)
+        write_mask(label_image, labels, None, {LABEL_IMAGE: True}, of=of)
     valid = image.valid if image and image.valid is not None else found.mask.valid
     pixels = objects.numbers.size
     valid_pixels = pixels if valid is None else int(np.count_nonzero(valid))
     columns = list(dict.fromkeys([size_column(objects.numbers.ndim, unit), *sizes]))
-    return Measured(job.name, rows, objects.areas().tolist(), pixels, valid_pixels, columns)
+    return Measured(name, rows, objects.areas().tolist(), pixels, valid_pixels, columns)
 
 
 def _further_sizes(found: Found, spacing: tuple[float, ...], unit: str) -> dict[str, Floats]:

@@ -4,15 +4,18 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 from segtool.core.errors import InputError, about
 from segtool.core.georeference import Georeference
+from segtool.core.ids import recode
 from segtool.core.image import Image, Tags, may_hide_a_turn, note_read_upright
 from segtool.core.limits import MAX_JSON_BYTES
 from segtool.core.metrics import fit_truth
 from segtool.core.notes import collecting, note
 from segtool.core.objects import Objects
+from segtool.core.prediction import Prediction
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.labelme import read_labelme
@@ -40,10 +43,13 @@ class Found:
     image: Image | None
 
     def numbers(self) -> list[int]:
-        """Return each object's number: its own in a label image, and else its place from 1."""
-        if self.mask.is_label_image and self.mask.instances is not None:
-            return list(self.mask.instances.flat[self.objects.first_pixels].tolist())
-        return list(range(1, len(self.objects.ids) + 1))
+        """Return each object's number: that of its label image or prompts, or else its place."""
+        mask = self.mask
+        if mask.instances is None or not (mask.is_label_image or mask.is_numbered):
+            return list(range(1, len(self.objects.ids) + 1))
+        own = mask.instances.flat[self.objects.first_pixels].tolist()
+        free = count(max(own, default=0) + 1)
+        return [number or next(free) for number in own]
 
     def stated(self) -> list[Tags]:
         """Return what the image says of itself, and then what the mask does."""
@@ -98,6 +104,22 @@ class Finder:
         objects = objects_of(mask.ids, mask.instances, self.split, self.min_area, spacing)
         class_ids = tuple(number - 1 for number in objects.ids)
         return Found(replace(objects, ids=class_ids), mask, image)
+
+
+def found_in(prediction: Prediction, image: Image, split: bool, min_area: float) -> Found:
+    """Return the objects of a result, as they would be found in its mask file."""
+    classes = prediction.classes
+    names = {
+        k: classes.names[k]
+        for k in range(len(classes))
+        if classes.ids[k] != classes.known_background()
+    }
+    if classes.foreground is not None:
+        names = {classes.foreground: "object"}
+    ids = recode(prediction.labels, {k: k + 1 if k in names else 0 for k in range(len(classes))})
+    objects = objects_of(ids, prediction.instances, split, min_area, image.spacing)
+    mask = Labelled(ids, names, prediction.instances, is_numbered=True)
+    return Found(replace(objects, ids=tuple(number - 1 for number in objects.ids)), mask, image)
 
 
 def jobs_for(

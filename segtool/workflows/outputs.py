@@ -77,7 +77,9 @@ def _test_for_outdated(job: Job, plan: Plan) -> Callable[[Path], bool]:
         stamp = read_stamp(path)
         if "run" not in stamp:
             return False
-        return stamp.get("inputs", []) != digests or (was_run and stamp["run"] != fingerprint(plan))
+        return stamp.get("inputs", []) != digests or (
+            was_run and stamp["run"] != fingerprint(plan, job)
+        )
 
     return is_outdated
 

@@ -11,6 +11,7 @@ from PIL import ImageDraw
 from segtool.core.anatomy import CT_WINDOWS, View, is_ct
 from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
+from segtool.core.ids import distinct
 from segtool.core.image import Image
 from segtool.core.levels import windowed
 from segtool.core.prediction import Prediction
@@ -26,6 +27,10 @@ _TINT = 0.4
 _IMAGE_WEIGHT = np.uint16(154)
 # Its borders are a pixel wider for each so many pixels of the image's side.
 _PIXELS_PER_BORDER_WIDTH = 1000
+# A click's radius and the names' height, as shares of the picture's longer side.
+_CLICK_SHARE = 0.008
+_NAME_SHARE = 0.02
+_MIN_CLICK_RADIUS = 3
 _FONT_PIXELS = 16
 _TEXT_MARGIN = 4
 
@@ -58,8 +63,51 @@ def overlay_of(image: Image, prediction: Prediction) -> Array:
     image = replace(image, tags=replace(image.tags, window=_window_for(image, prediction)))
     if image.is_volume:
         return _contact_sheet(image, prediction, view)
-    picture = _tinted(_plane_of(image, prediction, ...).turned(view), prediction.classes)
-    return np.asarray(_marked(picture, view)) if view.sides else picture
+    tinted = _tinted(_plane_of(image, prediction, ...).turned(view), prediction.classes)
+    if not (view.sides or prediction.clicks or _names_of(prediction)):
+        return tinted
+    picture = _marked(tinted, view)
+    _draw_clicks(picture, prediction, (), view)
+    _draw_names(picture, prediction)
+    return np.asarray(picture)
+
+
+def _draw_clicks(
+    picture: PIL.Image.Image, prediction: Prediction, z: tuple[int, ...], view: View
+) -> None:
+    """Show each click of an image or a slice as a dot, since its one pixel would not be seen."""
+    shape = prediction.labels.shape[-2:]
+    scale = np.divide(picture.size[::-1], np.take(shape, view.orientation.axes))
+    radius = max(_CLICK_SHARE * max(picture.size), _MIN_CLICK_RADIUS)
+    colours = prediction.classes.colours().tolist()
+    for place, k in prediction.clicks:
+        if place[:-2] == z:
+            y, x = (view.orientation.turn_pixels(np.array([place[-2:]]), shape)[0] + 0.5) * scale
+            ImageDraw.Draw(picture).circle(
+                (x, y), radius, tuple(colours[k]), "white", round(radius / 4)
+            )
+
+
+def _names_of(prediction: Prediction) -> dict[int, str]:
+    """Return the name of each class that the mask shows. A lone object has one only from a list."""
+    classes = prediction.classes
+    if not classes.keep_ids or classes.foreground is not None:
+        return {}
+    shown = distinct(prediction.labels, "The mask")
+    return {k: classes.names[k] for k in classes.by_id() if k in shown and classes.objects()[k]}
+
+
+def _draw_names(picture: PIL.Image.Image, prediction: Prediction, top: int = 0) -> None:
+    """List the classes in a corner, each in its colour, as far as there is room."""
+    size = max(round(_NAME_SHARE * max(picture.size)), _FONT_PIXELS)
+    colours = prediction.classes.colours().tolist()
+    tops = range(top + _TEXT_MARGIN, picture.height // 2 - size, size + _TEXT_MARGIN)
+    for y, (k, name) in zip(tops, _names_of(prediction).items(), strict=False):
+        pen = ImageDraw.Draw(picture)
+        pen.rectangle((_TEXT_MARGIN, y, _TEXT_MARGIN + size, y + size), tuple(colours[k]), "white")
+        _write(
+            picture, (2 * _TEXT_MARGIN + size, y + size // 2), " ".join(name.split()), "lm", size
+        )
 
 
 def _window_for(image: Image, prediction: Prediction) -> tuple[float, float] | None:
@@ -99,7 +147,9 @@ def _contact_sheet(image: Image, prediction: Prediction, view: View) -> Array:
         plane = _plane_of(image, prediction, z).turned(view).resized(height, width)
         tile = _marked(_tinted(plane, prediction.classes), view)
         _write(tile, (_TEXT_MARGIN, _TEXT_MARGIN), str(z + 1), "lt")
+        _draw_clicks(tile, prediction, (z,), view)
         sheet.paste(tile, (place % columns * (width + 2), place // columns * (height + 2)))
+    _draw_names(sheet, prediction, _FONT_PIXELS + _TEXT_MARGIN)
     return np.asarray(sheet)
 
 
@@ -118,13 +168,19 @@ def _marked(rgb: Array, view: View) -> PIL.Image.Image:
     return picture
 
 
-def _write(picture: PIL.Image.Image, place: tuple[int, int], text: str, anchor: str) -> None:
+def _write(
+    picture: PIL.Image.Image,
+    place: tuple[int, int],
+    text: str,
+    anchor: str,
+    size: int = _FONT_PIXELS,
+) -> None:
     ImageDraw.Draw(picture).text(
         place,
         text,
         "white",
         anchor=anchor,
-        font_size=_FONT_PIXELS,
+        font_size=size,
         stroke_width=2,
         stroke_fill="black",
     )
@@ -132,13 +188,18 @@ def _write(picture: PIL.Image.Image, place: tuple[int, int], text: str, anchor: 
 
 def _tinted(plane: _Plane, classes: ClassMap) -> Array:
     colours = classes.colours()
-    tinted = classes.objects() | (classes.foreground is None and not classes.palette)
+    tinted = np.array([class_id != classes.known_background() for class_id in classes.ids])
+    tinted = tinted if classes.foreground is None else classes.objects()
     tints = np.where(tinted[:, None], colours * _TINT, 0).astype(np.uint8)
+    # What is not tinted stays as bright as it was, so that a missed part can be seen.
+    weights = np.where(tinted, _IMAGE_WEIGHT, np.uint16(256))
     picture = np.empty((*plane.labels.shape, 3), np.uint8)
     reach = max(plane.labels.shape) // _PIXELS_PER_BORDER_WIDTH + 1
 
     def paint(rows: slice) -> None:
-        shown = (plane.rgb[rows] * _IMAGE_WEIGHT >> 8).astype(np.uint8)
+        shown = (plane.rgb[rows] * weights.take(plane.labels[rows])[..., None] >> 8).astype(
+            np.uint8
+        )
         shown += tints.take(plane.labels[rows], axis=0)
         regions = plane.regions[rows]
         rows_below = np.minimum(np.arange(rows.start, rows.stop) + reach, len(picture) - 1)

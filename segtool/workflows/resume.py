@@ -10,6 +10,7 @@ from segtool.io.images.read import companions_of
 from segtool.io.maps.geotiff import georeference_of
 from segtool.io.maps.sidecars import sidecars_of
 from segtool.io.masks import TIFF_SUFFIXES
+from segtool.io.names import is_prompts_file
 from segtool.io.ownership import checksum_now
 from segtool.io.reading import reading
 from segtool.io.stamps import CHECKSUM, Stamp, digest_of, read_stamp
@@ -22,7 +23,7 @@ _SHARED_KEYS = ("run", "inputs", "object", "details", "gaps")
 _LATER_OPTIONS = ("classes", "bands", "shared_ids", "labels")
 
 
-def fingerprint(plan: Plan) -> str:
+def fingerprint(plan: Plan, job: Job | None = None) -> str:
     """Return a digest of all that decides a mask besides the image and its scribbles."""
     # Two colours or names are object and background, whatever else the batch holds.
     legend = sorted(map(str, plan.legend.items())) if plan.legend and len(plan.legend) > 2 else []
@@ -31,6 +32,8 @@ def fingerprint(plan: Plan) -> str:
     options = {key: v for key, v in options.items() if v or key not in _LATER_OPTIONS}
     major = f"{plan.version.partition('.')[0]}.0.0"  # An upgrade must not redo finished work.
     parts = [major, plan.settings.as_report(), options, legend, *filter(None, [plan.digest])]
+    if job and is_prompts_file(job.scribbles):  # Even a default may overrule its settings.
+        parts += [dict(plan.asked), sorted(map(str, (plan.legend or {}).items()))]
     parts += [asdict(plan.style)] * (plan.style != Style())
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 

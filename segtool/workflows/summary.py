@@ -30,16 +30,14 @@ def provenance(settings: Settings | None) -> dict[str, Any]:
     return {"format": FORMAT, "version": __version__, **(settings.as_report() if settings else {})}
 
 
-def method_in_words(settings: Settings) -> str:
+def method_in_words(report: Mapping[str, Any]) -> str:
     """Say whether a mask is the work of a paper's method alone."""
-    if not settings.refine:
-        return f"Method: {settings.method} alone, as published, without refinement."
-    if settings.pretrained is not None:
-        return f"Method: {settings.method}, refined by a graph cut and SAM."
-    return (
-        f"Method: {settings.method}, refined by a graph cut. "
-        "--no-refine gives the paper's method alone."
-    )
+    method = report["method"]
+    if not report["refine"]:
+        return f"Method: {method} alone, as published, without refinement."
+    if report["pretrained"] is not None:
+        return f"Method: {method}, refined by a graph cut and SAM."
+    return f"Method: {method}, refined by a graph cut. --no-refine gives the paper's method alone."
 
 
 def entry_of(record: Record) -> dict[str, Any]:

@@ -76,8 +76,8 @@ def trained_on(
         if not has_instances:
             return image, prompts
         is_object = np.append(False, classes.objects())[prompts.scribbles]
-        groups = objects_of(is_object.view(np.uint8), annotation.groups, False, 0).numbers
-        return image, replace(prompts, groups=groups)
+        instances = objects_of(is_object.view(np.uint8), annotation.groups, False, 0).numbers
+        return image, replace(prompts, instances=instances)
 
     def unlabelled(job: Job) -> Image | None:
         step()

@@ -16,8 +16,8 @@ from segtool.methods.defaults import REFINEMENT, overridden
 from segtool.workflows.batch import results_for
 from segtool.workflows.grid import Grid, Point, points_of, quick_scores
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs
-from segtool.workflows.single import timed_segment
 from segtool.workflows.summary import SCORES
+from segtool.workflows.task import Task, timed
 from segtool.workflows.workers import Workers
 
 _Progress: TypeAlias = Callable[[Iterable[Any], int], Iterable[Any]]
@@ -109,7 +109,7 @@ def full_scores(job: Job, plan: Plan, points: Sequence[Point]) -> Floats:
     assert truth is not None
     rows = []
     for point in points:
-        mask = timed_segment(image, prompts, plan.settings.updated(point))[0].mask()
+        mask = timed(Task.of_picture(prompts, plan.settings.updated(point)), image)[0].mask()
         scores = score_matched(
             matched_with(truth, mask, prompts.classes.object_value(), job.truth, plan.options)
         )

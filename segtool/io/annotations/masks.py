@@ -19,7 +19,7 @@ from segtool.core.placement import Grid, placed_on
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import IdSet, ReadOptions, shared_ids
 from segtool.io.annotations.instances import numbers_in
-from segtool.io.annotations.recorded import recorded_instances
+from segtool.io.annotations.recorded import BACKGROUND_ID, recorded_instances
 from segtool.io.images.decoded import Decoded, full_scale
 from segtool.io.images.read import decode
 
@@ -76,7 +76,9 @@ def mask_from(path: Path, decoded: Decoded, options: ReadOptions, grid: Grid | N
         decoded = decoded.placed_on(grid, path, blank)
     numbers = numbers_in(path, decoded, options)
     if numbers is None:
-        return replace(_mask_of_classes(path, decoded, options.classes), instances=recorded)
+        mask = _mask_of_classes(path, decoded, options.classes)
+        background = decoded.stamp.get(BACKGROUND_ID, 0 if recorded is not None else None)
+        return replace(mask, instances=recorded, background=background)
     valid = None if options.ignore is None else numbers != options.ignore
     if decoded.valid is not None and not numbers[decoded.valid].all():  # Unless 0 means no data.
         valid = decoded.valid if valid is None else valid & decoded.valid

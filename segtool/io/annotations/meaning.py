@@ -20,7 +20,7 @@ from segtool.core.colours import (
 from segtool.core.errors import InputError
 from segtool.core.ids import conventional_object, distinct
 from segtool.core.notes import note
-from segtool.core.outlines import joined_prompts, with_ids
+from segtool.core.outlines import joined_prompts, shows_object, with_ids
 from segtool.core.points import Point
 from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
@@ -84,7 +84,7 @@ def interpret(
         place = _foreground_among(path, prompts.classes, annotation, ids, options.foreground)
         classes = replace(prompts.classes, foreground=place, keep_ids=options.keep_ids)
         prompts = replace(prompts, classes=classes)
-    if prompts.shows_object():
+    if shows_object(prompts, points):
         return prompts if options.classes else _in_segment_colours(prompts, annotation, ids)
     if not annotation.drawn:
         raise InputError("The points lie on the background only; add one on the object.")

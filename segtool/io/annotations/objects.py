@@ -19,7 +19,7 @@ from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.masks import mask_from
 from segtool.io.annotations.meaning import Legend
-from segtool.io.annotations.recorded import BACKGROUND_ID, CLASS_LIST, COCO
+from segtool.io.annotations.recorded import BACKGROUND_ID, CLASS_LIST, COCO, NUMBERED
 from segtool.io.images.decoded import Decoded
 from segtool.io.images.read import decode
 
@@ -35,6 +35,7 @@ class Labelled:
     Attributes:
         instances: As in a Mask, and so are `is_label_image` and `valid`.
         coco: Its ids in the COCO file whose boxes it was made from.
+        is_numbered: Whether its prompts gave the `instances` their numbers.
     """
 
     ids: Array
@@ -44,6 +45,7 @@ class Labelled:
     is_label_image: bool = False
     valid: Bools | None = None
     coco: Mapping[str, Any] | None = None
+    is_numbered: bool = False
 
 
 def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid | None) -> Labelled:
@@ -81,6 +83,7 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid |
         mask.is_label_image,
         mask.valid,
         decoded.stamp.get(COCO),
+        bool(decoded.stamp.get(NUMBERED)),
     )
 
 

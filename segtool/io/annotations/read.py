@@ -20,6 +20,7 @@ from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.painted import ask_for_unmarked, read_painted
 from segtool.io.images.decoded import Decoded, full_scale, upright
 from segtool.io.images.read import decode
+from segtool.io.names import is_prompts_file
 from segtool.io.stamps import read_stamp
 
 _DARKEST_PAINT = 64  # Grey values below this are ids; nobody could see them to paint with.
@@ -32,6 +33,8 @@ _TRIMAP_MARKED = 40
 
 def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotation:
     """Read strokes, and check them against the image's upright frame."""
+    if is_prompts_file(path):
+        raise InputError(f"{path} holds prompts in order, which only `segment` and `batch` take.")
     shape = image.shape
     turn = image.orientation if options.unrotated_strokes else 1
     if annotation := _from_shapes(path, upright(image.pixels, turn).shape[:-1], options):

@@ -21,6 +21,7 @@ _INSTANCE_TYPES: dict[str, np.dtype[Any]] = {
 }
 COCO = "coco"
 BACKGROUND_ID = "background"  # The value that holds no objects, or null if every value does.
+NUMBERED = "numbered"  # Whether the prompts gave the objects their numbers, for tables to keep.
 CLASS_LIST = "class_list"  # In the editor's masks: the path to it, from the mask's folder.
 _RECORD_KEYS = (*_INSTANCE_TYPES, COCO)
 

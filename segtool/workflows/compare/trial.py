@@ -13,8 +13,8 @@ from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.workflows.compare import thumbnails
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs
-from segtool.workflows.single import timed_segment
 from segtool.workflows.summary import SCORES, entry_of, provenance
+from segtool.workflows.task import Task, timed
 
 FIRST_PAPER = ("gt-border", "gt-center", "gt-random", "gfhf")
 FIGURES = (*SCORES, "seconds")
@@ -52,7 +52,7 @@ def compare_image(job: Job, trial: Trial) -> Compared:
         seed = trial.plan.settings.seed + repeat
         some = thinned(prompts, trial.fraction, seed)
         for settings in trial.variants:
-            prediction, seconds = timed_segment(image, some, replace(settings, seed=seed))
+            prediction, seconds = timed(Task.of_picture(some, replace(settings, seed=seed)), image)
             matched = matched_with(
                 truth, prediction.mask(), some.classes.object_value(), job.truth, trial.plan.options
             )

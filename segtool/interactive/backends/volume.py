@@ -1,7 +1,7 @@
-"""Decide a volume's voxels, in the window on its objects."""
+"""The back end for volumes: networks decide the voxels around the supervoxels' objects."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from segtool.core.arrays import Array, Bools
 from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_ids, volume_within
 from segtool.features.colour import colour_planes
+from segtool.interactive.backends.contrast import stretched_around_prompts
+from segtool.interactive.backends.foreground import filled_box
+from segtool.interactive.backends.graph_cut import GraphCut, superpixel_estimate
 from segtool.interactive.context import Context
-from segtool.interactive.estimate import Scores, Window
-from segtool.interactive.foreground import filled_box
+from segtool.interactive.estimate import Estimate, Window
 from segtool.interactive.windows import window_on_objects
 from segtool.refine.fitted import network_for
 from segtool.refine.voxels import ROUNDS, VoxelPrompts, Voxels
@@ -20,6 +22,18 @@ from segtool.refine.voxels import ROUNDS, VoxelPrompts, Voxels
 _MAX_VALUES = 2_200_000
 # So many of a class's scribbled voxels are enough to tell the planes that they lie in.
 _STROKE_SAMPLES = 5000
+
+
+class Volume(GraphCut):
+    """See `Backend`."""
+
+    def prepared(self, context: Context) -> Context:
+        return replace(
+            context, features=stretched_around_prompts(context.features, context.initial)
+        )
+
+    def estimate(self, context: Context) -> Estimate:
+        return VoxelGrid.of(superpixel_estimate(context), context).estimate()
 
 
 @dataclass(frozen=True)
@@ -35,7 +49,7 @@ class VoxelGrid:
     axis: int
 
     @classmethod
-    def of(cls, coarse: Scores, context: Context) -> "VoxelGrid":
+    def of(cls, coarse: Estimate, context: Context) -> "VoxelGrid":
         """Return the grid around the objects of the supervoxels' scores."""
         window = window_on_objects(coarse, context)
         context = context.crop(window.box)
@@ -64,10 +78,10 @@ class VoxelGrid:
         )
         return cls(window, cues, axis)
 
-    def scores(self) -> Scores:
+    def estimate(self) -> Estimate:
         """Return the voxels' log-odds, with the volume's own order of axes."""
         networks = [network_for(f"voxels-{number}") for number in range(1, ROUNDS + 1)]
-        return Scores(self.swapped(self.cues.scores(networks)), self.window)
+        return Estimate(self.swapped(self.cues.scores(networks)), self.window)
 
     def swapped(self, rows: Array) -> Array:
         """Bring (rows, Z, H, W) from the cues' order of axes to the volume's, or back."""

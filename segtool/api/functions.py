@@ -1,32 +1,38 @@
-"""The Python interface: arrays in, small frozen results out."""
+"""The functions of the Python interface: `segment`, `train`, `load_model` and `classify`."""
 
 import logging
-import math
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence, Sized
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segtool.core.arrays import Array, Bools, Floats
+from segtool.api.arrays import image_of
+from segtool.api.segmentation import Segmentation, segmentation_of
+from segtool.core.arrays import Array, Floats
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap, one_spelling, spelled_alike
 from segtool.core.decision import Decision
 from segtool.core.errors import CallError, InputError
-from segtool.core.ids import as_ids, conventional_object, distinct, recode, too_many_classes
-from segtool.core.image import Image, Tags, checked_pixels
+from segtool.core.ids import (
+    as_ids,
+    conventional_object,
+    distinct,
+    ids_for,
+    recode,
+    too_many_classes,
+)
+from segtool.core.image import Image
 from segtool.core.limits import MAX_BANDS, MAX_CLASSES
-from segtool.core.outlines import joined_prompts
+from segtool.core.outlines import prompts_of_arrays, shows_object, steps_of
 from segtool.core.points import checked_points
-from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
-from segtool.interactive import pipeline
 from segtool.interactive.context import features_for
+from segtool.interactive.segmenter import segmented
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.learn.labels import UNLABELLED
 from segtool.methods.defaults import (
@@ -41,37 +47,6 @@ if TYPE_CHECKING:
     from segtool.classifier.model import PixelClassifier
 
 _USUAL_BANDS = 4  # A last axis of up to this length holds bands, however small the image is.
-
-
-@dataclass(frozen=True, eq=False)
-class Segmentation:
-    """What `segment` returns.
-
-    Attributes:
-        labels: (H, W) or (Z, H, W), each pixel's class as the strokes' own id.
-        classes: The ids, ascending.
-    """
-
-    labels: Array
-    classes: tuple[int, ...]
-    _prediction: Prediction = field(repr=False)
-
-    @property
-    def mask(self) -> Bools:
-        """(H, W), true on the object: `foreground`, else 1 beside 2, else the id beside 0."""
-        foreground = self._prediction.classes.foreground
-        if foreground is None:
-            raise CallError(
-                f"No convention says which of the classes {self.classes} is the object; "
-                "pass foreground= to segment, or use .labels."
-            )
-        mask: Bools = self.labels == self._prediction.classes.ids[foreground]
-        return mask
-
-    @cached_property
-    def probabilities(self) -> Floats:
-        """(H, W, classes) float32 that sum to 1 and agree with `labels`. Made on first use."""
-        return self._prediction.probabilities()
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,12 +94,11 @@ class Model:
         bands = self._classifier.feature_config.bands
         picked = np.array(self._read.bands, int) - 1
         axes = _axes_of(image, bands, max(self._read.bands, default=0))
-        checked = _image_of(image, "The image", axes)
+        checked = image_of(image, "The image", axes)
         if len(picked) and picked.max() < checked.bands:
             checked = replace(checked, pixels=checked.pixels[..., picked])
         result = self._classifier.predict(checked, Decision(threshold, min_area))
-        ids = replace(result.classes, keep_ids=True).mask_of(result.labels)
-        return Segmentation(ids, self.classes, result)
+        return segmentation_of(result, checked)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file that `load_model` and `segtool predict` read."""
@@ -156,8 +130,8 @@ def segment(
         image: (H, W) or (H, W, bands), of any depth. Three bands are taken as RGB.
         scribbles: (H, W) class ids. With the object alone drawn, the rest is the background.
             (Z, H, W) ids make the image a volume, of (Z, H, W) or (Z, H, W, bands).
-        points: Clicks, each (x, y) on the object or (x, y, id). Id 2 is the background.
-            In a volume, z follows y.
+        points: Clicks in order, each (x, y) on the object or (x, y, id). Id 2 is the background.
+            In a volume, z follows y. Each corrects the mask of all that came before.
         box: (x0, y0, x1, y1) that the object lies inside; x1 and y1 are excluded.
             (x0, y0, z0, x1, y1, z1) makes the image a volume.
         rough: (H, W) or (Z, H, W) booleans or class ids that are about right.
@@ -177,24 +151,12 @@ def segment(
     """
     model = None if pretrained is None else os.fspath(pretrained)
     chosen = image_settings(method, refine, settings, seed, keep_unmarked_regions, model)
-    checked = _image_of(image, "The image", _axes_shown(scribbles, rough, box, spacing), spacing)
-    drawn = (
-        np.zeros(checked.shape, np.uint8)
-        if scribbles is None
-        else _fitting(scribbles, checked, "The scribbles array")
-    )
+    checked = image_of(image, "The image", _axes_shown(scribbles, rough, box, spacing), spacing)
+    drawn = None if scribbles is None else ids_for(scribbles, checked.shape, "The scribbles array")
     blank = set(unmarked) if isinstance(unmarked, Iterable) else {unmarked}
-    ids = (
-        []
-        if scribbles is None
-        else [value for value in distinct(drawn, "The scribbles array") if value not in blank]
-    )
-    if len(ids) > MAX_CLASSES:
-        raise too_many_classes("The scribbles array")
-    classes = ClassMap.of_ids(ids, foreground if foreground in ids else conventional_object(ids))
-    coarse = None if rough is None else _fitting(rough, checked, "The rough mask")
+    coarse = None if rough is None else ids_for(rough, checked.shape, "The rough mask")
     clicks = checked_points(() if points is None else points, checked.shape)
-    prompts = joined_prompts(drawn, classes, {value: value for value in ids}, box, coarse, clicks)
+    prompts = prompts_of_arrays(checked.shape, drawn, blank, coarse, box, clicks, foreground)
     classes = prompts.classes
     ids = sorted(prompts.classes.ids)
     if foreground is not None:
@@ -203,17 +165,18 @@ def segment(
         prompts = replace(
             prompts, classes=replace(classes, foreground=classes.ids.index(foreground))
         )
-    if not prompts.shows_object():
-        held = "the background only" if prompts.scribbles.any() else "no strokes"
+    if not shows_object(prompts, clicks):
+        held = "the background only" if prompts.scribbles.any() or clicks else "no strokes"
         raise InputError(
             f"The prompts hold {held}; draw on the object, give points= or box=, or name the "
             "unmarked value with unmarked=."
         )
-    result = pipeline.segment(features_for(checked, chosen), prompts, chosen)
-    dtype = drawn.dtype
+    taken = steps_of(prompts, points=clicks)
+    result = segmented(features_for(checked, chosen), chosen, taken, prompts.classes)
+    dtype = np.dtype(np.uint8) if drawn is None else drawn.dtype
     if not np.array_equal(np.array(ids).astype(dtype), ids) or prompts.is_outlined():
-        dtype = np.result_type(drawn, result.classes.mask_values())
-    return Segmentation(result.classes.mask_of(result.labels, dtype), tuple(ids), result)
+        dtype = np.result_type(dtype, replace(result.classes, keep_ids=True).mask_values())
+    return segmentation_of(result, checked, dtype)
 
 
 def _axes_shown(
@@ -279,14 +242,14 @@ def train(
 
     def image(k: int) -> Image:
         if (drawing := scribbles[k]) is None:
-            return _image_of(images[k], f"Image {k}", _axes_of(images[k], bands))
-        return _image_of(images[k], f"Image {k}", as_ids(drawing, f"Scribbles {k}").ndim)
+            return image_of(images[k], f"Image {k}", _axes_of(images[k], bands))
+        return image_of(images[k], f"Image {k}", as_ids(drawing, f"Scribbles {k}").ndim)
 
     def values(k: int) -> Array:
         drawing = np.asarray(scribbles[k])
         if drawing.dtype == bool:  # In the ids of an object and its background.
             drawing = np.where(drawing, OBJECT, BACKGROUND if 0 in blank else 0)
-        return _fitting(drawing, image(k), f"Scribbles {k}")
+        return ids_for(drawing, image(k).shape, f"Scribbles {k}")
 
     shown = {
         k: distinct(values(k), f"Scribbles {k}")
@@ -329,21 +292,6 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return Model(*files.load_model(Path(path)))
 
 
-def _image_of(
-    values: ArrayLike, name: str, axes: int, spacing: Sequence[float] | None = None
-) -> Image:
-    pixels = checked_pixels(values, name, axes)
-    if spacing is None:
-        return Image(pixels, name)
-    with suppress(TypeError, ValueError):
-        steps = tuple(map(float, spacing))
-        if len(steps) == pixels.ndim - 1 and all(0 < step < math.inf for step in steps):
-            return Image(pixels, name, tags=Tags(steps))
-    raise CallError(
-        f"spacing takes a positive step for each of {pixels.ndim - 1} axes, not {spacing!r}."
-    )
-
-
 def _axes_of(values: ArrayLike, bands: int, last_band: int = 0) -> int:
     """Tell a volume without scribbles by the bands that it should have. No slice is very narrow."""
     shape = np.shape(values)
@@ -351,16 +299,6 @@ def _axes_of(values: ArrayLike, bands: int, last_band: int = 0) -> int:
         return 3 if len(shape) == 4 else 2
     most_bands = max(min(min(shape[:2]) / 2, MAX_BANDS), _USUAL_BANDS, last_band)
     return 3 if bands == 1 and shape[2] > most_bands else 2
-
-
-def _fitting(values: ArrayLike, image: Image, name: str) -> Array:
-    ids = as_ids(values, name)
-    if ids.shape != image.shape:
-        raise InputError(
-            f"{name} has shape {ids.shape} but the image has {image.shape}; "
-            "give both the same size."
-        )
-    return ids
 
 
 def classify(

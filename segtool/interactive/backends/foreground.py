@@ -8,16 +8,16 @@ import numpy as np
 from segtool.core.arrays import Bools, Floats
 from segtool.core.prompts import Prompts
 from segtool.core.resample import resize_ids
+from segtool.interactive.backends.strokes_cut import IMPOSSIBLE
 from segtool.interactive.context import Context
-from segtool.interactive.cut import IMPOSSIBLE
-from segtool.interactive.estimate import Scores, Window
+from segtool.interactive.estimate import Estimate, Window
 from segtool.interactive.windows import window_on_objects, window_on_outline
 from segtool.refine.distances import distances_of
 from segtool.refine.fitted import network_for
 from segtool.refine.foreground import Foreground, ObjectPrompts
 
 
-def foreground_scores(cut: Scores, context: Context) -> Scores:
+def foreground_estimate(cut: Estimate, context: Context) -> Estimate:
     """Weigh the strokes' cut together with any outline. The background's log-odds are 0."""
     window = foreground_window(cut, context)
     context = context.crop(window.box)
@@ -36,10 +36,10 @@ def foreground_scores(cut: Scores, context: Context) -> Scores:
     if prompts.box is not None:
         (coverage,) = superpixels.means(filled_box(prompts, features.working_shape)[None])
         scores[np.ix_(is_object, coverage == 0)] = IMPOSSIBLE
-    return Scores(scores.take(superpixels.ids, axis=1), window)
+    return Estimate(scores.take(superpixels.ids, axis=1), window)
 
 
-def foreground_window(cut: Scores, context: Context) -> Window:
+def foreground_window(cut: Estimate, context: Context) -> Window:
     """Without an outline, a photo's superpixels are fine enough, and a volume's are not."""
     if context.features.image.is_volume and not context.initial.is_outlined():
         return window_on_objects(cut, context)

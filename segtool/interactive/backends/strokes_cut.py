@@ -8,7 +8,7 @@ from segtool.core.arrays import Floats
 from segtool.core.prompts import Prompts
 from segtool.features.cache import ImageFeatures
 from segtool.interactive.context import Context
-from segtool.interactive.estimate import Scores, Window
+from segtool.interactive.estimate import Estimate, Window
 from segtool.interactive.windows import typical_side
 from segtool.methods.fitting import Problem
 from segtool.methods.samples import superpixel_samples
@@ -28,13 +28,15 @@ _MAX_WIDENED_PIXELS = 20
 _FRAME_STEP = 4
 
 
-def stroke_scores(context: Context) -> Scores:
+def strokes_estimate(context: Context) -> Estimate:
     """Return scores of the whole image. A class with no stroke is impossible, if another has."""
     features = context.features
     prompts = context.initial
     window = Window(features.whole_box)
     if not prompts.scribbles.any():  # The superpixels of the whole image are not needed then.
-        return Scores(np.zeros((len(prompts.classes), *features.working_shape), np.float32), window)
+        return Estimate(
+            np.zeros((len(prompts.classes), *features.working_shape), np.float32), window
+        )
     background_id = None
     if context.lacks_background():
         background = int(prompts.classes.objects().argmin())
@@ -45,7 +47,7 @@ def stroke_scores(context: Context) -> Scores:
     scores = np.full((len(prompts.classes), superpixels.count), IMPOSSIBLE, np.float32)
     rows = [prompts.classes.ids.index(class_id) for class_id in strokes.classes.ids]
     scores[rows] = _cut_from(strokes, background_id, context) if len(rows) > 1 else 0
-    return Scores(scores.take(superpixels.ids, axis=1), window)
+    return Estimate(scores.take(superpixels.ids, axis=1), window)
 
 
 def _cut_from(strokes: Prompts, background_id: int | None, context: Context) -> Floats:

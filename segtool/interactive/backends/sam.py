@@ -1,0 +1,59 @@
+"""The back end of --pretrained: SAM's masks, weighed together with the graph cut's."""
+
+from dataclasses import dataclass
+
+from segtool.core.arrays import Floats
+from segtool.core.prompts import Box, slices_of
+from segtool.core.resample import Span
+from segtool.core.settings import Settings
+from segtool.features.cache import ImageFeatures
+from segtool.interactive.backends.graph_cut import GraphCut, superpixel_estimate
+from segtool.interactive.context import Context
+from segtool.interactive.estimate import Estimate
+from segtool.interactive.windows import window_for_sam
+from segtool.pretrained.fusion import add_sam, corrected_logits, encoding_of
+from segtool.refine.corrector import OWN, RIVAL, Correction
+
+
+@dataclass(frozen=True)
+class Sam:
+    """See `Backend`."""
+
+    features: ImageFeatures
+    settings: Settings
+
+    def warm_up(self) -> None:
+        GraphCut(self.features, self.settings).warm_up()
+        encoding_of(self.features, str(self.settings.pretrained))
+
+    def prepared(self, context: Context) -> Context:
+        return context
+
+    def estimate(self, context: Context) -> Estimate:
+        graph = superpixel_estimate(context)
+        window = window_for_sam(graph.window, context)
+        context = context.crop(window.box)
+        planes = graph.in_box(window.box, context.features.working_shape)
+        planes = add_sam(planes, context.features, context.initial, str(self.settings.pretrained))
+        return Estimate(planes, window)
+
+    def correct(self, correction: Correction, window: Box | None) -> tuple[Span, Floats]:
+        level = len(self.features.pyramid) - len(correction.pyramid)
+        for box in (window, self.features.whole_box):
+            span = slices_of(box or self.features.whole_box, level)
+            start, stop = ([getattr(side, end) for side in span] for end in ("start", "stop"))
+            if ((correction.contradicted >= start) & (correction.contradicted < stop)).all():
+                break
+        features = self.features.crop(box or self.features.whole_box)
+        encoding = encoding_of(features, str(self.settings.pretrained))
+        marks = correction.marks[span]
+        inside, outside = (OWN, RIVAL) if correction.is_object else (RIVAL, OWN)
+        logits = corrected_logits(
+            encoding,
+            correction.held[span] == correction.is_object,
+            marks == inside,
+            marks == outside,
+            correction.contradicted - start,
+            correction.is_object,
+        )
+        return span, logits if correction.is_object else -logits

@@ -1,0 +1,128 @@
+"""The steps so far, and what they say about each object."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from segtool.core import steps
+from segtool.core.arrays import Array, Bools, Ints
+from segtool.core.classes import ClassMap
+from segtool.core.ids import recode
+from segtool.core.prompts import Box, Prompts
+from segtool.refine.corrector import OWN, RIVAL
+
+# Beside OWN and RIVAL, in an object's marks: under another object's prompts.
+OTHERS = 3
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A step that was checked, with its objects.
+
+    Attributes:
+        labels: The class of each of its objects, by number. None leaves that as it is.
+        pixels: (n, axes), under a click or a stroke.
+        picture: The prompts of any step that is made of arrays.
+        numbers: The object of each of the picture's classes, or 0 for the background.
+        is_for_classes: Whether its objects stand for whole classes, which nobody has numbered.
+    """
+
+    step: steps.Step
+    labels: Mapping[int, steps.Label] = field(default_factory=dict)
+    pixels: Ints | None = None
+    is_positive: bool = True
+    box: Box | None = None
+    picture: steps.Picture | None = None
+    numbers: tuple[int, ...] = ()
+    is_for_classes: bool = False
+
+    def shown_objects(self) -> list[int]:
+        """Return the objects that it says something for, and not only against."""
+        if self.picture is None:
+            return list(self.labels) if self.is_positive else []
+        prompts = self.picture.prompts
+        if not prompts.shows_object():
+            return []
+        is_shown = (prompts.counts() > 0) | prompts.is_outlined()
+        return [number for number in np.compress(is_shown, self.numbers).tolist() if number]
+
+
+def marks_of(number: int, history: Sequence[Entry], shape: tuple[int, ...]) -> Array:
+    """Return OWN, RIVAL and OTHERS under all the prompts, as one object sees them.
+
+    An object's later prompt overrules its earlier one. Between two objects, the first stays.
+    """
+    marks = np.zeros(shape, np.uint8)
+    for entry in history:
+        is_own = number in entry.labels
+        if entry.pixels is not None:
+            old = marks[*entry.pixels.T]
+            if is_own:
+                new = np.where(old == OTHERS, old, OWN if entry.is_positive else RIVAL)
+            elif entry.is_positive:
+                new = np.where(old == OWN, old, OTHERS)
+            else:
+                new = np.where(old == OTHERS, 0, old)
+            marks[*entry.pixels.T] = new
+        elif entry.picture is not None:
+            codes = np.array(
+                [
+                    RIVAL * is_own if not each else OWN if each == number else OTHERS
+                    for each in entry.numbers
+                ]
+            )
+            for flat, classes in entry.picture.prompts.scribbled():
+                old = marks.flat[flat]
+                is_held = (old == OTHERS) | ((old == OWN) & (not is_own)) | (codes[classes] == 0)
+                marks.flat[flat] = np.where(is_held, old, codes[classes])
+    return marks
+
+
+def outline_of(number: int, history: Sequence[Entry]) -> tuple[Box | None, Bools | None]:
+    """Return an object's last box, and its last rough mask."""
+    box = None
+    rough = None
+    for entry in (entry for entry in history if number in entry.labels):
+        box = entry.box or box
+        if entry.picture is not None:
+            prompts = entry.picture.prompts
+            box = prompts.box or box
+            if (
+                prompts.rough is not None
+                and (shown := np.equal(entry.numbers, number)[prompts.rough]).any()
+            ):
+                rough = shown
+    return box, rough
+
+
+def pictures_of(
+    numbers: Collection[int], history: Sequence[Entry], owners: Array
+) -> Iterator[tuple[Prompts, tuple[int, ...]]]:
+    """Yield prompts that make some objects anew, with the object of each class index.
+
+    An object with an outline is made by itself. The others are weighed against each other.
+    """
+    outlines = {number: outline_of(number, history) for number in numbers}
+    together = [
+        number for number, (box, rough) in outlines.items() if box is None and rough is None
+    ]
+    groups = [[number] for number in numbers if number not in together]
+    for group in filter(None, [together, *groups]):
+        background = len(group) + 1
+        values = np.zeros(owners.shape, np.min_scalar_type(background))
+        for class_id, number in enumerate(group, 1):
+            marks = marks_of(number, history, owners.shape)
+            # What is not this object may be another, and then it is no background.
+            is_rest = (marks == RIVAL) & (values == 0)
+            is_rest[is_rest] = ~np.isin(owners[is_rest], [each for each in group if each != number])
+            values[is_rest] = background
+            values[marks == OWN] = class_id
+        ids = range(1, background + 1)
+        classes = ClassMap(
+            tuple(ids), tuple(map(str, ids)), 0 if len(group) == 1 else None, True, background
+        )
+        box, inside = outlines[group[0]]
+        rough = None if inside is None else recode(inside.view(np.uint8), {0: background, 1: 1})
+        prompts = Prompts.of(values, classes, None, box, rough, keeps_classes=True)
+        yield prompts, tuple([*group, 0][class_id - 1] for class_id in prompts.classes.ids)

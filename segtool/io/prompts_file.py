@@ -1,0 +1,174 @@
+"""NAME.prompts.json: a Segmenter's steps in order, with its settings and the image's size."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segtool.core import steps
+from segtool.core.arrays import Array
+from segtool.core.errors import InputError, about
+from segtool.core.ids import run_starts
+from segtool.core.limits import MAX_JSON_BYTES, check_size, size_of
+from segtool.io.atomic import write_text
+from segtool.io.reading import reading
+
+FORMAT = 1
+_TYPES: dict[str, Any] = {
+    "click": steps.Click,
+    "stroke": steps.Stroke,
+    "box": steps.Box,
+    "scribbles": steps.Scribbles,
+    "rough": steps.Rough,
+    "recompute": steps.Recompute,
+}
+# The keywords of `segtool.segment` that a file may hold, with the type of each.
+_SETTINGS: dict[str, tuple[type, ...]] = {
+    "method": (str,),
+    "refine": (bool,),
+    "pretrained": (str, type(None)),
+    "settings": (dict,),
+    "seed": (int,),
+    "keep_unmarked_regions": (bool,),
+}
+_KEYS = ("format", "size", "spacing", "steps", *_SETTINGS)
+
+
+@dataclass(frozen=True)
+class PromptsFile:
+    """Its steps, and what it states besides.
+
+    Attributes:
+        shape: That of the image, as an array has it.
+        spacing: A volume's step along each of those axes.
+        settings: Keywords of `segtool.segment`.
+    """
+
+    steps: Sequence[steps.Step]
+    shape: tuple[int, ...] | None
+    spacing: Sequence[float] | None
+    settings: Mapping[str, Any]
+
+    def check_fits(self, path: Path, shape: tuple[int, ...]) -> None:
+        """Refuse an image of another size than the one that the steps were taken on."""
+        if self.shape not in (None, shape):
+            raise InputError(
+                f"{path} is for an image of {size_of(self.shape or ())}, not {size_of(shape)}; "
+                "check that they belong together."
+            )
+
+
+def read_prompts(path: Path) -> PromptsFile:
+    """Read a file. What depends on the image is checked when each step is taken."""
+    with reading(path):
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_JSON_BYTES >> 20} MiB.")
+        try:
+            document = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise InputError(f"{path} is not valid JSON ({error}); correct it.") from None
+    with about(path):
+        if not isinstance(document, dict) or not isinstance(document.get("steps"), list):
+            raise InputError('A prompts file is an object with a list of "steps".')
+        if document.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"Its format is {document['format']!r}, and not {FORMAT}; upgrade segtool."
+            )
+        _check_keys(document, _KEYS)
+        settings = {key: document[key] for key in _SETTINGS if key in document}
+        for key, value in settings.items():
+            if type(value) not in _SETTINGS[key]:
+                raise InputError(f'"{key}" cannot be {json.dumps(value)}.')
+        shape = _shape_in(document)
+    found = []
+    for number, stored in enumerate(document["steps"], 1):
+        with about(f"{path}, step {number}"):
+            found.append(_step_from(stored, shape))
+    return PromptsFile(found, shape, document.get("spacing"), settings)
+
+
+def write_prompts(path: Path, stored: PromptsFile) -> None:
+    """Write a file, with a line for each step."""
+    assert stored.shape is not None
+    header = {"format": FORMAT, "size": stored.shape[::-1], **stored.settings}
+    if stored.spacing is not None:
+        header["spacing"] = stored.spacing
+    lines = [f"  {json.dumps(key)}: {_as_json(value)}," for key, value in header.items()]
+    rows = ",\n".join(f"    {_as_json(_stored_form(step))}" for step in stored.steps)
+    text = "\n".join(["{", *lines, '  "steps": [', rows, "  ]", "}", ""])
+    if len(text) > MAX_JSON_BYTES:
+        raise InputError(f"{path} would be larger than the limit of {MAX_JSON_BYTES >> 20} MiB.")
+    write_text(path, text)
+
+
+def _shape_in(document: Mapping[str, Any]) -> tuple[int, ...] | None:
+    size = document.get("size")
+    if size is None:
+        return None
+    if not (_is_list_of_whole_numbers(size) and len(size) in (2, 3) and min(size) > 0):
+        raise InputError('"size" is [width, height], or [width, height, slices].')
+    check_size("Its image", size[::-1], 1)
+    return tuple(size[::-1])
+
+
+def _step_from(stored: Any, shape: tuple[int, ...] | None) -> steps.Step:
+    kind = _TYPES.get(str(stored.get("type"))) if isinstance(stored, dict) else None
+    if kind is None:
+        raise InputError(f'A step is an object whose "type" is one of {", ".join(_TYPES)}.')
+    _check_keys(stored, ["type", *(each.name for each in fields(kind))])
+    for each in fields(kind):
+        if each.default is MISSING and each.name not in stored:
+            raise InputError(f'A {stored["type"]} needs "{each.name}".')
+    values = {key: value for key, value in stored.items() if key != "type"}
+    if "values" in values:
+        values["values"] = _array_from(values["values"], shape)
+    if not _is_list_of_whole_numbers(values.get("unmarked", [])):
+        raise InputError('"unmarked" is a list of whole numbers.')
+    if "instance" in values:
+        steps.checked_instance(values["instance"])
+    if "label" in values:
+        values["label"] = steps.checked_label(values["label"])
+    step: steps.Step = kind(**values)
+    return step
+
+
+def _stored_form(step: steps.Step) -> dict[str, Any]:
+    stored: dict[str, Any] = {
+        "type": next(name for name in _TYPES if isinstance(step, _TYPES[name]))
+    }
+    stored |= {key: value for key, value in vars(step).items() if value is not None}
+    if "values" in stored:
+        flat = stored["values"].ravel()
+        starts = run_starts(flat)
+        lengths = np.diff(starts, append=len(flat))
+        stored["values"] = np.column_stack([flat[starts].astype(np.int64), lengths]).ravel()
+    return stored
+
+
+def _array_from(runs: Any, shape: tuple[int, ...] | None) -> Array:
+    """Read each value and then how many pixels in a row have it, in reading order."""
+    if shape is None:
+        raise InputError('An array needs the file\'s "size".')
+    is_list = _is_list_of_whole_numbers(runs) and len(runs) % 2 == 0
+    if not is_list or min(runs[1::2], default=0) < 1 or sum(runs[1::2]) != np.prod(shape):
+        raise InputError(f'"values" must be pairs of a value and a count, for {size_of(shape)}.')
+    values = runs[::2]
+    kind = np.result_type(*map(np.min_scalar_type, (min(values), max(values))))
+    return np.repeat(np.array(values, kind), runs[1::2]).reshape(shape)
+
+
+def _check_keys(stored: Mapping[str, Any], known: Sequence[str]) -> None:
+    for key in stored:
+        if key not in known:
+            raise InputError(f"The key {key!r} is unknown; use {', '.join(known)}.")
+
+
+def _is_list_of_whole_numbers(values: object) -> bool:
+    return isinstance(values, list) and all(type(value) is int for value in values)
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=lambda array: np.asarray(array).tolist())

@@ -1,0 +1,146 @@
+"""What to segment: a job's files and options, as the steps of a Segmenter."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from segtool.core import steps
+from segtool.core.classes import BACKGROUND, ClassMap
+from segtool.core.errors import CallError, InputError, about
+from segtool.core.image import Image, check_flat, may_hide_a_turn, note_read_upright
+from segtool.core.limits import MAX_NUMBER
+from segtool.core.notes import note, report_no_effect
+from segtool.core.outlines import steps_of
+from segtool.core.points import checked_points
+from segtool.core.prediction import Prediction
+from segtool.core.prompts import Prompts
+from segtool.core.settings import Settings
+from segtool.interactive.context import features_for
+from segtool.interactive.segmenter import Segmenter
+from segtool.io.annotations.meaning import summary_of
+from segtool.io.names import is_prompts_file
+from segtool.io.prompts_file import read_prompts
+from segtool.io.stamps import read_stamp
+from segtool.methods.defaults import settings_from
+from segtool.workflows.job import Job, Plan, read_picture
+
+
+@dataclass(frozen=True)
+class Task:
+    """The steps to take on an image.
+
+    Attributes:
+        classes: Without them, the steps' labels make the classes, with the ids of a `legend`.
+        picture: What files of strokes and masks say, if the steps come from those.
+        file: Or else their prompts file.
+    """
+
+    steps: Sequence[steps.Step]
+    classes: ClassMap | None
+    settings: Settings
+    picture: Prompts | None = None
+    file: Path | None = None
+    legend: Mapping[str, int] | None = None
+
+    @classmethod
+    def of_picture(cls, prompts: Prompts, settings: Settings) -> "Task":
+        """Return that of strokes alone."""
+        return cls(steps_of(prompts), prompts.classes, settings, prompts)
+
+    def drawn(self, result: Prediction) -> Prompts:
+        """Return the strokes and the clicks of all the steps, as one picture."""
+        picture = self.picture or Prompts(result.scribbles, result.classes)
+        return replace(picture, scribbles=result.scribbles, classes=result.classes)
+
+    def summary(self, result: Prediction) -> str:
+        """Say in one line how the prompts were understood."""
+        if self.picture is not None and sum(isinstance(step, steps.Box) for step in self.steps) < 2:
+            return summary_of(self.drawn(result))
+        if self.file is None:
+            return f"boxes, {sum(isinstance(step, steps.Box) for step in self.steps)}"
+        objects = {getattr(step, "instance", None) for step in self.steps} - {None}
+        return f"steps in order, {len(self.steps)}; objects, {len(objects)}"
+
+
+def task_of(job: Job, plan: Plan, image: Image) -> Task:
+    """Read a job's prompts."""
+    if job.scribbles and is_prompts_file(job.scribbles):
+        return _of_prompts_file(job, plan, image, job.scribbles)
+    prompts = read_picture(job, plan, image)
+    if job.boxes is not None:
+        check_flat(image, "A box")
+        if job.boxes.rows and may_hide_a_turn(image):
+            note_read_upright("each box", image)
+        if len(job.boxes.rows) > MAX_NUMBER:
+            raise InputError(f"{image.name} has more boxes than the limit of {MAX_NUMBER:,}.")
+        rows = enumerate(job.boxes.on(image), 1)
+        boxes = [steps.Box(box, number, class_id) for number, (class_id, box) in rows]
+        return Task(boxes, prompts.classes, plan.settings)
+    keeps_rough = bool(job.rough and "suggested" in read_stamp(job.rough))
+    taken = steps_of(prompts, job.corners, checked_points(job.points, image.shape), keeps_rough)
+    return Task(taken, prompts.classes, plan.settings, prompts)
+
+
+def timed(task: Task, image: Image) -> tuple[Prediction, float]:
+    """Take the steps, and return the seconds that it took, leaving out the loading of any model."""
+    load_model(task.settings)
+    start = time.perf_counter()
+    segmenter = Segmenter(
+        features_for(image, task.settings), task.settings, task.classes, task.legend
+    )
+    for number, step in enumerate(task.steps, 1):
+        with about(f"{task.file}, step {number}") if task.file else nullcontext():
+            segmenter.add(step)
+    result = segmenter.finished()
+    seconds = time.perf_counter() - start
+    boxed = {step.instance for step in task.steps if isinstance(step, steps.Box)}
+    if len(boxed) > 1 and not np.isin(list(boxed), np.asarray(result.instances)).all():
+        note(f"{image.name}: an object is wholly hidden by others, as when a box is given twice.")
+    return result, seconds
+
+
+def load_model(settings: Settings) -> None:
+    """Load any pretrained model, so that it is not timed."""
+    if settings.pretrained is not None:
+        from segtool.pretrained.runtime import networks_for_settings
+
+        import_module("segtool.pretrained.fusion")  # Before the wait, as the model may be loading.
+        networks_for_settings(settings).load()
+
+
+def _of_prompts_file(job: Job, plan: Plan, image: Image, path: Path) -> Task:
+    """Any boxes and points of the command line follow the file's steps."""
+    if job.rough:
+        raise InputError(f"{path} cannot be used with --rough; make the mask a step in it.")
+    stored = read_prompts(path)
+    stored.check_fits(path, image.shape)
+    if may_hide_a_turn(image):
+        note_read_upright(path, image)
+    if plan.options.foreground is not None:
+        report_no_effect(["--foreground"], "a prompts file says what its objects are")
+    taken = list(stored.steps)
+    last = max((getattr(step, "instance", 0) for step in taken), default=0)
+    taken += [steps.Box(box, number) for number, box in enumerate(job.corners, last + 1)]
+    for point in checked_points(job.points, image.shape):
+        is_positive = point.class_id not in (0, BACKGROUND)
+        taken.append(
+            steps.Click(
+                point.place[::-1], is_positive, None, point.class_id if is_positive else None
+            )
+        )
+    if not taken:
+        raise InputError(f"{path} has no steps; add a click on the object.")
+    values = {**stored.settings.get("settings", {}), **plan.asked.get("settings", {})}
+    try:
+        settings = settings_from({**stored.settings, **plan.asked, "settings": values})
+    except CallError as error:
+        raise InputError(f"{path}: {error}") from None
+    legend = {
+        key: class_id for key, class_id in (plan.legend or {}).items() if isinstance(key, str)
+    }
+    return Task(taken, plan.options.classes, settings, file=path, legend=legend)
