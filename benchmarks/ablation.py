@@ -16,10 +16,11 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from segtool.refine.corrections import gained_superpixels
 
 from benchmarks import tasks
 from benchmarks.measuring import print_table
+from segtool.core.resample import resize_plane
+from segtool.interactive.backends.graph_cut import GraphCut
 from segtool.pretrained import sam
 from segtool.refine.fitted import WEIGHTS
 from training import series, sets, variations, volumes
@@ -100,6 +101,9 @@ def strokes(data: Path) -> None:
     print_ablation(tasks.from_strokes, groups, rows)
 
 
+_NO_SECOND_LOOK = replaced("interactive.backends.graph_cut.second_look", lambda *_: None)
+
+
 def outlines(data: Path) -> None:
     """Boxes and rough masks."""
     groups = held_out(data)
@@ -108,6 +112,7 @@ def outlines(data: Path) -> None:
             "refine.foreground.Foreground.odds",
             lambda found, _, smoothness: found.cut(4 * found.start - 2, smoothness),
         ),
+        "Box: the second look": _NO_SECOND_LOOK,
         "Box: rounds 2 and 3": replaced("refine.foreground.ROUNDS", 1),
         "Box: the window": replaced("interactive.windows._MAX_SHARE", 0),
     }
@@ -120,11 +125,14 @@ def object_alone(data: Path) -> None:
     """One click."""
     rows = {
         "The network: the cut with the frame as background decides": replaced(
-            "interactive.foreground.foreground_estimate", lambda cut, _: cut
+            "interactive.backends.foreground.foreground_estimate", lambda cut, _: cut
         ),
         "Rounds 2 and 3": replaced("refine.foreground.ROUNDS", 1),
-        "Widening the point": replaced("interactive.cut._DAB_RADIUS", 0),
-        "Sparing the near frame": replaced("interactive.cut._NEAR_FRAME_PERCENTILE", 0),
+        "The second look": _NO_SECOND_LOOK,
+        "Widening the point": replaced("interactive.backends.strokes_cut._DAB_RADIUS", 0),
+        "Sparing the near frame": replaced(
+            "interactive.backends.strokes_cut._NEAR_FRAME_PERCENTILE", 0
+        ),
     }
     print_ablation(tasks.from_one_click, held_out(data), rows)
 
@@ -132,13 +140,11 @@ def object_alone(data: Path) -> None:
 def corrections(data: Path) -> None:
     """The mean IoU after one to five clicks."""
     rows = {
-        "The network: the graph cut on all strokes decides": replaced(
-            "interactive.corrections.gained_superpixels",
-            lambda problem, k, _, smoothness: gained_superpixels(
-                problem, k, problem.recut_margins[k] / 4, smoothness
-            ),
+        "Widening the window": replaced("refine.corrector._MAX_WIDENINGS", 0),
+        "The edge stage": replaced(
+            "interactive.corrections._on_edges",
+            lambda odds, correction, span, _: resize_plane(odds, correction.held[span].shape) > 0,
         ),
-        "The window": replaced("interactive.windows._MAX_SHARE", 0),
     }
     groups = held_out(data)
     print_ablation(tasks.after_clicks, {name: groups[name] for name in ("voc", "objects")}, rows)
@@ -152,9 +158,9 @@ def scans(data: Path) -> None:
         "The network": replaced(
             "refine.voxels.Voxels.scores", lambda voxels, _: np.log(voxels.start)
         ),
-        "Its later rounds": replaced("interactive.volumes.ROUNDS", 1),
+        "Its later rounds": replaced("interactive.backends.volume.ROUNDS", 1),
         "The window": replaced("interactive.windows._MAX_SHARE", 0),
-        "Stretching the contrast": replaced("interactive.contrast._NARROW_SPAN", 0),
+        "Stretching the contrast": replaced("interactive.backends.contrast._NARROW_SPAN", 0),
     }
     print_ablation(tasks.from_slices, groups, rows)
 
@@ -194,7 +200,9 @@ def pretrained(data: Path) -> None:
     }
     print_ablation(partial(tasks.from_short_strokes, reach=0.01, pretrained="sam2"), groups, rows)
     clicks = {
-        "Corrections as points for SAM": replaced("pretrained.fusion.add_clicks", lambda *_: 0)
+        "SAM's decoder: the corrector alone": replaced(
+            "interactive.backends.sam.Sam.correct", GraphCut.correct
+        )
     }
     print_ablation(partial(tasks.after_clicks, pretrained="sam2"), groups, clicks)
 

@@ -35,8 +35,10 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_python_example_runs(samples, capsys):
-    exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"))[1])
-    iou, labels = capsys.readouterr().out.splitlines()
+    text = (ROOT / "docs/python.md").read_text("utf-8")
+    exec("".join(re.findall(r"(?s)```python\n(.*?)```", text)), {})
+    iou, labels, objects = capsys.readouterr().out.splitlines()
+    assert objects == "['cup', 'spoon']"
     assert (float(iou) > 0.95, labels) == (True, "['low' 'low' 'high' 'high']")
 
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--box",
-    "boxes",
+    "box_texts",
     metavar="X0,Y0,X1,Y1",
     multiple=True,
     help="Pixels that an object lies inside. Repeat it for more objects.",
@@ -51,7 +51,7 @@ def command(
     image: Path,
     scribbles: Path | None,
     points: tuple[str, ...],
-    boxes: tuple[str, ...],
+    box_texts: tuple[str, ...],
     rough: Path | None,
     mask: Path | None,
     truth: Path | None,
@@ -84,7 +84,7 @@ def command(
     plan = Plan(choices.settings(), options, style=style, asked=choices.asked)
     outputs = (mask, overlay, cutout, probabilities)
     usage = "--box takes X0,Y0,X1,Y1, such as 40,30,200,150"
-    corners = [_numbers(box, (4, 6), usage) for box in boxes]
+    corners = [_numbers(box, (4, 6), usage) for box in box_texts]
     clicks = [_numbers(each, (2, 3, 4), "--point takes X,Y, such as 120,80") for each in points]
     job = Job(
         stem_of(image),
@@ -97,7 +97,7 @@ def command(
         points=clicks,
         stages=stages,
     )
-    if not (scribbles or rough or boxes or points):
+    if not (scribbles or rough or corners or points):
         from segtool.workflows.batch import how_to_simulate
 
         advice = f" {how_to_simulate(image, truth)}" if truth else ""

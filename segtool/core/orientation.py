@@ -40,6 +40,15 @@ class Orientation:
         pixels = pixels[:, self.axes]
         return np.where(self.flips, np.take(shape, self.axes) - 1 - pixels, pixels)
 
+    def turn_span(self, span: tuple[slice, ...], shape: tuple[int, ...]) -> tuple[slice, ...]:
+        """Likewise, for the index of a box."""
+        return tuple(
+            slice(shape[axis] - span[axis].stop, shape[axis] - span[axis].start)
+            if flip
+            else span[axis]
+            for axis, flip in zip(self.axes, self.flips, strict=True)
+        )
+
     def turn_box(self, box: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
         """Return where a box in an array of some shape comes to lie. Its corners start with x."""
         corners = np.reshape(box, (2, -1))[:, ::-1][:, self.axes]

@@ -1,17 +1,23 @@
-"""Keep apart the objects that a picture numbers: labelme's groups, or a rough mask's instances."""
+"""Keep apart objects that touch: those that a picture numbers, and a new one from the others."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from segtool.core.arrays import Array
+from segtool.core.arrays import Array, Bools
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
+from segtool.core.resample import pooled, resize_ids, span_of
 from segtool.features.cache import ImageFeatures
+from segtool.interactive.history import OTHERS
 from segtool.objects.finding import instances_from
+from segtool.refine.corrector import OWN
 
 # An object of a rough mask is lost if snapping leaves less than this share of it.
 _LOST_SHARE = 0.5
+# A larger mask is parted at a coarser level, which bounds the time.
+_MAX_SHARED_PIXELS = 250_000
 
 
 def with_instances(
@@ -28,6 +34,22 @@ def with_instances(
     is_object = result.classes.objects()
     instances = instances_from(result.labels, is_object, numbers, features.pyramid[level])
     return replace(result, instances=instances)
+
+
+def own_share(mask: Bools, marks: Array, pyramid: list[Array]) -> Bools:
+    """Part a new mask that covers other objects' prompts, at its necks and edges."""
+    span = span_of(mask)
+    assert span is not None
+    level = min(int(math.log(max(mask[span].size / _MAX_SHARED_PIXELS, 1), 4)), len(pyramid) - 1)
+    inside = pooled(mask, 1 << level)
+    seeds = np.array([0, OWN, 0, OTHERS], np.uint8)[pooled(marks, 1 << level)] * inside
+    if not (seeds == OWN).any():  # It is from an outline, so its middle stands for it.
+        places = np.argwhere(inside & (seeds == 0))
+        if len(places):
+            seeds[*places[np.linalg.norm(places - places.mean(axis=0), axis=1).argmin()]] = OWN
+    shares = instances_from(inside.view(np.uint8), np.array([False, True]), seeds, pyramid[level])
+    is_others = resize_ids(shares == OTHERS, mask.shape)
+    return np.asarray(mask & (~is_others | (marks == OWN)) & (marks != OTHERS))
 
 
 def _with_lost_objects(result: Prediction, rough: Array, numbers: Array) -> Array:

@@ -16,14 +16,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from segtool.core import steps
-from segtool.core.arrays import Array, Bools, Ints
+from segtool.core.arrays import Bools, Ints
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
 from segtool.core.ids import recode
 from segtool.core.notes import note
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Box, Prompts, slices_of
-from segtool.core.resample import Span, span_of
+from segtool.core.resample import span_of
 from segtool.core.settings import Settings
 from segtool.core.threads import serial_blas
 from segtool.features.cache import ImageFeatures
@@ -225,11 +225,10 @@ class Segmenter:
         """The third rule: a new mask takes only from objects that it was drawn on or lies amid."""
         marks = marks_of(number, self._history, mask.shape)
         owners = self._layers.owners
-        is_contested = mask & (marks == OTHERS)
-        if is_contested.any():
-            window = self._objects[number].window
-            around, loss = self._gain(~mask, marks, np.argwhere(is_contested), False, window, None)
-            mask[around] &= ~loss
+        if (marks[mask] == OTHERS).any():
+            from segtool.interactive.instances import own_share  # Slow to import.
+
+            mask = own_share(mask, marks, self._features.pyramid)
         size = _area_of(box) if box else int(np.count_nonzero(mask))
         self._set(number, replace(self._objects[number], size=size))
         span = span_of(mask)
@@ -256,42 +255,25 @@ class Segmenter:
             pixels = pixels[marks[*pixels.T] != OTHERS]
         if not len(pixels):
             return
-        held = owners == number if is_positive else owners != number
-        window = self._objects[number].window
-        span, gain = self._gain(
-            held, marks, pixels, is_positive, window, owners if is_positive else None
-        )
-        change = self._layers.take if is_positive else self._layers.give_up
-        change(number, span, gain)
-
-    def _gain(
-        self,
-        held: Bools,
-        marks: Array,
-        pixels: Ints,
-        is_positive: bool,
-        window: Box | None,
-        instances: Array | None,
-    ) -> tuple[Span, Bools]:
-        """Return what an object, or else all that is not it, gains from some pixels."""
         orientation, features = oriented(self._features, self._settings)
-        sides = (OWN, RIVAL, RIVAL) if is_positive else (RIVAL, OWN, OWN)
+        sides = (0, OWN, RIVAL, RIVAL) if is_positive else (0, RIVAL, OWN, OWN)
         correction = Correction(
             features.pyramid,
             features.image.spacing,
-            orientation.turn(held),
-            orientation.turn(recode(marks, dict(enumerate((0, *sides))))),
-            orientation.turn_pixels(pixels, held.shape),
+            orientation.turn(owners == number if is_positive else owners != number),
+            orientation.turn(recode(marks, dict(enumerate(sides)))),
+            orientation.turn_pixels(pixels, owners.shape),
             is_positive,
         )
-        turned = None if instances is None else orientation.turn(instances)
-        span, gain = joined_gain(correction, *self._backend.correct(correction, window), turned)
+        window, odds = self._backend.correct(correction, self._objects[number].window)
+        span, gain = joined_gain(
+            correction, window, odds, orientation.turn(owners) if is_positive else None
+        )
+        if is_positive and features.image.valid is not None:
+            gain &= features.image.valid[span]
         back = orientation.inverse()
-        box = (*(side.start for side in span[::-1]), *(side.stop for side in span[::-1]))
-        span = slices_of(back.turn_box(box, correction.held.shape))
-        valid = self._features.image.valid
-        gain = back.turn(gain)
-        return span, gain & valid[span] if is_positive and valid is not None else gain
+        change = self._layers.take if is_positive else self._layers.give_up
+        change(number, back.turn_span(span, correction.held.shape), back.turn(gain))
 
 
 def segmented(

@@ -8,6 +8,7 @@ from examples import disc, iou, sample
 
 import segtool
 from segtool.learn.network import Network
+from segtool.learn.unet import UNet
 from segtool.pretrained import sam
 from segtool.pretrained.candidates import Candidate, ClassPrompts
 from segtool.pretrained.choice import combined_logits
@@ -59,5 +60,8 @@ def test_the_network_passes_a_bar_that_no_constant_output_does(task, bar):
         def outputs(network, cues, constant=constant):
             return np.full((*cues.shape[:-1], network.layers[-1].shape[1]), constant, np.float32)
 
-        with patch.object(Network, "outputs", outputs):
+        def odds(_, cues, constant=constant):
+            return np.full(cues.shape[1:], constant, np.float32)
+
+        with patch.object(Network, "outputs", outputs), patch.object(UNet, "__call__", odds):
             assert task() < bar

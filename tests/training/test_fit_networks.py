@@ -3,7 +3,6 @@
 import importlib.util
 import json
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,17 +12,17 @@ pytest.importorskip("autograd")
 
 from segtool.refine.fitted import network_for
 from training import (
-    fit_correction,
     fit_foreground,
     fit_voxels,
     perceptron,
     soft_iou,
-    variations,
     volume_variations,
 )
 from training.sets import Case
 
-FITTED_FILES = sorted((ROOT / "segtool").rglob("*.json"))
+FITTED_FILES = sorted((ROOT / "segtool").rglob("*.json")) + sorted(
+    (ROOT / "segtool").rglob("*.npz")
+)
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +32,10 @@ def few_rows(monkeypatch):
 
 @pytest.mark.parametrize("path", FITTED_FILES, ids=lambda path: path.name)
 def test_each_fitted_file_names_a_clean_commit_and_a_fitter_that_exists(path):
-    made_by = json.loads(path.read_bytes())["made_by"]
+    if path.suffix == ".npz":
+        made_by = json.loads(str(np.load(path)["made_by"]))
+    else:
+        made_by = json.loads(path.read_bytes())["made_by"]
     assert re.fullmatch("[0-9a-f]{7,}", made_by["commit"])
     assert importlib.util.find_spec(made_by["command"].split()[2])
 
@@ -69,15 +71,6 @@ def test_the_shipped_foreground_network_predicts_the_fitters_rows(kind, monkeypa
     cues, inside, outside = masks[-1]
     is_object = network(cues.T) > 0
     assert inside @ is_object / (inside.sum() + outside @ is_object) > 0.9
-
-
-def test_the_simulated_user_gives_rows_for_the_shipped_correction_network():
-    rng = np.random.default_rng(0)
-    case = variations.plain(rng)
-    network = network_for("correction")
-    shifted = replace(case, truth=np.roll(case.truth, 30, 1))
-    rows = fit_correction.rows_of(shifted, rng, None, network)
-    assert {part.cues.shape[1] for part in rows} == {len(network.layers[0]) - 1}
 
 
 def test_a_fitted_voxel_network_improves_on_the_graph_cut():
