@@ -28,7 +28,6 @@ LARGE_HARM = 0.1
 WANTED_IOU = 0.9
 MAX_CLICKS = 20
 _SHOWN = (1, 2, 3, 5, 8)
-_MAX_STROKES = 8
 
 
 def clicks_alone(
@@ -64,22 +63,12 @@ def clicks_needed(ious: Array) -> float:
 
 
 def strokes_in_turn(case: Case, rng: Generator) -> list[float]:
-    """Return the IoU from a set's strokes one at a time, and from the same ones at once.
-
-    The object's longest comes first, and then the others by length.
-    """
-    strokes = []
-    for value in (1, 2):
-        parts, count = ndimage.label(case.scribbles == value, EIGHT_NEIGHBOURS)
-        strokes += [(value, np.argwhere(parts == number + 1)) for number in range(count)]
-    strokes.sort(key=lambda stroke: -len(stroke[1]))
-    strokes.insert(0, strokes.pop(next(k for k, stroke in enumerate(strokes) if stroke[0] == 1)))
+    """Return the IoU from a set's strokes one at a time, and from the same ones at once."""
+    strokes = protocols.strokes_in_order(case.scribbles)
     segmenter = segtool.Segmenter(case.image)
-    together = np.zeros_like(case.scribbles)
-    for value, pixels in strokes[:_MAX_STROKES]:
-        segmenter.stroke(_walk_through(pixels)[:, ::-1], positive=value == 1)
-        together[*pixels.T] = value
-    return [case.iou(segmenter.result.labels), tasks.object_iou(case, scribbles=together)]
+    for stroke in strokes:
+        segmenter.stroke(_walk_through(np.argwhere(stroke))[:, ::-1], positive=stroke.max() == 1)
+    return [case.iou(segmenter.result.labels), tasks.object_iou(case, scribbles=sum(strokes))]
 
 
 def _walk_through(pixels: Array) -> Array:

@@ -1,5 +1,6 @@
 """A simulated user who corrects masks, and the samples of what the corrector saw meanwhile."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +29,10 @@ from training import protocols
 from training.unet import CUE_STEPS, Sample
 
 # The share of prompts that are the field's: one pixel, deepest in the largest error.
-_USUAL_SHARE = 0.6
+_USUAL_SHARE_OF_STEPS = 0.8
+_USUAL_SHARE_OF_LOOKS = 0.3
+# The share of looks through a window of twice the size.
+_WIDENED_SHARE = 0.2
 # The radii of the other clicks, in pixels.
 _RADII = (0, 0, 2, 3, 5, 5)
 # The share of those others that are strokes through an error, and through the whole true side.
@@ -63,51 +67,48 @@ class User:
                 )
         return np.asarray(refine_edges(estimate, context).labels == k)
 
-    def correct(self, context: Context, truth: Array, k: int, mask: Bools, steps: int) -> None:
-        """Make some corrections in a row. Beside each, one more is looked at and not made."""
+    def correct(
+        self,
+        context: Context,
+        truth: Array,
+        k: int,
+        mask: Bools,
+        steps: int,
+        strokes: Sequence[Array] = (),
+    ) -> None:
+        """Draw any strokes that were planned, and then correct what is wrong, for so many steps."""
         sides = np.where(truth == k + 1, 1, 2 * (truth > 0)).astype(np.uint8)
         scribbles = context.initial.scribbles
         marks = np.where(scribbles == k + 1, 1, 2 * (scribbles > 0)).astype(np.uint8)
-        for _ in range(steps):
+        for step in range(steps):
             errors, count = ndimage.label(mask != (sides == 1))
             # Errors of the two sides that touch are two errors.
             errors = np.where(sides > 0, errors + (errors > 0) * mask * count, 0)
-            sizes = np.bincount(errors.ravel())[1:]
-            if not sizes.any():
+            if not errors.any():
                 return
-            for is_made in (False, True):
-                is_usual = self._rng.random() < (
-                    _USUAL_SHARE + 0.2 if is_made else _USUAL_SHARE - 0.3
-                )
-                number = (
-                    sizes.argmax()
-                    if is_usual
-                    else self._rng.choice(len(sizes), p=sizes / sizes.sum())
-                )
-                prompt = self._prompt_on(errors == number + 1, sides, is_usual)
-                is_object = bool(sides[prompt][0] == 1)
-                held = mask if is_object else ~mask
-                new_marks = np.where(prompt, sides, marks)
-                correction = Correction(
-                    context.features.pyramid,
-                    context.features.image.spacing,
-                    held,
-                    new_marks if is_object else np.array([0, RIVAL, OWN], np.uint8)[new_marks],
-                    np.argwhere(prompt & ~held),
-                    is_object,
-                )
-                if not len(correction.contradicted):
-                    continue
-                predict = self._predictor(sides, errors, mask)
-                if not is_made:
-                    predict(
-                        view_on_prompt(correction, int(self._rng.random() < 0.2)), is_needed=False
-                    )
-                    continue
+            predict = self._predictor(sides, errors, mask)
+            if step < len(strokes):
+                prompt = context.orientation.turn(strokes[step]) == sides
+                prompt &= sides > 0
+            else:
+                # One prompt more is looked at and not made, since a sample is cheaper than a step.
+                other = self._prompt_on_error(errors, sides, _USUAL_SHARE_OF_LOOKS)
+                if correction := _correction(context, mask, marks, other, sides):
+                    widening = int(self._rng.random() < _WIDENED_SHARE)
+                    predict(view_on_prompt(correction, widening), is_needed=False)
+                prompt = self._prompt_on_error(errors, sides, _USUAL_SHARE_OF_STEPS)
+            if correction := _correction(context, mask, marks, prompt, sides):
                 span, gain = joined_gain(correction, *error_around_prompt(correction, predict))
                 mask = mask.copy()
-                mask[span][gain] = is_object
-                marks = new_marks
+                mask[span][gain] = correction.is_object
+            marks = np.where(prompt, sides, marks)
+
+    def _prompt_on_error(self, errors: Array, sides: Array, usual_share: float) -> Bools:
+        """Return the field's usual click, or any prompt on any error: the larger, the likelier."""
+        sizes = np.bincount(errors.ravel())[1:]
+        is_usual = self._rng.random() < usual_share
+        number = sizes.argmax() if is_usual else self._rng.choice(len(sizes), p=sizes / sizes.sum())
+        return self._prompt_on(errors == number + 1, sides, is_usual)
 
     def _prompt_on(self, error: Bools, sides: Array, is_usual: bool) -> Bools:
         """Return the pixels of a click or a stroke. In a volume, it lies in one slice."""
@@ -160,6 +161,23 @@ class User:
             return 5 * ndimage.uniform_filter(shares[0], 5) - 3 + noise
 
         return predict
+
+
+def _correction(
+    context: Context, mask: Bools, marks: Array, prompt: Bools, sides: Array
+) -> Correction | None:
+    """Return what a prompt asks for, unless it agrees with the mask."""
+    is_object = bool((sides[prompt] == 1).any())
+    held = mask if is_object else ~mask
+    contradicted = np.argwhere(prompt & ~held)
+    if not len(contradicted):
+        return None
+    codes = np.array([0, OWN, RIVAL] if is_object else [0, RIVAL, OWN], np.uint8)
+    marks = codes[np.where(prompt, sides, marks)]
+    features = context.features
+    return Correction(
+        features.pyramid, features.image.spacing, held, marks, contradicted, is_object
+    )
 
 
 def _whole_sample(view: View, cues: Floats, seen: Array, k: int) -> Sample:

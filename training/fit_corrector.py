@@ -22,7 +22,7 @@ from segtool.core.resample import resize_ids
 from segtool.io.atomic import replacing
 from segtool.learn.unet import UNet
 from segtool.refine.fitted import NETWORKS_FOLDER
-from training import users, variations, volume_variations
+from training import protocols, users, variations, volume_variations
 from training.corrector_user import User
 from training.parallel import parallel_map
 from training.sets import Case
@@ -35,7 +35,9 @@ WIDTHS = {2: (24, 32, 48, 64), 3: (16, 24, 32, 48)}
 _PASSES = {2: ((400, 2500), (1500, 7000), (1200, 18000)), 3: ((40, 500), (110, 3000))}
 _CORRECTIONS = {2: 7, 3: 12}
 # How often each kind of prompt gives the mask that is corrected.
-_KINDS = {"clicks": 0.45, "strokes": 0.25, "object strokes": 0.2, "rough mask": 0.05, "box": 0.05}
+_KINDS = {"clicks": 0.38, "strokes": 0.25, "object strokes": 0.3, "rough mask": 0.03, "box": 0.04}
+# The share of object strokes that are only the longest. All other strokes then come one at a time.
+_IN_TURN_SHARE = 0.7
 # A photo is shrunk until its object has about this many pixels, which saves time.
 _OBJECT_PIXELS = (8000, 40000)
 _GREY_SHARE = 0.08
@@ -81,12 +83,17 @@ def samples_of(
         example = example if is_drawn else variations.redrawn(example, rng)
         if kinds[0] == "box" and rng.random() < 0.4:
             kinds[0] = f"box and {kind}"
+    later = []
+    is_in_turn = kinds[-1] == "object strokes" and rng.random() < _IN_TURN_SHARE
     for each in kinds:
+        if case and is_in_turn and each == "object strokes":
+            first, *later = protocols.strokes_in_order(example.scribbles)
+            example = replace(example, scribbles=first)
         context, truth = users.context_of(example, users.prompts_of(example, each, rng))
         objects = np.flatnonzero(context.initial.classes.objects())
         k = int(rng.choice([k for k in objects if (truth == k + 1).any()]))
         mask = user.first_mask(context, truth, k)
-    user.correct(context, truth, k, mask, _CORRECTIONS[truth.ndim])
+    user.correct(context, truth, k, mask, _CORRECTIONS[truth.ndim], later)
     return user.samples
 
 

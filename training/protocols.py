@@ -16,6 +16,7 @@ RADIUS = 5
 HARM = 0.03  # A click that costs more IoU than this is harmful.
 FLOOD = 0.2  # And one that costs more than this has flooded the image.
 _FRAME_REACH = 20  # In pixels.
+_MAX_STROKES = 8
 
 
 def with_click(case: Case, place: tuple[int, ...], radius: float = RADIUS) -> Case:
@@ -43,6 +44,15 @@ def deepest_in_largest_error(labels: Array, truth: Array) -> tuple[int, ...] | N
     if not parts.any():
         return None
     return deepest_in(parts == np.bincount(parts[parts > 0]).argmax())
+
+
+def strokes_in_order(scribbles: Array) -> list[Array]:
+    """Return each connected stroke alone: the object's longest, and then the others by length."""
+    parts = measure.label(scribbles, connectivity=2)
+    numbers = np.argsort(-np.bincount(parts[parts > 0])[1:], kind="stable") + 1
+    first = next(number for number in numbers if scribbles[parts == number][0] == 1)
+    chosen = [first, *numbers[numbers != first]][:_MAX_STROKES]
+    return [scribbles * (parts == number) for number in chosen]
 
 
 def near_edges(truth: Array, rng: Generator, reach: float = 6) -> list[tuple[int, ...]]:

@@ -105,11 +105,9 @@ def fit(twin: Twin, samples: Sequence[Sample], steps: int, rng: Generator) -> No
     for _ in range(steps):
         batch = [samples[k] for k in rng.integers(len(samples), size=_BATCH)]
         cues, shares = map(np.array, zip(*(_turned(each, rng) for each in batch), strict=True))
-        inputs = torch.from_numpy(cues).bfloat16().mul_(1 / CUE_STEPS)
-        with torch.autocast("cpu", torch.bfloat16):
-            odds = twin(inputs.movedim(-1, 1))
+        odds = twin(torch.from_numpy(cues).float().mul_(1 / CUE_STEPS).movedim(-1, 1))
         optimiser.zero_grad()
-        _loss(odds.float().flatten(1), torch.from_numpy(shares).flatten(2) / 255, batch).backward()
+        _loss(odds.flatten(1), torch.from_numpy(shares).flatten(2) / 255, batch).backward()
         nn.utils.clip_grad_norm_(twin.parameters(), 1)
         optimiser.step()
         schedule.step()
