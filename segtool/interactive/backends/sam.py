@@ -2,17 +2,28 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from segtool.core.arrays import Floats
 from segtool.core.prompts import Box, slices_of
-from segtool.core.resample import Span
+from segtool.core.resample import Span, resize_ids
+from segtool.core.scores import sigmoid
 from segtool.core.settings import Settings
 from segtool.features.cache import ImageFeatures
 from segtool.interactive.backends.graph_cut import GraphCut, superpixel_estimate
 from segtool.interactive.context import Context
+from segtool.interactive.corrections import joined_gain
 from segtool.interactive.estimate import Estimate
 from segtool.interactive.windows import window_for_sam
 from segtool.pretrained.fusion import add_sam, corrected_logits, encoding_of
+from segtool.refine import corrector
 from segtool.refine.corrector import OWN, RIVAL, Correction
+
+# On a good mask, a background click at times makes SAM drop most of the object. The corrector's
+# mean belief in such a change is far below this.
+_MIN_BELIEF = 0.1
+# SAM's grid is too coarse for small errors. The corrector has seen one from these log-odds on.
+_SURE_ODDS = 2.5
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,20 @@ class Sam:
         return Estimate(planes, window)
 
     def correct(self, correction: Correction, window: Box | None) -> tuple[Span, Floats]:
+        """Take SAM's change, unless the corrector rules it out or is sure of a larger one."""
+        decoded = self._decoded(correction, window)
+        gained = np.zeros(correction.held.shape, bool)
+        span, gain = joined_gain(correction, *decoded)
+        gained[span] = gain
+        span, odds = corrector.error_around_prompt(correction)
+        beliefs = sigmoid(odds[resize_ids(gained[span], odds.shape)])
+        is_sure = (odds > _SURE_ODDS) & ~resize_ids(correction.held[span], odds.shape)
+        if len(beliefs) <= np.count_nonzero(is_sure) or beliefs.mean() < _MIN_BELIEF:
+            return span, odds
+        return decoded
+
+    def _decoded(self, correction: Correction, window: Box | None) -> tuple[Span, Floats]:
+        """Ask SAM in the estimate's window or, if the prompt leaves that, in the whole image."""
         level = len(self.features.pyramid) - len(correction.pyramid)
         for box in (window, self.features.whole_box):
             span = slices_of(box or self.features.whole_box, level)
