@@ -21,6 +21,8 @@ from benchmarks import tasks
 from benchmarks.measuring import print_table
 from segtool.core.resample import resize_plane
 from segtool.interactive.backends.graph_cut import GraphCut
+from segtool.interactive.estimate import Estimate
+from segtool.interactive.windows import window_on_click
 from segtool.pretrained import sam
 from segtool.refine.fitted import WEIGHTS
 from training import series, sets, variations, volumes
@@ -199,6 +201,12 @@ def pretrained(data: Path) -> None:
         ),
     }
     print_ablation(partial(tasks.from_short_strokes, reach=0.01, pretrained="sam2"), groups, rows)
+    no_cut = replaced(
+        "interactive.backends.sam.superpixel_estimate",
+        lambda context: Estimate(np.zeros((2, 2, 2), np.float32), window_on_click(context)),
+    )
+    one_click = partial(tasks.from_one_click, pretrained="sam2")
+    print_ablation(one_click, groups, {"One click: the graph cut before SAM": no_cut})
     clicks = {
         "SAM's decoder: the corrector alone": replaced(
             "interactive.backends.sam.Sam.correct", GraphCut.correct

@@ -22,6 +22,7 @@ from segtool.pretrained import sam
 from training import protocols, sets, volumes
 from training.encodings import cached_encoder
 from training.sets import Case
+from training.volumes import Stack
 
 LARGE_HARM = 0.1
 # The field's NoC90 is the number of clicks that reach this IoU, and it gives up at so many.
@@ -102,6 +103,21 @@ def corrections_in_order(case: Case, _: Generator) -> list[float]:
     return ious
 
 
+def volume_corrections(stack: Stack, _: Generator) -> list[float]:
+    """Return a volume's IoU from its strokes, and after each click on its deepest error."""
+    segmenter = segtool.Segmenter(stack.image, spacing=stack.spacing)
+    # Each class but the background is one object, whose number is one less than the stack's.
+    segmenter.scribbles(stack.scribbles.astype(int) - 1, unmarked=-1)
+    ious = []
+    for _ in range(tasks.CLICKS + 1):
+        found = segmenter.result.instances
+        ious.append(stack.iou(found + 1))
+        place = protocols.deepest_in_any_slice(found + 1 != stack.truth)
+        wanted = int(stack.truth[place]) - 1
+        segmenter.click(*place[::-1], positive=wanted > 0, instance=wanted or int(found[place]))
+    return ious
+
+
 def time_ratio(
     image: Array, truth: Array, scribbles: Array | None = None, **options: Any
 ) -> list[float]:
@@ -158,7 +174,7 @@ def print_times(data: Path, photos: list[Case]) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["clicks", "strokes", "corrections", "sam", "time"]
+    parts = ["clicks", "strokes", "corrections", "volumes", "sam", "time"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=parts, action="append")
@@ -185,6 +201,13 @@ if __name__ == "__main__":
         }
         rows = ([name, *each.mean(axis=0)] for name, each in ious.items())
         print_table(["Corrections", *range(tasks.CLICKS + 1)], rows)
+    if "volumes" in parts:
+        rows = []
+        for name, stacks in volumes.unseen(given.data).items():
+            ious = tasks.results_of(volume_corrections, stacks)
+            harmful = f"{harms(ious, tasks.CLICKS + 1)[0]:.1%}"
+            rows.append([name, *ious.mean(axis=0), harmful])
+        print_table(["Clicks in a volume", *range(tasks.CLICKS + 1), "Cost over 0.03"], rows)
     if "sam" in parts:
         with (
             tempfile.TemporaryDirectory() as scratch,

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
 from skimage import measure
 
 import segtool
@@ -112,9 +111,7 @@ def volume_after_each_click(stack: Stack, _: Generator) -> list[float]:
     for _ in range(CLICKS + 1):
         labels = stack.segmented()
         ious.append(stack.iou(labels))
-        wrong = np.pad(labels != stack.truth, [(0, 0), (1, 1), (1, 1)])
-        depths = np.array([ndimage.distance_transform_edt(plane)[1:-1, 1:-1] for plane in wrong])
-        place = np.unravel_index(depths.argmax(), depths.shape)
+        place = protocols.deepest_in_any_slice(labels != stack.truth)
         stack = protocols.with_click(stack, place, VOLUME_CLICK_RADIUS)
     return ious
 

@@ -7,6 +7,7 @@ A surface lists what its release added to or changed in the one before.
 import inspect
 import json
 import shutil
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -115,13 +116,13 @@ def test_reports_keep_their_keys(run, name, released):
 
 def test_python_has_its_names_and_no_others():
     released = [[*surface["functions"], *surface["results"]] for surface in SURFACES.values()]
-    assert set(segtool.__all__) == set().union(*released)
+    assert set(segtool.__all__) == {name.split(".")[0] for names in released for name in names}
     assert all(getattr(segtool, name).__doc__ for name in segtool.__all__)
 
 
 @each("functions")
 def test_functions_keep_their_arguments(name, released):
-    now = signature_of(getattr(segtool, name))
+    now = signature_of(attrgetter(name)(segtool))
     positional = [argument for argument in released if argument[1] != "KEYWORD_ONLY"]
     assert [argument[:2] for argument in now[: len(positional)]] == [own[:2] for own in positional]
     assert all(argument in now for argument in released if argument[2] != "required")

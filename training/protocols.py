@@ -38,6 +38,13 @@ def deepest_in(inside: Array) -> tuple[int, ...]:
     return tuple(int(at) - 1 + side.start for at, side in zip(deepest, box, strict=True))
 
 
+def deepest_in_any_slice(inside: Array) -> tuple[int, ...]:
+    """Return the voxel that is farthest from the outside, within its own slice."""
+    padded = np.pad(inside, [(0, 0), (1, 1), (1, 1)])
+    depths = np.array([ndimage.distance_transform_edt(plane)[1:-1, 1:-1] for plane in padded])
+    return tuple(map(int, np.unravel_index(depths.argmax(), depths.shape)))
+
+
 def deepest_in_largest_error(labels: Array, truth: Array) -> tuple[int, ...] | None:
     """Return the pixel that a user would correct next."""
     parts = measure.label(np.where(labels != truth, truth, 0), connectivity=1)

@@ -93,7 +93,11 @@ class Segmentation:
         from segtool.workflows.measure import measure_found
 
         rows = measure_found(self._found(split, min_area), "").rows
-        return [{key: value for key, value in row.items() if key != "image"} for row in rows]
+        # As Python's own numbers, which json and the like can write.
+        return [
+            {key: np.asarray(value).item() for key, value in row.items() if key != "image"}
+            for row in rows
+        ]
 
     def _found(self, split: bool, min_area: float) -> "Found":
         from segtool.workflows.objects import found_in

@@ -78,27 +78,33 @@ def _marked_objects(
 def _with_corrections(
     result: Prediction, context: Context, backend: Backend, instances: Array | None
 ) -> Prediction:
-    """Make the corrections one by one, each in the knowledge of all strokes.
+    """Make the corrections one by one. A stroke counts only once the mask contradicts it.
 
     None takes from a numbered object of the rough mask that it does not touch.
     """
     level = context.level
-    scribbles = pooled(context.prompts.scribbles, 1 << level)
+    pyramid = context.features.pyramid[level:]
+    spacing = context.features.image.spacing
+    counted = pooled(context.initial.scribbles, 1 << level).copy()
+    waiting = _strokes_of(pooled(context.prompts.scribbles, 1 << level) * (counted == 0))
     labels = result.labels.copy()
     is_object = result.classes.objects()
-    for k, pixels in _strokes_of(scribbles * (pooled(context.initial.scribbles, 1 << level) == 0)):
-        contradicted = pixels[labels[*pixels.T] != k]
-        if not len(contradicted):
-            continue
-        codes = np.full(len(is_object) + 1, RIVAL, np.uint8)
-        codes[[0, k + 1]] = 0, OWN
-        pyramid = context.features.pyramid[level:]
-        spacing = context.features.image.spacing
-        correction = Correction(
-            pyramid, spacing, labels == k, codes[scribbles], contradicted, bool(is_object[k])
-        )
-        span, gain = joined_gain(correction, *backend.correct(correction, result.window), instances)
-        labels[span][gain] = k
+    while due := [(k, pixels) for k, pixels in waiting if (labels[*pixels.T] != k).any()]:
+        for k, pixels in due:
+            counted[*pixels.T] = k + 1
+        waiting = [(k, pixels) for k, pixels in waiting if not counted[*pixels[0]]]
+        for k, pixels in due:
+            contradicted = pixels[labels[*pixels.T] != k]
+            if not len(contradicted):
+                continue
+            codes = np.full(len(is_object) + 1, RIVAL, np.uint8)
+            codes[[0, k + 1]] = 0, OWN
+            correction = Correction(
+                pyramid, spacing, labels == k, codes[counted], contradicted, bool(is_object[k])
+            )
+            window, odds = backend.correct(correction, result.window)
+            span, gain = joined_gain(correction, window, odds, instances)
+            labels[span][gain] = k
     return replace(result.with_labels(labels), scribbles=context.prompts.at_level(level))
 
 

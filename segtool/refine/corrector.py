@@ -7,7 +7,7 @@ own earlier masks, as RITM does.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import TypeAlias
 
@@ -22,6 +22,8 @@ from segtool.refine.fitted import NETWORKS_FOLDER
 # How `Correction.marks` codes the prompts of the side that grows, and those against it.
 OWN = 1
 RIVAL = 2
+# A side that holds this share of the frame surrounds the other. A cropped object holds less.
+_SURROUNDING_SHARE = 0.8
 
 # The network is fitted to the values from here on, so a change needs a refit.
 # The cells along each side of a window, in an image and in a volume.
@@ -63,6 +65,14 @@ class Correction:
     contradicted: Ints
     is_object: bool
     box: Span | None = None
+
+    def by_frame(self) -> "Correction":
+        """Take a side that surrounds the other for the background, whatever its class is called."""
+        faces = [self.held.take([0, -1], axis).ravel() for axis in range(self.held.ndim)]
+        share = np.concatenate(faces).mean()
+        if max(share, 1 - share) < _SURROUNDING_SHARE:
+            return self
+        return replace(self, is_object=bool(share < 0.5))
 
     @cached_property
     def object_span(self) -> Span | None:

@@ -60,8 +60,9 @@ def test_a_foreground_that_is_no_class_is_refused(run, call):
 
 
 def test_the_foreground_counts_beside_points(run):
-    run(*CLICK.split(), "--point", "70,50,2", "--foreground", 2)
-    assert iou(load("m.png") == 0, disc_example().truth) > 0.9
+    points = ["--point", "70,50,1", "--point", "30,26,2"]
+    run("segment", "photos/a.png", *points, "--foreground", 2, "-o", "m.png")
+    assert iou(load("m.png") == 255, disc_example().truth) > 0.9
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -98,7 +98,6 @@ def test_a_point_without_an_id_is_on_the_object_whatever_its_id():
         ({"points": [(80, 5)]}, "outside the image, which is 80 x 60"),
         ({"points": [(-1, 5)]}, "outside the image"),
         ({"points": [(1, 5, 1.5)]}, "whole ids"),
-        ({"points": [(1, 5), (1, 5, 2)]}, "two ids"),
         ({"points": [(1, 5, 2)]}, "background only"),
         ({"points": []}, "no strokes"),
         ({"scribbles": STROKES * (STROKES == 2)}, "background only"),
@@ -108,6 +107,12 @@ def test_a_point_without_an_id_is_on_the_object_whatever_its_id():
 def test_prompts_that_cannot_work_are_refused(prompts, message):
     with pytest.raises(ValueError, match=message):
         segtool.segment(IMAGE, **prompts)
+
+
+def test_the_later_of_two_points_on_one_pixel_holds():
+    x, y = ON_DISC
+    assert not segtool.segment(IMAGE, points=[(x, y), (x, y, 2)]).mask[y, x]
+    assert segtool.segment(IMAGE, points=[(x, y, 2), (x, y)]).mask[y, x]
 
 
 def test_the_command_takes_points_alone_and_beside_other_prompts(run):

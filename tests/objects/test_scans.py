@@ -92,7 +92,7 @@ def test_a_ct_without_a_window_gets_the_one_for_its_objects(run, organ, grey):
     save_stack("a.tif", values)
     save_stack("r.tif", TRUTH)
     run("segment", "a.tif", "--rough", "r.tif", "--overlay", "o.png")
-    assert load("o.png")[300, 360, 2] == pytest.approx(154 * grey, abs=2)
+    assert load("o.png")[300, 360, 2] == pytest.approx(255 * grey, abs=2)
 
 
 @pytest.mark.parametrize("shown", ["MONOCHROME2", "MONOCHROME1"])
@@ -105,4 +105,4 @@ def test_a_cts_overlay_is_in_its_window(run, shown):
     run("segment", "a.dcm", "--rough", save("r.png", values == 900), "--overlay", "o.png")
     wanted = np.array([0, 0.25, 0.75])
     wanted = 1 - wanted if shown == "MONOCHROME1" else wanted
-    assert load("o.png")[55, [20, 35, 80], 2] == pytest.approx(154 * wanted, abs=2)
+    assert load("o.png")[55, [20, 35, 80], 2] == pytest.approx(255 * wanted, abs=2)

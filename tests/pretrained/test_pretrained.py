@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+import rules
 from editing import line
 from examples import (
     ROOT,
@@ -154,6 +155,19 @@ def test_the_real_model_finds_every_part_and_class(weights):
     assert mask.sum() < 4000
     image, strokes, truth = three_class_example()
     assert (segtool.segment(image, strokes, pretrained="sam2").labels == truth).mean() > 0.98
+
+
+def test_the_four_rules_hold_with_the_real_model(weights, rng, tmp_path):
+    rules.walk((70, 110), rng, 12, tmp_path / "a.prompts.json", pretrained="sam2")
+
+
+def test_a_background_click_does_not_let_the_model_drop_a_good_mask():
+    body = disc(SHAPE, 128, 128, 80)
+    model = Stubborn(disc(SHAPE, 128, 128, 10), 0.95)
+    with patch.object(sam, "encode", return_value=model):
+        segmenter = segtool.Segmenter(painted(body), pretrained="sam2")
+        segmenter.rough(body | disc(SHAPE, 128, 210, 5))
+        assert iou(segmenter.click(212, 128, positive=False).mask, body) > 0.97
 
 
 def test_the_real_model_takes_a_box_and_a_rough_mask(weights):

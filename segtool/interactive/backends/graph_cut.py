@@ -53,7 +53,7 @@ class GraphCut:
         return replace(estimate, planes=planes)
 
     def correct(self, correction: Correction, window: Box | None) -> tuple[Span, Floats]:
-        return corrector.error_around_prompt(correction)
+        return corrector.error_around_prompt(correction.by_frame())
 
 
 def superpixel_estimate(context: Context) -> Estimate:

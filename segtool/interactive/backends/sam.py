@@ -1,22 +1,17 @@
 """The back end of --pretrained: SAM's masks, weighed together with the graph cut's."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from segtool.core.arrays import Floats
 from segtool.core.prompts import Box, slices_of
 from segtool.core.resample import Span, resize_ids
 from segtool.core.scores import sigmoid
-from segtool.core.settings import Settings
-from segtool.features.cache import ImageFeatures
 from segtool.interactive.backends.graph_cut import GraphCut, superpixel_estimate
 from segtool.interactive.context import Context
 from segtool.interactive.corrections import joined_gain
 from segtool.interactive.estimate import Estimate
 from segtool.interactive.windows import window_for_sam
 from segtool.pretrained.fusion import add_sam, corrected_logits, encoding_of
-from segtool.refine import corrector
 from segtool.refine.corrector import OWN, RIVAL, Correction
 
 # On a good mask, a background click at times makes SAM drop most of the object. The corrector's
@@ -26,19 +21,12 @@ _MIN_BELIEF = 0.1
 _SURE_ODDS = 2.5
 
 
-@dataclass(frozen=True)
-class Sam:
+class Sam(GraphCut):
     """See `Backend`."""
 
-    features: ImageFeatures
-    settings: Settings
-
     def warm_up(self) -> None:
-        GraphCut(self.features, self.settings).warm_up()
+        super().warm_up()
         encoding_of(self.features, str(self.settings.pretrained))
-
-    def prepared(self, context: Context) -> Context:
-        return context
 
     def estimate(self, context: Context) -> Estimate:
         graph = superpixel_estimate(context)
@@ -54,7 +42,7 @@ class Sam:
         gained = np.zeros(correction.held.shape, bool)
         span, gain = joined_gain(correction, *decoded)
         gained[span] = gain
-        span, odds = corrector.error_around_prompt(correction)
+        span, odds = super().correct(correction, window)
         beliefs = sigmoid(odds[resize_ids(gained[span], odds.shape)])
         is_sure = (odds > _SURE_ODDS) & ~resize_ids(correction.held[span], odds.shape)
         if len(beliefs) <= np.count_nonzero(is_sure) or beliefs.mean() < _MIN_BELIEF:
