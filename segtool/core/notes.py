@@ -38,6 +38,19 @@ def report_no_effect(options: Sequence[str], reason: str) -> None:
         warn(NoEffect(f"{subject} no effect: {reason}."))
 
 
+@contextmanager
+def holding_back_no_effects() -> Iterator[list[NoEffect]]:
+    """Yield the list that such notes go to in the end. All other notes go their usual way."""
+    held: list[NoEffect] = []
+    with collecting() as notes:
+        yield held
+    for sentence in notes:
+        if isinstance(sentence, NoEffect):
+            held.append(sentence)
+        else:
+            note(sentence)
+
+
 def announce(sentence: str) -> None:
     """Say at once why the work will take a while. In Python, the logger "segtool" has it."""
     logging.getLogger("segtool").info(sentence)

@@ -20,7 +20,7 @@ from segtool.core.arrays import Bools, Ints
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
 from segtool.core.ids import recode
-from segtool.core.notes import note
+from segtool.core.notes import NoEffect, holding_back_no_effects, note, warn
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Box, Prompts, slices_of
 from segtool.core.resample import span_of
@@ -86,6 +86,8 @@ class Segmenter:
         self._undoing: list[tuple[int, dict[int, _Object | None]]] = []
         # The newest estimate gives the probabilities. It is large, so undo does not bring one back.
         self._last: tuple[int, Prediction, Sequence[int]] | None = None
+        # What has held for every mask so far. A later step may still use the option.
+        self._unused: list[NoEffect] | None = None
 
     @property
     def taken(self) -> list[steps.Step]:
@@ -136,9 +138,11 @@ class Segmenter:
         )
 
     def finished(self) -> Prediction:
-        """Return the result where no further step will come."""
+        """Return the result where no further step will come, and name options that none used."""
         if not self._settings.refine and self._history and self._last is None:
             raise InputError("With --no-refine, the method needs strokes on the background too.")
+        for sentence in self._unused or ():
+            warn(sentence)
         return self.result()
 
     def _labels(self) -> dict[int, steps.Label]:
@@ -180,7 +184,11 @@ class Segmenter:
                 alone = prompts.scribbles_alone()
                 numbers = [numbers[prompts.classes.ids.index(each)] for each in alone.classes.ids]
                 prompts = alone
-        result = weigh_together(self._features, prompts, self._settings, self._level, keeps_rough)
+        with holding_back_no_effects() as unused:
+            result = weigh_together(
+                self._features, prompts, self._settings, self._level, keeps_rough
+            )
+        self._unused = [each for each in unused if self._unused is None or each in self._unused]
         numbers = [numbers[prompts.classes.ids.index(class_id)] for class_id in result.classes.ids]
         self._last = len(self._history), result, numbers
         if len(self._history) == 1 and entry.picture is not None:
@@ -265,6 +273,7 @@ class Segmenter:
             orientation.turn_pixels(pixels, owners.shape),
             is_positive,
         )
+        self._unused = [each for each in self._unused or () if "--pretrained" not in each]
         window, odds = self._backend.correct(correction, self._objects[number].window)
         span, gain = joined_gain(
             correction, window, odds, orientation.turn(owners) if is_positive else None

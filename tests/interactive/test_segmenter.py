@@ -151,3 +151,15 @@ def test_an_overlay_shows_clicks_and_names_and_leaves_the_rest_as_bright_as_it_w
     assert plain[101, 181].tolist() == [235, 45, 45]
     named = segmenter.click(60, 60, label="mare").overlay()
     assert (named[4:20, 24:60] == 255).all(axis=2).any()
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_option_is_said_to_have_no_effect_only_if_no_step_used_it(run):
+    save("a.png", painted(disc((60, 80), 30, 30, 15)))
+    segmenter = segtool.Segmenter(load("a.png"), seed=3)
+    segmenter.box((10, 10, 50, 50))
+    segmenter.save("box.prompts.json")
+    segmenter.click(70, 50, instance=2)
+    segmenter.save("both.prompts.json")
+    assert "--seed has no effect" in run("segment", "a.png", "box.prompts.json", "-o", "m.png").err
+    assert "no effect" not in run("segment", "a.png", "both.prompts.json", "-o", "m.png").err
