@@ -34,14 +34,6 @@ class Rows(NamedTuple):
     weights: Array
 
 
-def some_rows(rows: Rows, interest: Array, count: int, rng: Generator) -> Rows:
-    """Keep about so many rows, more of the interesting ones, and weigh them to stand for all."""
-    importance = rows.weights * interest
-    chance = np.minimum(count * importance / max(importance.sum(), 1e-12), 1)
-    kept = rng.random(len(chance)) < chance
-    return Rows(rows.cues[kept], rows.targets[kept], rows.weights[kept] / chance[kept])
-
-
 def fit_network(
     parts: Sequence[Rows], hidden: tuple[int, ...], members: int, rng: Generator
 ) -> Network:
