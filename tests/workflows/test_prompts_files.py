@@ -158,5 +158,6 @@ def test_a_faulty_header_is_named(run, header, said):
 
 def test_a_file_of_format_1_still_opens():
     result = segtool.Segmenter.load(ROOT / "tests/stored/format-1.prompts.json", IMAGE).result
-    assert (result.names, result.mask[10, 190]) == ({0: "background", 1: "foal", 2: "mare"}, True)
+    assert result.names == {0: "background", 1: "foal", 2: "mare"}
+    assert set(result.instances[5:15, 185:195].flat) - {0} == {9}
     assert min(iou(result.instances == 1, MARE), iou(result.instances == 5, FOAL)) > 0.7

@@ -72,7 +72,7 @@ def second_look(estimate: Estimate, context: Context) -> View | None:
     """Return the corrector's view on one object whose background had to be guessed."""
     prompts = context.initial
     is_object = prompts.classes.objects()
-    is_guessed = prompts.box is not None or context.lacks_background()
+    is_guessed = context.lacks_background()
     if not is_guessed or prompts.rough is not None or sorted(is_object) != [False, True]:
         return None
     cropped = context.crop(estimate.window.box)
