@@ -21,7 +21,7 @@ import numpy as np
 from numpy.random import Generator
 
 import segtool
-from benchmarks import mattes, objects, tasks
+from benchmarks import loop, mattes, objects, tasks
 from segtool.io.images.read import decode
 from segtool.pretrained import sam
 from training import series, sets, variations, volumes
@@ -50,6 +50,7 @@ SERIES_IOU = {
     "horses": 0.503,
 }
 WITH_BOX_IOU = {"weizmann": 0.884, "grabcut-1": 0.911, "voc": 0.783}
+AFTER_EIGHT_CLICKS = {"salient": 0.931, "objects": 0.918}
 VOLUME_IOU = {"hearts": 0.784, "hippocampus": 0.791, "abdomen": 0.808}
 INSTANCE_F1 = {"nuclei": 0.902, "stained": 0.664}
 LOOK_ALIKES_IOU = {"blood": 0.924, "membranes": 0.607}
@@ -99,13 +100,27 @@ def corrections(data: Path) -> Iterator[Figure]:
     """One to five clicks on the largest error."""
     grabcut = sets.load(data, "grabcut-1", "held-out")
     yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.949)
-    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.791)
+    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.794)
+
+
+def in_order(data: Path) -> Iterator[Figure]:
+    """A Segmenter's loop: clicks alone, and strokes one at a time."""
+    groups = {"salient": sets.load_salient(data, test=True)}
+    groups["objects"] = sets.load_more(data, "objects", True)
+    for name, recorded in AFTER_EIGHT_CLICKS.items():
+        ious = tasks.results_of(loop.clicks_alone, groups[name])
+        yield Figure(f"8 clicks, {name}", ious[:, 7].mean(), recorded, SUBSET_SLACK)
+        harmful, very_harmful = loop.harms(ious, 8)
+        yield Ceiling(f"clicks that cost over 0.03, {name}", harmful, 0.02)
+        yield Ceiling(f"clicks that cost over 0.1, {name}", very_harmful, 0.01)
+    ious = tasks.results_of(loop.strokes_in_turn, sets.load(data, "grabcut-1", "held-out"))
+    yield Figure("strokes one at a time", ious[:, 0].mean(), 0.876, SUBSET_SLACK)
 
 
 def outlines(data: Path) -> Iterator[Figure]:
     """Boxes and rough masks."""
     cases = sets.load(data, "grabcut-1", "held-out") + sets.load_salient(data, test=True)[::6]
-    yield _on_subset("a box", tasks.from_box, cases, 0.857)
+    yield _on_subset("a box", tasks.from_box, cases, 0.869)
     yield _on_subset("a rough mask", tasks.from_rough_mask, cases, 0.928)
     yield _on_subset("the true mask", tasks.from_true_mask, cases, 1.0)
     for name, recorded in WITH_BOX_IOU.items():
@@ -116,9 +131,9 @@ def outlines(data: Path) -> Iterator[Figure]:
 def object_alone(data: Path) -> Iterator[Figure]:
     """One click, and strokes with no background."""
     salient = sets.load_salient(data, test=True)
-    yield Figure("one click", tasks.results_of(tasks.from_one_click, salient).mean(), 0.709)
+    yield Figure("one click", tasks.results_of(tasks.from_one_click, salient).mean(), 0.714)
     cases = sets.load(data, "grabcut-1", "held-out") + sets.load(data, "weizmann", "held-out")[::3]
-    yield _on_subset("object strokes", tasks.from_object_strokes, cases, 0.852)
+    yield _on_subset("object strokes", tasks.from_object_strokes, cases, 0.857)
 
 
 def scans(data: Path) -> Iterator[Figure]:
@@ -185,6 +200,8 @@ def pretrained(data: Path) -> Iterator[Figure]:
             yield _on_subset(name, partial(task, pretrained="sam2"), cases, recorded)
         corrected = partial(tasks.after_clicks, pretrained="sam2")
         yield _on_subset("corrections", corrected, cases[::2], 0.949)
+        clicks = partial(loop.clicks_alone, count=5, pretrained="sam2")
+        yield Figure("5 clicks", tasks.results_of(clicks, cases)[:, 4].mean(), 0.9, SUBSET_SLACK)
 
 
 def formats(data: Path) -> Iterator[Figure]:
@@ -226,6 +243,7 @@ _PARTS = (
     strokes,
     published,
     corrections,
+    in_order,
     outlines,
     object_alone,
     scans,

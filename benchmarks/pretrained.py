@@ -18,7 +18,7 @@ from numpy.random import Generator
 from benchmarks import tasks
 from benchmarks.measuring import SEGTOOL, measured, print_table
 from benchmarks.plain_sam import plain_sam, plain_sam_from_click
-from benchmarks.prompts import PAIRS, print_corrections, print_together, with_held_out_half
+from benchmarks.prompts import PAIRS, print_together, with_held_out_half
 from segtool.pretrained import sam
 from training import protocols, sets, variations
 from training.encodings import cached_encoder
@@ -99,7 +99,7 @@ def print_speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["strokes", "click", "pairs", "outlines", "corrections", "speed"]
+    parts = ["strokes", "click", "pairs", "outlines", "speed"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path, required=True)
@@ -124,8 +124,5 @@ if __name__ == "__main__":
                 [name, *ious.mean(axis=0)] for name, ious in with_held_out_half(results).items()
             )
             print_table(["", "Box", "Rough mask"], rows)
-        if "corrections" in parts:
-            whole_sets = {name: sets.load(given.data, name) for name in ("grabcut-1", "voc")}
-            print_corrections(whole_sets, pretrained="sam2")
     if "speed" in parts:
         print_speed(given.data)

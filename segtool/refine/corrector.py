@@ -68,8 +68,8 @@ class Correction:
 
     def by_frame(self) -> "Correction":
         """Take a side that surrounds the other for the background, whatever its class is called."""
-        faces = [self.held.take([0, -1], axis).ravel() for axis in range(self.held.ndim)]
-        share = np.concatenate(faces).mean()
+        faces = [self.held.swapaxes(0, axis)[[0, -1]] for axis in range(self.held.ndim)]
+        share = np.concatenate(faces, axis=None).mean()
         if max(share, 1 - share) < _SURROUNDING_SHARE:
             return self
         return replace(self, is_object=bool(share < 0.5))
