@@ -201,7 +201,7 @@ def pretrained(data: Path) -> Iterator[Figure]:
         corrected = partial(tasks.after_clicks, pretrained="sam2")
         yield _on_subset("corrections", corrected, cases[::2], 0.949)
         clicks = partial(loop.clicks_alone, count=5, pretrained="sam2")
-        yield Figure("5 clicks", tasks.results_of(clicks, cases)[:, 4].mean(), 0.9, SUBSET_SLACK)
+        yield Figure("5 clicks", tasks.results_of(clicks, cases)[:, 4].mean(), 0.957, SUBSET_SLACK)
 
 
 def formats(data: Path) -> Iterator[Figure]:

@@ -78,33 +78,43 @@ def _marked_objects(
 def _with_corrections(
     result: Prediction, context: Context, backend: Backend, instances: Array | None
 ) -> Prediction:
-    """Make the corrections one by one. A stroke counts only once the mask contradicts it.
+    """Make the corrections as a user would have: one by one, and the deepest error first.
 
-    None takes from a numbered object of the rough mask that it does not touch.
+    A stroke counts only once the mask contradicts it. None takes from a numbered object of the
+    rough mask that it does not touch.
     """
     level = context.level
-    pyramid = context.features.pyramid[level:]
-    spacing = context.features.image.spacing
     counted = pooled(context.initial.scribbles, 1 << level).copy()
     waiting = _strokes_of(pooled(context.prompts.scribbles, 1 << level) * (counted == 0))
     labels = result.labels.copy()
     is_object = result.classes.objects()
+
+    def correction_by(k: int, pixels: Ints) -> Correction:
+        """Return a stroke's correction, whose marks are still classes and not yet sides."""
+        features = context.features
+        contradicted = pixels[labels[*pixels.T] != k]
+        return Correction(
+            features.pyramid[level:],
+            features.image.spacing,
+            labels == k,
+            counted,
+            contradicted,
+            bool(is_object[k]),
+        )
+
     while due := [(k, pixels) for k, pixels in waiting if (labels[*pixels.T] != k).any()]:
+        due.sort(key=lambda stroke: -correction_by(*stroke).by_frame().gap_and_size[0])
         for k, pixels in due:
-            counted[*pixels.T] = k + 1
-        waiting = [(k, pixels) for k, pixels in waiting if not counted[*pixels[0]]]
-        for k, pixels in due:
-            contradicted = pixels[labels[*pixels.T] != k]
-            if not len(contradicted):
+            if (labels[*pixels.T] == k).all():
                 continue
-            codes = np.full(len(is_object) + 1, RIVAL, np.uint8)
-            codes[[0, k + 1]] = 0, OWN
-            correction = Correction(
-                pyramid, spacing, labels == k, codes[counted], contradicted, bool(is_object[k])
-            )
+            counted[*pixels.T] = k + 1
+            sides = np.full(len(is_object) + 1, RIVAL, np.uint8)
+            sides[[0, k + 1]] = 0, OWN
+            correction = replace(correction_by(k, pixels), marks=sides[counted])
             window, odds = backend.correct(correction, result.window)
             span, gain = joined_gain(correction, window, odds, instances)
             labels[span][gain] = k
+        waiting = [(k, pixels) for k, pixels in waiting if not counted[*pixels[0]]]
     return replace(result.with_labels(labels), scribbles=context.prompts.at_level(level))
 
 
