@@ -174,8 +174,9 @@ def test_no_edit_is_lost_to_a_restart_an_old_tab_or_a_closed_one(page, same_port
         new = opened(page.context.new_page(), editor)
         wait_until(lambda: load("photo_scribbles.png")[270, 200] == 2)
         wait_until(lambda: colour_at(new, 200, 270) == [235, 45, 45])
-        strokes, mask = saved(new)
-        assert (strokes[20, 220], iou(mask, LEFT) > 0.99) == (0, True)
+        # The edits may come from the old port's page, and the new one then learns of them late.
+        wait_until(lambda: iou(saved(new)[1], LEFT) > 0.99)
+        assert saved(new)[0][20, 220] == 0
         drag(page, "2", (200, 40), (240, 40))
         says(page, "Not connected")
         wait_until(lambda: load("photo_scribbles.png")[40, 220] == 2)
