@@ -121,6 +121,8 @@ function problemOf(state) {
 function hintOf({ doc: { facts, size }, status, number, tools, view }) {
   if (!facts) return "Opening the image…";
   if (facts.hint) return facts.hint;
+  // D accepts a suggestion only once it is on show, so the hint must not come before it.
+  if (status?.state === "suggested" && !facts.suggested) return "The mask follows in a moment.";
   if (HINTS[status?.state]) return HINTS[status.state];
   if (!facts.result && facts.drawn.length === 0 && size.depth > 1)
     return "Draw on the object and around it on a few slices. The arrow keys step through them.";
