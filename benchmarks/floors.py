@@ -100,7 +100,7 @@ def corrections(data: Path) -> Iterator[Figure]:
     """One to five clicks on the largest error."""
     grabcut = sets.load(data, "grabcut-1", "held-out")
     yield _on_subset("grabcut-1", tasks.after_clicks, grabcut, 0.949)
-    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.794)
+    yield _on_subset("voc", tasks.after_clicks, sets.load(data, "voc", "held-out"), 0.801)
 
 
 def in_order(data: Path) -> Iterator[Figure]:
