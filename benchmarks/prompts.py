@@ -36,29 +36,28 @@ def with_held_out_half(results: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return results | {"grabcut-1, held-out half": results["grabcut-1"][1::2]}
 
 
-def clicked(case: Case, rng: Generator, **options: Any) -> list[float]:
+def clicked(case: Case, rng: Generator) -> list[float]:
     """Return IoU after 0 to 5 clicks, and then four counts.
 
     Two are of the harmful clicks and of all. The other two add clicks near the frame, and are of
     the floods and of all.
     """
-    ious = tasks.after_each_click(case, rng, **options)
+    ious = tasks.after_each_click(case, rng)
 
     def changes_at(places: list[tuple[int, ...]]) -> list[float]:
         alone = (protocols.with_click(case, place) for place in places)
-        return [tasks.from_strokes(each, rng, **options) - ious[0] for each in alone]
+        return [tasks.from_strokes(each, rng) - ious[0] for each in alone]
 
     changes = np.append(np.diff(ious), changes_at(protocols.near_edges(case.truth, rng)))
-    near_frame = protocols.near_frame(case.truth, tasks.labels_of(case, **options), rng)
+    near_frame = protocols.near_frame(case.truth, tasks.labels_of(case), rng)
     every = np.append(changes, changes_at(near_frame))
     harmful = (changes < -protocols.HARM).sum()
     return [*ious, harmful, len(changes), (every < -protocols.FLOOD).sum(), len(every)]
 
 
-def print_corrections(groups: Groups, **options: Any) -> None:
+def print_corrections(groups: Groups) -> None:
     """Print a row for each group."""
-    task = partial(clicked, **options)
-    results = {name: tasks.results_of(task, cases) for name, cases in groups.items()}
+    results = {name: tasks.results_of(clicked, cases) for name, cases in groups.items()}
     rows = []
     for name, figures in with_held_out_half(results).items():
         ious = figures[:, :-4].mean(axis=0)

@@ -24,6 +24,12 @@ def span_of(inside: Bools) -> Span | None:
     return tuple(span)
 
 
+def frame_of(values: Array) -> Array:
+    """Return the values on every side of an image or a volume, in one row."""
+    sides = [values.swapaxes(0, axis)[[0, -1]] for axis in range(values.ndim)]
+    return np.concatenate(sides, axis=None)
+
+
 def at_level(span: Span, level: int) -> Span:
     """Return a box in a level of the pyramid, which keeps all slices."""
     *slices, rows, columns = span

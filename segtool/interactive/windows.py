@@ -7,7 +7,7 @@ import numpy as np
 
 from segtool.core.arrays import Array, Bools
 from segtool.core.prompts import Box
-from segtool.core.resample import pooled
+from segtool.core.resample import frame_of, pooled
 from segtool.core.scores import first_largest
 from segtool.interactive.context import Context
 from segtool.interactive.estimate import Estimate, Window
@@ -74,8 +74,7 @@ def window_on_objects(scores: Estimate, context: Context) -> Window:
 
 def frame_class(labels: Array) -> int:
     """Return the class that holds most of the frame."""
-    sides = [labels.take([0, -1], axis).ravel() for axis in range(labels.ndim)]
-    return int(np.bincount(np.concatenate(sides)).argmax())
+    return int(np.bincount(frame_of(labels)).argmax())
 
 
 def box_around(

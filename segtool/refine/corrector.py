@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from segtool.core.arrays import Array, Bools, Floats, Ints
-from segtool.core.resample import Span, at_level, pooled, resize_ids, shrink, span_of
+from segtool.core.resample import Span, at_level, frame_of, pooled, resize_ids, shrink, span_of
 from segtool.learn.unet import UNet
 from segtool.refine import corrector_cues
 from segtool.refine.fitted import NETWORKS_FOLDER
@@ -68,8 +68,7 @@ class Correction:
 
     def by_frame(self) -> "Correction":
         """Take a side that surrounds the other for the background, whatever its class is called."""
-        faces = [self.held.swapaxes(0, axis)[[0, -1]] for axis in range(self.held.ndim)]
-        share = np.concatenate(faces, axis=None).mean()
+        share = frame_of(self.held).mean()
         if max(share, 1 - share) < _SURROUNDING_SHARE:
             return self
         return replace(self, is_object=bool(share < 0.5))
