@@ -13,6 +13,8 @@ import numpy as np
 from examples import SEGTOOL, load
 from PIL import Image
 
+STATES = ["untouched", "started", "done", "empty"]
+
 
 class Editor:
     def __init__(self, process):
@@ -46,43 +48,71 @@ class Editor:
         return self.request(f"images/{image}/{what}", body)[1]
 
     def save(self, image=0):
-        return self.ask("save", {}, image)["mask"]
+        assert self.ask("save", {}, image) == {}
 
-    def finish(self, image=0):
+    def finish(self, image=0, **seen):
         """Mark an image as done, and return its state."""
-        assert self.ask("done", {"done": True}, image) == {}
+        assert self.ask("done", seen, image) == {}
         return self.state(image)
 
-    def state(self, image=0):
-        return self.ask("status", image=image)["state"]
+    def states(self):
+        """Return a letter for each image: untouched, started, done or empty."""
+        return "".join(self.state(k)[0] for k in range(len(self.names())))
 
-    def shown(self, image=0):
+    def state(self, image=0):
+        letter = self.ask("status", image=image)["states"][image]
+        return next(state for state in STATES if state[0] == letter)
+
+    def view(self, query="", image=0):
+        """Return the page's view, once it has every step."""
+        while (view := self.ask(f"view?{query}", image=image)).get("facts", {}).get("isPending"):
+            pass
+        assert "error" not in view, view
+        return view
+
+    def facts(self, image=0):
+        return self.view(image=image)["facts"]
+
+    def objects(self, image=0):
+        """Return each object's label, by its number."""
+        return {each["number"]: each["label"] for each in self.facts(image)["objects"]}
+
+    def shown(self, image=0, query=""):
         """Return where the page shows an object, or None if it shows no mask."""
-        layer = self.ask("view?view=cutout", image=image).get("result")
-        if layer is None:
-            return None
-        with Image.open(io.BytesIO(base64.b64decode(layer["file"]))) as picture:
-            return np.array(picture.convert("RGBA"))[..., 3] > 0
+        layer = self.view(f"view=cutout&{query}", image).get("result")
+        return layer and pixels_of(layer) > 0
 
     def names(self):
         return [image["name"] for image in self.request("project")[1]["images"]]
 
-    def change(self, **change):
-        return self.request("classes", {"listed": True} | change)[1]
+    def change(self, image=0, **change):
+        """Add a class or, given its label, change one."""
+        return self.ask("classes", change, image)
+
+    def export(self, kind, **options):
+        answer = self.request("export", {"format": kind, **options})[1]
+        return answer.get("message") or answer["error"]
 
 
-def line(value, *points, width=5, listed=False, **place):
-    """Return the edit that draws a stroke. The eraser's value is None."""
-    stroke = {"value": value, "width": width, "points": points, **place}
-    return {"id": secrets.token_hex(6), "stroke": stroke, "listed": listed}
+def edit(**content):
+    return {"id": secrets.token_hex(6), **content}
 
 
-def removal(x, y):
-    return {"id": secrets.token_hex(6), "remove": line(1, (x, y))["stroke"]}
+def step(kind, **values):
+    """Return the edit that takes one step of a prompts file."""
+    return edit(steps=[{"type": kind, **values}])
 
 
-def undo(edit):
-    return {"id": secrets.token_hex(6), "undo": edit["id"]}
+def click(*position, **values):
+    return step("click", position=position, **values)
+
+
+def line(*points, width=5, **values):
+    return step("stroke", points=points, width=width, **values)
+
+
+def undo(done):
+    return edit(undo=done["id"])
 
 
 def pixels_of(layer):

@@ -74,7 +74,7 @@ def _mark(segmenter, kind, number, is_positive, shape, rng):
             step.points, width=step.width, positive=is_positive, instance=number
         )
     prompt = np.zeros(shape, bool)
-    prompt[*step.pixels(shape).T] = True
+    prompt[*step.pixels(shape, np.ones(len(shape))).T] = True
     return result.instances, prompt
 
 

@@ -17,7 +17,7 @@ from segtool.core.image import check_flat
 from segtool.interactive import segmenter
 from segtool.interactive.context import features_for
 from segtool.io.prompts_file import PromptsFile, read_prompts, write_prompts
-from segtool.methods.defaults import DEFAULT_METHOD, changed_values, image_settings
+from segtool.methods.defaults import DEFAULT_METHOD, image_settings, keywords_of
 
 
 class Segmenter:
@@ -140,8 +140,7 @@ class Segmenter:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the steps and the settings. The commands know the file by the end .prompts.json."""
-        keywords: dict[str, Any] = self._settings.as_report()
-        keywords["settings"] = changed_values(self._settings)
+        keywords = keywords_of(self._settings)
         spacing = self._image.tags.spacing
         write_prompts(
             Path(path), PromptsFile(self._engine.taken, self._image.shape, spacing, keywords)

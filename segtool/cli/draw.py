@@ -13,7 +13,7 @@ from segtool.cli.options import PATH, Choices
 from segtool.cli.output import Output, complain
 
 if TYPE_CHECKING:
-    from segtool.editor.masks import MaskKeeper
+    from segtool.editor.keeper import Keeper
     from segtool.io.annotations.annotation import ReadOptions
 
 
@@ -53,45 +53,50 @@ def command(
     options: "ReadOptions",
     quiet: bool,
 ) -> int:
-    """Paint strokes in your browser, and watch the mask follow.
+    """Click on objects in your browser, and correct their masks.
 
     IMAGE is an image, a volume or a folder of them; with a folder, the other paths are folders too.
-    Strokes and masks are saved as you draw. Stop with Ctrl-C.
+    Prompts and masks are saved as you go. Stop with Ctrl-C.
     """
     import threading
     import webbrowser
 
+    from segtool.core.errors import InputError
+    from segtool.core.image import check_flat
     from segtool.core.threads import find_blas
     from segtool.editor.folder import Folder
-    from segtool.editor.masks import MaskKeeper
+    from segtool.editor.keeper import Keeper
     from segtool.editor.ports import listeners_for, port_of
     from segtool.editor.project import project_of
     from segtool.editor.routes import Routes
     from segtool.editor.server import Server
     from segtool.io.images.read import is_folder_of_images
-    from segtool.workflows.job import Plan
 
     given = shared.option_files()
     project = project_of(image, scribbles, mask, truth, recursive, given, rough, options.page)
-    folder = Folder(project, Plan(choices.settings(), options))
+    folder = Folder(project, choices.settings(), options)
     output = Output(quiet=quiet)
-    if choices.pretrained is not None:
-        from segtool.pretrained.sam import load
-
-        load(choices.pretrained)
-    folder.progress()  # A damaged one is refused now, not written over.
+    remembered = folder.progress().pretrained  # A damaged record is refused now, not written over.
     if options.classes not in (None, folder.classes()):
         output.note(f"The folder has its own class list, {folder.labelmap}, which is used instead.")
-    if not is_folder_of_images(image, scribbles):
-        # Refuse bad input here. In a folder, the page reports it.
+    is_single = not is_folder_of_images(image, scribbles)
+    if choices.pretrained is not None:
+        if is_single:
+            check_flat(folder.document(project.entries[0]).image, "SAM")
+        folder.model.load(choices.pretrained)
+    elif remembered is not None:
+        output.note(f"This project uses the model {remembered}. The page can turn it off.")
+        folder.model.try_to_load(remembered)
+    if is_single:  # Refuse bad input here. In a folder, the page reports it.
         (entry,) = project.entries
         document = folder.document(entry)
-        stored = document.strokes.read(folder.classes())
-        if rough and document.has_prompts(stored):
-            document.picture(stored)
-        output.note(f"Strokes go to {stored.path}, and the mask to {entry.place().masks[0]}.")
+        document.offer(document.read(folder.classes()))
+        if document.problem and not entry.mask().exists():
+            raise InputError(document.problem)
+        place = entry.place()
+        output.note(f"Prompts go to {place.prompts}, and the mask to {place.masks[0]}.")
     notes = project.notes()
-    keeper = MaskKeeper(folder)
+    keeper = Keeper(folder)
     output.note(*notes[:5], *[f"The page lists {len(notes) - 5} more."] * (len(notes) > 5))
     listeners = listeners_for(project.home, port)
     routes = Routes(folder, keeper, [port_of(listener) for listener in listeners])
@@ -112,7 +117,7 @@ def command(
     return int(bool(failures))
 
 
-def _finish(keeper: "MaskKeeper", output: Output) -> list[str]:
+def _finish(keeper: "Keeper", output: Output) -> list[str]:
     """Make the masks that are due, also when the terminal is gone. Return why any failed."""
     if hasattr(signal, "SIGHUP"):  # The terminal sends one, and then its shell another.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -121,7 +126,7 @@ def _finish(keeper: "MaskKeeper", output: Output) -> list[str]:
         output.note(
             *[f"Saving {len(due)} masks. Ctrl-C leaves them for next time."] * (len(due) > 1)
         )
-    failures = [status.message for status in map(keeper.make, due) if status.mask == "failed"]
+    failures = [status.failure for status in map(keeper.save, due) if status.failure]
     with suppress(OSError):
         for failure in failures:
             complain(failure)

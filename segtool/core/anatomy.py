@@ -38,16 +38,18 @@ def is_ct(pixels: Array) -> bool:
     return pixels.shape[-1] == 1 and bool(min(shares) >= _MIN_CT_SHARE)
 
 
-def directions_of(placement: Placement | None) -> str:
-    """Return the side that a slice's rows run towards, and that of its columns, if known."""
+def directions_of(placement: Placement | None, axes: int = 2) -> str:
+    """Return the side that each of an array's last axes runs towards, if that is known."""
     if placement is None or not placement.is_set():
         return ""
-    down = placement.affine[:3, 1]
-    across = placement.affine[:3, 0]
-    down_axis = int(np.abs(down).argmax())
-    across_axis = int(np.abs(across * (np.arange(3) != down_axis)).argmax())
-    steps = (down, down_axis), (across, across_axis)
-    return "".join((_RAS if step[axis] > 0 else _LPI)[axis] for step, axis in steps)
+    directions = {}
+    is_free = np.ones(3)
+    for column in (1, 0, 2):  # The rows, the columns, and then the slices.
+        step = placement.affine[:3, column]
+        line = int(((np.abs(step) + 1) * is_free).argmax())
+        is_free[line] = 0
+        directions[column] = (_RAS if step[line] > 0 else _LPI)[line]
+    return "".join(directions[column] for column in reversed(range(axes)))
 
 
 @dataclass(frozen=True)

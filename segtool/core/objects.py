@@ -7,6 +7,9 @@ import numpy as np
 
 from segtool.core.arrays import Array, Bools, Ints
 
+# Fewer pixels than this are a speck, which the editor does not take for an object by itself.
+MIN_OBJECT_AREA = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Objects:

@@ -14,7 +14,7 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw
 
-from segtool.core.arrays import Array, Ints
+from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.classes import (
     BACKGROUND,
     BACKGROUND_NAME,
@@ -31,6 +31,7 @@ from segtool.core.prompts import Prompts
 
 Label: TypeAlias = int | str | None
 UNNAMED = "object"  # The class of an object without a label, beside others that have names.
+PLANES = ("xy", "xz", "yz")  # Through each axis of a volume's array.
 _FARTHEST = 1e6  # Pillow's time grows with a line's size, even off the image.
 
 
@@ -43,47 +44,72 @@ class Click:
     instance: int | None = 1
     label: Label = None
 
-    def pixels(self, shape: tuple[int, ...]) -> Ints:
+    def pixels(self, shape: tuple[int, ...], _spacing: Floats) -> Ints:
         """Return its (1, axes) place in an array."""
         return np.array([checked_place(self.position, shape)])
 
 
 @dataclass(frozen=True)
-class Stroke:
-    """A line of a round brush. In a volume, it lies in one plane."""
+class Line:
+    """A line of a round brush.
+
+    In a volume it lies in one `plane`, which is "xy", "xz" or "yz", and by default the first of
+    these that holds its points. Its width counts along that plane's finer axis.
+    """
 
     points: Sequence[Sequence[float]]
     width: float = 1
     positive: bool = True
     instance: int | None = 1
     label: Label = None
+    plane: str | None = None
 
-    def pixels(self, shape: tuple[int, ...]) -> Ints:
+    def pixels(self, shape: tuple[int, ...], spacing: Floats) -> Ints:
         """Return the (n, axes) pixels that it covers in an array. It may run off that."""
         if not (isinstance(self.width, Real) and 0 < float(self.width) < _FARTHEST):
             raise InputError(f"A stroke's width is a positive number, not {self.width!r}.")
         places = _places_of(self.points, len(shape))
-        through = [axis for axis in range(len(shape)) if not np.ptp(places[:, axis])]
-        if len(shape) == 3 and not through:
-            raise InputError("A stroke in a volume must keep its x, its y or its z.")
-        plane = [axis for axis in range(len(shape)) if len(shape) == 2 or axis != through[0]]
+        axes = self._axes_of(places)
+        stretch = spacing[axes] / spacing[axes].min()
         reach = math.ceil(self.width / 2)
-        start = (places.min(axis=0) - reach).clip(0)[plane]
-        stop = np.minimum(places.max(axis=0) + reach + 1, shape)[plane]
-        canvas = PIL.Image.new("1", tuple((stop - start).clip(1)[::-1].tolist()))
-        pen = ImageDraw.Draw(canvas)
-        corners = [(x, y) for y, x in (places[:, plane] - start).tolist()]
-        pen.line(corners, 1, max(round(self.width), 1))
-        pen.point(corners, 1)
-        for corner in corners if self.width > 1 else ():
-            pen.circle(corner, (self.width - 1) / 2, 1)
-        drawn = np.argwhere(np.asarray(canvas)) + start
+        start = (places.min(axis=0) - reach).clip(0)[axes]
+        stop = np.minimum(places.max(axis=0) + reach + 1, shape)[axes]
+        sides = (stop - start).clip(1)
+        corners = places[:, axes] - start
+        # The brush is round on square pixels. Each voxel takes the one at its centre.
+        covered = _drawn((corners + 0.5) * stretch, np.ceil(sides * stretch), self.width)
+        if stretch.max() > 1:
+            rows, columns = ((np.arange(sides[k]) + 0.5) * stretch[k] for k in (0, 1))
+            covered = covered[rows.astype(int)][:, columns.astype(int)] | _drawn(corners, sides, 1)
+        drawn = np.argwhere(covered) + start
         pixels = np.tile(places[0], (len(drawn), 1))
-        pixels[:, plane] = drawn
+        pixels[:, axes] = drawn
         pixels = pixels[((pixels >= 0) & (pixels < shape)).all(axis=1)]
         if not len(pixels):
             raise InputError("The stroke lies wholly outside the image.")
         return np.asarray(pixels)
+
+    def _axes_of(self, places: Ints) -> list[int]:
+        """Return the two axes of the array that it is drawn along."""
+        if places.shape[1] == 2:
+            return [0, 1]
+        for through, plane in enumerate(PLANES):
+            if self.plane in (None, plane) and not np.ptp(places[:, through]):
+                return [axis for axis in range(3) if axis != through]
+        raise InputError(
+            f"A stroke in a volume must keep its x, its y or its z, and so lie in its plane: "
+            f"{', '.join(PLANES)}."
+        )
+
+
+@dataclass(frozen=True)
+class Stroke(Line):
+    """A line that lies on the object or, unless `positive`, off it."""
+
+
+@dataclass(frozen=True)
+class Paint(Line):
+    """A line whose very pixels the object gets or, unless `positive`, loses."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +157,49 @@ class Picture:
     instance: int | None = None
 
 
-Step: TypeAlias = Click | Stroke | Box | Scribbles | Rough | Recompute | Picture
+@dataclass(frozen=True, eq=False)
+class Instances:
+    """Finished objects, in place of all so far: each pixel's number, and the labels of 1, 2..."""
+
+    values: Array
+    labels: Sequence[Label]
+
+
+@dataclass(frozen=True)
+class Relabel:
+    """Give an object another class."""
+
+    instance: int
+    label: Label
+
+
+@dataclass(frozen=True)
+class Join:
+    """Make an object a part of another."""
+
+    instance: int
+    into: int
+
+
+@dataclass(frozen=True)
+class Split:
+    """Make an object of each of an object's pieces, as --split finds them."""
+
+    instance: int
+
+
+@dataclass(frozen=True)
+class Delete:
+    """Remove an object, with its prompts."""
+
+    instance: int
+
+
+# The steps that say which pixels are which object, and are no prompts themselves.
+Regrouping: TypeAlias = Instances | Join | Split | Delete
+Step: TypeAlias = (
+    Click | Stroke | Paint | Box | Scribbles | Rough | Picture | Recompute | Relabel | Regrouping
+)
 
 
 def checked_instance(instance: object) -> int:
@@ -149,7 +217,11 @@ def checked_label(label: object) -> Label:
     """Return a class's name or id."""
     if isinstance(label, str) and label.strip() and not is_background(label):
         return composed(label)
-    if isinstance(label, Integral) and not isinstance(label, bool) and 0 < int(label) <= MAX_NUMBER:
+    if (
+        isinstance(label, Integral)
+        and not isinstance(label, bool)
+        and 0 <= int(label) <= MAX_NUMBER
+    ):
         return int(label)
     if label is None:
         return None
@@ -172,6 +244,8 @@ def classes_of_labels(labels: Iterable[Label], legend: Mapping[str, int] | None 
     is 0, and names take the free ids in sorted order, unless a batch's `legend` has numbered them.
     """
     labels = set(labels)
+    if 0 in labels:
+        raise InputError("The label 0 is the background, unless a class list says otherwise.")
     if labels <= {None}:
         return replace(ClassMap.of_ids([OBJECT, BACKGROUND], OBJECT), keep_ids=False)
     names = {label: str(label) for label in labels if isinstance(label, int)}
@@ -197,6 +271,18 @@ def index_of_label(label: Label, classes: ClassMap) -> int:
     if class_id not in classes.ids:
         raise InputError(f"The label {label!r} is not in the class list; add it.")
     return classes.ids.index(class_id)
+
+
+def _drawn(corners: Array, sides: Array, width: float) -> Bools:
+    """Return a canvas with a round line through some (y, x)."""
+    canvas = PIL.Image.new("1", (int(sides[1]), int(sides[0])))
+    pen = ImageDraw.Draw(canvas)
+    points = [(x, y) for y, x in np.floor(corners).astype(int).tolist()]
+    pen.line(points, 1, max(round(width), 1))
+    pen.point(points, 1)
+    for point in points if width > 1 else ():
+        pen.circle(point, (width - 1) / 2, 1)
+    return np.asarray(canvas)
 
 
 def _places_of(points: Sequence[Sequence[float]], axes: int) -> Ints:

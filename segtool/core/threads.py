@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -22,6 +23,27 @@ _MAX_THREADS = 8  # Past this, Python's own lock is the limit.
 _lock = threading.Lock()
 _limits = ExitStack()
 _holders = 0
+_is_stale: ContextVar[Callable[[], bool] | None] = ContextVar("is_stale", default=None)
+
+
+class StaleError(Exception):
+    """Nobody wants the result of the work any more."""
+
+
+@contextmanager
+def cancelled_when(is_stale: Callable[[], bool]) -> Iterator[None]:
+    """Have this thread's work raise StaleError at its next block, once a test says so."""
+    token = _is_stale.set(is_stale)
+    try:
+        yield
+    finally:
+        _is_stale.reset(token)
+
+
+def stop_if_stale() -> None:
+    """Mark a place at which work may be given up."""
+    if (is_stale := _is_stale.get()) and is_stale():
+        raise StaleError
 
 
 def cores() -> int:
@@ -43,6 +65,7 @@ def strips(shape: tuple[int, ...], pixels: int = 1 << 20, multiple: int = 1) -> 
 
 def in_parallel(work: Callable[[_Block], _Result], blocks: Sequence[_Block]) -> list[_Result]:
     """Return work(block) for each block, in order."""
+    stop_if_stale()
     threads = min(thread_count(), _MAX_THREADS, len(blocks))
     if threads < 2:
         return [work(block) for block in blocks]

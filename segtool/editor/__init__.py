@@ -1,23 +1,22 @@
 """The editor: a local server, and the page in static/.
 
-The files are the only record. The page sends edits, each with an id, and shows the pixels that
-were stored. An edit is applied, under a lock, to whatever is on disk then, so tabs and servers
-merge. A mask is made when its scribbles change, and from then on it is shown as it is stored.
+An image's record is its prompts file and its mask. The page sends edits, each with an id, and an
+edit is added, under a lock, to whatever is on disk then, so tabs and servers merge. The file also
+keeps what each step did to the pixels, so nothing is worked out twice, and a stored mask stays.
 
-    states.py         what an image's state can be, and what each action does to it
-    actions.py        those actions
-    project.py        where each image's files are
-    folder.py         the lock, the class list and the progress that the images share
-    masks.py          keeps the masks in step
-    document.py       one open image, made of the next five
-    strokes_file.py   its strokes on disk, and edits to them
-    starting_mask.py  the rough mask or the suggestion that they correct
-    mask_file.py      its mask on disk
-    predictor.py      its features and predictions
-    live_scores.py    those against its truth
-    canvas.py         strokes as pixels, and their history
-    stored.py         a canvas to and from its file
-    ports.py          where the page is served, and where its unsent edits may wait
-    routes.py         the page's requests, which action_routes.py and picture_routes.py answer
-    views.py          the pictures' layers, in the greys of shades.py
+    project.py      where each image's files are
+    folder.py       the lock, the class list and the progress that the images share
+    model.py        the project's pretrained model
+    document.py     one open image, made with the next five
+    record.py       its edits, and their file
+    outcomes.py     what each step did, in that file
+    imports.py      strokes and masks from elsewhere, as steps
+    migration.py    the undo history and the waiting edits of segtool 1.2
+    replay.py       the Segmenter that follows the record, on a thread of its own
+    edits.py        what the page's edits do to a record
+    keeper.py       which images are done, and which are due for saving.py
+    files.py        the mask and the label image of strokes, with the classes of results.py
+    routes.py       the page's requests, with edit_routes.py and picture_routes.py
+    views.py        the pictures' layers; scans.py has a scan's planes and windows
+    ports.py        where the page is served, and where its unsent edits may wait
 """

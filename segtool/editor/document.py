@@ -1,151 +1,228 @@
-"""One open image, which joins its strokes, its masks and its predictions."""
+"""One open image: its record, with whatever other programs have left for it, and its objects."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from segtool.core.arrays import Array
+from segtool.core import steps
 from segtool.core.classes import ClassMap
-from segtool.core.image import check_flat
-from segtool.core.metrics import Mask, Scores
+from segtool.core.errors import InputError
+from segtool.core.image import Image
 from segtool.core.prediction import Prediction
-from segtool.core.steps import Picture
+from segtool.core.settings import Settings
+from segtool.editor import imports, migration
+from segtool.editor.files import is_own
+from segtool.editor.imports import Found, Strokes
 from segtool.editor.live_scores import LiveScores
-from segtool.editor.mask_file import MaskFile, start_of
-from segtool.editor.predictor import Predictor, Solution
 from segtool.editor.project import Entry
-from segtool.editor.starting_mask import StartingMask
-from segtool.editor.stored import Stored
-from segtool.editor.strokes_file import StrokesFile
+from segtool.editor.record import BASE, FORMAT, Edit, Record, read_record, write_record
+from segtool.editor.replay import Replay, Target
+from segtool.io.annotations.annotation import Annotation, ReadOptions
+from segtool.io.annotations.masks import EmptyMaskError, read_rough
+from segtool.io.annotations.read import read_annotation
 from segtool.io.atomic import signature
 from segtool.io.images.read import read_image
-from segtool.io.stamps import read_stamp
-from segtool.workflows.job import Plan
+from segtool.io.stamps import digest_of, read_stamp
 
 
 class Document:
-    """It only caches the files, so there may be several of one image, on any threads."""
+    """It only caches the files, so there may be several of one image, on any threads.
 
-    def __init__(self, entry: Entry, plan: Plan, run: str) -> None:
-        self._entry = entry
-        options = plan.options
-        self._options = options
+    Attributes:
+        lock: Held from reading the record until its successor is stored.
+        suggestion: A classifier's objects. They are on show while the image has no edits.
+        problem: Why the image's mask or strokes cannot be taken as they are.
+        is_saving: Whether those files are being written, so that their changes mean nothing.
+    """
+
+    def __init__(
+        self, entry: Entry, options: ReadOptions, settings_for: Callable[[Image], Settings]
+    ) -> None:
+        self.entry = entry
         self.image_signature = signature(entry.image)
-        self.image = read_image(entry.image, options.page, options.bands, entry.place().scribbles)
-        if plan.settings.pretrained is not None:
-            check_flat(self.image, "SAM")
-        self.strokes = StrokesFile(entry, self.image, options, run)
-        self.mask_file = MaskFile(entry, self.image, options)
-        self.starting_mask = StartingMask(entry, self.image, options, self.strokes.lock)
-        self.predictor = Predictor(self.image, plan.settings)
-        self._scores = LiveScores(entry.truth, self.image, options, self.predictor.preview_level)
+        self.image = read_image(entry.image, options.page, options.bands, entry.place().source())
+        self._options = options
+        self._settings_for = settings_for
+        self.replay = Replay(self.image, self.settings())
+        self.scores = LiveScores(entry.truth, self.image, options)
+        self.lock = threading.RLock()
+        self.suggestion: Record | None = None
+        self.problem = ""
+        self.is_saving = False
+        self._listed: ClassMap | None = None
+        # Each goes with the signatures of the files that it was read from.
+        self._stored: tuple[object, Record] = None, Record()
+        self._current: tuple[object, Record] = None, Record()
+        self._rough: tuple[object, Record | None] = None, None
 
-    def edit(
-        self, edits: Sequence[Mapping[str, Any]], listed: ClassMap | None, is_done: bool
-    ) -> list[str]:
-        """Apply edits to the newest strokes and store them. Return why any were refused.
+    def settings(self) -> Settings:
+        """Return those of the next step."""
+        return self._settings_for(self.image)
 
-        The caller holds the folder's lock. An edit that was applied before does nothing.
-        """
-        with self.strokes.lock:
-            old = self.strokes.read(listed)
-            new, refusals = self.strokes.edited(old, edits, partial(self.shown, is_done=is_done))
-            is_first_save = not old.version
-            # Saving without an edit accepts the starting mask, which the file then stands for.
-            if new.canvas.history != old.canvas.history or (is_first_save and not edits):
-                self.starting_mask.keep(listed)
-                self._make_up_for_a_lost_start(old, is_done)
-                # The page asks for this next, and writing a large file takes as long.
-                threading.Thread(target=self._try_preview, args=[new], daemon=True).start()
-                self.strokes.write(new, listed)
-                self.starting_mask.hide_suggestion()
-            return refusals
+    def read(self, listed: ClassMap | None) -> Record:
+        """Return the record, and read again whichever of its files has changed."""
+        with self.lock:
+            self._listed = listed
+            path = self.entry.place().prompts
+            key = signature(path), listed
+            if self._stored[0] != key:
+                self._stored = key, read_record(path, self.image.shape).under(listed)
+                self._current = None, self._stored[1]
+            files = self._signatures()
+            if self._current[0] is None or (self._current[0] != files and not self.is_saving):
+                self._current = files, self._with_imports(self._stored[1])
+            return self._current[1]
 
-    def adopt(self, path: Path, listed: ClassMap | None) -> None:
-        """Make a mask the one that the strokes correct. The caller holds the folder's lock."""
-        with self.strokes.lock:
-            stored = self.strokes.read(listed)
-            self._start_from(path, stored)
-            if stored.version is None:
-                self.strokes.write(stored, listed)
+    def store(self, record: Record) -> Record:
+        """Write a record, with all that is known of its steps. The caller holds both locks."""
+        outcomes = self.replay.outcomes_of(record.edits)
+        outcomes |= self.replay.outcomes_of([*record.edits, *record.undone[::-1]])
+        record = replace(record, outcomes=outcomes, is_stored=True)
+        path = self.entry.place().prompts
+        write_record(path, record, self.image, self.settings())
+        self._stored = (signature(path), self._listed), record
+        self._current = self._signatures(), record
+        self.suggestion = None
+        self.problem = ""
+        return record
 
-    def has_prompts(self, stored: Stored) -> bool:
-        """Tell whether there is enough for a mask."""
-        is_outlined = bool(stored.canvas.box()) or self.starting_mask.exists(stored.listed)
-        return stored.shows_object() or is_outlined
+    def saved(self) -> None:
+        """Note that the mask and the strokes on disk are those of the record."""
+        with self.lock:
+            self._current = self._signatures(), self._current[1]
 
-    def picture(self, stored: Stored) -> Picture:
-        """Return the scribbles and the box, with any starting mask."""
-        start = self.starting_mask.read(stored.listed)
-        if start is None:
-            return Picture(stored.prompts(self.image, self._options, None))
-        prompts = stored.prompts(self.image, self._options, start.ids)
-        return Picture(
-            replace(prompts, instances=start.instances), self.starting_mask.is_suggestion()
+    def follow(self, record: Record) -> Target:
+        """Have the objects follow a record."""
+        return self.replay.follow(record, self.settings(), self._listed)
+
+    def offer(self, record: Record) -> Record | None:
+        """Return the suggestion or the rough mask that an image without edits shows."""
+        return None if record.edits else self.suggestion or self.rough(record)
+
+    def rough(self, record: Record) -> Record | None:
+        """Return the objects of the rough mask, unless the record has started from it."""
+        path = self.entry.rough
+        if path is None or self.has_taken_rough(record):
+            return None
+        with self.lock:
+            key = signature(path), self._listed
+            if self._rough[0] != key:
+                blank = Annotation.of_ids(np.zeros(self.image.shape, np.uint8), [])
+                found = self._found_by(
+                    Strokes(path, blank, ReadOptions(classes=self._listed)), path
+                )
+                digest = digest_of(path)
+                edit = Edit(f"rough-{digest}", [found.step])
+                offer = Record([edit], files=[digest], background=found.background)
+                self._rough = key, offer if found.step.labels else None
+            return self._rough[1]
+
+    def has_taken_rough(self, record: Record) -> bool:
+        """Tell whether the record has started from the rough mask, if there is one."""
+        return self.entry.rough is None or digest_of(self.entry.rough) in record.files
+
+    def after_undo(self, record: Record, edit_id: str) -> Record:
+        """Return a record without its last edit, which an earlier release may have stored."""
+        if len(record.edits) != 1 or migration.ids_in(record.earlier)[-1:] != [edit_id]:
+            return record.after_undo(edit_id)
+        assert record.earlier is not None
+        earlier, annotation = migration.after_undo(record.earlier, self.image.shape)
+        options = ReadOptions(classes=self._listed)
+        strokes = Strokes(self.entry.place().scribbles, annotation, options)
+        found = self._found_by(strokes, self.entry.kept_mask())
+        undone = [*record.undone, Edit(edit_id, record.edits[0].steps)]
+        base = Edit(BASE, [*strokes.as_steps(), found.step])
+        return replace(record, edits=[base], undone=undone, earlier=earlier)
+
+    def _signatures(self) -> object:
+        return signature(self.entry.place().source()), signature(self.entry.mask())
+
+    def _with_imports(self, record: Record) -> Record:
+        """Add the strokes and the mask on disk as an edit, where they are news to the record."""
+        place = self.entry.place()
+        source = place.source()
+        mask = self.entry.mask()
+        self.problem = ""
+        files = [path for path in (source, mask) if path.is_file()]
+        if record.is_stored:
+            files = [path for path in files if not is_own(path, record)]
+        digests = {path: digest_of(path) for path in files}
+        news = [path for path in files if digests[path] not in record.files]
+        if not news:
+            return record
+        known = replace(record, files=[*record.files, *digests.values()], is_stored=False)
+        if place.prompts.exists() and not record.is_stored:  # It is preferred to any strokes.
+            news = [mask] if mask in news and not _is_outdated(mask, place.prompts) else []
+        try:
+            if news:
+                return self._imported(known, source if source in news else None, mask in news)
+        except InputError as error:
+            self.problem = str(error)
+        return known
+
+    def _imported(self, record: Record, source: Path | None, has_mask: bool) -> Record:
+        mask = self.entry.mask()
+        strokes = None
+        taken: list[steps.Step] = []
+        try:
+            if source is not None:
+                strokes = self._read_strokes(source)
+                taken = strokes.as_steps()
+        except InputError as error:
+            if not has_mask:
+                raise
+            strokes = None  # The mask must still show.
+            self.problem = str(error)
+        if strokes is None or (has_mask and not _is_outdated(mask, strokes.path)):
+            options = replace(self._options, classes=self._listed)
+            found = imports.found_in_mask(mask, self.image, options, strokes)
+            self.problem = self.problem or found.problem
+        else:
+            start = self.entry.kept_mask() or self.entry.rough
+            found = self._found_by(strokes, start)
+            record = replace(record, files=[*record.files, *([digest_of(start)] if start else [])])
+        if record.edits:
+            return record.added(Edit(f"file-{record.files[-1]}", [*taken, found.step]))
+        stamp = read_stamp(strokes.path) if strokes else {}
+        return replace(
+            record.added(Edit(BASE, [*taken, found.step])),
+            applied=[*record.applied, *(edit[0] for edit in stamp.get("history", ()))],
+            background=found.background,
+            earlier=migration.earlier_of(stamp, strokes.annotation.values) if strokes else None,
         )
 
-    def on_disk(self, stored: Stored, is_done: bool, level: int = 0) -> Prediction | None:
-        """Return the mask on disk, if that is what the image has: its own, or one left as it is."""
-        if following := self.mask_file.following(stored, is_done):
-            return self.mask_file.read(following[0], stored, level)
-        path = self._entry.mask()
-        is_undrawn = not (
-            stored.canvas.drawn() or stored.canvas.box() or self._entry.kept_mask().exists()
-        )
-        if (is_done or is_undrawn) and path.exists() and "editor" not in read_stamp(path):
-            return self.mask_file.read(path, stored, level)
-        return None
+    def _read_strokes(self, path: Path) -> Strokes:
+        stamp = read_stamp(path)
+        if stamp.get("editor", FORMAT) > FORMAT:
+            raise InputError(f"{path} is from a later segtool; upgrade this one.")
+        options = replace(self._options, classes=self._listed)
+        if "editor" in stamp:  # The options for reading strokes are for other programs' files.
+            is_in_place = "history" in stamp and path == self.entry.place().given
+            options = ReadOptions(options.foreground if is_in_place else None, classes=self._listed)
+        annotation = read_annotation(path, self.image, options).within(self.image.valid)
+        return Strokes(path, annotation, options)
 
-    def shown(self, stored: Stored, is_done: bool) -> Prediction | None:
-        """Return what the page shows, at full size."""
-        on_disk = self.on_disk(stored, is_done)
-        return on_disk or (self.result(stored) if self.has_prompts(stored) else None)
+    def _found_by(self, strokes: Strokes, start: Path | None) -> Found:
+        """Return the objects of some strokes, which may correct a mask to `start` from."""
+        rough = None
+        if start is not None:
+            options = ReadOptions(classes=self._listed, labels=self._options.labels)
+            with suppress(EmptyMaskError):
+                rough = read_rough(start, self.image.grid, options)
+        keeps_rough = start is not None and "suggested" in read_stamp(start)
+        return imports.found_by(self._segmented, strokes, rough, keeps_rough)
 
-    def state(self) -> object:
-        """Return what a preview follows from, besides the strokes."""
-        return self.predictor.is_encoded, self.starting_mask.state()
+    def _segmented(self, picture: steps.Picture) -> Prediction:
+        return self.replay.segmented(picture, self.settings())
 
-    def solution(self, stored: Stored, level: int) -> Solution:
-        """Segment at full size or at the preview's level, or raise why the prompts don't do."""
-        key = stored.canvas, self.starting_mask.state()
-        return self.predictor.solve(key, lambda: self.picture(stored), level)
 
-    def result(self, stored: Stored) -> Prediction:
-        """Return what is saved: at full size, and never without a model that was asked for."""
-        self.predictor.encode()
-        return self.solution(stored, 0).prediction
-
-    def scores(self, preview: Prediction, stored: Stored) -> Scores | None:
-        """Score a preview, if there is a truth."""
-        return self._scores.of(preview, stored.listed) if self._scores.has_truth() else None
-
-    def displayed_pixels(self) -> Array:
-        """Return (H, W, bands) to show: bytes, or a deep grey image's levels."""
-        if self.image.bands > 1:
-            return self.image.rgb
-        if self.image.pixels.dtype == np.uint8:
-            return self.image.pixels
-        return self.predictor.features.pyramid[0][0, ..., None]
-
-    def _make_up_for_a_lost_start(self, stored: Stored, is_done: bool) -> None:
-        """Older folders lack their --rough. Without it, the mask itself is the best start."""
-        if self._entry.starting_mask() is None:
-            following = self.mask_file.following(stored, is_done)
-            if following is not None and start_of(following[1]):
-                self._start_from(following[0], stored)
-
-    def _start_from(self, path: Path, stored: Stored) -> None:
-        prediction = self.mask_file.read(path, stored)
-        self.starting_mask.write(
-            Mask(prediction.mask(), None, prediction.instances), is_suggestion=True
-        )
-
-    def _try_preview(self, stored: Stored) -> None:
-        with suppress(Exception):  # The request that needs it will say what is wrong.
-            self.solution(stored, self.predictor.preview_level)
+def _is_outdated(mask: Path, source: Path) -> bool:
+    """Tell whether the editor made a mask from a file that has changed since."""
+    stamp = read_stamp(mask)
+    if "from" not in stamp or not is_own(mask, Record()) or is_own(source, Record()):
+        return False
+    return bool(stamp["from"][0] != digest_of(source))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from segtool.core.errors import InputError
 from segtool.editor.folder import Folder
+from segtool.editor.messages import for_page
 from segtool.editor.project import EXPORTS, Entry
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.workflows.batch import finished
@@ -20,20 +21,28 @@ from segtool.workflows.objects import finder_for
 TABLE = "table"
 
 
+def kinds_for(entries: Sequence[Entry]) -> list[str]:
+    """Return the exports that some of the images can go into."""
+    has_flat_images = any(entry.place().suffix == ".png" for entry in entries)
+    return [*(kind for kind in FORMATS if has_flat_images or FORMATS[kind].takes_volumes), TABLE]
+
+
 def export_masks(
-    folder: Folder, entries: Sequence[Entry], kind: str, split: bool, val: float
+    folder: Folder, entries: Sequence[Entry], kind: str, min_area: float, val: float
 ) -> str:
     """Write into a new folder, so that no earlier export mixes in. Return a sentence on it."""
     if kind not in (TABLE, *FORMATS) or not 0 <= val < 1:
         raise InputError("Choose a format, and a share below 100% for validation.")
     if not entries:
         raise InputError("There is nothing to export yet; mark an image as done with D.")
-    given = folder.plan.options
+    if val and kind != TABLE and len(entries) < 2:
+        raise InputError("It takes two images to keep some apart for validation.")
+    given = folder.options
     options = ReadOptions(
         page=given.page, bands=given.bands, classes=folder.classes(), labels=given.labels
     )
     jobs = [Job(entry.name, entry.image, None, rough=entry.mask()) for entry in entries]
-    finder = finder_for(jobs, options, split, 0)
+    finder = finder_for(jobs, options, False, min_area)
     target = _new_folder(folder.project.home / EXPORTS, kind)
     failures: list[Record] = []
     if kind == TABLE:
@@ -50,8 +59,18 @@ def export_masks(
         counts = [image.count for image in exported]
     if not counts:
         raise InputError(str(failures[0].error))
-    sentence = f"Wrote {sum(counts)} objects of {len(counts)} images to {target}."
-    return sentence + (f" {len(failures)} failed: {failures[0].error}" if failures else "")
+    sentences = [
+        f"Wrote {_counted(sum(counts), 'object')} of {_counted(len(counts), 'image')} to {target}."
+    ]
+    if unfinished := len(folder.project.entries) - len(entries):
+        sentences.append(f"Left out {_counted(unfinished, 'unfinished image')}.")
+    if failures:
+        sentences.append(f"{len(failures)} failed: {for_page(str(failures[0].error))}")
+    return " ".join(sentences)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _new_folder(parent: Path, name: str) -> Path:

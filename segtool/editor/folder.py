@@ -1,22 +1,24 @@
 """What a project's images share: a lock, a class list, the progress, and room in memory."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
 import filelock
 
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
+from segtool.core.settings import Settings
 from segtool.editor.document import Document
+from segtool.editor.model import Model
 from segtool.editor.project import Entry, Project
+from segtool.editor.record import Record
+from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.atomic import signature
 from segtool.io.class_list import LABELMAP, read_class_list, write_class_list
 from segtool.io.progress import PROGRESS, Progress, read_progress, write_progress
-from segtool.workflows.job import Plan
-from segtool.workflows.resume import fingerprint
 
 _LOCK = ".segtool-draw.lock"
 _OPEN_DOCUMENTS = 2  # One a tab, say, and with a model the next. A large image takes much memory.
@@ -26,14 +28,15 @@ _PATIENCE = 20  # Seconds.
 class Folder:
     """Every change reads its file under the lock, so a second editor's work is built on."""
 
-    def __init__(self, project: Project, plan: Plan) -> None:
+    def __init__(self, project: Project, settings: Settings, options: ReadOptions) -> None:
         self.project = project
-        self.plan = plan
+        self.options = options
+        self.seed = settings.seed
+        self.model = Model(settings, self._remember_model)
         self.labelmap = project.home / LABELMAP
-        # Of the settings, without the class list, which only renumbers a mask.
-        self.run = fingerprint(replace(plan, options=replace(plan.options, classes=None)))
         self._progress = project.home / PROGRESS
-        self._writing = threading.Lock()
+        self._writing = threading.RLock()
+        self._file_lock = filelock.FileLock(project.home / _LOCK, _PATIENCE)
         self._opening = threading.Lock()
         self._documents: dict[Entry, Document] = {}
         self._ahead = threading.Lock()
@@ -41,9 +44,7 @@ class Folder:
 
     def classes(self) -> ClassMap | None:
         """Return the folder's own class list or, until it has one, that of --classes."""
-        return (
-            read_class_list(self.labelmap) if self.labelmap.exists() else self.plan.options.classes
-        )
+        return read_class_list(self.labelmap) if self.labelmap.exists() else self.options.classes
 
     def progress(self) -> Progress:
         """Return which images are done."""
@@ -57,57 +58,65 @@ class Folder:
                 document = None
             if keep:
                 others = [item for item in self._documents.items() if item[0] != entry]
-                room = _OPEN_DOCUMENTS + (self.plan.settings.pretrained is not None)
-                self._documents = dict(others[1 - room :])
-                document = self._documents[entry] = document or Document(entry, self.plan, self.run)
-        return document or Document(entry, self.plan, self.run)
+                self._documents = dict(others[1 - _OPEN_DOCUMENTS - self.model.is_on :])
+                document = self._documents[entry] = document or self._opened_anew(entry)
+        return document or self._opened_anew(entry)
 
     def open_document(self, entry: Entry) -> Document | None:
         """Return an image if it is open, without opening it."""
         return self._documents.get(entry)
 
-    def version_of(self, entry: Entry, listed: ClassMap | None) -> str:
+    def version_of(self, entry: Entry) -> str:
         """Return a text that changes whenever the page must fetch an image's view again."""
+        place = entry.place()
+        files = [signature(path) for path in (place.prompts, place.source(), entry.mask())]
         document = self.open_document(entry)
-        files = [signature(path) for path in (entry.place().source(), entry.mask())]
-        return str(hash((*files, listed, document and document.state())))
+        suggestion = document and document.suggestion and document.suggestion.edits[0].id
+        return str(hash((*files, self.classes(), suggestion)))
 
-    def encode_ahead(self, entry: Entry) -> None:
-        """Start encoding an image and then the next, until the user opens another."""
+    def warm_up(self, entry: Entry) -> None:
+        """Start to get an image ready for prompts and, with a model, then the next."""
 
-        def encode() -> None:
-            start = self.project.entries.index(entry)
-            for each in self.project.entries[start : start + 2]:
-                with self._ahead, suppress(Exception):  # Opening it will say what is wrong.
+        def work() -> None:
+            for each in self.project.entries[entry.number :][: 1 + self.model.is_on]:
+                with self._ahead, suppress(Exception):  # Its first step will say what is wrong.
                     if self._opened == entry:
-                        self.document(each).predictor.encode()
+                        document = self.document(each)
+                        document.replay.warm_up(document.settings())
 
         self._opened = entry
-        if self.plan.settings.pretrained is not None:
-            threading.Thread(target=encode, daemon=True).start()
+        threading.Thread(target=work, daemon=True).start()
 
-    def edit(self, entry: Entry, edits: Sequence[Mapping[str, Any]]) -> list[str]:
-        """Store edits to an image's scribbles, and return why any were refused."""
+    def change_record(self, entry: Entry, change: Callable[[Document, Record], Record]) -> None:
+        """Store what a change makes of an image's record, and have its objects follow."""
         document = self.document(entry)
-        with self._locked():
-            return document.edit(edits, self._stored_classes(), entry.key in self.progress().done)
+        document.read(self.classes())  # It may take long, and others wait for the lock.
+        with self.locked(), document.lock:
+            old = document.read(self.classes())
+            new = change(document, old)
+            if new is not old:
+                document.follow(new)
+                self.keep_classes()
+                document.store(new)
 
-    def adopt(self, entry: Entry) -> None:
-        """Make the mask on disk the one that an image's strokes correct."""
-        document = self.document(entry)
-        with self._locked():
-            document.adopt(entry.mask(), self._stored_classes())
+    def adopt(self, entry: Entry, listed: ClassMap | None) -> None:
+        """Store an image's files as its record, read under some class list."""
+        document = self.document(entry, keep=False)
+        with self.locked(), document.lock:
+            record = document.read(listed)
+            if not document.problem:
+                document.store(record)
 
     def change_classes(self, change: Callable[[ClassMap | None], ClassMap]) -> ClassMap:
         """Store what a change makes of the class list."""
-        with self._locked():
+        with self.locked():
             listed = change(self.classes())
             write_class_list(self.labelmap, listed)
             return listed
 
     def change_progress(self, change: Callable[[Progress], Progress]) -> None:
         """Store what a change makes of the progress."""
-        with self._locked():
+        with self.locked():
             old = self.progress()
             if (new := change(old)) != old:
                 write_progress(self._progress, new)
@@ -123,26 +132,29 @@ class Folder:
             with suppress(InputError):
                 self.change_progress(lambda old: replace(old, last=entry.key))
 
-    def keep_classes(self) -> None:
-        """Give the folder the class list of --classes as its own, unless it has one."""
-        with self._locked():
-            self._stored_classes()
-
-    def _stored_classes(self) -> ClassMap | None:
-        """Return the class list. The ids that are about to be written mean nothing without it."""
-        listed = self.classes()
-        if listed and not self.labelmap.exists():
-            write_class_list(self.labelmap, listed)
-        return listed
+    def keep_classes(self) -> Path:
+        """Store the class list of --classes, since ids mean nothing without it. Return its path."""
+        given = self.options.classes
+        if given and not self.labelmap.exists():
+            self.change_classes(lambda listed: listed or given)
+        return self.labelmap
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
-        path = self.project.home / _LOCK
+    def locked(self) -> Iterator[None]:
+        """Hold off other threads and other editors. Take it before any document's lock."""
+        home = self.project.home
         with self._writing, ExitStack() as held:
             try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                held.enter_context(filelock.FileLock(path, _PATIENCE))
+                home.mkdir(parents=True, exist_ok=True)
+                held.enter_context(self._file_lock)
             except OSError as error:
                 reason = error.strerror or "another segtool draw holds it"
-                raise InputError(f"{path.parent} cannot be written ({reason}).") from error
+                raise InputError(f"{home} cannot be written ({reason}).") from error
             yield
+
+    def _opened_anew(self, entry: Entry) -> Document:
+        return Document(entry, self.options, self.model.settings_for)
+
+    def _remember_model(self, name: str | None) -> None:
+        with suppress(InputError):  # A folder that cannot be written may still be looked at.
+            self.change_progress(lambda old: replace(old, pretrained=name))

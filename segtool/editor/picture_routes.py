@@ -1,24 +1,33 @@
 """The requests for an image's pictures. None of them changes the user's work."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bottle
+import numpy as np
 import PIL.Image
 
-from segtool.core.colours import PALETTE
 from segtool.core.errors import InputError
 from segtool.core.image import check_flat
 from segtool.core.prediction import Prediction
-from segtool.editor import request, shades, views
+from segtool.editor import request, scans, views
 from segtool.editor.document import Document
+from segtool.editor.facts import facts_of
+from segtool.editor.files import agreeing_pixels
 from segtool.editor.folder import Folder
 from segtool.editor.project import Entry
-from segtool.editor.stored import Stored
+from segtool.editor.record import Record
+from segtool.editor.replay import Snapshot
+from segtool.editor.results import result_of
+from segtool.editor.thumbnails import card_of
 from segtool.io.masks import picture_options
 from segtool.workflows.pictures import Style, cutout_of
 from segtool.workflows.summary import SCORES
+
+# Seconds that a view waits for the newest step. Then the page shows what there is, and asks again.
+_PATIENCE = 0.6
 
 
 class PictureRoutes:
@@ -29,64 +38,66 @@ class PictureRoutes:
 
     def open(self, entry: Entry) -> dict[str, Any]:
         """Get an image ready to draw on."""
-        self._folder.visit(entry)
-        document = self._folder.document(entry)
-        document.predictor.warm_up()
-        self._folder.encode_ahead(entry)
-        image = document.image
-        return shades.look_of(image) | {
-            "depth": image.depth,
-            "height": image.shape[-2],
-            "width": image.shape[-1],
-            "step": 1 << document.predictor.preview_level,
+        folder = self._folder
+        folder.visit(entry)
+        image = folder.document(entry).image
+        folder.warm_up(entry)
+        return scans.look_of(image) | {
+            "step": views.overview_step(image.shape),
+            "seen": folder.progress().views.get(entry.key),
+            "takesModel": folder.model.suits(image),
+            "hasTruth": entry.truth is not None,
         }
+
+    def card(self, entry: Entry) -> dict[str, Any]:
+        """Return what the strip shows of an image."""
+        return card_of(self._folder, entry)
 
     def image(self, entry: Entry) -> dict[str, Any]:
         """Return the image's own layer."""
-        document = self._folder.document(entry)
-        window = request.window(document)
-        if value_range := request.value_range():
-            pixels = shades.levels_in(window.of(document.image.pixels), *value_range)
-        else:
-            pixels = window.of(document.displayed_pixels())
-        pixels = shades.adjusted(pixels, request.number("brightness"), request.number("contrast"))
-        return views.image_layer(pixels, document.image.alpha, window)
+        image = self._folder.document(entry).image
+        region = request.region(image.shape)
+        ends = request.value_range() or next(iter(scans.windows_of(image).values()), None)
+        shades = scans.in_window(region.of(scans.shown_values(image)), ends)
+        return views.image_layer(shades, image.alpha, region)
 
     def view(self, entry: Entry) -> dict[str, Any]:
-        """Return the stored scribbles and their result: a preview or, in a box, the real mask.
+        """Return the layers of the objects and of the prompts and, unless in a box, the facts.
 
-        A `hurried` request takes the last preview, so that slices turn while the next is made.
+        A `hurried` request waits for no step, so that slices turn while the next mask is made.
         """
-        document = self._folder.document(entry)
         query = bottle.request.query
-        listed = self._folder.classes()
-        version = self._folder.version_of(entry, listed)
-        stored = document.strokes.read(listed)
-        window = request.window(document)
-        colours = PALETTE.copy()
-        if stored.listed:
-            colours[: len(stored.listed)] = stored.listed.colours()
-        scribbles = views.scribbles_layer(stored.canvas, colours, window)
-        answer: dict[str, Any] = {
-            "version": version,
-            "drawn": stored.canvas.drawn(),
-            "slices": stored.slices,
-            "box": stored.canvas.box(),
-            "scribbles": scribbles,
-            "suggested": document.starting_mask.is_suggestion(),
-        }
-        is_real = bool(query.box) and query.view != "uncertainty"
-        level = 0 if is_real else document.predictor.preview_level
-        try:
-            prediction = self._prediction_of(entry, stored, level, answer)
-            if prediction is None:
-                return answer
-            answer |= _result_of(document, prediction, level, window)
-            if not query.box and (scores := document.scores(prediction, stored)):
-                answer["scores"] = {key: getattr(scores, key) for key in SCORES}
-        except InputError as error:  # Perhaps only until more classes are drawn.
-            answer["hint"] = str(error)
+        version = self._folder.version_of(entry)
+        document, record, snapshot = self._shown(entry, 0 if query.hurried else _PATIENCE)
+        region = request.region(document.image.shape)
+        answer = views.prompts_of(snapshot.prompts, region)
+        if query.view == "uncertainty" and snapshot.estimate is not None:
+            answer["result"] = views.uncertainty_layer(snapshot.estimate, region)
+        elif query.view == "cutout" and snapshot.areas:
+            answer["result"] = views.cutout_layer(snapshot.owners, region)
+        elif query.view != "uncertainty" and snapshot.areas:
+            answer["result"] = views.objects_layer(
+                snapshot.owners, request.number("chosen"), region
+            )
+        if not query.box:
+            facts = facts_of(document, record, snapshot, self._folder.classes())
+            answer["facts"] = facts | {"version": version}
         return answer
+
+    def probe(self, entry: Entry) -> dict[str, Any]:
+        """Return the values and the object at a `place`, given in the order of the array's axes."""
+        document, _, snapshot = self._shown(entry, 0)
+        place = request.place(document.image.shape)
+        values = [f"{value:.6g}" for value in document.image.pixels[place].tolist()]
+        return {"values": values, "object": int(snapshot.owners[place])}
+
+    def scores(self, entry: Entry) -> dict[str, Any]:
+        """Return those against the truth."""
+        if entry.truth is None:
+            return {}
+        document, result = self._result(entry)
+        scores = document.scores.of(result, self._folder.classes())
+        return {key: getattr(scores, key) for key in SCORES}
 
     def cutout(self, entry: Entry) -> bytes:
         """Return the cut-out at full size, in the style and format that the query names."""
@@ -94,53 +105,30 @@ class PictureRoutes:
         style = Style.of(bool(query.matte), query.background or None, bool(query.crop))
         kind = query.format or "png"
         style.check(Path(f"cutout.{kind}"))
-        document = self._folder.document(entry)
-        check_flat(document.image, "A cut-out")
-        stored = document.strokes.read(self._folder.classes())
-        prediction = document.shown(stored, entry.key in self._folder.progress().done)
-        if prediction is None:
+        check_flat(self._folder.document(entry).image, "A cut-out")
+        document, result = self._result(entry)
+        if not np.any(result.instances):
             raise InputError("There is no mask to cut out yet; click on the object.")
         file = io.BytesIO()
-        picture = PIL.Image.fromarray(cutout_of(document.image, prediction, style))
+        picture = PIL.Image.fromarray(cutout_of(document.image, result, style))
         picture.save(file, kind, icc_profile=document.image.profile, **picture_options(f".{kind}"))
         bottle.response.content_type = f"image/{kind}"
         return file.getvalue()
 
-    def _prediction_of(
-        self, entry: Entry, stored: Stored, level: int, answer: dict[str, Any]
-    ) -> Prediction | None:
-        """Return what to show, and add any hint on it to the answer."""
+    def _shown(self, entry: Entry, patience: float | None) -> tuple[Document, Record, Snapshot]:
+        """Return an image with its record, and the objects of that or of its offer."""
         document = self._folder.document(entry)
-        query = bottle.request.query
-        if query.view != "uncertainty":  # A file holds no probabilities.
-            on_disk = document.on_disk(stored, entry.key in self._folder.progress().done, level)
-            if on_disk is not None:
-                return on_disk
-        if query.hurried and document.predictor.is_solving():
-            answer |= {"version": "", "hint": "The mask follows in a moment."}
-            return document.predictor.last_preview()
-        if not document.has_prompts(stored):
-            return None
-        if not document.predictor.is_encoded:  # Another tab may have opened an image since.
-            self._folder.encode_ahead(entry)
-            answer["hint"] = "This is a first look. The model's mask follows in a moment."
-        solution = document.solution(stored, level)
-        if solution.hint:
-            answer["hint"] = solution.hint
-        return solution.prediction
+        with document.lock:
+            record = document.read(self._folder.classes())
+            document.follow(document.offer(record) or record)
+        return document, record, document.replay.snapshot(patience)
 
-
-def _result_of(
-    document: Document, prediction: Prediction, level: int, window: views.Window
-) -> dict[str, Any]:
-    """Return a prediction's layer in the view that the query names, and its count of objects."""
-    query = bottle.request.query
-    is_whole = not query.box
-    plane = prediction if window.z is None else prediction.on_slice(window.z)
-    counted = {}
-    if is_whole or query.split:
-        plane, counted["objects"] = views.with_objects(plane, bool(query.split))
-    can_matte = is_whole and not document.image.is_volume
-    if query.view == "cutout" and query.matte and can_matte:
-        return counted | {"result": views.matte_layer(document.image, plane, level, window)}
-    return counted | {"result": views.result_layer(query.view, plane, level, window)}
+    def _result(self, entry: Entry) -> tuple[Document, Prediction]:
+        document, record, snapshot = self._shown(entry, None)
+        background = (document.offer(record) or record).background
+        folder = self._folder
+        result = result_of(snapshot, background, folder.classes(), folder.options.keep_ids)
+        scribbles = np.zeros_like(result.labels)
+        for pixels in agreeing_pixels(snapshot):
+            scribbles[*pixels.T] = result.labels[*pixels.T] + 1
+        return document, replace(result, scribbles=scribbles)

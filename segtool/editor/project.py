@@ -1,7 +1,9 @@
 """The files that an editor was started for. It touches no others."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from segtool.core.errors import CallError
@@ -10,7 +12,7 @@ from segtool.io.class_list import LABELMAP
 from segtool.io.folders import images_in
 from segtool.io.images.read import is_folder_of_images, is_one_picture, mask_suffix
 from segtool.io.masks import MASK_SUFFIXES, VOLUME_SUFFIXES, check_suffix
-from segtool.io.names import stem_of, suffix_of
+from segtool.io.names import PROMPTS_SUFFIX, is_prompts_file, stem_of, suffix_of
 from segtool.io.pairing import (
     Pairing,
     edited_copy,
@@ -24,28 +26,59 @@ from segtool.io.progress import MASKS, PROGRESS
 from segtool.io.stamps import read_stamp
 
 _SCRIBBLES = "scribbles"
+_ROLE = "_scribbles"
 EXPORTS = "exports"
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where an image's work may be kept. `usual` masks are those that the editor named itself."""
+    """Where an image's work may be kept.
 
-    scribbles: Path
+    Attributes:
+        given: Strokes of any form, or a prompts file. It need not exist.
+        suffix: That of a label image for this image.
+    """
+
+    given: Path
     masks: tuple[Path, ...]
-    usual: bool
+    suffix: str
 
-    @property
-    def edited(self) -> Path:
-        """Return where edits go if saving would destroy the scribbles' own file."""
-        return edited_copy(self.scribbles)
+    @cached_property
+    def scribbles(self) -> Path:
+        """Return where the strokes are written as a label image."""
+        kinds = [".png"] if self.suffix == ".png" else VOLUME_SUFFIXES
+        if suffix_of(self.given) in kinds:
+            return self.given
+        role = _ROLE if is_prompts_file(self.given) else ""
+        return self.given.with_name(stem_of(self.given) + role + self.suffix)
+
+    @cached_property
+    def prompts(self) -> Path:
+        """Return the prompts file."""
+        if is_prompts_file(self.given):
+            return self.given
+        name = re.sub(rf"(?<=.){_ROLE}(?=(_page\w+)?$)", "", stem_of(self.given))
+        return self.given.with_name(name + PROMPTS_SUFFIX)
+
+    @cached_property
+    def edited(self) -> Path | None:
+        """Return the file in which segtool 1.2 kept its edits to strokes of another form."""
+        path = edited_copy(self.given) if self.given.is_file() else None
+        return path if path and path.exists() else None
 
     def source(self) -> Path:
-        """Return the file that holds the newest scribbles, if any does."""
-        return self.edited if self.edited.exists() else self.scribbles
+        """Return the file that holds the newest strokes, if any does."""
+        if self.edited and not self.prompts.exists():
+            return self.edited
+        is_other_form = self.given != self.scribbles and not is_prompts_file(self.given)
+        return self.given if is_other_form and not self.scribbles.exists() else self.scribbles
+
+    def has_work(self) -> bool:
+        """Tell whether there are strokes or prompts."""
+        return self.prompts.exists() or self.source().exists()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """An image, and the places of its work.
 
@@ -54,6 +87,7 @@ class Entry:
         existing: A mask that `batch` would pair with it, under a name that the editor does not use.
         page: The one that is worked on, if its file may have several.
         pageless: Its strokes and masks whose names do not say which page they are of.
+        number: Its place in the project.
     """
 
     name: str
@@ -65,20 +99,17 @@ class Entry:
     existing: Path | None = None
     page: str | None = None
     pageless: tuple[Path, ...] = ()
+    number: int = 0
 
     @property
     def key(self) -> str:
         """Return what the progress calls it."""
         return self.file if self.page is None else f"{self.file}#page{self.page}"
 
-    def kept_mask(self) -> Path:
-        """Return where its starting mask is kept, once the user has accepted or corrected it."""
-        return kept_starting_mask(self.place().scribbles)
-
-    def starting_mask(self) -> Path | None:
-        """Return the file of the mask that the scribbles correct, if there is one."""
-        is_kept = self.place().source().exists() and self.kept_mask().exists()
-        return self.kept_mask() if is_kept else self.rough
+    def kept_mask(self) -> Path | None:
+        """Return the suggestion or rough mask that strokes of segtool 1.2 correct, if any."""
+        path = kept_starting_mask(self.place().given)
+        return path if path.exists() else None
 
     def mask(self) -> Path:
         """Return its mask on disk, whoever made it, or else where that will be."""
@@ -86,8 +117,8 @@ class Entry:
         return next((path for path in (*masks, self.existing) if path and path.exists()), masks[0])
 
     def place(self) -> Place:
-        """Return the first place that holds scribbles, or else the first."""
-        return next((place for place in self.places if place.source().exists()), self.places[0])
+        """Return the first place that holds work, or else the first."""
+        return next((place for place in self.places if place.has_work()), self.places[0])
 
 
 @dataclass(frozen=True)
@@ -131,7 +162,7 @@ def project_of(
         project = _of_image(image, scribbles, masks, truth, rough, page)
     places = [entry.place() for entry in project.entries]
     check_outputs(
-        [path for place in places for path in (place.scribbles, place.edited, *place.masks)],
+        [path for place in places for path in (place.scribbles, place.prompts, *place.masks)],
         [
             *inputs,
             *(
@@ -179,21 +210,26 @@ def _of_folder(
         if path is None or _is_a_result(path) or (page is None and _is_for_a_page(path, image)):
             path = own
         # A page's strokes are new files, unless they are there already.
-        places = [Place(each, (mask,), masks is None) for each in ([own, path] if page else [path])]
+        places = [Place(each, (mask,), suffix) for each in ([own, path] if page else [path])]
         if usual:
             alone = _beside(image, Path(name).name, suffix)
             also = tuple(dict.fromkeys((mask, *alone.masks))) if masks is None else (mask,)
-            places.append(Place(alone.scribbles, also, masks is None))
+            places.append(Place(alone.given, also, suffix))
         file = image.relative_to(folder).as_posix()
         entry = Entry(
             name, file, image, truths.found.get(name), tuple(places), roughs.found.get(name)
         )
         entries.append(_on_page(entry, page))
-    entries = _with_existing_masks(entries, made, recursive, page)
+    existing = _existing_masks(entries, made, recursive, page)
+    entries = [
+        replace(entry, existing=existing.found.get(entry.name), number=number)
+        for number, entry in enumerate(entries)
+    ]
     used = {
         path
         for entry in entries
-        for path in (entry.place().scribbles, *entry.place().masks, entry.existing, *entry.pageless)
+        for place in entry.places
+        for path in (place.given, place.prompts, *place.masks, entry.existing, *entry.pageless)
     }
     used |= {
         folder / LABELMAP,
@@ -204,10 +240,8 @@ def _of_folder(
         folder / "suggested",
     }
     skipped = {path: why for path, why in listing.skipped.items() if path not in used}
-    doubts = {
-        images[name]: why for name, why in (truths.doubts | roughs.doubts | strokes.doubts).items()
-    }
-    return Project(entries, folder, home, skipped, doubts)
+    doubts = truths.doubts | roughs.doubts | existing.doubts | strokes.doubts
+    return Project(entries, folder, home, skipped, {images[name]: doubts[name] for name in doubts})
 
 
 def _of_image(
@@ -223,12 +257,12 @@ def _of_image(
     check_suffix(mask, MASK_SUFFIXES if suffix == ".png" else VOLUME_SUFFIXES, "a mask")
     beside = _beside(image, stem, suffix)
     kinds = [suffix] if suffix == ".png" else VOLUME_SUFFIXES
-    places = [Place(scribbles or beside.scribbles, (mask,) if mask else beside.masks, mask is None)]
+    places = [Place(scribbles or beside.given, (mask,) if mask else beside.masks, suffix)]
     if scribbles is None:
         name = _name_for(image, stem, lambda name: image.parent / _SCRIBBLES / (name + suffix))
         masks = (mask,) if mask else (*beside.masks, image.parent / MASKS / (name + suffix))
-        places.append(Place(image.parent / _SCRIBBLES / (name + suffix), masks, mask is None))
-    elif not scribbles.exists() and suffix_of(scribbles) not in kinds:
+        places.append(Place(image.parent / _SCRIBBLES / (name + suffix), masks, suffix))
+    elif not scribbles.exists() and suffix_of(scribbles) not in (*kinds, PROMPTS_SUFFIX):
         raise CallError(f"{scribbles} does not exist; end the name of new strokes with {suffix}.")
     home = places[0].scribbles.parent
     home = image.parent if home.resolve() == (image.parent / _SCRIBBLES).resolve() else home
@@ -245,14 +279,14 @@ def _on_page(entry: Entry, page: str | None, named: Collection[Path | None] = ()
         return path if path in named or _is_for_a_page(path, entry.image) else on_page(path, page)
 
     places = [
-        Place(paged(old.scribbles), (*map(paged, old.masks),), old.usual) for old in entry.places
+        Place(paged(old.given), (*map(paged, old.masks),), old.suffix) for old in entry.places
     ]
     pageless = [
         path
         for old in entry.places
-        if old.source().exists() and paged(old.scribbles) != old.scribbles
-        for path in (old.scribbles, old.edited, kept_starting_mask(old.scribbles), *old.masks)
-        if path.is_file() and path not in named
+        if old.source().exists() and paged(old.given) != old.given
+        for path in (old.given, old.edited, old.prompts, kept_starting_mask(old.given), *old.masks)
+        if path and path.is_file() and path not in named
     ]
     return replace(entry, places=tuple(places), page=page, pageless=tuple(dict.fromkeys(pageless)))
 
@@ -261,29 +295,31 @@ def _is_for_a_page(path: Path, image: Path) -> bool:
     return page_in(path) is not None and stem_of(path) != stem_of(image)
 
 
-def _with_existing_masks(
+def _existing_masks(
     entries: list[Entry], masks: Path, recursive: bool, page: str | None
-) -> list[Entry]:
+) -> Pairing:
     """Find other programs' masks in the folder of masks, under any name that pairs."""
     if not masks.is_dir():
-        return entries
+        return Pairing({}, {})
     images = {entry.name: entry.image for entry in entries}
     others = {
         *images.values(),
         *(path for entry in entries for path in (entry.truth, entry.rough) if path),
     }
     for entry in entries:
-        others |= {path for place in entry.places for path in (place.scribbles, *place.masks)}
-    found = partners(images, masks, recursive, page=page, without=others).found
-    foreign = {name: path for name, path in found.items() if "editor" not in read_stamp(path)}
-    return [replace(entry, existing=foreign.get(entry.name)) for entry in entries]
+        others |= {
+            path for place in entry.places for path in (place.given, place.scribbles, *place.masks)
+        }
+    pairing = partners(images, masks, recursive, page=page, without=others)
+    found = {name: path for name, path in pairing.found.items() if "editor" not in read_stamp(path)}
+    return replace(pairing, found=found)
 
 
 def _beside(image: Path, name: str, suffix: str) -> Place:
     """Return the place of an image that is opened by itself."""
     name = _name_for(image, name, lambda name: image.with_name(f"{name}_scribbles{suffix}"))
     scribbles, mask = (image.with_name(f"{name}_{role}{suffix}") for role in ("scribbles", "mask"))
-    return Place(scribbles, (mask,), True)
+    return Place(scribbles, (mask,), suffix)
 
 
 def _name_for(image: Path, otherwise: str, scribbles_of: Callable[[str], Path]) -> str:

@@ -9,7 +9,6 @@ import bottle
 
 from segtool.core.errors import InputError
 from segtool.editor import views
-from segtool.editor.document import Document
 
 
 def body() -> dict[str, Any]:
@@ -23,19 +22,36 @@ def body() -> dict[str, Any]:
 def number(key: str) -> int:
     """Return a whole number of the query, or 0 if it is left out."""
     text = bottle.request.query.get(key, "0")
-    if not re.fullmatch(r"-?\d{1,5}", text):
+    if not re.fullmatch(r"-?\d{1,9}", text):
         raise InputError(f"The {key} must be a whole number.")
     return int(text)
 
 
-def window(document: Document) -> views.Window:
-    """Return the part of an image that the query's `box`, `step` and `slice` name."""
-    query = bottle.request.query
-    if not re.fullmatch(r"(-?\d{1,9}(,-?\d{1,9}){3})? \d{0,9}", f"{query.box} {query.step}"):
-        raise InputError("A view needs a box of four numbers, and a step.")
-    box = [int(side) for side in query.box.split(",")] if query.box else None
-    step = int(query.step or 1 << document.predictor.preview_level)
-    return views.window_of(document.image.shape, box, step, max(number("slice"), 0))
+def numbers_in_body(key: str) -> list[float] | None:
+    """Return a short list of numbers in the JSON object, if it has one."""
+    values = body().get(key)
+    is_short = isinstance(values, list) and len(values) <= 3
+    if values is not None and not (is_short and all(type(v) in (int, float) for v in values)):
+        raise InputError(f"The {key} must be a list of numbers.")
+    return values
+
+
+def region(shape: tuple[int, ...]) -> views.Region:
+    """Return the part of an image that the query's `box`, `step`, `axis` and `slice` name."""
+    text = bottle.request.query.box
+    if not re.fullmatch(r"(-?\d{1,9}(,-?\d{1,9}){3})?", text):
+        raise InputError("A view's box is four numbers.")
+    box = [int(side) for side in text.split(",")] if text else None
+    return views.region_of(shape, box, max(number("step"), 0), number("axis"), number("slice"))
+
+
+def place(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the pixel that the query's `place` names."""
+    with suppress(ValueError):
+        index = tuple(map(int, bottle.request.query.place.split(",")))
+        if all(0 <= at < side for at, side in zip(index, shape, strict=True)):
+            return index
+    raise InputError("That place is not in the image.")
 
 
 def value_range() -> tuple[float, float] | None:

@@ -3,32 +3,36 @@
 import hashlib
 import os
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import bottle
 
-from segtool.core.colours import default_colour, describe
 from segtool.core.errors import CallError, InputError, sentence_for
+from segtool.core.objects import MIN_OBJECT_AREA
 from segtool.editor import request
-from segtool.editor.action_routes import ActionRoutes
-from segtool.editor.classes import changed, described
-from segtool.editor.exporting import export_masks
+from segtool.editor.edit_routes import EditRoutes
+from segtool.editor.exporting import export_masks, kinds_for
 from segtool.editor.folder import Folder
-from segtool.editor.masks import MaskKeeper, MaskState
+from segtool.editor.keeper import Keeper
+from segtool.editor.messages import for_page
 from segtool.editor.picture_routes import PictureRoutes
 from segtool.editor.project import Entry
 
 _STATIC = Path(__file__).with_name("static")
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 MAX_REQUEST_BYTES = 2 << 20
 
 
 class Routes:
     """The table of all requests, and the answers to those on the whole folder."""
 
-    def __init__(self, folder: Folder, keeper: MaskKeeper, ports: list[int]) -> None:
+    def __init__(self, folder: Folder, keeper: Keeper, ports: list[int]) -> None:
         self._ports = ports
         self._folder = folder
         self._keeper = keeper
@@ -40,71 +44,74 @@ class Routes:
         app = bottle.Bottle()
         app.install(self._answering)
         app.get("/", callback=lambda: _static("index.html"))
-        app.get("/<name:re:[a-z]+[.](?:js|css|html)>", callback=_static)
+        app.get("/<name:re:[a-z]+[.](?:js|css|html|svg)>", callback=_static)
         app.get("/project", callback=self._project)
-        app.post("/classes", callback=self._change_classes)
-        app.post("/replace", callback=self._replace_all)
+        app.post("/model", callback=self._turn_model)
         app.post("/export", callback=self._export)
         pictures = PictureRoutes(self._folder)
-        actions = ActionRoutes(self._folder, self._keeper)
-        reads = [pictures.image, pictures.view, pictures.cutout, actions.status, actions.history]
-        for read in reads:
+        edits = EditRoutes(self._folder, self._keeper)
+        for read in (
+            pictures.card,
+            pictures.image,
+            pictures.view,
+            pictures.probe,
+            pictures.scores,
+            pictures.cutout,
+            edits.status,
+        ):
             app.get(f"/images/<number:int>/{read.__name__}", callback=read)
         for change in (
             pictures.open,
-            actions.edits,
-            actions.done,
-            actions.save,
-            actions.drop,
-            actions.adopt,
-            actions.replace,
-            actions.assign,
+            edits.edits,
+            edits.done,
+            edits.reopen,
+            edits.save,
+            edits.suggest,
+            edits.drop,
+            edits.classes,
+            edits.users,
+            edits.remember,
+            edits.assign,
         ):
             app.post(f"/images/<number:int>/{change.__name__}", callback=change)
         return app
 
-    def _replace_all(self) -> dict[str, Any]:
-        """Let every foreign mask be set aside, once its image has strokes."""
-        statuses = self._keeper.every_status()
-        self._keeper.replaceable |= {
-            each for each in statuses if statuses[each].mask is MaskState.FOREIGN
-        }
+    def _turn_model(self) -> dict[str, Any]:
+        self._folder.model.turn(bool(request.body().get("on")))
         return {}
 
     def _export(self) -> dict[str, Any]:
         """Export the images that are done or, on request, all that have a mask."""
         asked = request.body()
-        statuses = {
-            entry: self._keeper.make(entry) if status.mask is MaskState.PENDING else status
-            for entry, status in self._keeper.every_status().items()
-        }
-        entries = [
-            entry
-            for entry, status in statuses.items()
-            if status.is_done or (asked.get("unfinished") and entry.mask().exists())
-        ]
         val = asked.get("val", 0)
-        if not isinstance(val, int | float):
-            raise InputError("The share for validation must be a number.")
+        min_area = asked.get("minArea", MIN_OBJECT_AREA)
+        if not (isinstance(val, int | float) and isinstance(min_area, int | float)):
+            raise InputError("The share for validation and the least size must be numbers.")
+        keeper = self._keeper
+        statuses = keeper.every_status()
+        wanted = [each for each in statuses if statuses[each].is_done or asked.get("unfinished")]
+        keeper.adopt_black_and_white(wanted)
+        for entry in wanted:
+            failure = keeper.save(entry).failure
+            if failure and entry.mask().exists():  # That mask would lack the latest steps.
+                raise InputError(f"{entry.name} is not saved. {failure}")
+        entries = [entry for entry in wanted if entry.mask().exists()]
         kind = str(asked.get("format"))
-        return {"message": export_masks(self._folder, entries, kind, bool(asked.get("split")), val)}
+        return {"message": export_masks(self._folder, entries, kind, min_area, val)}
 
     def _project(self) -> dict[str, Any]:
         project = self._folder.project
         last = self._folder.progress().last
+        home = project.home.resolve()
         return {
-            "images": [
-                {"name": entry.name, "key": _key_of(entry, project.home)} for entry in self._entries
-            ],
-            "start": next((k for k, entry in enumerate(self._entries) if entry.key == last), 0),
+            "images": [{"name": each.name, "key": _key_of(each, home)} for each in self._entries],
+            "start": next((entry.number for entry in self._entries if entry.key == last), 0),
+            "home": str(home),
             "ports": self._ports,
-            "notes": project.notes(),
-            "palette": [describe(default_colour(value)) for value in range(256)],
+            "notes": [*map(for_page, project.notes())],
+            "exports": kinds_for(self._entries),
+            "minArea": MIN_OBJECT_AREA,
         }
-
-    def _change_classes(self) -> dict[str, Any]:
-        change = partial(changed, self._folder, asked=request.body())
-        return {"classes": described(self._folder.change_classes(change))}
 
     def _answering(self, route: Callable[..., Any]) -> Callable[..., Any]:
         """Give a route the entry in place of its number, and turn its errors into sentences."""
@@ -118,7 +125,7 @@ class Routes:
                 raise
             except Exception as error:
                 status = 400 if isinstance(error, InputError | CallError) else 500
-                return bottle.HTTPResponse({"error": sentence_for(error)}, status)
+                return bottle.HTTPResponse({"error": for_page(sentence_for(error))}, status)
 
         return answer
 
@@ -130,6 +137,6 @@ def _static(name: str) -> Any:
 
 def _key_of(entry: Entry, home: Path) -> str:
     """Return what names this work in any run, so that a waiting edit finds its own image."""
-    parts = [os.fsencode(path.resolve()) for path in (entry.image, home)]
+    parts = [os.fsencode(entry.image.resolve()), os.fsencode(home)]
     parts += [entry.page.encode()] if entry.page else []
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:20]

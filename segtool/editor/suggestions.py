@@ -1,17 +1,24 @@
-"""Suggest a mask for an untouched image, learned from the masks of those that are done."""
+"""Suggest an image's objects, learned from the masks of those that are done."""
 
+import secrets
 import threading
-from contextlib import suppress
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from segtool.classifier.model import PixelClassifier
 from segtool.core.arrays import evenly_spaced
-from segtool.core.metrics import Mask
+from segtool.core.errors import InputError, sentence_for
+from segtool.core.notes import collecting
+from segtool.core.objects import MIN_OBJECT_AREA
 from segtool.editor.document import Document
 from segtool.editor.folder import Folder
+from segtool.editor.imports import found_in_result
+from segtool.editor.keeper import Keeper
+from segtool.editor.messages import for_page
 from segtool.editor.project import Entry
+from segtool.editor.record import Edit, Record
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.atomic import signature
 from segtool.methods.defaults import series_settings
@@ -23,71 +30,117 @@ _MAX_UNLABELLED = 12  # So many of the other images show it how the exposure var
 
 
 class Suggester:
-    """Works on a thread of its own. Nothing is written until the user accepts or corrects it."""
+    """Works on a thread of its own. Unasked, it writes nothing until the user goes on from it."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, keeper: Keeper) -> None:
         self._folder = folder
+        self._keeper = keeper
         self._working = threading.Lock()
-        self._trained: tuple[object, PixelClassifier | None] = None, None
+        self._trained: tuple[object, PixelClassifier] | None = None
         self._tried = WeakKeyDictionary[Document, object]()
         self._declined: set[Entry] = set()
+        self._asked: set[Entry] = set()
+        self._reasons: dict[Entry, str] = {}
 
-    def consider(self, entry: Entry) -> None:
-        """Start on a suggestion for the open image, if it may have one and there is a new basis."""
-        place = entry.place()
-        touched = entry.rough or place.source().exists() or entry.mask().exists()
-        if touched or entry in self._declined or not (done := self._done_near(entry)):
-            return
+    def consider(self, entry: Entry) -> bool:
+        """Start on a suggestion for an open image, if one is due. Tell whether one is coming."""
         document = self._folder.open_document(entry)
-        listed = self._folder.classes()
-        basis = [(each, signature(each.mask())) for each in done], listed
-        if document is None or document.image.is_volume or self._tried.get(document) == basis:
-            return
-        if not self._working.acquire(False):
-            return
+        if document is None or document.image.is_volume or entry in self._declined:
+            return False
+        is_asked = entry in self._asked
+        is_touched = entry.rough or entry.place().has_work() or entry.mask().exists()
+        if not is_asked and (is_touched or document.suggestion):
+            return False
+        done = self._done_near(entry)
+        basis = [(each, signature(each.mask())) for each in done], self._folder.classes()
+        if not done or (self._tried.get(document) == basis and not is_asked):
+            return False
+        if self._working.acquire(False):
+            threading.Thread(target=self._work, args=[document, done, basis], daemon=True).start()
+        return True
 
-        def work() -> None:
-            try:
-                with suppress(Exception):  # It is only an offer, and drawing works without it.
-                    if self._trained[0] != basis:
-                        self._trained = basis, None
-                        self._trained = basis, self._model_of(done)
-                    if self._trained[1] is not None and entry not in self._declined:
-                        prediction = self._trained[1].predict(document.image)
-                        mask = Mask(prediction.mask(), None, prediction.instances)
-                        document.starting_mask.show_suggestion(mask)
-            finally:
-                self._tried[document] = basis
-                self._working.release()
-
-        threading.Thread(target=work, daemon=True).start()
+    def ask(self, entry: Entry) -> None:
+        """Have a suggestion take the place of an image's objects, as a step that can be undone."""
+        if self._folder.document(entry).image.is_volume:
+            raise InputError("There are no suggestions for volumes.")
+        if not self._done_near(entry):
+            raise InputError("A suggestion is learned from other images, so finish one first.")
+        self._declined.discard(entry)
+        self._asked.add(entry)
+        self.consider(entry)
 
     def decline(self, entry: Entry) -> None:
-        """Take an image's suggestion away, so that its strokes alone count."""
-        self._declined.add(entry)
-        self._folder.document(entry).starting_mask.drop_suggestion()
+        """Take an image's suggestion away, and make none until one is asked for."""
+        document = self._folder.document(entry)
+        with document.lock:
+            self._declined.add(entry)
+            self._asked.discard(entry)
+            document.suggestion = None
+
+    def why_none(self, entry: Entry) -> str:
+        """Return why the last try gave no suggestion, until the image is edited."""
+        return self._reasons.get(entry, "")
+
+    def edited(self, entry: Entry) -> None:
+        """Note that the user has gone on with an image."""
+        self._reasons.pop(entry, None)
+
+    def _work(self, document: Document, done: list[Entry], basis: object) -> None:
+        entry = document.entry
+        self._reasons.pop(entry, None)
+        try:
+            with collecting():
+                if self._trained is None or self._trained[0] != basis:
+                    self._trained = basis, self._model_of(done)
+                self._offer(document, self._suggestion_by(self._trained[1], document))
+        except Exception as error:  # It is only an offer, and drawing works without it.
+            self._reasons[entry] = for_page(f"There is no suggestion. {sentence_for(error)}")
+        finally:
+            self._tried[document] = basis
+            self._asked.discard(entry)
+            self._working.release()
+
+    def _suggestion_by(self, model: PixelClassifier, document: Document) -> Record:
+        found = found_in_result(model.predict(document.image), None, self._folder.classes())
+        numbers = found.step.values
+        is_kept = np.bincount(numbers.ravel()) >= MIN_OBJECT_AREA
+        if not is_kept[1:].any():
+            raise InputError("Nothing here looks like the objects of the images that are done.")
+        ranks = np.cumsum(is_kept) - is_kept[0]
+        labels = [label for label, kept in zip(found.step.labels, is_kept[1:], strict=True) if kept]
+        values = (ranks * is_kept).astype(numbers.dtype)[numbers]
+        edit = Edit(secrets.token_hex(8), [replace(found.step, values=values, labels=labels)])
+        return Record([edit], background=found.background)
+
+    def _offer(self, document: Document, suggestion: Record) -> None:
+        entry = document.entry
+        with document.lock:
+            has_edits = bool(document.read(self._folder.classes()).edits)
+            if not has_edits and entry not in self._declined:
+                document.suggestion = suggestion
+        if has_edits and entry in self._asked:
+            self._keeper.edited(entry)
+            self._folder.change_record(entry, lambda _, record: record.joined(suggestion))
 
     def _done_near(self, entry: Entry) -> list[Entry]:
-        entries = self._folder.project.entries
-        done = self._folder.progress().done
-        here = entries.index(entry)
-        places = sorted(
-            (k for k, other in enumerate(entries) if other.key in done),
-            key=lambda k: abs(k - here),
-        )
-        return [entries[k] for k in sorted(places[:_MAX_DONE]) if entries[k].mask().exists()]
+        keys = self._folder.progress().done
+        done = [each for each in self._folder.project.entries if each.key in keys]
+        done = [each for each in done if each is not entry]
+        done.sort(key=lambda each: abs(each.number - entry.number))
+        nearest = [each for each in done[:_MAX_DONE] if each.mask().exists()]
+        return sorted(nearest, key=lambda each: each.number)
 
     def _model_of(self, done: list[Entry]) -> PixelClassifier:
-        plan = self._folder.plan
+        given = self._folder.options
         options = ReadOptions(
-            page=plan.options.page,
-            bands=plan.options.bands,
+            page=given.page,
+            bands=given.bands,
             classes=self._folder.classes(),
-            keep_ids=plan.options.keep_ids,
-            labels=plan.options.labels,
+            keep_ids=given.keep_ids,
+            labels=given.labels,
         )
         jobs = [Job(each.name, each.image, each.mask()) for each in done]
         others = [each for each in self._folder.project.entries if each not in done]
         some = evenly_spaced(np.arange(len(others)), _MAX_UNLABELLED)
         jobs += [Job(others[k].name, others[k].image, None) for k in some]
-        return trained_on(jobs, series_settings(seed=plan.settings.seed), options)[0].classifier
+        return trained_on(jobs, series_settings(seed=self._folder.seed), options)[0].classifier

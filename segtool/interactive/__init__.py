@@ -5,6 +5,7 @@ It knows no files. segmenter.py states the four rules, and keeps them with:
     entries.py      a step, checked, with the objects that it is for
     history.py      what the steps so far say about each object
     layers.py       which object lies on each pixel, and undo
+    regrouping.py   join, split, delete or replace objects
     corrections.py  a later prompt changes only what is joined to it
     compose.py      objects to classes and instances
 

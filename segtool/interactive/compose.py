@@ -20,7 +20,6 @@ def composed(
     classes: ClassMap,
     history: Sequence[Entry],
     last: tuple[Prediction, Sequence[int]] | None,
-    level: int,
 ) -> Prediction:
     """Return the result. `last` is the newest estimate, with the object of each of its classes."""
     index_of = {label: steps.index_of_label(label, classes) for label in set(labels.values())}
@@ -37,7 +36,7 @@ def composed(
     result = Prediction.given(recode(owners, indices), classes, instances)
     if last is not None:
         result = _with_probabilities(result, last[0], [indices[number] for number in last[1]])
-    return _with_prompts(result, history, indices, level)
+    return _with_prompts(result, history, indices)
 
 
 def _with_probabilities(result: Prediction, estimate: Prediction, indices: list[int]) -> Prediction:
@@ -54,7 +53,7 @@ def _with_probabilities(result: Prediction, estimate: Prediction, indices: list[
 
 
 def _with_prompts(
-    result: Prediction, history: Sequence[Entry], indices: Mapping[int, int], level: int
+    result: Prediction, history: Sequence[Entry], indices: Mapping[int, int]
 ) -> Prediction:
     """Add the strokes and the clicks. A pixel that a later step has overruled is left out."""
     scribbles = None
@@ -62,7 +61,7 @@ def _with_prompts(
     for entry in history:
         if entry.picture is not None:
             codes = {k: indices[number] + 1 for k, number in enumerate(entry.numbers, 1)}
-            drawn = recode(entry.picture.prompts.at_level(level), codes | {0: 0})
+            drawn = recode(entry.picture.prompts.scribbles, codes | {0: 0})
             scribbles = drawn if scribbles is None else np.where(drawn > 0, drawn, scribbles)
         elif entry.pixels is not None:
             scribbles = np.zeros_like(result.labels) if scribbles is None else scribbles

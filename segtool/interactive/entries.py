@@ -6,9 +6,9 @@ from itertools import count
 import numpy as np
 
 from segtool.core import steps
-from segtool.core.arrays import Array, Ints
+from segtool.core.arrays import Array, Floats, Ints
 from segtool.core.errors import InputError
-from segtool.core.ids import ids_for
+from segtool.core.ids import ids_for, tally_by_appearance
 from segtool.core.outlines import checked_box, prompts_of_arrays
 from segtool.core.steps import Label, checked_instance, checked_label
 from segtool.interactive.history import Entry
@@ -18,15 +18,26 @@ _SAMPLES = 250_000
 
 
 def entry_for(
-    step: steps.Step, shape: tuple[int, ...], labels: Mapping[int, Label], owners: Array
+    step: steps.Step, spacing: Floats, labels: Mapping[int, Label], owners: Array
 ) -> Entry:
-    """Return a step's entry, given the label of each object so far."""
+    """Return a step's entry, given the label of each object so far, and each pixel's object."""
+    shape = owners.shape
     if isinstance(step, steps.Recompute):
+        return Entry(step)
+    if isinstance(step, steps.Instances):
+        return _of_instances(step, shape)
+    if isinstance(step, steps.Delete):  # To delete an object twice does no harm.
+        checked_instance(step.instance)
+        return Entry(step)
+    if isinstance(step, steps.Relabel | steps.Join | steps.Split):
+        for number in (step.instance, getattr(step, "into", step.instance)):
+            if checked_instance(number) not in labels:
+                raise InputError(f"There is no object {number}.")
         return Entry(step)
     if isinstance(step, steps.Picture):
         return _of_picture(step, step, step.instance, None, labels)
-    if isinstance(step, steps.Click | steps.Stroke):
-        pixels = step.pixels(shape)
+    if isinstance(step, steps.Click | steps.Line):
+        pixels = step.pixels(shape, spacing)
         if not isinstance(step.positive, bool | np.bool_):
             raise InputError(f"`positive` is true or false, not {step.positive!r}.")
         if step.instance is None:
@@ -47,6 +58,14 @@ def entry_for(
     if len(prompts.classes) > 2 and label is not None:
         raise InputError("An array of several classes has their ids already; leave out the label.")
     return _of_picture(step, steps.Picture(prompts), instance, label, labels)
+
+
+def _of_instances(step: steps.Instances, shape: tuple[int, ...]) -> Entry:
+    numbers = sorted(tally_by_appearance(ids_for(step.values, shape, "The instances")))
+    if not 0 <= numbers[0] <= numbers[-1] <= len(step.labels):
+        raise InputError("The instances need a label for each number from 1 to their highest.")
+    labels = {checked_instance(n): checked_label(step.labels[n - 1]) for n in numbers if n}
+    return Entry(step, labels)
 
 
 def _of_picture(
@@ -80,7 +99,7 @@ def _of_picture(
 
 
 def _object_of_class(
-    step: steps.Click | steps.Stroke, pixels: Ints, labels: Mapping[int, Label], owners: Array
+    step: steps.Click | steps.Line, pixels: Ints, labels: Mapping[int, Label], owners: Array
 ) -> int:
     """Return the object under a negative prompt. A positive one has the nearest of its class."""
     under = int(owners[*pixels[0]])

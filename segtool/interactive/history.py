@@ -48,6 +48,20 @@ class Entry:
         return [number for number in np.compress(is_shown, self.numbers).tolist() if number]
 
 
+def pixel_entries(entry: Entry) -> Iterator[Entry]:
+    """Yield an entry that has pixels, or else one for the strokes of each class of its picture."""
+    if entry.pixels is not None:
+        yield entry
+    elif entry.picture is not None:
+        prompts = entry.picture.prompts
+        flat, classes = map(np.concatenate, zip(*prompts.scribbled(), strict=True))
+        for k in np.unique(classes).tolist():
+            number = entry.numbers[k]
+            pixels = np.transpose(np.unravel_index(flat[classes == k], prompts.scribbles.shape))
+            labels = dict.fromkeys([number] if number else entry.labels)
+            yield Entry(entry.step, labels, pixels, is_positive=bool(number))
+
+
 def marks_of(number: int, history: Sequence[Entry], shape: tuple[int, ...]) -> Array:
     """Return OWN, RIVAL and OTHERS under all the prompts, as one object sees them.
 

@@ -11,15 +11,15 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from segtool.core import steps
-from segtool.core.arrays import Bools, Ints
+from segtool.core.arrays import Array, Bools, Ints
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
-from segtool.core.ids import recode
+from segtool.core.ids import recode, tally_by_appearance
 from segtool.core.notes import NoEffect, holding_back_no_effects, note, warn
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Box, Prompts, slices_of
@@ -33,12 +33,34 @@ from segtool.interactive.context import oriented
 from segtool.interactive.corrections import joined_gain
 from segtool.interactive.entries import entry_for
 from segtool.interactive.history import OTHERS, Entry, marks_of, pictures_of
-from segtool.interactive.layers import Layers
+from segtool.interactive.layers import Layers, Patch
 from segtool.interactive.pipeline import weigh_together
+from segtool.interactive.regrouping import reassigned, regroup
 from segtool.refine.corrector import OWN, RIVAL, Correction
 
 # An object that fills less than this share of its box was not found.
 _MIN_SHARE_OF_BOX = 0.03
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How an object's mask was made.
+
+    Attributes:
+        size: The area of its box or else of its first mask.
+        window: Where the back end looked for that mask.
+    """
+
+    size: int
+    window: Box | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a step did to the pixels and to some objects. By default, that is nothing."""
+
+    patch: Patch | None = None
+    extents: Mapping[int, Extent] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,21 +69,32 @@ class _Object:
 
     Attributes:
         is_class: Whether it stands for a whole class, whose parts nobody has numbered.
-        size: The area of its box or else of its first mask, or None until it has one.
-        window: Where the back end looked for that mask.
+        extent: None until it has a mask.
     """
 
     label: steps.Label = None
     is_class: bool = False
-    size: int | None = None
-    window: Box | None = None
+    extent: Extent | None = None
+
+
+@dataclass(frozen=True)
+class _Taken:
+    """A step, and what there was before it: of the objects, only those that it changed."""
+
+    step: steps.Step
+    patch_count: int
+    history: list[Entry]
+    entry_count: int
+    objects: dict[int, _Object | None] = field(default_factory=dict)
 
 
 class Segmenter:
     """One image, and the steps that were taken on it.
 
     Labels name `classes` if those are given, and else make their own, with the ids of any `legend`.
-    At a `level` above 0, it previews a single picture.
+
+    Attributes:
+        history: The prompts that count now, each with the objects that it is for now.
     """
 
     def __init__(
@@ -70,20 +103,16 @@ class Segmenter:
         settings: Settings,
         classes: ClassMap | None = None,
         legend: Mapping[str, int] | None = None,
-        level: int = 0,
     ) -> None:
         self._features = features
         self._settings = settings
         self._classes = classes
         self._legend = legend
-        self._level = level
         self._backend = backend_for(features, settings)
-        *slices, height, width = features.image.shape
-        self._layers = Layers((*slices, -(-height >> level), -(-width >> level)))
-        self._history: list[Entry] = []
+        self._layers = Layers(features.image.shape)
+        self.history: list[Entry] = []
         self._objects: dict[int, _Object] = {}
-        # For each step: how many patches there were before it, and the objects that it replaced.
-        self._undoing: list[tuple[int, dict[int, _Object | None]]] = []
+        self._taken: list[_Taken] = []
         # The newest estimate gives the probabilities. It is large, so undo does not bring one back.
         self._last: tuple[int, Prediction, Sequence[int]] | None = None
         # What has held for every mask so far. A later step may still use the option.
@@ -92,129 +121,215 @@ class Segmenter:
     @property
     def taken(self) -> list[steps.Step]:
         """Return the steps so far."""
-        return [entry.step for entry in self._history]
+        return [each.step for each in self._taken]
 
-    def add(self, step: steps.Step) -> None:
-        """Take a step. One that fails leaves everything as it was."""
-        shape = self._features.image.shape
-        entry = entry_for(step, shape, self._labels(), self._layers.owners)
-        self._history.append(entry)
-        self._undoing.append((len(self._layers.patches), {}))
+    @property
+    def owners(self) -> Array:
+        """Return each pixel's object, or 0. Later steps change this very array."""
+        return self._layers.owners
+
+    @property
+    def estimate(self) -> Prediction | None:
+        """Return the newest result of weighing prompts together, if that is still at hand."""
+        return self._last[1] if self._last else None
+
+    def labels(self) -> dict[int, steps.Label]:
+        """Return each object's class, by its number."""
+        return {number: each.label for number, each in self._objects.items()}
+
+    def add(self, step: steps.Step, outcome: Outcome | None = None) -> None:
+        """Take a step. One that fails leaves everything as it was.
+
+        Given the `outcome` that it had after the same steps, nothing is worked out again.
+        """
+        entry = entry_for(step, self._features.image.spacing, self.labels(), self.owners)
+        patch_count = len(self._layers.patches)
+        self._taken.append(_Taken(step, patch_count, self.history, len(self.history)))
         try:
-            for number, label in entry.labels.items():
-                old = self._objects.get(number, _Object(is_class=entry.is_for_classes))
-                self._set(number, old if label is None else replace(old, label=label))
-                steps.index_of_label(self._objects[number].label, self.classes())
-            with serial_blas():
-                self._apply(entry)
+            if isinstance(step, steps.Regrouping):
+                self._regroup(step, entry, outcome)
+            elif isinstance(step, steps.Relabel):
+                relabelled = replace(self._objects[step.instance], label=step.label)
+                self._set(step.instance, relabelled)
+            else:
+                self._prompt(entry, outcome)
+            classes = self.classes()
+            for number in self._taken[-1].objects.keys() & self._objects.keys():
+                steps.index_of_label(self._objects[number].label, classes)
         except BaseException:
             self.undo()
             raise
 
+    def outcome(self) -> Outcome:
+        """Return that of the last step."""
+        last = self._taken[-1]
+        changed = {number: self._objects.get(number, _Object()).extent for number in last.objects}
+        extents = {number: extent for number, extent in changed.items() if extent}
+        return Outcome(self._layers.changed_since(last.patch_count), extents)
+
     def undo(self) -> None:
         """Take back the last step."""
-        patch_count, objects = self._undoing.pop()
-        self._history.pop()
-        self._layers.restore(patch_count)
-        for number, old in objects.items():
+        last = self._taken.pop()
+        self.history = last.history
+        del self.history[last.entry_count :]
+        self._layers.restore(last.patch_count)
+        for number, old in last.objects.items():
             if old is None:
-                del self._objects[number]
+                self._objects.pop(number, None)
             else:
                 self._objects[number] = old
-        if self._last is not None and self._last[0] > len(self._history):
+        if self._last is not None and self._last[0] > len(self._taken):
             self._last = None
 
     def classes(self) -> ClassMap:
         """Return those of the result."""
-        return self._classes or steps.classes_of_labels(self._labels().values(), self._legend)
+        return self._classes or steps.classes_of_labels(self.labels().values(), self._legend)
 
     def result(self) -> Prediction:
         """Return the mask so far. Later steps do not change it."""
         unnumbered = {number for number, each in self._objects.items() if each.is_class}
         last = self._last and self._last[1:]
-        owners = self._layers.owners
-        return composed(
-            owners, self._labels(), unnumbered, self.classes(), self._history, last, self._level
-        )
+        return composed(self.owners, self.labels(), unnumbered, self.classes(), self.history, last)
 
     def finished(self) -> Prediction:
         """Return the result where no further step will come, and name options that none used."""
-        if not self._settings.refine and self._history and self._last is None:
+        are_prompts = all(isinstance(step, steps.Click | steps.Stroke) for step in self.taken)
+        if not self._settings.refine and self._taken and are_prompts and self._last is None:
             raise InputError("With --no-refine, the method needs strokes on the background too.")
         for sentence in self._unused or ():
             warn(sentence)
         return self.result()
 
-    def _labels(self) -> dict[int, steps.Label]:
-        return {number: each.label for number, each in self._objects.items()}
+    def _set(self, number: int, new: _Object | None) -> None:
+        self._taken[-1].objects.setdefault(number, self._objects.get(number))
+        if new is None:
+            del self._objects[number]
+        else:
+            self._objects[number] = new
 
-    def _set(self, number: int, new: _Object) -> None:
-        self._undoing[-1][1].setdefault(number, self._objects.get(number))
-        self._objects[number] = new
+    def _set_extent(self, number: int, extent: Extent) -> None:
+        self._set(number, replace(self._objects[number], extent=extent))
+
+    def _regroup(self, step: steps.Regrouping, entry: Entry, outcome: Outcome | None) -> None:
+        if outcome is None:
+            free = max(self._objects, default=0) + 1
+            pieces = [*regroup(step, self._layers, self._features.image.spacing, free)]
+        else:
+            pieces = [*outcome.extents]
+            self._put(outcome)
+        old: list[int] = [*self._objects] if isinstance(step, steps.Instances) else [step.instance]
+        new = dict(entry.labels)
+        if isinstance(step, steps.Join):
+            old = [*{step.instance, step.into}]
+            new = {step.into: self._objects[step.into].label}
+        elif isinstance(step, steps.Split):
+            new = dict.fromkeys([step.instance, *pieces], self._objects[step.instance].label)
+        for number in self._objects.keys() & old:
+            self._set(number, None)
+        areas = tally_by_appearance(self.owners)
+        for number, label in new.items():
+            self._set(number, _Object(label, extent=Extent(areas.get(number, 0))))
+        self.history = reassigned(self.history, old, new, self.owners)
+        self._last = None
+
+    def _put(self, outcome: Outcome) -> None:
+        if outcome.patch is not None:
+            self._layers.put(outcome.patch)
+
+    def _prompt(self, entry: Entry, outcome: Outcome | None) -> None:
+        if not isinstance(entry.step, steps.Recompute):
+            self.history.append(entry)
+        for number, label in entry.labels.items():
+            old = self._objects.get(number, _Object(is_class=entry.is_for_classes))
+            self._set(number, old if label is None else replace(old, label=label))
+        if outcome is not None:
+            self._put(outcome)
+            for number, extent in outcome.extents.items():
+                self._set_extent(number, extent)
+        elif isinstance(entry.step, steps.Paint):
+            self._paint(entry)
+        else:
+            with serial_blas():
+                self._apply(entry)
+
+    def _paint(self, entry: Entry) -> None:
+        assert entry.pixels is not None
+        start = entry.pixels.min(axis=0)
+        stop = entry.pixels.max(axis=0) + 1
+        painted = np.zeros(stop - start, bool)
+        painted[*(entry.pixels - start).T] = True
+        change = self._layers.take if entry.is_positive else self._layers.give_up
+        for number in entry.labels:
+            change(number, tuple(map(slice, start.tolist(), stop.tolist())), painted)
+            if entry.is_positive and self._objects[number].extent is None:
+                self._set_extent(number, Extent(len(entry.pixels)))
 
     def _apply(self, entry: Entry) -> None:
         shown = entry.shown_objects()
-        made = [number for number, each in self._objects.items() if each.size is not None]
+        made = {number for number, each in self._objects.items() if each.extent is not None}
         is_all_at_once = isinstance(entry.step, steps.Recompute) or not self._settings.refine
-        if entry.pixels is not None and not is_all_at_once and set(entry.labels) <= set(made):
+        if entry.pixels is not None and not is_all_at_once and set(entry.labels) <= made:
             for number in entry.labels:
                 self._correct(number, entry.pixels, entry.is_positive)
             return
-        prompted = [each for each in self._history if not isinstance(each.step, steps.Recompute)]
-        numbers = sorted({*shown, *made}) if is_all_at_once else shown
+        numbers = shown
+        if is_all_at_once:  # A given object that has no prompt stays as it is.
+            numbers = sorted(self._prompted())
         if entry.picture is not None and not shown:  # Strokes against an object make it anew too.
-            numbers = [number for number in entry.labels if number in made]
-        bearing = [each for each in prompted if not each.labels.keys().isdisjoint(numbers)]
+            numbers = sorted(entry.labels.keys() & made & self._prompted())
+        bearing = [each for each in self.history if not each.labels.keys().isdisjoint(numbers)]
         if len(bearing) == 1 and bearing[0].picture is not None:
             picture = bearing[0].picture
-            self._make(picture.prompts, bearing[0].numbers, picture.keeps_rough)
+            self._make(entry, picture.prompts, bearing[0].numbers, picture.keeps_rough)
             return
-        for prompts, class_numbers in pictures_of(numbers, prompted, self._layers.owners):
-            self._make(prompts, class_numbers, False)
+        for prompts, class_numbers in pictures_of(numbers, self.history, self.owners):
+            self._make(entry, prompts, class_numbers, False)
 
-    def _make(self, prompts: Prompts, numbers: Sequence[int], keeps_rough: bool) -> None:
+    def _prompted(self) -> set[int]:
+        """Return the objects that can be made anew. Paint alone is too little for that."""
+        prompts = [each for each in self.history if not isinstance(each.step, steps.Paint)]
+        return {number for each in prompts for number in each.shown_objects()}
+
+    def _make(
+        self, entry: Entry, prompts: Prompts, numbers: Sequence[int], keeps_rough: bool
+    ) -> None:
         """The first rule: make some objects anew from a picture, given the object of each class."""
-        entry = self._history[-1]
         if not self._settings.refine and entry.pixels is not None:
             if np.count_nonzero(prompts.counts()) < 2:  # The method needs a second class to start.
                 number = max(numbers)
-                self._place(number, prompts.scribbles == numbers.index(number) + 1, None)
+                self._place(number, prompts.scribbles == numbers.index(number) + 1, None, None)
                 return
             if not prompts.counts().all():  # It knows only the classes that it is shown.
                 alone = prompts.scribbles_alone()
                 numbers = [numbers[prompts.classes.ids.index(each)] for each in alone.classes.ids]
                 prompts = alone
         with holding_back_no_effects() as unused:
-            result = weigh_together(
-                self._features, prompts, self._settings, self._level, keeps_rough
-            )
+            result = weigh_together(self._features, prompts, self._settings, 0, keeps_rough)
         self._unused = [each for each in unused if self._unused is None or each in self._unused]
         numbers = [numbers[prompts.classes.ids.index(class_id)] for class_id in result.classes.ids]
-        self._last = len(self._history), result, numbers
-        if len(self._history) == 1 and entry.picture is not None:
+        self._last = len(self._taken), result, numbers
+        if len(self._taken) == 1 and entry.picture is not None:
             self._fill(result, numbers, prompts.box)
             return
         for number in filter(None, numbers):
-            if self._objects[number].size is not None:
+            if self._objects[number].extent is not None:
                 self._layers.clear(number)
         for k, number in enumerate(numbers):
             if number:
-                self._set(number, replace(self._objects[number], window=result.window))
-                self._place(
-                    number, self._found_or_ellipse(result.labels == k, prompts), prompts.box
-                )
+                mask = self._found_or_ellipse(result.labels == k, prompts)
+                self._place(number, mask, prompts.box, result.window)
 
     def _fill(self, result: Prediction, numbers: Sequence[int], box: Box | None) -> None:
         """Start from the result of a picture, which may number objects of its own."""
         owners = recode(result.labels, dict(enumerate(numbers)), np.min_scalar_type(max(numbers)))
-        for number in self._history[0].shown_objects():
+        for number in self.history[0].shown_objects():
             size = _area_of(box) if box else owners.size
-            self._set(number, replace(self._objects[number], size=size, window=result.window))
+            self._set_extent(number, Extent(size, result.window))
         if result.instances is not None:
             is_numbered = result.instances > 0
             found, firsts = np.unique(result.instances[is_numbered], return_index=True)
             for number, k in zip(found.tolist(), result.labels[is_numbered][firsts], strict=True):
-                self._set(number, _Object(result.classes.ids[k], size=owners.size))
+                self._set(number, _Object(result.classes.ids[k], extent=Extent(owners.size)))
             owners[is_numbered] = result.instances[is_numbered]
         self._layers.fill(owners)
 
@@ -229,35 +344,39 @@ class Segmenter:
             inside[:] = sum(offset**2 for offset in offsets) <= 0.25
         return mask
 
-    def _place(self, number: int, mask: Bools, box: Box | None) -> None:
+    def _place(self, number: int, mask: Bools, box: Box | None, window: Box | None) -> None:
         """The third rule: a new mask takes only from objects that it was drawn on or lies amid."""
-        marks = marks_of(number, self._history, mask.shape)
+        marks = marks_of(number, self.history, mask.shape)
         owners = self._layers.owners
-        if (marks[mask] == OTHERS).any():
+        if len(self._objects) > 1 and (marks[mask] == OTHERS).any():
             from segtool.interactive.instances import own_share  # Slow to import.
 
             mask = own_share(mask, marks, self._features.pyramid)
         size = _area_of(box) if box else int(np.count_nonzero(mask))
-        self._set(number, replace(self._objects[number], size=size))
+        self._set_extent(number, Extent(size, window))
         span = span_of(mask)
         if span is None:
             return
         pixels = mask[span]
-        others = np.unique(owners[span][pixels & (owners[span] > 0)]).tolist()
-        is_outlined = not (marks[span] == OWN).any() or box is not None
-        touched = np.unique(owners[span][marks[span] == OWN]).tolist()
-        spared = [
-            other
-            for other in others
-            if other not in touched
-            and not (is_outlined and (self._objects[other].size or 0) >= size)
-        ]
-        self._layers.take(number, span, pixels & ~np.isin(owners[span], spared))
+        is_taken = pixels & (owners[span] > 0)
+        if is_taken.any():
+            is_outlined = not (marks[span] == OWN).any() or box is not None
+            touched = np.unique(owners[span][marks[span] == OWN]).tolist()
+            spared = [
+                other
+                for other in np.unique(owners[span][is_taken]).tolist()
+                if other not in touched and not (is_outlined and self._extent(other).size >= size)
+            ]
+            pixels[is_taken] = ~np.isin(owners[span][is_taken], spared)
+        self._layers.take(number, span, pixels)
+
+    def _extent(self, number: int) -> Extent:
+        return self._objects[number].extent or Extent(0)
 
     def _correct(self, number: int, pixels: Ints, is_positive: bool) -> None:
         """The second rule."""
         owners = self._layers.owners
-        marks = marks_of(number, self._history, owners.shape)
+        marks = marks_of(number, self.history, owners.shape)
         pixels = pixels[(owners[*pixels.T] == number) != is_positive]
         if is_positive:
             pixels = pixels[marks[*pixels.T] != OTHERS]
@@ -265,6 +384,7 @@ class Segmenter:
             return
         orientation, features = oriented(self._features, self._settings)
         sides = (0, OWN, RIVAL, RIVAL) if is_positive else (0, RIVAL, OWN, OWN)
+        others = orientation.turn(owners) if is_positive and len(self._objects) > 1 else None
         correction = Correction(
             features.pyramid,
             features.image.spacing,
@@ -274,10 +394,8 @@ class Segmenter:
             is_positive,
         )
         self._unused = [each for each in self._unused or () if "--pretrained" not in each]
-        window, odds = self._backend.correct(correction, self._objects[number].window)
-        span, gain = joined_gain(
-            correction, window, odds, orientation.turn(owners) if is_positive else None
-        )
+        window, odds = self._backend.correct(correction, self._extent(number).window)
+        span, gain = joined_gain(correction, window, odds, others)
         if is_positive and features.image.valid is not None:
             gain &= features.image.valid[span]
         back = orientation.inverse()
@@ -290,10 +408,9 @@ def segmented(
     settings: Settings,
     taken: Iterable[steps.Step],
     classes: ClassMap | None,
-    level: int = 0,
 ) -> Prediction:
     """Return the result of some steps."""
-    segmenter = Segmenter(features, settings, classes, level=level)
+    segmenter = Segmenter(features, settings, classes)
     for step in taken:
         segmenter.add(step)
     return segmenter.finished()

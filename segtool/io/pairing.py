@@ -11,12 +11,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 from segtool.core.classes import composed
 from segtool.core.errors import InputError
-from segtool.io.atomic import signature
 from segtool.io.images.dicom import is_series
 from segtool.io.images.read import IMAGE_SUFFIXES, mask_suffix
 from segtool.io.maps import sidecars
@@ -114,6 +112,8 @@ def partners(
     for name, leader in leaders.items():
         ranked = sorted(claims[name])
         best = [claim[1:] for claim in ranked if claim[0] == ranked[0][0]]
+        if scribbles and len(best) > 1:  # The editor's label image is newer than what it began as.
+            best = [claim for claim in best if "editor" in read_stamp(claim[0])] or best
         if len(best) > 1:
             reason = f"{best[0][0]} and {best[1][0]} both pair with {leader}; move one away."
             pairing.doubts[name] = reason
@@ -129,19 +129,13 @@ def partners(
 
 
 def edited_copy(scribbles: Path) -> Path:
-    """Return where the editor saves scribbles whose file is of a form that saving would destroy."""
-    suffix = ".png" if scribbles.suffix == ".png" else _suffix_for(scribbles, signature(scribbles))
+    """Return where segtool 1.2 kept its edits to strokes that were no label image."""
+    suffix = ".png" if scribbles.suffix == ".png" else mask_suffix(scribbles, scribbles, None)
     return scribbles.parent / "edited" / (stem_of(scribbles) + suffix)
 
 
-@lru_cache(maxsize=4096)
-def _suffix_for(scribbles: Path, _version: object) -> str:
-    """The editor asks many times for each stroke, and counting a stack's pages is slow."""
-    return mask_suffix(scribbles, scribbles, None)
-
-
 def kept_starting_mask(scribbles: Path) -> Path:
-    """Return where the editor keeps the suggestion or rough mask that scribbles correct."""
+    """Return where segtool 1.2 kept the suggestion or rough mask that scribbles correct."""
     of_volume = scribbles.parent / "suggested" / f"{stem_of(scribbles)}.tif"
     return of_volume if of_volume.exists() else of_volume.with_suffix(".png")
 

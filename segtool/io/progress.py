@@ -1,8 +1,10 @@
-"""The editor's record of a folder: which images are done, and which was open last."""
+"""The editor's record of a folder: which images are done, its model, and where the user was."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from segtool.core.errors import InputError
 from segtool.io.atomic import write_text
@@ -20,11 +22,15 @@ class Progress:
     Attributes:
         done: Those and `last` have #pageN after the path, if the work is on one page of the file.
         assigned: The files whose work from before that has been given its page.
+        pretrained: The model that is turned on.
+        views: The position and the window in which each scan was last seen.
     """
 
     done: frozenset[str] = frozenset()
     last: str | None = None
     assigned: frozenset[str] = frozenset()
+    pretrained: str | None = None
+    views: Mapping[str, Any] = field(default_factory=dict)
 
 
 def read_progress(path: Path) -> Progress:
@@ -36,7 +42,11 @@ def read_progress(path: Path) -> Progress:
         if stored["format"] != FORMAT:
             raise InputError(f"{path} is from a later segtool; upgrade this one.")
         return Progress(
-            frozenset(stored["done"]), stored["last"], frozenset(stored.get("assigned", ()))
+            frozenset(stored["done"]),
+            stored["last"],
+            frozenset(stored.get("assigned", ())),
+            stored.get("pretrained"),
+            stored.get("views", {}),
         )
 
 
@@ -49,6 +59,15 @@ def done_images(images: Path, masks: Path | None) -> set[Path]:
 
 def write_progress(path: Path, progress: Progress) -> None:
     """Write the record."""
-    stored = {"format": FORMAT, "last": progress.last, "done": sorted(progress.done)}
-    stored |= {"assigned": sorted(progress.assigned)} if progress.assigned else {}
+    stored: dict[str, Any] = {
+        "format": FORMAT,
+        "last": progress.last,
+        "done": sorted(progress.done),
+    }
+    optional = {
+        "assigned": sorted(progress.assigned),
+        "pretrained": progress.pretrained,
+        "views": progress.views,
+    }
+    stored |= {key: value for key, value in optional.items() if value}
     write_text(path, json.dumps(stored, indent=1) + "\n")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -24,6 +25,12 @@ _TYPES: dict[str, Any] = {
     "scribbles": steps.Scribbles,
     "rough": steps.Rough,
     "recompute": steps.Recompute,
+    "paint": steps.Paint,
+    "instances": steps.Instances,
+    "relabel": steps.Relabel,
+    "join": steps.Join,
+    "split": steps.Split,
+    "delete": steps.Delete,
 }
 # The keywords of `segtool.segment` that a file may hold, with the type of each.
 _SETTINGS: dict[str, tuple[type, ...]] = {
@@ -34,7 +41,9 @@ _SETTINGS: dict[str, tuple[type, ...]] = {
     "seed": (int,),
     "keep_unmarked_regions": (bool,),
 }
-_KEYS = ("format", "size", "spacing", "steps", *_SETTINGS)
+_KEYS = ("format", "size", "spacing", "steps", "editor", *_SETTINGS)
+# The editor writes all steps after each one, and an array takes long to turn into runs.
+_array_texts = WeakKeyDictionary[steps.Step, str]()
 
 
 @dataclass(frozen=True)
@@ -45,12 +54,14 @@ class PromptsFile:
         shape: That of the image, as an array has it.
         spacing: A volume's step along each of those axes.
         settings: Keywords of `segtool.segment`.
+        editor: What the editor keeps beside the steps. No other command reads it.
     """
 
     steps: Sequence[steps.Step]
     shape: tuple[int, ...] | None
     spacing: Sequence[float] | None
     settings: Mapping[str, Any]
+    editor: Mapping[str, Any] | None = None
 
     def check_fits(self, path: Path, shape: tuple[int, ...]) -> None:
         """Refuse an image of another size than the one that the steps were taken on."""
@@ -86,8 +97,8 @@ def read_prompts(path: Path) -> PromptsFile:
     found = []
     for number, stored in enumerate(document["steps"], 1):
         with about(f"{path}, step {number}"):
-            found.append(_step_from(stored, shape))
-    return PromptsFile(found, shape, document.get("spacing"), settings)
+            found.append(step_from(stored, shape))
+    return PromptsFile(found, shape, document.get("spacing"), settings, document.get("editor"))
 
 
 def write_prompts(path: Path, stored: PromptsFile) -> None:
@@ -97,8 +108,9 @@ def write_prompts(path: Path, stored: PromptsFile) -> None:
     if stored.spacing is not None:
         header["spacing"] = stored.spacing
     lines = [f"  {json.dumps(key)}: {_as_json(value)}," for key, value in header.items()]
-    rows = ",\n".join(f"    {_as_json(_stored_form(step))}" for step in stored.steps)
-    text = "\n".join(["{", *lines, '  "steps": [', rows, "  ]", "}", ""])
+    rows = ",\n".join(f"    {text_of(step)}" for step in stored.steps)
+    end = "  ]" if stored.editor is None else f'  ],\n  "editor": {_as_json(stored.editor)}'
+    text = "\n".join(["{", *lines, '  "steps": [', rows, end, "}", ""])
     if len(text) > MAX_JSON_BYTES:
         raise InputError(f"{path} would be larger than the limit of {MAX_JSON_BYTES >> 20} MiB.")
     write_text(path, text)
@@ -114,7 +126,8 @@ def _shape_in(document: Mapping[str, Any]) -> tuple[int, ...] | None:
     return tuple(size[::-1])
 
 
-def _step_from(stored: Any, shape: tuple[int, ...] | None) -> steps.Step:
+def step_from(stored: Any, shape: tuple[int, ...] | None) -> steps.Step:
+    """Return the step that a value of JSON stands for."""
     kind = _TYPES.get(str(stored.get("type"))) if isinstance(stored, dict) else None
     if kind is None:
         raise InputError(f'A step is an object whose "type" is one of {", ".join(_TYPES)}.')
@@ -124,32 +137,45 @@ def _step_from(stored: Any, shape: tuple[int, ...] | None) -> steps.Step:
             raise InputError(f'A {stored["type"]} needs "{each.name}".')
     values = {key: value for key, value in stored.items() if key != "type"}
     if "values" in values:
-        values["values"] = _array_from(values["values"], shape)
+        values["values"] = array_from(values["values"], shape)
     if not _is_list_of_whole_numbers(values.get("unmarked", [])):
         raise InputError('"unmarked" is a list of whole numbers.')
     if "instance" in values:
         steps.checked_instance(values["instance"])
     if "label" in values:
         values["label"] = steps.checked_label(values["label"])
+    if "labels" in values:
+        if not isinstance(values["labels"], list):
+            raise InputError('"labels" is a list, with the class of each object.')
+        values["labels"] = [*map(steps.checked_label, values["labels"])]
     step: steps.Step = kind(**values)
     return step
 
 
-def _stored_form(step: steps.Step) -> dict[str, Any]:
-    stored: dict[str, Any] = {
-        "type": next(name for name in _TYPES if isinstance(step, _TYPES[name]))
-    }
-    stored |= {key: value for key, value in vars(step).items() if value is not None}
-    if "values" in stored:
-        flat = stored["values"].ravel()
-        starts = run_starts(flat)
-        lengths = np.diff(starts, append=len(flat))
-        stored["values"] = np.column_stack([flat[starts].astype(np.int64), lengths]).ravel()
-    return stored
+def text_of(step: steps.Step) -> str:
+    """Return a step as JSON."""
+    if hasattr(step, "values") and step in _array_texts:
+        return _array_texts[step]
+    stored: dict[str, Any] = {"type": next(name for name in _TYPES if type(step) is _TYPES[name])}
+    for each in fields(step):
+        if getattr(step, each.name) is not None or each.default is MISSING:
+            stored[each.name] = getattr(step, each.name)
+    if "values" not in stored:
+        return _as_json(stored)
+    _array_texts[step] = _as_json(stored | {"values": runs_of(stored["values"])})
+    return _array_texts[step]
 
 
-def _array_from(runs: Any, shape: tuple[int, ...] | None) -> Array:
-    """Read each value and then how many pixels in a row have it, in reading order."""
+def runs_of(values: Array) -> list[int]:
+    """Return each value and then how many pixels in a row have it, in reading order."""
+    flat = values.ravel()
+    starts = run_starts(flat)
+    lengths = np.diff(starts, append=len(flat))
+    return list(np.column_stack([flat[starts].astype(np.int64), lengths]).ravel().tolist())
+
+
+def array_from(runs: Any, shape: tuple[int, ...] | None) -> Array:
+    """Read such runs."""
     if shape is None:
         raise InputError('An array needs the file\'s "size".')
     is_list = _is_list_of_whole_numbers(runs) and len(runs) % 2 == 0

@@ -58,6 +58,11 @@ def series_settings(
     return Settings(method, False, chosen, _checked_seed(seed), pretrained=pretrained)
 
 
+def keywords_of(settings: Settings) -> dict[str, Any]:
+    """Return an image's settings as keywords, with only the values that are not the defaults."""
+    return settings.as_report() | {"settings": changed_values(settings)}
+
+
 def changed_values(settings: Settings) -> dict[str, Any]:
     """Return those of an image's settings that are not the defaults."""
     defaults = image_defaults(settings.method, settings.refine) | REFINEMENT

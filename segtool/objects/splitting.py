@@ -5,6 +5,7 @@ from scipy import ndimage
 from skimage import measure, morphology, segmentation
 
 from segtool.core.arrays import Array, Bools, Floats
+from segtool.core.objects import MIN_OBJECT_AREA
 
 # Two bulges are two objects if the neck is under this share of the smaller one's width,
 NECK = 0.93
@@ -41,6 +42,15 @@ def split(
             pieces = _with_long_ones_joined(pieces, depth, spacing)
         numbers[box][inside] = pieces[(slice(1, -1),) * inside.ndim][inside] + count
         count += int(pieces.max())
+
+
+def pieces_of(inside: Bools, spacing: Floats) -> Array:
+    """Number one object's pieces from the largest down. Specks stay with the largest."""
+    numbers = measure.label(inside, connectivity=inside.ndim).astype(np.int32)
+    split(numbers, spacing)
+    areas = np.bincount(numbers[inside], minlength=1)
+    ranks = np.argsort(np.argsort(-areas, kind="stable")) + 1
+    return np.asarray(np.where(areas < MIN_OBJECT_AREA, 1, ranks)[numbers] * inside)
 
 
 def _without_pinholes(inside: Bools) -> Bools:

@@ -61,7 +61,10 @@ export function listenToCutout(image, restyled) {
 }
 
 // `stored()` resolves once all edits are on disk.
-export function listenToExport(stored) {
+export function listenToExport({ exports, minArea }, stored) {
+  for (const option of [...$("export-format").options])
+    if (!exports.includes(option.value)) option.remove();
+  $("export-area").value = minArea;
   $("export").onclick = () => {
     setText($("export-status"), "");
     $("export-dialog").showModal();
@@ -76,7 +79,7 @@ export function listenToExport(stored) {
         format: $("export-format").value,
         unfinished: $("export-unfinished").checked,
         val: $("export-val").value / 100,
-        split: $("split").checked,
+        minArea: Number($("export-area").value),
       });
       return message;
     });

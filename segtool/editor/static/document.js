@@ -1,119 +1,197 @@
-// The open image: fetches its stored pixels for the stage, and keeps its undo history.
+// The open image: its objects as the server lists them, the chosen one, and the edits on their way.
 
-import { $ } from "./dom.js";
 import { ask, oneAtATime } from "./link.js";
+import { Plane } from "./plane.js";
 
-const PAUSE_MS = { moved: 120, edited: 900 }; // The real mask waits, so that previews stay quick.
-const histories = new Map(); // By image, so that undo still works after a look at another.
-let chosenWindow = null; // Its name. It carries over to the next image that has it.
-
-async function decoded(layer) {
-  if (!layer) return null;
-  const bytes = Uint8Array.from(atob(layer.file), (letter) => letter.charCodeAt(0));
-  return { ...layer, file: null, bitmap: await createImageBitmap(new Blob([bytes])) };
-}
+// The part in view is sharpened after a pause, so that the next step is answered quickly.
+const PAUSE_MS = { moved: 120, edited: 400, remember: 600 };
+const STEP_TYPES = { add: "stroke", subtract: "stroke", brush: "paint", eraser: "paint" };
+let lastWindowName = null; // It carries over to the next scan that has a window of that name.
 
 export class ImageDocument {
-  facts = null; // {drawn, scores, hint} of the pixels on show.
-  slice; // The one that the user asked for, in a volume.
+  look = null; // What the image is like: {shape, spacing, planes, windows, ...}
+  facts = null; // {objects, classes, undoable, offer, ...}, of the pixels on show.
+  planes = [];
+  position = []; // Of the crosshair, along each axis of the image's array.
+  range = null; // The values of black and of white.
+  chosen = null; // The number of the object that prompts are for. With none, they start one.
+  label; // The class of the next object.
+  scores = {};
   error = "";
   revision = 0; // How many edits this tab has made since it opened the image.
   #unshown = new Map(); // Edits that the pixels on show may lack.
-  #generation = 0;
-  #timer = 0;
-  #closed = false;
-  #fetching = false;
+  #timers = {};
+  #isClosed = false;
+  #isFetching = false;
   #followed = null;
-  #image = {}; // {look, layer}
+  #isUntouched = true; // Until then, the chosen object follows whatever the image comes with.
 
-  // `shown()` is called whenever the stage has new pixels, or `error` has changed.
-  constructor(number, stage, outbox, shown) {
-    Object.assign(this, { number, stage, outbox, shown, base: `images/${number}/` });
-    if (!histories.has(number)) histories.set(number, { done: [], undone: [] });
-    this.history = histories.get(number);
+  // `changed()` is called whenever there is something new to show.
+  constructor(number, stages, display, outbox, changed) {
+    Object.assign(this, { number, stages, display, outbox, changed, base: `images/${number}/` });
+    for (const stage of stages) stage.clear();
     this.refresh = oneAtATime(async () => {
-      this.#fetching = true;
-      await this.#guarded(() => this.#overview());
-      this.#fetching = false;
+      this.#isFetching = true;
+      await this.#guarded(() => this.#refresh());
+      this.#isFetching = false;
     });
-    // It waits for no mask, so that slices and shades follow the hand.
-    this.glance = oneAtATime(() => this.#guarded(() => this.#overview(true)));
-    this.sharpen = oneAtATime(() => this.#guarded(() => this.#detail()));
+    this.score = oneAtATime(() =>
+      this.#guarded(async () => {
+        this.scores = await ask(`${this.base}scores`);
+        this.changed();
+      }),
+    );
+  }
+
+  get isVolume() {
+    return this.look?.shape.length === 3;
+  }
+
+  get isBusy() {
+    return !this.error && (!this.facts || this.facts.isPending);
+  }
+
+  get object() {
+    return this.facts?.objects.find(({ number }) => number === this.chosen);
+  }
+
+  // Returns the class that a prompt would be of now.
+  get currentLabel() {
+    if (this.object) return this.object.label;
+    const { classes } = this.facts;
+    return (classes.find(({ label }) => label === this.label) ?? classes[0]).label;
   }
 
   close() {
-    this.#closed = true;
-    clearTimeout(this.#timer);
+    if (this.#timers.remember) this.remember();
+    this.#isClosed = true;
+    for (const timer of Object.values(this.#timers)) clearTimeout(timer);
+    for (const plane of this.planes) plane.close();
   }
 
-  turnTo(slice) {
-    if (slice === this.slice || !(this.size?.depth > 1 && slice >= 0 && slice < this.size.depth))
-      return;
-    this.slice = this.history.slice = slice;
-    this.glance();
+  choose(number) {
+    if (this.object) this.label = this.object.label;
+    this.chosen = number;
+    this.#isUntouched = false;
+    this.#glance();
   }
 
-  // Returns the window that a scan is shown in, as {name, range}.
-  get window() {
-    return this.size.windows.find(({ name }) => name === chosenWindow) ?? this.size.windows[0];
+  // An object of another class is left as it is, and the next prompt starts a new one.
+  chooseClass(label) {
+    if (this.facts && label !== this.currentLabel) this.choose(null);
+    this.label = label;
   }
 
-  chooseWindow(name) {
-    chosenWindow = name;
-    this.glance();
+  moveTo(position) {
+    const inside = position.map((at, k) => Math.min(Math.max(at, 0), this.look.shape[k] - 1));
+    if (!this.isVolume || `${inside}` === `${this.position}`) return;
+    this.position = inside;
+    this.#glance();
+    this.#after("remember", () => this.remember());
   }
 
-  // Puts what earlier tabs and runs have stored below this tab's own edits.
-  async loadHistory() {
-    await this.outbox.send();
-    const { edits } = await ask(`${this.base}history`);
-    const { done, undone } = this.history;
-    const own = new Set([...done, ...undone].map(({ id }) => id));
-    done.unshift(...edits.filter(({ id }) => !own.has(id)));
-    this.history.loaded = true;
+  setWindow(range, name = null) {
+    [this.range, lastWindowName] = [range, name];
+    this.#glance();
+    this.#after("remember", () => this.remember());
   }
 
-  // Takes {stroke, listed}, {box} or {remove}.
-  draw(content) {
-    this.history.undone = [];
-    this.history.done.push(this.#add(content));
+  remember() {
+    if (!this.#timers.remember) return;
+    clearTimeout(this.#timers.remember);
+    this.#timers.remember = null;
+    ask(`${this.base}remember`, { position: this.position, window: this.range }).catch(() => {});
+  }
+
+  // Returns the place in the array of a point [x, y] of the plane across an axis.
+  placeOf(axis, [x, y]) {
+    return this.isVolume ? [y, x].toSpliced(axis, 0, this.planes[axis].slice) : [y, x];
+  }
+
+  // Takes a gesture {tool, points, width, isClick} on the plane across an axis.
+  draw(axis, { tool, points, width, isClick }) {
+    const places = points.map((point) => this.placeOf(axis, point));
+    const positions = places.map((place) => place.toReversed());
+    const positive = tool !== "subtract" && tool !== "eraser";
+    let step = { type: STEP_TYPES[tool], points: positions, width, positive };
+    if (this.isVolume) step.plane = this.look.planes[axis].plane;
+    if (isClick && step.type !== "paint")
+      step = { type: "click", position: positions[0], positive };
+    else if (tool === "box") step = this.#boxOf(points);
+    const label = this.object ? null : this.currentLabel;
+    this.chosen ??= this.#freeNumber();
+    this.take([{ ...step, instance: this.chosen, label }]);
+    if (isClick || tool !== "box") this.moveTo(places[places.length >> 1]);
+  }
+
+  take(steps) {
+    this.#isUntouched = false;
+    this.#add({ steps, offer: this.facts.offer?.id });
+  }
+
+  takeRough() {
+    this.#isUntouched = true;
+    this.#add({ rough: true });
   }
 
   undo() {
-    const edit = this.history.done.pop();
-    this.history.undone.push(edit);
-    this.#add({ undo: edit.id });
-    this.turnTo((edit.stroke ?? edit.remove)?.slice);
+    const id = this.history().done.at(-1);
+    if (id) this.#add({ undo: id });
   }
 
   redo() {
-    const { stroke, listed, box, remove } = this.history.undone.pop();
-    this.history.done.push(this.#add({ stroke, listed, box, remove }));
-    this.turnTo((stroke ?? remove)?.slice);
+    const id = this.history().undone.at(-1);
+    if (id) this.#add({ redo: id });
+  }
+
+  // Returns the ids that Undo and Redo take, once the edits on their way have arrived.
+  history() {
+    const done = [...(this.facts?.undoable ?? [])];
+    const undone = [...(this.facts?.redoable ?? [])];
+    for (const { id, undo, redo } of this.#unshown.values()) {
+      if (undo && done.at(-1) === undo) undone.push(done.pop());
+      if (redo && undone.at(-1) === redo) done.push(undone.pop());
+      if (!(undo || redo || done.includes(id) || undone.includes(id))) {
+        done.push(id);
+        undone.length = 0;
+      }
+    }
+    return { done, undone };
   }
 
   // Fetches the pixels again if they are of another version, or another tab stored our edits.
   follow(version) {
-    const relayed = this.#unshown.size > 0 && !this.#waiting().length && !this.error;
-    const known = version === this.facts?.version || version === this.#followed;
-    if (this.#fetching || (known && !relayed)) return;
+    const isRelayed = this.#unshown.size > 0 && !this.#waiting().length && !this.error;
+    const isKnown = version === this.facts?.version || version === this.#followed;
+    if (this.#isFetching || (isKnown && !isRelayed)) return;
     this.#followed = version;
     this.refresh();
   }
 
-  moved(pause = PAUSE_MS.moved) {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(this.sharpen, pause);
+  moved(why = "moved") {
+    clearTimeout(this.#timers.moved);
+    const sharpen = () => this.planes.map((plane) => this.#guarded(plane.sharpen));
+    this.#timers.moved = setTimeout(sharpen, PAUSE_MS[why]);
   }
 
-  // Until the stored pixels arrive, the stage shows the strokes that are on their way.
-  showUnstored() {
-    for (const edit of this.#waiting()) this.#unshown.set(edit.id, edit);
-    const edits = [...this.#unshown.values()];
-    const undone = new Set(edits.map((edit) => edit.undo));
-    if (this.#closed) return;
-    this.stage.unstored = edits.filter((edit) => !edit.undo && !undone.has(edit.id));
-    this.stage.repaint();
+  // A box around the chosen object's first prompt makes that anew. Any other starts an object.
+  #boxOf(points) {
+    const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
+    const corners = [Math.min(...xs), Math.min(...ys), Math.max(...xs) + 1, Math.max(...ys) + 1];
+    const [y, x] = this.object?.seed ?? [];
+    const isAround = x >= corners[0] && x < corners[2] && y >= corners[1] && y < corners[3];
+    if (!isAround && !this.object?.isEmpty) this.choose(null);
+    return { type: "box", corners };
+  }
+
+  #freeNumber() {
+    const steps = [...this.#unshown.values()].flatMap((edit) => edit.steps ?? []);
+    return Math.max(this.facts.free, ...steps.map(({ instance }) => (instance ?? 0) + 1));
+  }
+
+  #after(name, action) {
+    clearTimeout(this.#timers[name]);
+    this.#timers[name] = setTimeout(action, PAUSE_MS[name]);
   }
 
   #waiting() {
@@ -122,82 +200,76 @@ export class ImageDocument {
 
   #add(content) {
     const edit = this.outbox.add(this.number, content);
+    this.#unshown.set(edit.id, edit);
     this.revision += 1;
-    this.showUnstored();
-    return edit;
+    this.#showUnshown();
+  }
+
+  // Until the stored pixels arrive, the stages show the prompts that are on their way.
+  #showUnshown() {
+    for (const edit of this.#waiting()) this.#unshown.set(edit.id, edit);
+    const { done } = this.history();
+    const edits = [...this.#unshown.values()].filter(({ id }) => done.includes(id));
+    for (const plane of this.planes) plane.showUnshown(edits.flatMap((edit) => edit.steps ?? []));
   }
 
   async #guarded(work) {
     try {
-      if (!this.#closed) await work();
+      if (!this.#isClosed) await work();
     } catch (error) {
       this.error = error.message;
-      if (!this.#closed) this.shown();
+      if (!this.#isClosed) this.changed();
     }
   }
 
-  // Returns what decides the image's own layer.
-  #look() {
-    const shade = (id) => `${id}=${this.size.grey ? $(id).value : 0}`;
-    return `slice=${this.slice ?? 0}&${shade("brightness")}&${shade("contrast")}&range=${encodeURIComponent(this.window.range)}`;
+  // It waits for no mask, so that slices and windows follow the hand.
+  #glance() {
+    for (const plane of this.planes) this.#guarded(plane.glance).then(() => this.moved());
+    this.changed();
   }
 
-  // Returns what decides the result's layer, besides the view.
-  #style() {
-    return ["split", "matte"].map((id) => `${id}=${$(id).checked ? 1 : ""}`).join("&");
+  async #open() {
+    const look = await ask(`${this.base}open`, {});
+    if (this.#isClosed) return;
+    const { position, window } = look.seen ?? {};
+    const fits = position?.length === look.shape.length;
+    this.position = look.shape.map((side, k) =>
+      fits ? Math.min(position[k], side - 1) : side >> 1,
+    );
+    const named = look.windows.find(({ name }) => name === lastWindowName) ?? look.windows[0];
+    this.range = named && (window ?? named.range);
+    this.look = look;
+    this.planes = look.planes.map((_, axis) => new Plane(this, axis));
+    this.changed();
   }
 
-  async #overview(hurried = false) {
-    const { stage, base } = this;
-    if (!this.size) {
-      this.size = await ask(`${base}open`, {});
-      if (this.size.depth > 1) this.slice = this.history.slice ?? Math.floor(this.size.depth / 2);
-    }
-    if (!this.history.loaded) await this.loadHistory();
-    const { slice } = this;
-    const look = this.#look();
-    const image =
-      this.#image.look === look
-        ? this.#image.layer
-        : await decoded(await ask(`${base}image?step=${Math.ceil(this.size.step / 2)}&${look}`));
-    this.#image = { look, layer: image };
-    const { view } = stage;
+  async #refresh() {
+    if (!this.look) await this.#open();
     const waiting = new Set(this.#waiting().map((edit) => edit.id));
     const stored = [...this.#unshown.keys()].filter((id) => !waiting.has(id));
     const revision = this.revision - waiting.size;
-    const facts = await ask(
-      `${base}view?view=${view}&${this.#style()}&${look}${hurried ? "&hurried=1" : ""}`,
-    );
-    const [scribbles, result] = await Promise.all([facts.scribbles, facts.result].map(decoded));
-    if (this.#closed) return;
-    if (!hurried && look !== this.#look()) return this.#overview();
-    if (hurried) this.#followed = null; // It may be older than what it replaces.
-    for (const id of stored) this.#unshown.delete(id);
-    this.#generation += 1;
-    this.showUnstored();
-    stage.show(this.size, { image, scribbles, result, view, slice, box: facts.box });
-    Object.assign(stage.canvas.dataset, { revision, view, slice });
-    this.moved(this.facts && this.revision ? PAUSE_MS.edited : PAUSE_MS.moved);
+    const { view } = this.display;
+    const [facts] = await Promise.all(this.planes.map((plane) => plane.load()));
+    if (this.#isClosed) return;
     Object.assign(this, { facts, error: "" });
-    this.shown();
+    if (facts.isPending) this.refresh();
+    else {
+      for (const id of stored) this.#unshown.delete(id);
+      Object.assign(this.stages[0].canvas.dataset, { revision, view });
+      if (this.look.hasTruth) this.score();
+    }
+    if (this.#isUntouched) this.#chooseTheObviousObject();
+    this.#showUnshown();
+    this.moved(this.revision ? "edited" : "moved");
+    this.changed();
   }
 
-  async #detail() {
-    const { stage, base } = this;
-    const visible = this.facts && stage.visible();
-    if (!visible || visible.step >= this.size.step) return;
-    const [generation, { view }] = [this.#generation, stage];
-    const query = `box=${visible.box}&step=${visible.step}&${this.#look()}`;
-    if (stage.detail.query !== query) {
-      const image = await decoded(await ask(`${base}image?${query}`));
-      if (this.#closed || !query.endsWith(this.#look())) return;
-      stage.sharpen({ image, query });
-    }
-    const facts = await ask(`${base}view?view=${view}&${this.#style()}&${query}`);
-    const [scribbles, result] = await Promise.all([facts.scribbles, facts.result].map(decoded));
-    if (this.#closed || generation !== this.#generation || view !== stage.view) return;
-    const isPreviewOnly = view === "uncertainty" || (view === "cutout" && $("matte").checked);
-    stage.sharpen({ scribbles, result: isPreviewOnly ? null : result });
-    stage.canvas.dataset.step = visible.step;
+  // Among several objects that the user has not worked on, a click starts a new one.
+  #chooseTheObviousObject() {
+    const { objects, last } = this.facts;
+    const only = objects.length === 1 ? objects[0] : objects.find(({ number }) => number === last);
+    if (this.chosen === (only?.number ?? null)) return;
+    this.chosen = only?.number ?? null;
+    this.#glance();
   }
 }

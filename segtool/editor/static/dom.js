@@ -8,3 +8,20 @@ export const make = (tag, properties) => Object.assign(document.createElement(ta
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
+
+export const counted = (count, word) => `${count} ${word}${count === 1 ? "" : "s"}`;
+
+export function swatch(colour) {
+  const element = make("span", { className: "swatch" });
+  element.style.background = colour;
+  return element;
+}
+
+export function icon(name) {
+  const [svg, use] = ["svg", "use"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
+  use.setAttribute("href", `icons.svg#${name}`);
+  svg.append(use);
+  return svg;
+}

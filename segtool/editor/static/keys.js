@@ -3,51 +3,83 @@
 import { $ } from "./dom.js";
 
 const BUTTONS = {
-  z: "undo",
-  y: "redo",
-  s: "save",
-  p: "previous",
-  n: "next",
-  d: "done",
-  f: "unfinished",
-  "+": "in",
-  "=": "in",
-  "-": "out",
+  enter: "new",
+  delete: "delete",
+  backspace: "delete",
   0: "fit",
-  o: "overlay",
+  a: "add-class",
+  b: "brush",
   c: "cutout",
-  u: "uncertainty",
-  a: "add",
-  b: "box",
+  d: "done",
   e: "eraser",
+  f: "unfinished",
+  g: "recompute",
   h: "hand",
-  w: "wipe",
+  j: "join",
+  k: "split",
+  n: "next",
+  o: "overlay",
+  p: "previous",
+  r: "box",
+  s: "suggest",
+  t: "hide",
+  u: "uncertainty",
+  v: "pick",
   x: "drop",
-  r: "plain",
+  y: "redo",
+  z: "undo",
 };
-const ARROWS = { arrowleft: "back", arrowdown: "back", arrowright: "forth", arrowup: "forth" };
+// Each calls an action, with a number of steps.
+const ACTIONS = {
+  "[": ["resize", -1],
+  "]": ["resize", 1],
+  "+": ["zoom", 1],
+  "=": ["zoom", 1],
+  "-": ["zoom", -1],
+  arrowleft: ["step", -1],
+  arrowdown: ["step", -1],
+  arrowright: ["step", 1],
+  arrowup: ["step", 1],
+  l: ["enlarge"],
+  escape: ["escape"],
+};
+const REPEATING = ["z", "y", "n", "p"]; // A key that is held down must not finish a whole folder.
 
-export function listenToKeys(tools, lift) {
-  const typing = (event) => event.target.type === "text" || event.target.closest?.("dialog[open]");
+const isTyping = ({ target }) =>
+  ["text", "number"].includes(target.type) || target.closest?.("dialog[open]");
+
+export function listenToKeys(actions) {
   addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    const bracket = key === "[" || key === "]"; // Many layouts type these with Ctrl and Alt.
-    const modified = event.ctrlKey || event.metaKey || event.altKey;
-    if (typing(event) || (modified && !"zys".includes(key) && !bracket)) return;
-    if (key === " ") tools.holdSpace(true);
-    else if (bracket) tools.resize(key === "]" ? 1 : -1);
-    else if (/^[1-9]$/.test(key)) tools.choose(Number(key));
-    else if (Object.hasOwn(ARROWS, key) && !$("slices").hidden) $(ARROWS[key]).click();
-    else if (Object.hasOwn(BUTTONS, key) && !$(BUTTONS[key]).hidden) {
-      if ("zys".includes(key)) lift();
-      $(key === "z" && event.shiftKey ? "redo" : BUTTONS[key]).click();
-    } else return;
+    const isBracket = key === "[" || key === "]"; // Many layouts type these with Ctrl and Alt.
+    const isModified = event.ctrlKey || event.metaKey || event.altKey;
+    const isTabbedTo = event.target.matches?.("button, select, summary") && key === "enter";
+    if (isTyping(event) || isTabbedTo) return;
+    if (key === "alt") return event.preventDefault(); // It takes away, and must not open a menu.
+    if (isModified && !isBracket && !["z", "y", "s"].includes(key)) return;
+    if (key === "s" && isModified) actions.save();
+    else if (key === " ") actions.space(true);
+    else if (/^[1-9]$/.test(key)) actions.digit(Number(key));
+    else if (Object.hasOwn(ACTIONS, key)) actions[ACTIONS[key][0]](ACTIONS[key][1]);
+    else if (Object.hasOwn(BUTTONS, key)) press(key, event, actions);
+    else return;
     event.preventDefault();
   });
   addEventListener("keyup", (event) => {
-    if (event.key !== " " || typing(event)) return;
-    tools.holdSpace(false);
+    if (![" ", "Alt"].includes(event.key) || isTyping(event)) return;
+    if (event.key === " ") actions.space(false);
     event.preventDefault(); // Or it would press the focused button.
   });
-  addEventListener("blur", () => tools.holdSpace(false));
+  addEventListener("blur", () => actions.space(false));
+  // A button that was clicked gives up the focus, so that Enter starts the next object.
+  addEventListener("click", ({ target, detail }) => {
+    if (detail && !target.closest("dialog")) target.closest("button")?.blur();
+  });
+}
+
+function press(key, { shiftKey, repeat }, actions) {
+  const button = $(key === "z" && shiftKey ? "redo" : BUTTONS[key]);
+  if (button.hidden || (repeat && !REPEATING.includes(key))) return;
+  actions.lift();
+  button.click();
 }

@@ -1,22 +1,26 @@
-// Joins the stage, the tools, the outbox and the server.
+// Joins the open image, the tools, the lists, the outbox and the server.
 
+import { Classes } from "./classes.js";
 import { askForPage, backgroundColour, listenToCutout, listenToExport } from "./dialogs.js";
 import { ImageDocument } from "./document.js";
 import { $ } from "./dom.js";
 import { listenToKeys } from "./keys.js";
 import { ask, Gone, oneAtATime } from "./link.js";
+import { ObjectList } from "./objects.js";
 import { collectFrom, Outbox, RESEND_MS } from "./outbox.js";
 import { listen } from "./pointer.js";
-import { listenToSlices, showSlices } from "./slices.js";
+import { ScanControls } from "./scan.js";
 import { Stage } from "./stage.js";
 import { show, showNotes } from "./status.js";
+import { Strip } from "./strip.js";
 import { Tools } from "./tools.js";
 
 const VIEWS = ["overlay", "cutout", "uncertainty"];
-const SHADES = ["brightness", "contrast"];
 const POLL_MS = 400;
+const ZOOM_STEP = 1.4;
 
-const { images, start, notes, palette, ports } = await ask("project");
+const project = await ask("project");
+const { images } = project;
 let doc = null;
 let status = null;
 let gone = "";
@@ -25,43 +29,46 @@ let happenings = 0; // Counts what outdates a status, so that an old one never s
 let statusAt = -1;
 let acting = 0; // How many actions are on their way.
 
-const tools = new Tools(palette, (error) => {
-  complaint = error?.message ?? "";
-  happened();
-});
-const stage = new Stage(
-  $("stage"),
-  (edit) => tools.colourOf(edit),
-  () => doc?.moved(),
+const display = { view: "overlay", isHidden: false, opacity: 1, background: null };
+const stages = [0, 1, 2].map(
+  (k) => new Stage($(`plane-${k}`).querySelector("canvas"), display, () => doc?.moved()),
 );
+const tools = new Tools(render);
+const scan = new ScanControls(stages, () => doc, lift);
+const strip = new Strip(images, open);
+const classes = new Classes(project.home, () => doc, chooseClass, happened);
+const objects = new ObjectList(() => doc, tools, take);
 const outbox = new Outbox(
   images.map(({ key }) => key),
   (number, refusals) => {
-    if (refusals.length) complaint = `${images[number].name}: ${refusals[0]}`;
+    const other = number === doc.number ? "" : `${images[number].name}: `;
+    if (refusals.length) complaint = other + refusals[0];
     if (number === doc.number) doc.refresh();
     happened();
   },
 );
 
 function render() {
-  const { number } = doc;
-  const { view } = stage;
+  if (!doc) return;
   const waiting = outbox.waiting();
-  const current = statusAt === happenings && !acting;
-  if (doc.facts) tools.setImage(doc.size, doc.facts.drawn);
-  showSlices(doc);
-  show({ images, number, doc, status, current, gone, waiting, outbox, complaint, tools, view });
+  const isCurrent = statusAt === happenings && !acting;
+  tools.show(doc);
+  scan.show(doc);
+  classes.show(doc);
+  objects.show(doc, classes);
+  strip.show(doc.number, status, waiting.size > 0 || doc.isBusy);
+  show({ images, doc, status, isCurrent, gone, waiting, outbox, complaint, tools, display, strip });
 }
 
 // Other tabs, other editors and other programs change the files too, so keep asking.
 const poll = oneAtATime(async () => {
-  const [asked, at, quiet] = [doc, happenings, !outbox.waiting().size];
+  const [asked, at, isQuiet] = [doc, happenings, !outbox.waiting().size];
   try {
     const answer = await ask(`${asked.base}status`);
     if (asked !== doc) return;
     asked.follow(answer.version);
-    [status, statusAt, gone] = [answer, quiet ? at : -1, ""];
-    if (at === happenings) tools.setClasses(answer.classes);
+    if (status?.isSuggesting && !answer.isSuggesting) complaint = ""; // It said to wait for that.
+    [status, statusAt, gone] = [{ ...answer, number: asked.number }, isQuiet ? at : -1, ""];
     if (answer.pageless && at === happenings && !acting) askForPage(answer.pageless, assignPage);
   } catch (error) {
     if (error instanceof Gone) gone = error.message;
@@ -76,40 +83,46 @@ function happened() {
   poll();
 }
 
-function edited() {
+// Has the open image make an edit, and sends that.
+function take(edit) {
+  if (!doc.facts) return;
+  edit(doc);
   complaint = "";
   happenings += 1;
   outbox.send();
+  hide(false);
   render();
 }
 
-// Runs an action on the open image once its edits are stored.
-async function act(action) {
-  const { base } = doc;
+// Sends a request on the open image once its edits are stored, and tells whether it went well.
+async function act(what, sent = {}) {
+  const asked = doc;
   complaint = "";
   acting += 1;
   render();
   await outbox.send();
-  await action(base).catch((error) => {
-    complaint = doc.base === base ? error.message : `An image that you left: ${error.message}`;
-  });
-  acting -= 1;
-  happened();
+  try {
+    if (outbox.waiting().has(asked.number)) return false; // The page says why.
+    await ask(asked.base + what, sent);
+    return true;
+  } catch (error) {
+    complaint = asked === doc ? error.message : `${images[asked.number].name}: ${error.message}`;
+    return false;
+  } finally {
+    acting -= 1;
+    happened();
+  }
 }
 
-function assignPage(answer) {
-  act(async (base) => {
-    await ask(`${base}assign`, answer);
-    await doc.loadHistory();
-  });
-}
+const assignPage = (answer) => act("assign", answer);
 
 function open(number) {
+  if (number === undefined) return;
   lift();
+  const label = doc?.label;
   doc?.close();
-  stage.clear();
-  if (status) status = { ...status, state: null, actions: [] }; // Those were the last image's.
-  doc = new ImageDocument(number, stage, outbox, render);
+  doc = new ImageDocument(number, stages, display, outbox, render);
+  doc.label = label;
   complaint = "";
   history.replaceState(null, "", `#${number + 1}`);
   document.title = `${images[number].name} – segtool draw`;
@@ -117,82 +130,75 @@ function open(number) {
   happened();
 }
 
-function nextUnfinished() {
-  const after = [...images.keys()].map((k) => (k + doc.number + 1) % images.length);
-  return after.find((k) => status.progress[k] !== "done");
+async function finish() {
+  const finished = doc;
+  if (!finished.facts || finished.isFinishing) return; // Nobody has seen it yet, or D came twice.
+  finished.isFinishing = true;
+  const isDone = await act("done", { offer: finished.facts.offer?.id });
+  finished.isFinishing = false;
+  if (isDone && doc === finished) open(strip.nextUnfinished());
 }
 
-function choose(view) {
-  stage.view = view;
-  stage.background = backgroundColour();
+function chooseView(view) {
+  Object.assign(display, { view, background: backgroundColour() });
   for (const id of VIEWS) $(id).ariaPressed = id === view;
+  hide(false);
   doc?.refresh();
 }
 
-const lift = listen(
-  stage,
-  () => tools.current(),
-  async ({ stroke, listed, box, wiping }) => {
-    const target = doc; // A stroke belongs to the image that it began on.
-    const value = stroke?.value instanceof Promise ? await stroke.value : stroke?.value;
-    if (stroke && value === undefined) return; // Its class could not be added, as the page says.
-    if (box) {
-      target.draw({ box });
-      tools.backToBrush(); // Or the next stroke would replace the box.
-    } else if (wiping) target.draw({ remove: { ...stroke, points: stroke.points.slice(0, 1) } });
-    else target.draw({ stroke: { ...stroke, value }, listed });
-    edited();
-  },
+function hide(isHidden) {
+  display.isHidden = isHidden;
+  $("hide").ariaPressed = isHidden;
+  for (const stage of stages) stage.repaint();
+}
+
+function chooseClass(label) {
+  doc.chooseClass(label);
+  if (!["add", "box", "brush"].includes(tools.chosen)) tools.choose("add");
+  render();
+}
+
+function chooseByKey(digit) {
+  tools.choose("add");
+  classes.chooseByKey(digit);
+}
+
+const lifts = stages.map((stage, axis) =>
+  listen(stage, tools, {
+    drawn: (gesture) => {
+      if (gesture.tool !== "pick") take(() => doc.draw(axis, gesture));
+      else objects.pickAt(doc.placeOf(axis, gesture.points[0]));
+    },
+    hovered: (point, event) => scan.hovered(axis, point, event),
+    turned: (event) => scan.turned(axis, event),
+  }),
 );
 
+function lift() {
+  for (const each of lifts) each();
+}
+
 const clicks = {
-  undo: () => {
-    doc.undo();
-    edited();
-  },
-  redo: () => {
-    doc.redo();
-    edited();
-  },
-  save: () => act((base) => ask(`${base}save`, {})),
-  replace: () => act((base) => ask(`${base}replace`, {})),
-  adopt: () => act((base) => ask(`${base}adopt`, {})),
-  drop: () => act((base) => ask(`${base}drop`, {})),
-  "replace-all": () => {
-    const count = status.masks.filter((mask) => mask === "foreign").length;
-    const question = `Replace other programs' masks on ${count} images? Each moves to replaced/ once its image has strokes.`;
-    if (confirm(question)) act(() => ask("replace", {}));
-  },
-  done: () => {
-    const done = status?.progress[doc.number] !== "done";
-    const suggested = Boolean(doc.facts?.suggested); // One that is not on show yet is not accepted.
-    act((base) => ask(`${base}done`, { done, suggested }));
-  },
-  previous: () => open(doc.number - 1),
-  next: () => open(doc.number + 1),
-  unfinished: () => open(nextUnfinished() ?? doc.number),
-  plain: () => {
-    for (const id of SHADES) $(id).value = 0;
-    doc.glance();
-  },
-  in: () => stage.zoom(1.4),
-  out: () => stage.zoom(1 / 1.4),
-  fit: () => stage.fit(),
-  ...Object.fromEntries(VIEWS.map((view) => [view, () => choose(view)])),
+  undo: () => take(() => doc.undo()),
+  redo: () => take(() => doc.redo()),
+  recompute: () => take(() => doc.take([{ type: "recompute" }])),
+  rough: () => take(() => doc.takeRough()),
+  suggest: () => act("suggest"),
+  drop: () => act("drop"),
+  done: finish,
+  reopen: () => act("reopen"),
+  previous: () => open(strip.beside(-1)),
+  next: () => open(strip.beside(1)),
+  unfinished: () => open(strip.nextUnfinished()),
+  model: () => ask("model", { on: !status.model.isOn }).finally(happened),
+  hide: () => hide(!display.isHidden),
+  fit: () => stages.map((stage) => stage.fit()),
+  ...Object.fromEntries(VIEWS.map((view) => [view, () => chooseView(view)])),
 };
 for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
-$("images").onchange = () => {
-  open(Number($("images").value));
-  $("images").blur();
-};
 $("opacity").oninput = () => {
-  stage.opacity = $("opacity").value / 100;
-  stage.repaint();
-};
-$("split").onchange = () => doc.refresh();
-$("window").onchange = () => {
-  doc.chooseWindow($("window").selectedOptions[0].text);
-  $("window").blur();
+  display.opacity = $("opacity").value / 100;
+  hide(false);
 };
 listenToCutout(
   async () => {
@@ -200,30 +206,36 @@ listenToCutout(
     await outbox.send();
     return { base, name: images[number].name };
   },
-  () => choose(stage.view),
+  () => chooseView(display.view),
 );
-listenToExport(outbox.send);
-for (const id of SHADES) $(id).oninput = () => doc.glance();
-listenToSlices((slice) => {
-  lift();
-  doc.turnTo(slice);
-  render();
+listenToExport(project, outbox.send);
+listenToKeys({
+  lift,
+  save: () => act("save"),
+  space: (isDown) => tools.holdSpace(isDown),
+  resize: (steps) => tools.resize(steps),
+  zoom: (steps) => scan.active.zoom(ZOOM_STEP ** steps),
+  step: (steps) => scan.step(steps),
+  enlarge: () => scan.enlarge(),
+  digit: (digit) => (digit === 2 ? tools.choose("subtract") : chooseByKey(digit)),
+  escape: () => tools.choose("add"),
 });
-listenToKeys(tools, lift);
 addEventListener("beforeunload", (event) => {
   if (outbox.fragile || [...outbox.waiting().keys()].some((k) => outbox.errors.has(k)))
     event.preventDefault();
 });
 addEventListener("pagehide", () => {
   lift();
+  doc.remember();
   outbox.sendLast();
 });
 setInterval(poll, POLL_MS);
 setInterval(outbox.send, RESEND_MS);
 
-showNotes(notes);
-choose(stage.view);
+showNotes(project.notes);
+$("opacity").oninput();
+chooseView(display.view);
 const wanted = Number.parseInt(location.hash.slice(1), 10) - 1;
-open(wanted in images ? wanted : start);
+open(wanted in images ? wanted : project.start);
 outbox.send();
-collectFrom(ports);
+collectFrom(project.ports);

@@ -84,7 +84,7 @@ export class Outbox {
     return this.#unkept.size > 0;
   }
 
-  // Takes {stroke, listed}, {box}, {remove} or {undo}, and returns it with an id that sorts by time.
+  // Takes an edit as edits.py describes it, and returns it with an id that sorts by time.
   add(number, content) {
     this.#latest = Math.max(this.#latest + 1, Date.now());
     const id = this.#latest.toString(36) + crypto.randomUUID().slice(0, 8);

@@ -1,23 +1,24 @@
-// Paints the image, the result and the scribbles, at any zoom. Points are in the image's pixels.
+// Paints a plane of the image, its objects and its prompts, at any zoom.
 //
-// Each layer is {bitmap, left, top, step}. The overview has one of the whole image, and the detail
+// Each layer is {bitmap, left, top, step}. The overview has one of the whole plane, and the detail
 // may have a finer one of the part in view.
 //
-// A scan may be shown turned. `left`, `top` and `scale` place it as it is shown.
+// Points are in the plane's pixels. Those of a scan may be oblong, and shown turned. `left`, `top`
+// and `scale` place the plane as it is shown.
+
+import { Marks } from "./marks.js";
 
 const MARGIN = 16;
 const MOST_ZOOM = 40;
 
 export class Stage {
-  size = null; // {width, height, depth, transposed, flips, sides}
+  size = null; // {width, height, stretch, transposed, flips, sides}
   overview = {};
   detail = {};
-  view = "overlay";
-  unstored = []; // Edits whose pixels have not come back yet.
-  wet = null; // The edit under the pen.
-  brush = null; // {x, y, width}
-  opacity = 0.45;
-  background = null; // The colour that a cut-out lies on.
+  unshown = []; // Gestures whose answer has not come back yet.
+  wet = null; // The gesture under the pen.
+  ring = null; // {point, width}, of the brush.
+  crosshair = null;
   scale = 1;
   left = 0;
   top = 0;
@@ -25,16 +26,16 @@ export class Stage {
   #waiting = false;
   #scratch = document.createElement("canvas");
 
-  // `colourOf(edit)` is a stroke's colour, and `moved()` is called when another part is in view.
-  constructor(canvas, colourOf, moved) {
-    Object.assign(this, { canvas, colourOf, moved });
+  // `display` is {view, isHidden, opacity, background}. `moved()` follows each pan and zoom.
+  constructor(canvas, display, moved) {
+    Object.assign(this, { canvas, display, moved });
     const resized = () => (this.#fitted && !this.wet ? this.fit() : this.repaint());
     new ResizeObserver(resized).observe(canvas);
   }
 
   clear() {
-    Object.assign(this, { size: null, overview: {}, detail: {}, unstored: [] });
-    for (const key of ["revision", "step"]) delete this.canvas.dataset[key];
+    Object.assign(this, { size: null, overview: {}, detail: {}, unshown: [], crosshair: null });
+    for (const key of ["revision", "step", "slice"]) delete this.canvas.dataset[key];
     this.repaint();
   }
 
@@ -112,58 +113,47 @@ export class Stage {
   paint() {
     const pen = this.#cleared(this.canvas);
     if (!this.size) return;
-    const view = this.overview.result && this.overview.view;
+    const { isHidden, opacity, background } = this.display;
+    const view = !isHidden && this.overview.result && this.overview.view;
+    const isCutout = view === "cutout";
     this.#cover(pen, "image");
     if (view) {
-      const isCutout = view === "cutout";
-      pen.globalAlpha = isCutout ? 1 : this.opacity ** (view === "overlay" ? 1 : 0.5);
-      this.#blend(pen, isCutout ? "destination-in" : "source-atop", (layer) =>
-        this.#cover(layer, "result"),
-      );
+      pen.globalAlpha = isCutout ? 1 : opacity;
+      this.#blend(pen, isCutout ? "destination-in" : "source-atop", "result");
       pen.globalAlpha = 1;
     }
     pen.globalCompositeOperation = "destination-over";
-    pen.fillStyle = (view === "cutout" && this.background) || this.#chequers(pen);
+    pen.fillStyle = (isCutout && background) || this.#chequers(pen);
     pen.fillRect(0, 0, this.size.width, this.size.height);
+    pen.globalCompositeOperation = "source-over";
+    const showsPrompts = !isHidden && !isCutout;
+    if (showsPrompts && this.overview.strokes) this.#blend(pen, "source-over", "strokes");
 
-    if (view !== "cutout" || this.wet) {
-      this.#blend(pen, "source-over", (layer) => {
-        this.#cover(layer, "scribbles");
-        for (const edit of [...this.unstored, this.wet]) {
-          const here = edit?.stroke && edit.stroke.slice === this.overview.slice;
-          if (here && !edit.boxing && !edit.wiping) this.#trace(layer, edit);
-        }
-        this.#outline(layer);
-      });
-    }
-    if (this.brush) {
-      Object.assign(pen, {
-        globalCompositeOperation: "difference",
-        strokeStyle: "white",
-        lineWidth: 1 / this.scale,
-      });
-      pen.beginPath();
-      pen.arc(this.brush.x, this.brush.y, this.brush.width / 2, 0, 2 * Math.PI);
-      pen.stroke();
-    }
-    this.#markSides(pen);
+    const marks = new Marks(pen, this.size.stretch, this.scale);
+    if (showsPrompts) marks.prompts(this.overview);
+    if (showsPrompts && this.crosshair) marks.crosshair(this.crosshair, this.size);
+    for (const gesture of [...this.unshown, this.wet].filter(Boolean)) marks.gesture(gesture);
+    if (this.ring) marks.ring(this.ring);
+    if (!isHidden) this.#markSides(pen);
   }
 
   #shownSize() {
-    const { width, height, transposed } = this.size;
-    return transposed ? [height, width] : [width, height];
+    const { width, height, stretch, transposed } = this.size;
+    const sides = [width * stretch[0], height * stretch[1]];
+    return transposed ? sides.reverse() : sides;
   }
 
-  // Returns the map from the image's pixels to the canvas's, before any density.
+  // Returns the map from the plane's pixels to the canvas's, before any density.
   #matrix() {
     const placed = new DOMMatrix().translate(this.left, this.top).scale(this.scale);
     if (!this.size) return placed;
     const [width, height] = this.#shownSize();
     const [across, down] = this.size.flips;
-    const flipped = placed
+    return placed
       .translate(across ? width : 0, down ? height : 0)
-      .scale(across ? -1 : 1, down ? -1 : 1);
-    return this.size.transposed ? flipped.multiply(new DOMMatrix([0, 1, 1, 0, 0, 0])) : flipped;
+      .scale(across ? -1 : 1, down ? -1 : 1)
+      .multiply(new DOMMatrix(this.size.transposed ? [0, 1, 1, 0, 0, 0] : undefined))
+      .scale(...this.size.stretch);
   }
 
   #inImage(x, y) {
@@ -196,9 +186,9 @@ export class Stage {
     }
   }
 
-  // Paints on a canvas of its own first, so that an eraser or a hole spares what lies below.
-  #blend(pen, operation, paint) {
-    paint(this.#cleared(this.#scratch));
+  // Paints on a canvas of its own first, so that the detail replaces only its own overview.
+  #blend(pen, operation, name) {
+    this.#cover(this.#cleared(this.#scratch), name);
     pen.save();
     pen.resetTransform();
     pen.globalCompositeOperation = operation;
@@ -231,36 +221,6 @@ export class Stage {
     pen.rect(0, 0, this.size?.width ?? 0, this.size?.height ?? 0);
     pen.clip();
     return pen;
-  }
-
-  #trace(pen, edit) {
-    const { value, width, points } = edit.stroke;
-    pen.globalCompositeOperation = value === null ? "destination-out" : "source-over";
-    Object.assign(pen, {
-      strokeStyle: this.colourOf(edit),
-      lineWidth: width,
-      lineCap: "round",
-      lineJoin: "round",
-    });
-    pen.beginPath();
-    pen.moveTo(points[0][0] + 0.51, points[0][1] + 0.5); // A tap still leaves a dot.
-    for (const [x, y] of points) pen.lineTo(x + 0.5, y + 0.5);
-    pen.stroke();
-  }
-
-  #outline(pen) {
-    const dragged = this.wet?.boxing && [
-      ...this.wet.stroke.points[0],
-      ...this.wet.stroke.points.at(-1),
-    ];
-    const [left, top, right, bottom] =
-      dragged || this.unstored.findLast(({ box }) => box)?.box || this.overview.box;
-    Object.assign(pen, {
-      globalCompositeOperation: "source-over",
-      strokeStyle: "#ffd24a",
-      lineWidth: 2 / this.scale,
-    });
-    if (left !== undefined) pen.strokeRect(left, top, right - left, bottom - top);
   }
 
   #chequers(pen) {

@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from segtool.core.arrays import Array, Bools
-from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap, background_among
+from segtool.core.classes import (
+    BACKGROUND,
+    BACKGROUND_NAME,
+    OBJECT,
+    ClassMap,
+    background_among,
+    object_names,
+)
 from segtool.core.errors import InputError, about
 from segtool.core.ids import distinct, recode
 from segtool.core.image import Tags
@@ -146,7 +153,7 @@ def _is_unsure_border(ids: Array, value: int) -> bool:
 
 def _only_class(path: Path, listed: ClassMap | None) -> int:
     """Return the id of what a black and white mask shows."""
-    object_ids = [OBJECT] if listed is None else [k for k in listed.ids if k != listed.background]
+    object_ids = [OBJECT] if listed is None else list(object_names(listed))
     if len(object_ids) > 1:
         raise InputError(
             f"{path} is black and white or holds instances, so it does not say which class "
