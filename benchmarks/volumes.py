@@ -4,15 +4,12 @@ python -m benchmarks.volumes DATA [--only PART]
 """
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.request import Request, urlopen
 
 import numpy as np
 import tifffile
@@ -157,38 +154,8 @@ def print_sizes(_: Path) -> None:
         )
 
 
-def print_editor(_: Path) -> None:
-    """From a click to its answer in the editor's server, beside the first answer."""
-    stack = scan(200, 512)
-    with tempfile.TemporaryDirectory() as folder:
-        tifffile.imwrite(f"{folder}/scan.tif", stack.image)
-        tifffile.imwrite(f"{folder}/strokes.tif", stack.scribbles, compression="zlib")
-        call = [*SEGTOOL, "draw", "scan.tif", "--scribbles", "strokes.tif", "--no-browser", "-q"]
-        with subprocess.Popen(call, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                address = f"{server.stdout.readline().strip()}images/0"
-                urlopen(f"{address}/image?slice=100").read()  # Opening the file is not counted.
-                _, first = timed(lambda: urlopen(f"{address}/view?slice=100").read())
-                later = [timed(_click_in_editor, address, number)[1] for number in range(5)]
-            finally:
-                server.kill()
-    click = np.median(later)
-    row = "512 x 512 x 200", f"{first:.2f}", f"{click:.2f}", f"{first / click:.1f}"
-    print_table(["", "First answer, seconds", "A correction", "Times as fast"], [row])
-
-
-def _click_in_editor(address: str, number: int) -> None:
-    """Each click gives a place just outside the ellipsoid to it, so it contradicts the mask."""
-    z = 70 + 14 * number
-    stroke = {"value": 2, "width": 7, "points": [[100 + 75 * number, 95]], "slice": z}
-    edits = json.dumps({"edits": [{"id": str(number), "stroke": stroke}]}).encode()
-    request = Request(f"{address}/edits", edits, {"Content-Type": "application/json"})
-    assert not json.load(urlopen(request))["refusals"]
-    assert "result" in json.load(urlopen(f"{address}/view?slice={z}"))
-
-
 if __name__ == "__main__":
-    printers = print_scans, print_prompts, print_corrections, print_sizes, print_editor
+    printers = print_scans, print_prompts, print_corrections, print_sizes
     parts = {printer.__name__.removeprefix("print_"): printer for printer in printers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)

@@ -9,9 +9,7 @@ import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-import numpy as np
 from examples import SEGTOOL, load
-from PIL import Image
 
 STATES = ["untouched", "started", "done", "empty"]
 

@@ -10,8 +10,9 @@ import shutil
 from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
 import pytest
-from editing import editing
+from editing import edit, editing
 from examples import ROOT, load, make_folders
 from numpy.testing import assert_array_equal
 
@@ -181,27 +182,52 @@ def test_the_editor_opens_the_strokes_of_the_release(run):
             )
 
 
+@pytest.mark.parametrize("name", ["editor-1", "editor-2", "editor-3"])
+def test_opening_an_editors_folder_changes_no_mask_and_shows_each(run, name):
+    shutil.copytree(STORED / name, "in")
+    with editing("in", "--no-refine") as editor:
+        for number, stem in enumerate(editor.names()):
+            mask = load(f"in/masks/{stem}.png") > 0
+            assert_array_equal(editor.shown(number) if mask.any() else False, mask)
+            editor.finish(number)
+    for path in (STORED / name).rglob("*.png"):
+        assert Path("in", path.relative_to(STORED / name)).read_bytes() == path.read_bytes()
+
+
 def test_a_folder_of_the_editors_format_1_opens_whole(run):
     shutil.copytree(STORED / "editor-1", "in")
+    mask, strokes = (load(f"in/{role}/a.png") for role in ("masks", "scribbles"))
     with editing("in") as editor:
-        status = editor.ask("status", image=1)
-        assert (status["progress"], editor.request("project")[1]["start"]) == (
-            ["done", "started"],
-            1,
-        )
-        assert [own["name"] for own in status["classes"]] == ["background", "disc"]
-        assert editor.send({"id": "undo", "undo": "second"}) == []
-        assert editor.ask("view")["drawn"] == [1]
-        assert (editor.save(), editor.save(1)) == ("saved", "saved")
+        assert (editor.states(), editor.request("project")[1]["start"]) == ("ds", 1)
+        assert [own["name"] for own in editor.facts()["classes"]] == ["disc"]
+        assert editor.send(edit(undo="second")) == []
+        editor.save()
+    assert_array_equal(load("in/scribbles/a.png"), np.where(strokes == 1, 1, 255))
+    with editing("in") as editor:
+        assert editor.send(edit(redo="second")) == []
+        editor.save()
+    assert_array_equal(load("in/masks/a.png"), mask)
+    assert_array_equal(load("in/scribbles/a.png"), strokes)
 
 
 def test_a_folder_of_the_editors_format_2_opens_whole(run):
     shutil.copytree(STORED / "editor-2", "in")
     with editing("in") as editor:
-        assert (editor.state(), editor.state(1)) == ("done", "empty")
-        assert editor.ask("view")["objects"] == 5
-        assert editor.send({"id": "undo", "undo": "removal"}) == []
-        assert editor.ask("view")["objects"] == 6
+        assert (editor.states(), len(editor.objects())) == ("de", 5)
+        assert editor.send(edit(undo="removal")) == []
+        assert len(editor.objects()) == 6
+
+
+def test_a_folder_of_the_editors_format_3_opens_whole(run):
+    shutil.copytree(STORED / "editor-3", "in")
+    with editing("in") as editor:
+        assert (editor.states(), editor.objects()) == ("ds", {1: 1, 2: 2})
+        assert editor.ask("open", {})["seen"] == {"position": [30, 40], "window": [10, 200]}
+        assert editor.send(edit(redo="join")) == []
+        assert editor.objects() == {1: 1}
+        facts = editor.facts()
+        assert editor.send(*(edit(undo=each) for each in facts["undoable"][:0:-1])) == []
+        assert editor.shown().sum() == 1
 
 
 def test_what_masks_record_is_still_read(run):
@@ -215,6 +241,6 @@ def test_what_masks_record_is_still_read(run):
 def test_a_volumes_strokes_of_the_editors_format_1_open_whole(run):
     shutil.copytree(STORED / "editor-1-volume", "in")
     with editing("in/a.tif") as editor:
-        assert (editor.ask("view")["slices"], editor.save()) == ([1, 2, 4], "saved")
+        assert editor.facts()["slices"][0] == [1, 2, 4]
         assert editor.send({"id": "undo", "undo": "third"}) == []
-        assert editor.ask("view")["slices"] == [1, 2]
+        assert editor.facts()["slices"][0] == [1, 2]

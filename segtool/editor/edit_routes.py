@@ -118,8 +118,10 @@ class EditRoutes:
 
     def classes(self, entry: Entry) -> dict[str, Any]:
         """Change the class list, and return the label of the class that was changed or added."""
-        if self._folder.labelmap.exists():
-            self._keeper.save(entry)  # Its mask then shows which classes it uses.
+        if request.body().get("remove"):  # Only a saved mask shows which classes it has.
+            for each in self._entries:
+                if each.place().prompts.exists():
+                    self.save(each)
         label = classes.change(self._folder, entry, request.body())
         statuses = self._keeper.statuses
         self._keeper.adopt_black_and_white([each for each in statuses if statuses[each].is_done])

@@ -8,12 +8,17 @@ from segtool.core.notes import announce
 _OPTION = re.compile(r"(?<!\S)--[a-z][a-z-]*")
 
 
-@lru_cache(maxsize=1024)  # The page asks again and again, and the terminal is told once.
+@lru_cache(maxsize=1024)
+def tell_terminal(sentence: str) -> None:
+    """Print a sentence once, however often it comes up."""
+    announce(sentence)
+
+
 def for_page(sentence: str) -> str:
     """Return a sentence without its advice on options. The terminal gets the whole of it."""
     if not _OPTION.search(sentence):
         return sentence
-    announce(sentence)
+    tell_terminal(sentence)
     cause, *advice = sentence.rstrip(".").split("; ")
     kept = [_OPTION.sub("an option", cause), *(part for part in advice if not _OPTION.search(part))]
     return f"{'; '.join(kept)}. The terminal says how to start the editor for that."

@@ -91,8 +91,8 @@ def step_of_waiting_edit(
     first = min(snapshot.labels, default=1)
     if edit.get("box"):
         return steps.Box(edit["box"], first)
-    stroke = edit.get("stroke") or edit.get("remove")
-    if not stroke or (stroke["value"] is None and "stroke" in edit):
+    stroke = edit.get("stroke", edit.get("remove"))
+    if not isinstance(stroke, dict) or (stroke["value"] is None and "stroke" in edit):
         raise InputError("An earlier version left an erasure waiting. Use Undo in its place.")
     z = [] if stroke.get("slice") is None else [stroke["slice"]]
     line = steps.Stroke([[x, y, *z] for x, y in stroke["points"]], stroke["width"], False, first)

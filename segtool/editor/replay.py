@@ -12,10 +12,11 @@ from segtool.core.classes import ClassMap
 from segtool.core.errors import sentence_for
 from segtool.core.ids import tally_by_appearance
 from segtool.core.image import Image
-from segtool.core.notes import NoEffect, announce, collecting
+from segtool.core.notes import NoEffect, collecting
 from segtool.core.prediction import Prediction
 from segtool.core.settings import Settings
 from segtool.core.threads import StaleError, cancelled_when
+from segtool.editor.messages import tell_terminal
 from segtool.editor.outcomes import Planned, decoded, encoded, planned
 from segtool.editor.record import Edit, Record
 from segtool.interactive.backends import backend_for
@@ -82,7 +83,7 @@ class Replay:
             result = segmented(self.features, settings, [picture], picture.prompts.classes)
         for sentence in notes:
             if isinstance(sentence, NoEffect):
-                announce(sentence)
+                tell_terminal(sentence)
         return result
 
     def follow(self, record: Record, settings: Settings, listed: ClassMap | None) -> Target:
@@ -168,6 +169,8 @@ class Replay:
             self.warm_up(settings)
         with cancelled_when(lambda: key not in self._keys), collecting():
             self._segmenter.add(step)
+        for sentence in self._segmenter.unused or ():
+            tell_terminal(sentence)
         outcome = self._segmenter.outcome()
         with self._changed:
             if key in self._keys:

@@ -95,6 +95,7 @@ class Segmenter:
 
     Attributes:
         history: The prompts that count now, each with the objects that it is for now.
+        unused: The options that had no effect on any mask so far. A later step may still use them.
     """
 
     def __init__(
@@ -115,8 +116,7 @@ class Segmenter:
         self._taken: list[_Taken] = []
         # The newest estimate gives the probabilities. It is large, so undo does not bring one back.
         self._last: tuple[int, Prediction, Sequence[int]] | None = None
-        # What has held for every mask so far. A later step may still use the option.
-        self._unused: list[NoEffect] | None = None
+        self.unused: list[NoEffect] | None = None
 
     @property
     def taken(self) -> list[steps.Step]:
@@ -196,7 +196,7 @@ class Segmenter:
         are_prompts = all(isinstance(step, steps.Click | steps.Stroke) for step in self.taken)
         if not self._settings.refine and self._taken and are_prompts and self._last is None:
             raise InputError("With --no-refine, the method needs strokes on the background too.")
-        for sentence in self._unused or ():
+        for sentence in self.unused or ():
             warn(sentence)
         return self.result()
 
@@ -305,7 +305,7 @@ class Segmenter:
                 prompts = alone
         with holding_back_no_effects() as unused:
             result = weigh_together(self._features, prompts, self._settings, 0, keeps_rough)
-        self._unused = [each for each in unused if self._unused is None or each in self._unused]
+        self.unused = [each for each in unused if self.unused is None or each in self.unused]
         numbers = [numbers[prompts.classes.ids.index(class_id)] for class_id in result.classes.ids]
         self._last = len(self._taken), result, numbers
         if len(self._taken) == 1 and entry.picture is not None:
@@ -393,7 +393,7 @@ class Segmenter:
             orientation.turn_pixels(pixels, owners.shape),
             is_positive,
         )
-        self._unused = [each for each in self._unused or () if "--pretrained" not in each]
+        self.unused = [each for each in self.unused or () if "--pretrained" not in each]
         window, odds = self._backend.correct(correction, self._extent(number).window)
         span, gain = joined_gain(correction, window, odds, others)
         if is_positive and features.image.valid is not None:

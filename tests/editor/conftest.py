@@ -23,7 +23,7 @@ def page(browser, run):
     save("photo.png", painted(LEFT | RIGHT))
     save("truth.png", LEFT | RIGHT)
     context, faults = (
-        browser.new_context(viewport={"width": 1100, "height": 720}, has_touch=True),
+        browser.new_context(viewport={"width": 1366, "height": 650}, has_touch=True),
         [],
     )
     context.on("weberror", lambda fault: faults.append(fault.error))

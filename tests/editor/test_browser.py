@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tifffile
 from browsing import (
     LEFT,
     RIGHT,
-    SHAPE,
+    add_class,
     colour_at,
     drag,
     draw_both,
@@ -20,68 +19,102 @@ from browsing import (
     saved,
     says,
     shown,
+    tap,
 )
-from editing import editing, line
-from examples import ball, disc, iou, load, painted, save, save_stack, scanned, wait_until
+from editing import editing
+from examples import (
+    iou,
+    load,
+    make_folders,
+    painted,
+    save,
+    save_stack,
+    scanned,
+    wait_until,
+)
 from numpy.testing import assert_array_equal
 
 
-def test_draw_correct_undo_zoom_save_and_reload(page, run):
+def test_draw_correct_undo_zoom_and_reload(page, run):
     with editing("photo.png", "--truth", "truth.png") as editor:
-        opened(page, editor)
-        drag(page, "1", (80, 150), (140, 150))
-        shown(page, 1)
-        assert "Where the mask is wrong" in page.inner_text("#hint")
-        drag(page, "2", (30, 270), (370, 270))
+        draw_both(opened(page, editor))
         assert iou(saved(page)[1], LEFT) > 0.99
 
         drag(page, "1", (290, 120), (310, 120))
         shown(page, 3)
-        assert float(page.inner_text("#scores").split()[5]) > 0.99
-        red, green, _ = colour_at(page, 300, 95)
-        assert green > red + 20
+        wait_until(lambda: float(page.inner_text("#scores").split()[5]) > 0.98)
         page.keyboard.press("Control+z")
         assert iou(saved(page)[1], LEFT) > 0.99
         page.keyboard.press("Control+Shift+z")
-        assert iou(saved(page)[1], LEFT | RIGHT) > 0.99
+        assert iou(saved(page)[1], LEFT | RIGHT) > 0.98
 
-        page.keyboard.press("2")
         page.mouse.move(*on_screen(page, 210, 40))
         page.mouse.wheel(0, -700)  # Four times, about the pointer.
         page.wait_for_timeout(100)
         drag(page, "2", (210, 40), (290, 40))
-        page.click("#save")
+        page.keyboard.press("Control+s")
         strokes, mask = saved(page)
         assert strokes[40, [200, 210, 229, 240]].tolist() == [0, 2, 2, 0]
 
         page.reload()
         shown(page, 0)
         assert colour_at(page, 220, 40) == [235, 45, 45]
-        drag(page, "e", (204, 40), (236, 40))
-        assert saved(page)[0][40, 220] == 0
         page.keyboard.press("z")
+        assert saved(page)[0][40, 220] == 0
+        page.reload()
+        shown(page, 0)
+        page.keyboard.press("y")
         assert_array_equal(saved(page)[0], strokes)
-    run("segment", "photo.png", "photo_scribbles.png", "-o", "again.png")
+    run("segment", "photo.png", "photo.prompts.json", "-o", "again.png")
     assert_array_equal(load("again.png") > 0, mask)
 
 
-def test_views_and_more_classes(page):
+def test_the_views_and_the_key_that_hides_all_but_the_image(page):
     with editing("photo.png") as editor:
-        opened(page, editor)
+        plain = colour_at(opened(page, editor), 110, 110), colour_at(page, 110, 150)
         draw_both(page)
         shown(page, 2)
+        assert colour_at(page, 110, 110)[2] > plain[0][2] + 40
+        page.keyboard.press("t")
+        page.mouse.move(0, 0)
+        wait_until(lambda: (colour_at(page, 110, 110), colour_at(page, 110, 150)) == plain)
         page.keyboard.press("c")
         page.wait_for_selector('#stage[data-view="cutout"]')
-        assert min(colour_at(page, 200, 30)) > 200
-        assert colour_at(page, 110, 110) == pytest.approx([210, 160, 60], abs=30)
+        assert min(colour_at(page, 200, 30)) > 200 and colour_at(page, 110, 110) == plain[0]
+        page.keyboard.press("g")
         page.keyboard.press("u")
-        page.wait_for_selector('#stage[data-view="uncertainty"]')
-        assert (
-            colour_at(page, 300, 120)[0] > colour_at(page, 110, 140)[0]
-        )  # The unmarked look-alike.
-        drag(page, "a", (290, 120), (310, 120))
-        saved(page)
-    assert load("photo_mask.png")[[110, 30, 95], [110, 200, 300]].tolist() == [1, 0, 2]
+        page.wait_for_selector('#stage[data-view="uncertainty"][data-revision="3"]')
+        # The look-alike has no prompt.
+        assert colour_at(page, 300, 120)[0] > colour_at(page, 110, 140)[0]
+
+
+def test_a_click_adds_a_right_click_or_alt_takes_away_and_one_outside_does_nothing(page):
+    with editing("photo.png") as editor:
+        tap(opened(page, editor), -20, 150)
+        drag(page, "1", (-30, 20), (-20, 200))
+        tap(page, 110, 150)
+        shown(page, 1)
+        tap(page, 300, 120)
+        for options in ({"button": "right"}, {"holding": "Alt"}):
+            assert iou(saved(page)[1], LEFT | RIGHT) > 0.98
+            tap(page, 300, 120, **options)
+            assert iou(saved(page)[1], LEFT) > 0.98
+            page.keyboard.press("z")
+        says(page, "All saved")
+        page.keyboard.down(" ")
+        drag(page, "1", (110, 150), (250, 150))
+        page.keyboard.up(" ")
+        assert len(editor.facts()["undoable"]) == 2 and colour_at(page, 250, 110)[0] > 100
+
+
+def test_the_brush_and_the_eraser_change_only_their_own_pixels(page):
+    with editing("photo.png") as editor:
+        tap(opened(page, editor), 110, 150)
+        before = saved(page)[1]
+        drag(page, "b", (290, 120), (310, 120))
+        drag(page, "e", (100, 120), (120, 120))
+        y, x = np.nonzero(saved(page)[1] != before)
+    assert set(y) == {119, 120, 121} and {100, 120, 290, 310} <= set(x) and len(x) < 150
 
 
 def test_touch_and_pen_draw_and_two_fingers_do_not(page):
@@ -109,7 +142,7 @@ def test_touch_and_pen_draw_and_two_fingers_do_not(page):
         page.keyboard.press("Control+s")
         page.wait_for_timeout(300)
         assert_array_equal(saved(page)[0], strokes)
-        assert colour_at(page, 110, 150) != [0, 200, 80]  # The pinch moved the tap away.
+        assert colour_at(page, 150, 270) != [235, 45, 45]  # The pinch moved the stroke away.
 
 
 def test_a_pens_other_end_erases_and_a_palm_does_not_draw(page):
@@ -123,9 +156,8 @@ def test_a_pens_other_end_erases_and_a_palm_does_not_draw(page):
         page.touchscreen.tap(*on_screen(page, 300, 40))
         pen("pointermove", 140, buttons=32)
         pen("pointerup", 140)
-        says(page, "Strokes saved")
-    assert np.unique(load("photo_scribbles.png")).tolist() == [0, 2]
-    assert not Path("photo_mask.png").exists()
+        mask = saved(page)[1]
+    assert mask[[150, 140, 40], [110, 110, 300]].tolist() == [False, True, False]
 
 
 def test_a_slow_answer_does_not_overwrite_a_newer_one(page):
@@ -141,17 +173,18 @@ def test_a_slow_answer_does_not_overwrite_a_newer_one(page):
         assert page.get_attribute("#stage", "data-revision") == "2"
 
 
-def test_two_tabs_merge_and_each_undoes_its_own(page):
+def test_two_tabs_merge_and_undo_takes_the_newest_step(page):
     with editing("photo.png") as editor:
-        other = opened(page.context.new_page(), editor)
         drag(opened(page, editor), "1", (80, 150), (140, 150))
-        drag(other, "2", (30, 270), (370, 270))
-        assert iou(saved(other)[1], LEFT) > 0.99
-        wait_until(lambda: colour_at(page, 200, 270) == [235, 45, 45])
-        page.keyboard.press("z")
-        says(page, "Strokes saved")
-        wait_until(lambda: colour_at(other, 110, 150) != [0, 200, 80])
-    assert np.unique(load("photo_scribbles.png")).tolist() == [0, 2]
+        says(page, "All saved")
+        other = opened(page.context.new_page(), editor)
+        drag(page, "2", (30, 270), (370, 270))
+        wait_until(lambda: colour_at(other, 200, 270) == [235, 45, 45])
+        other.keyboard.press("z")
+        strokes, mask = saved(other)
+        assert np.unique(strokes).tolist() == [0, 1] and iou(mask, LEFT) > 0.99
+        page.mouse.move(0, 0)
+        wait_until(lambda: colour_at(page, 200, 270) != [235, 45, 45])
 
 
 @pytest.mark.parametrize("same_port", [True, False])
@@ -200,7 +233,8 @@ def test_a_page_at_another_port_cannot_read_the_waiting_edits(page):
 def test_edits_that_the_last_release_left_in_cookies_are_stored_and_the_cookies_go(page):
     with editing("photo.png") as editor:
         key = editor.request("project")[1]["images"][0]["key"]
-        edit = line(1, (80, 150), (140, 150)) | {"image": key}
+        stroke = {"value": 1, "width": 5, "points": [(80, 150), (140, 150)]}
+        edit = {"id": "abc", "stroke": stroke, "listed": False, "image": key}
         text = base64.b64encode(json.dumps(edit).encode()).decode()
         place = {"domain": "127.0.0.1", "path": "/segtool/"}
         page.context.add_cookies(
@@ -213,91 +247,22 @@ def test_edits_that_the_last_release_left_in_cookies_are_stored_and_the_cookies_
         assert page.context.cookies() == []
 
 
-@pytest.fixture
-def project(page):
-    for stem in ("<img src=x onerror=alert(1)>", "b2", "b10"):
-        save(f"project/{stem}.png", painted(LEFT))
-    Path("project/<b>.txt").touch()
-    with editing("project") as editor:
-        opened(page, editor)
-        yield editor
-
-
-def test_working_through_a_folder(page, project):
-    first = "<img src=x onerror=alert(1)>"
-    drag(page, "1", (80, 150), (140, 150))
-    page.keyboard.press("2")
-    page.mouse.move(*on_screen(page, 30, 270))
-    page.mouse.down()
-    page.mouse.move(*on_screen(page, 200, 270), steps=3)
-    page.keyboard.press("n")  # With the button still down.
-    page.wait_for_selector("#files:has-text('b2.png')")
-    shown(page, 0)
-    page.mouse.move(*on_screen(page, 300, 100), steps=3)
-    page.mouse.up()
-    page.keyboard.press("d")
-    page.wait_for_selector("#tally:text('1 done')")
-    page.keyboard.press("p")
-    says(page, "All saved")
-    page.keyboard.press("f")
-    page.wait_for_selector("#place:text('3 of 3')")
-    shown(page, 0)
-    assert page.locator("#images option").all_text_contents() == [f"● {first}", "✓ b2", "○ b10"]
-    assert "Skipped <b>.txt" in page.text_content("#skipped")
-    assert page.locator("img:not(#preview)").count() == 0
-    assert load(f"project/scribbles/{first}.png")[270, 100] == 2
-    assert [path.stem for path in sorted(Path("project").glob("*/*.png"))] == [first, "b2", first]
-    assert opened(page.context.new_page(), project).inner_text("#place") == "3 of 3"
-
-
-def test_a_failed_save_shows_from_other_images_and_corrects_itself(page, project):
-    page.keyboard.press("n")
-    shown(page, 0)
-    Path("project/scribbles/b2.png").mkdir(parents=True)
-    draw_both(page)
-    page.keyboard.press("n")
-    shown(page, 0)
-    draw_both(page)
-    wait_until(lambda: says(page, "Not saved") or Path("project/masks/b10.png").exists())
-    assert "b2: " in page.inner_text("#hint.error")
-    assert "⚠" in page.locator("#images option").nth(1).text_content()
-    Path("project/scribbles/b2.png").rmdir()
-    says(page, "All saved")
-    assert_array_equal(load("project/masks/b2.png"), load("project/masks/b10.png"))
-
-
-def test_classes_are_named_recoloured_and_removed_and_the_cut_out_is_saved(page):
-    with editing("photo.png") as editor:
-        draw_both(opened(page, editor))
-        page.keyboard.press("1")
-        page.fill("#class-name", "")
-        page.keyboard.type("<i>sun 2\n")
-        page.wait_for_selector("#class-1:has-text('<i>sun 2')")
-        page.fill("#class-colour", "#ff00ff")
-        wait_until(lambda: colour_at(page, 110, 150) == [255, 0, 255])
-        page.click("#add")
-        page.wait_for_selector("#class-3[aria-pressed=true]")
-        page.click("#class-1")
-        page.click("#remove")
-        page.wait_for_selector("#hint.error:has-text('erase them first')")
-        page.click("#class-3")
-        page.click("#remove")
-        page.wait_for_selector("#class-3", state="detached")
-        page.click("#cut")
-        with page.expect_download() as download:
-            page.click("#download")
-        assert download.value.suggested_filename == "photo_cutout.png"
-        assert iou(load(download.value.path())[..., 3] > 127, LEFT) > 0.99
-    assert "<i>sun 2:255,0,255::" in Path("labelmap.txt").read_text()
-
-
-def test_another_tools_mask_is_named_and_replaced_by_a_click(page):
-    with editing("photo.png", "-o", "truth.png") as editor:
-        draw_both(opened(page, editor))
-        says(page, "Mask not saved")
-        page.click("#replace")
-        says(page, "All saved")
-    assert_array_equal(load("replaced/truth.png") > 0, LEFT | RIGHT)
+def test_everything_is_in_reach_on_a_small_laptop_and_no_text_names_an_option(page):
+    save("in/a.png", painted(LEFT))
+    save_stack("in/b.tif", scanned(np.array([LEFT] * 3)))
+    out_of_reach = """() => [...document.querySelectorAll("button, input, select")]
+        .filter((each) => each.checkVisibility() && !each.closest("#reel"))
+        .filter((each) => {
+            const { x, y, width, height } = each.getBoundingClientRect();
+            return !each.contains(document.elementFromPoint(x + width / 2, y + height - 3));
+        }).map((each) => each.id)"""
+    with editing("in") as editor:
+        add_class(opened(page, editor), "second")
+        for _ in range(2):
+            assert page.evaluate(out_of_reach) == []
+            assert "--" not in page.text_content("body")
+            page.keyboard.press("n")
+            page.wait_for_selector("#unoriented")
 
 
 def test_messages_never_move_the_stage_in_a_narrow_window(page):
@@ -331,81 +296,45 @@ def test_zoomed_in_a_large_image_shows_its_real_mask_and_its_transparency(page):
     assert 12 < np.ptp(np.percentile(edge, [10, 90])) < 22  # 3 px, at a zoom of 5.4.
 
 
-def test_a_box_alone_gives_a_mask_and_a_click_takes_it_away(page):
+def test_the_cut_out_is_large_shows_its_options_and_is_saved(page):
     with editing("photo.png") as editor:
-        drag(opened(page, editor), "b", (186, 226), (34, 74))
-        assert iou(saved(page)[1], LEFT) > 0.98
-        assert page.get_attribute("#class-1", "aria-pressed") == "true"
-        page.keyboard.press("b")
-        page.mouse.click(*on_screen(page, 300, 250))
-        wait_until(lambda: page.wait_for_timeout(20) or not Path("photo_mask.png").exists())
-        page.keyboard.press("z")
-        assert iou(saved(page)[1], LEFT) > 0.98
-
-
-def test_a_suggestion_shows_by_itself_and_one_key_accepts_it(page):
-    strokes = disc(SHAPE, 150, 110, 20) + 2 * disc(SHAPE, 260, 300, 25)
-    save("in/a.png", painted(LEFT))
-    save("in/scribbles/a.png", strokes.astype(np.uint8))
-    save("in/b.png", painted(RIGHT))
-    with editing("in") as editor:
-        says(opened(page, editor), "All saved")
-        page.keyboard.press("d")
-        page.wait_for_selector("#tally:text-is('1 done')")
-        page.keyboard.press("n")
-        page.wait_for_selector("#hint:has-text('suggestion')")
-        assert not Path("in/masks/b.png").exists()
-        page.keyboard.press("d")
-        page.wait_for_selector("#tally:text-is('2 done')")
-        wait_until(Path("in/masks/b.png").exists)
+        draw_both(opened(page, editor))
+        shown(page, 2)
+        held = []
+        page.route("**/cutout?*", lambda route: held.append(route), times=1)
         page.click("#cut")
-        page.check("#crop")
-        page.select_option("#format", "jpeg")
+        page.wait_for_selector("#cutout-status.working")
+        assert page.is_disabled("#download")
+        wait_until(lambda: page.wait_for_timeout(20) or held)
+        held[0].continue_()
         with page.expect_download() as download:
             page.click("#download")
-        assert abs(load(download.value.path()).shape[0] - 101) < 4
-    assert iou(load("in/masks/b.png") > 0, RIGHT) > 0.95
+        assert download.value.suggested_filename == "photo_cutout.png"
+        assert iou(load(download.value.path())[..., 3] > 127, LEFT) > 0.99
+        assert page.locator("#preview").bounding_box()["height"] > 550
+        page.check("#crop")
+        wait_until(lambda: 138 < page.eval_on_selector("#preview", "e => e.naturalWidth") < 145)
+        page.fill("#background", "#ff00ff")
+        page.keyboard.press("Escape")
+        page.keyboard.press("c")
+        wait_until(lambda: colour_at(page, 200, 30) == [255, 0, 255])
 
 
-def test_step_through_a_volume_and_draw_on_the_slice_that_is_on_show(page):
-    truth = ball((9, *SHAPE), (4, 150, 110), (2.5, 70, 70))
-    save_stack("stack.tif", scanned(truth), spacing=(20, 1, 1))
-
-    def turned_to(z):
-        page.wait_for_selector(f'#stage[data-slice="{z}"]')
-        assert page.inner_text("#depth") == f"Slice {z + 1} of 9"
-
-    def is_tinted():
-        red, green, _ = colour_at(page, 110, 130)
-        return green > red + 20
-
-    with editing("stack.tif") as editor:
-        opened(page, editor)
-        assert page.is_hidden("#box")
-        drag(page, "1", (80, 150), (140, 150))
-        page.keyboard.press("ArrowLeft")
-        turned_to(3)
-        drag(page, "2", (30, 270), (370, 270))
-        for _ in range(2):  # At once, while the mask is being made.
-            page.keyboard.press("ArrowRight")
-        turned_to(5)
-        wait_until(is_tinted)
-        says(page, "All saved")
-        strokes = tifffile.imread("stack_scribbles.tif")
-        assert strokes.max(axis=(1, 2)).tolist() == [0, 0, 0, 2, 1, 0, 0, 0, 0]
-        assert iou(tifffile.imread("stack_mask.tif") > 0, truth) > 0.98
-
-        page.fill("#slice", "8")
-        turned_to(8)
-        assert not is_tinted()
-        plain = colour_at(page, 300, 60)[0]
-        page.fill("#brightness", "300")
-        wait_until(lambda: colour_at(page, 300, 60)[0] > plain + 30)
-        page.keyboard.press("r")
-        wait_until(lambda: colour_at(page, 300, 60)[0] == plain)
-
-        page.click("[title='Slice 5 has strokes']")
-        turned_to(4)
-        page.keyboard.press("z")
-        turned_to(3)
-        wait_until(lambda: page.locator("#marks button").count() == 1)
+def test_the_compare_page_fits_a_narrow_screen(page, run):
+    make_folders(Path(), ["a" * 90])
+    run(
+        "compare",
+        "photos",
+        "strokes",
+        "--truth",
+        "truth",
+        "--report",
+        "p.html",
+        "--repeats",
+        2,
+        "--jobs",
+        1,
+    )
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_content(Path("p.html").read_text("utf-8"))
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -95,5 +95,6 @@ def test_draw_restart_undo_and_save(run, files, firefox):
     says("Not saved")
     with editing("photo.png") as editor:
         open_page(editor)
-        says("All saved")
+        wait_until(lambda: load("photo_scribbles.png")[53, 30] == 2)
+        wait_until(lambda: not editor.ask("status")["due"])
     assert iou(load("photo_mask.png") > 0, files.truth) > 0.95

@@ -7,15 +7,14 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 import pytest
-from editing import editing, line, pixels_of, undo
+from editing import click, edit, editing, line, pixels_of, step, undo
 from examples import SEGTOOL, disc_example, iou, load, make_folders, painted, save, wait_until
 from numpy.testing import assert_array_equal
 
-from segtool.io.stamps import stamp_of, stamped
-
-OBJECT, BACKGROUND = line(1, (24, 26), (36, 26)), line(2, (8, 53), (70, 53), (70, 8))
+OBJECT = line((24, 26), (36, 26))
+BACKGROUND = line((8, 53), (70, 53), (70, 8), positive=False)
+DAB = step("paint", points=[(70, 20)], width=3, instance=2)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
 
@@ -24,29 +23,20 @@ def assert_segment_gives_the_same(run, image, strokes, mask, *options):
     assert_array_equal(load("again.png"), load(mask))
 
 
-@pytest.mark.parametrize(
-    "strokes, options",
-    [
-        ([OBJECT, BACKGROUND], []),
-        ([OBJECT, BACKGROUND], ["--foreground", "1"]),
-        ([OBJECT, BACKGROUND], ["--foreground", "2"]),
-        ([OBJECT, BACKGROUND], ["--foreground", "red", "--keep-ids"]),
-        ([OBJECT, BACKGROUND, line(3, (55, 10))], []),
-        ([OBJECT, BACKGROUND, line(3, (55, 10))], ["--foreground", "3"]),
-        ([line(2, (40, 30), width=90), line(None, (30, 26), width=30), OBJECT], []),
-        ([line(2, (40, 30), width=200), OBJECT], []),
-        ([line(2, (40, 30), width=200), OBJECT, line(5, (55, 10)), line(1, (-90, -90))], []),
-    ],
-)
-def test_saved_strokes_open_again_and_give_the_saved_mask(run, files, strokes, options):
+@pytest.mark.parametrize("options", [[], ["--no-refine"], ["--seed", 3, "--method", "gfhf"]])
+def test_segment_gives_the_same_mask_from_the_prompts_file_and_takes_the_strokes(
+    run, files, options
+):
     with editing("photo.png", *options) as editor:
-        assert editor.send(*strokes) == []
-        assert editor.save() == "saved"
-        os.utime("photo_scribbles.png")  # So that it is read again.
-        assert_array_equal(pixels_of(editor.ask("view")["scribbles"]), load("photo_scribbles.png"))
-    assert_segment_gives_the_same(
-        run, "photo.png", "photo_scribbles.png", "photo_mask.png", *options
-    )
+        assert editor.send(BACKGROUND, OBJECT) == []
+        editor.save()
+        assert_array_equal(pixels_of(editor.view()["strokes"]), load("photo_scribbles.png"))
+        assert_segment_gives_the_same(
+            run, "photo.png", "photo_scribbles.png", "photo_mask.png", *options
+        )
+        assert editor.send(click(30, 12, positive=False), DAB) == []
+        editor.save()
+    assert_segment_gives_the_same(run, "photo.png", "photo.prompts.json", "photo_mask.png")
 
 
 @pytest.mark.parametrize(
@@ -59,20 +49,22 @@ def test_foreground_names_the_same_class_in_existing_strokes(run, files, values,
     run("segment", "photo.png", "s.png", "-o", "m.png", "--foreground", foreground)
     for _ in range(2):
         with editing("photo.png", "--scribbles", "s.png", "--foreground", foreground) as editor:
-            click = line(1, (5, 40))
-            editor.send(click, undo(click))
+            stray = click(5, 40)
+            editor.send(stray, undo(stray))
             editor.save()
         assert_array_equal(load("photo_mask.png"), load("m.png"))
 
 
-def test_the_cut_out_of_three_classes_leaves_out_the_background_and_keeps_alpha(run, files):
+def test_the_cut_out_of_two_classes_leaves_out_the_background_and_keeps_alpha(run, files):
     alpha = np.full((60, 80), 255, np.uint8)
     alpha[26, 30] = 100
     with editing(save("a.png", np.dstack([files.image, alpha]))) as editor:
-        editor.send(OBJECT, BACKGROUND, line(3, (55, 10)))
+        editor.send(
+            OBJECT, BACKGROUND, step("paint", points=[(55, 10)], width=9, instance=2, label=3)
+        )
         from_the_page = load(io.BytesIO(editor.ask("cutout")))
         assert pixels_of(editor.ask("image"))[26, 30, 3] == 100
-    run("segment", "a.png", "a_scribbles.png", "-o", "m.png", "--cutout", "c.png")
+    run("segment", "a.png", "a.prompts.json", "-o", "m.png", "--cutout", "c.png")
     assert_array_equal(load("c.png"), from_the_page)
     assert from_the_page[[24, 26, 10, 53], [30, 30, 55, 30], 3].tolist() == [255, 100, 255, 0]
 
@@ -88,93 +80,30 @@ def hangups_heard():
 @posix_only
 @pytest.mark.usefixtures("hangups_heard")
 @pytest.mark.parametrize("stop", ["SIGTERM", "SIGHUP"])
-def test_a_large_image_previews_small_shows_real_parts_and_saves_when_stopped(run, stop):
+def test_a_large_image_is_sent_small_shows_real_parts_and_saves_when_stopped(run, stop):
     truth = np.indices((1200, 1500)).sum(axis=0) < 901
     with editing(save("a.png", painted(truth)), "--truth", save("t.png", truth)) as editor:
-        editor.send(line(1, (99, 99), width=1), line(2, (999, 999)))
-        preview = editor.ask("view")
-        assert preview["scores"]["iou"] > 0.99
-        assert (preview["result"]["step"], pixels_of(preview["scribbles"])[49, 49]) == (2, 1)
-        part = pixels_of(editor.ask("view?view=cutout&box=401,451,501,551&step=1")["result"])
-        assert_array_equal(part == 0, truth[451:551, 401:501])
-        editor.send(line(1, (199, 99)))
+        editor.send(click(99, 99), line((999, 999), positive=False, width=1))
+        overview = editor.view()
+        assert editor.ask("scores")["iou"] > 0.99
+        assert (overview["result"]["step"], pixels_of(overview["strokes"])[499, 499]) == (2, 2)
+        part = editor.shown(query="box=401,451,501,551&step=1")
+        assert_array_equal(part, truth[451:551, 401:501])
+        editor.send(step("paint", points=[(1400, 99)]))
         editor.process.send_signal(getattr(signal, stop))
         assert editor.process.wait(60) == 0
-    assert iou(load("a_mask.png") > 0, truth) > 0.999
-    assert_segment_gives_the_same(run, "a.png", "a_scribbles.png", "a_mask.png")
-
-
-def test_edits_may_repeat_and_be_undone_after_a_restart(run, files):
-    click, wipe = line(3, (30, 26)), line(None, (30, 26), width=9)
-    with editing("photo.png", "--scribbles", "strokes.png") as editor:
-        editor.send(click, wipe)
-    with editing("photo.png", "--scribbles", "strokes.png") as editor:
-        editor.send(click)
-        assert load("strokes.png")[26, 30] == 0
-        editor.send(undo(wipe), wipe, undo(wipe))
-        assert load("strokes.png")[26, 30] == 3
-        assert "too old" in editor.send(undo(line(1)), undo(click))[0]
-    assert_array_equal(load("strokes.png"), files.strokes)
-
-
-def test_strokes_of_another_form_are_never_overwritten(run, files):
-    path = save("paint.png", np.uint8([(0, 0, 0), (0, 255, 0), (255, 0, 0)])[files.strokes])
-    before = path.read_bytes()
-    with editing("photo.png", "--scribbles", path) as editor:
-        editor.send(line(3, (9, 9)))
-        assert editor.ask("view")["drawn"] == [1, 2, 3]
-    assert path.read_bytes() == before
-    assert_array_equal(load("edited/paint.png") % 3, files.strokes)
-
-
-def test_a_mask_follows_its_strokes_unasked(run, files):
-    mask = Path("photo_mask.png")
-    save("photo_scribbles.png", files.strokes)
-    with editing("photo.png") as editor:
-        wait_until(mask.exists)
-        mask.rename("moved.png")
-        assert editor.ask("status")["masks"] == ["pending"] or mask.exists()
-        wait_until(mask.exists)
-        editor.send(line(None, (40, 30), width=200))
-        wait_until(lambda: not mask.exists())
-        assert editor.ask("status")["progress"] == ["untouched"]
-
-
-def test_a_mask_of_other_settings_stays_until_it_is_saved_again(run, files):
-    with editing("photo.png", "--keep-ids") as editor:
-        editor.send(OBJECT, BACKGROUND)
-        editor.save()
-    with editing("photo.png") as editor:
-        assert (editor.ask("status")["masks"], load("photo_mask.png").max()) == (["earlier"], 2)
-        assert (editor.save(), load("photo_mask.png").max()) == ("saved", 255)
-
-
-def test_another_tools_mask_is_replaced_only_on_request_and_then_kept(run, tmp_path):
-    make_folders(tmp_path, "ab")
-    theirs = Path("truth/a.png").read_bytes()
-    with editing("photos", "-o", "truth") as editor:
-        assert editor.ask("status")["masks"] == ["foreign"] * 2
-        editor.send(OBJECT, BACKGROUND, line(3, (9, 9)))
-        assert (editor.save(), Path("truth/a.png").read_bytes()) == ("foreign", theirs)
-        editor.ask("replace", {})
-        assert editor.ask("status")["masks"] == ["saved", "foreign"]
-    assert [path.read_bytes() for path in Path("truth/replaced").iterdir()] == [theirs]
-    with PIL.Image.open("truth/a.png") as retouched:
-        retouched.putpixel((0, 59), 1)
-        retouched.save("truth/a.png", **stamped("PNG", stamp_of(retouched)))
-    with editing("photos", "-o", "truth") as editor:
-        editor.send(line(3, (15, 9)))
-        assert editor.save() == "foreign"
+    assert iou(load("a_mask.png") > 0, truth) > 0.999 and load("a_mask.png")[99, 1400]
 
 
 def test_one_failed_write_leaves_the_other_images_free(run, tmp_path):
     make_folders(tmp_path, "ab")
     with editing("photos") as editor:
         Path("photos/masks/a.png").mkdir(parents=True)
-        Path("photos/scribbles/a.png").mkdir(parents=True)
-        assert editor.request("images/0/edits", {"edits": [OBJECT]})[0] == 400
+        editor.send(OBJECT)
+        assert "could not be written" in editor.ask("done", {})["error"]
+        assert editor.ask("status", image=1)["failed"] == [0]
         editor.send(OBJECT, BACKGROUND, image=1)
-        assert editor.save(1) == "saved"
+        assert editor.finish(1) == "done"
 
 
 def test_a_folder_is_sorted_marked_reopened_and_run_by_batch(run, tmp_path):
@@ -186,7 +115,9 @@ def test_a_folder_is_sorted_marked_reopened_and_run_by_batch(run, tmp_path):
         assert "not an image" in editor.ask("open", {}, 3)["error"]
         editor.send(OBJECT, BACKGROUND, image=1)
         editor.save(1)
-        editor.ask("done", {"done": True}, 2)
+        editor.finish(2)
+        assert "not an image" in editor.ask("card", image=3)["problem"]
+        assert [editor.ask("card", image=k)["count"] for k in range(3)] == [None, 1, 0]
         editor.ask("open", {}, 1)
     with editing("photos") as editor:
         project = editor.request("project")[1]
@@ -194,7 +125,7 @@ def test_a_folder_is_sorted_marked_reopened_and_run_by_batch(run, tmp_path):
             1,
             ["Skipped notes.docx: not an image that segtool reads."],
         )
-        assert editor.ask("status")["progress"] == ["untouched", "started", "done", "untouched"]
+        assert editor.states() == "useu"
     run("batch", "photos", "photos/scribbles", "-o", "out", status=1)
     assert_array_equal(load("out/a10.png"), load("photos/masks/a10.png"))
 
@@ -206,11 +137,11 @@ def test_images_with_like_names_keep_their_own_work(run, options):
         save(f"in/{name}", disc_example().image)
     with editing("in", *options) as editor:
         for number in (0, 3):
-            editor.send(BACKGROUND, line(3 + number, (30, 26)), image=number)
+            editor.send(BACKGROUND, click(30, 26, label=3 + number), image=number)
             editor.save(number)
     with editing("in", *options) as editor:
         assert editor.names() == ["a.jpg", "a.png", "bottle", "bottle_label"]
-        assert [editor.ask("view", image=k)["drawn"] for k in range(4)] == [[2, 3], [], [], [2, 6]]
+        assert [editor.objects(k) for k in range(4)] == [{1: 3}, {}, {}, {1: 6}]
 
 
 def test_work_is_found_from_the_image_from_its_folder_and_after_a_twin_arrives(run):
@@ -221,20 +152,19 @@ def test_work_is_found_from_the_image_from_its_folder_and_after_a_twin_arrives(r
         editor.save()
     with editing("in") as editor:
         assert (editor.names(), editor.request("project")[1]["notes"]) == (["a", "b"], [])
-        editor.send(line(3, (9, 9)))
+        editor.send(DAB)
         editor.send(OBJECT, image=1)
         editor.save()
+        editor.save(1)
     assert_array_equal(load("in/masks/a.png"), load("in/a_mask.png"))
     for name in ("a.png", "b.png"):
         save(f"in/{name}", disc_example().image)
-    expected = {"a.jpg": [1, 2, 3], "a.png": [], "b.jpg": [1], "b.png": []}
+    expected = {"a.jpg": [1, 2], "a.png": [], "b.jpg": [1], "b.png": []}
     with editing("in") as editor:
-        assert {
-            n: editor.ask("view", image=k)["drawn"] for k, n in enumerate(editor.names())
-        } == expected
+        assert {n: list(editor.objects(k)) for k, n in enumerate(editor.names())} == expected
     for name in ("a.png", "b.jpg"):
         with editing(f"in/{name}") as editor:
-            assert editor.ask("view")["drawn"] == expected[name]
+            assert list(editor.objects()) == expected[name]
 
 
 def test_only_the_page_itself_gets_in(run, files):
@@ -251,11 +181,18 @@ def test_only_the_page_itself_gets_in(run, files):
         assert editor.request("images/0/edits", {"edits": [7]})[0] == 400
         assert "is taken" in run("draw", "photo.png", "--port", editor.parts.port, status=2).err
         bad = [
-            line(256, (1, 1)),
-            line(0, (1, 1)),
-            line(1),
-            line(1, (1e9, 1)),
-            line(1, (1, 1), width=1e9),
+            line(),
+            line((1e9, 1)),
+            line((-50, -50)),
+            line((1, 1), width=1e9),
+            click(80, 5),
+            click(1, 1, instance=0),
+            step("split", instance=7),
+            step("instances", values=[0, 4800], labels=[]),
+            step("box", corners=[5, 5, 5, 9]),
+            edit(steps=[]),
+            edit(undo="nothing"),
+            edit(stroke=7),
         ]
         assert len(editor.send(*bad)) == len(bad)
     assert sorted(path.name for path in Path().glob("[!.]*")) == [
@@ -289,29 +226,31 @@ def test_the_browser_is_opened_on_the_printed_address(run, files, tmp_path):
             server.kill()
 
 
-def test_a_box_is_stored_with_the_strokes_and_can_be_undone(run, files):
-    box = {"id": "box", "box": [12, 8, 49, 45]}
-    with editing("photo.png") as editor:
-        editor.send(box, {"id": "gone", "box": []})
-        assert editor.save() == "none"
-    with editing("photo.png") as editor:
-        assert (
-            "no area" in editor.send({"id": "flat", "box": [5, 5, 5, 9]}, undo({"id": "gone"}))[0]
-        )
-        assert (editor.save(), editor.ask("view")["box"]) == ("saved", box["box"])
-    assert iou(load("photo_mask.png") > 0, files.truth) > 0.95
-    assert_segment_gives_the_same(run, "photo.png", "photo_scribbles.png", "photo_mask.png")
+def test_a_mask_that_may_be_of_two_images_is_named(run):
+    for name in ("a.jpg", "a.png"):
+        save(f"in/{name}", disc_example().image)
+    save("in/masks/a.png", disc_example().truth)
+    with editing("in") as editor:
+        assert "masks/a.png may belong to" in editor.request("project")[1]["notes"][0]
+        assert "name it a.jpg.png" in editor.ask("status")["doubt"]
 
 
-def test_a_rough_mask_is_a_start_that_is_saved_once_it_is_accepted(run, files):
-    save("rough.png", np.roll(files.truth, 3, axis=0))
-    with editing("photo.png", "--rough", "rough.png") as editor:
-        assert "result" in editor.ask("view")
-        assert editor.ask("status")["masks"] == ["none"]
-        assert editor.save() == "saved"
-        editor.send(line(1, (70, 50)))
-        editor.save()
-    assert load("photo_mask.png")[[50, 26, 5], [70, 30, 5]].tolist() == [255, 255, 0]
-    assert_segment_gives_the_same(
-        run, "photo.png", "photo_scribbles.png", "photo_mask.png", "--rough", "rough.png"
-    )
+def test_no_message_of_the_page_names_an_option(run):
+    make_folders(Path(), "a")
+    save("photos/more/b.png", disc_example().image)
+    save("strokes/a.png", np.zeros((80, 60), np.uint8))
+    with editing("photos", "--scribbles", "strokes", "--bands", 7) as editor:
+        said = [*editor.request("project")[1]["notes"], editor.ask("open", {})["error"]]
+    assert "no band 7" in said[1] and len(said) == 2
+    assert not any("--" in each for each in said)
+
+
+def test_edits_that_an_earlier_release_left_waiting_are_taken(run, files):
+    def old(value, *points):
+        return edit(stroke={"value": value, "width": 5, "points": points}, listed=False)
+
+    with editing("photo.png") as editor:
+        (refusal,) = editor.send(old(1, (24, 26), (36, 26)), old(None, (5, 5)), old(2, (8, 53)))
+        assert "erasure" in refusal and iou(editor.shown(), files.truth) > 0.95
+        editor.send(edit(remove=old(1, (30, 26))["stroke"]))
+        assert editor.shown() is None

@@ -1,62 +1,78 @@
 """A seeded random walk over two editors of one folder, checked against a model after each step."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
-from editing import editing, line, undo
+from editing import edit, editing, step, undo
 from examples import load, make_folders, wait_until
 
-import segtool
-
 CELLS = [(x, y) for x in range(10, 80, 20) for y in range(10, 60, 20)]
-ACTIONS = ["draw"] * 6 + ["erase", "undo", "undo", "resend", "switch", "tab", "tab", "done", "kill"]
+ACTIONS = [
+    *["paint"] * 6,
+    "delete",
+    "undo",
+    "undo",
+    "redo",
+    "resend",
+    "switch",
+    "tab",
+    "tab",
+    "done",
+    "save",
+    "class",
+    "kill",
+]
+RESTARTS = [[], ["--seed", 3, "--keep-unmarked-regions"], ["--no-refine"]]
 
 
 def cells_after(edits):
-    """Each edit covers one cell and no other, so the last one on a cell decides it."""
-    cells = dict.fromkeys(CELLS, 0)
-    for stroke in (edit["stroke"] for edit in edits):
-        cells[stroke["points"][0]] = stroke["value"] or 0
+    """Return each painted cell's object."""
+    cells = {}
+    for (taken,) in (each["steps"] for each in edits):
+        if taken["type"] == "paint":
+            cells[taken["points"][0]] = taken["instance"]
+        else:
+            cells = {cell: n for cell, n in cells.items() if n != taken["instance"]}
     return cells
 
 
-def mask_is_right(number, done):
-    path, mask = (Path(f"photos/{role}/{number}.png") for role in ("scribbles", "masks"))
-    if not path.exists() or set(np.unique(strokes := load(path))) <= {0, 2}:
-        return not load(mask).any() if number in done else not mask.exists()
-    found = segtool.segment(load(f"photos/{number}.png"), strokes)
-    expected = (
-        found.mask * 255 if len(found.classes) == 2 and found.classes != (2, 3) else found.labels
-    )
-    return np.array_equal(load(mask), expected)
+def mask_is_right(number, edits, is_done):
+    path = Path(f"photos/masks/{number}.png")
+    if not (cells := cells_after(edits)):
+        return not load(path).any() if is_done else not path.exists()
+    return {(x, y) for y, x in np.argwhere(load(path)).tolist()} == set(cells)
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_the_files_follow_the_model(run, tmp_path, seed):
     make_folders(tmp_path, range(3))
-    rng, drawn, done, sent = np.random.default_rng(seed), {k: [] for k in range(3)}, set(), []
+    rng, done, sent = np.random.default_rng(seed), set(), []
+    taken, undone = ([[] for _ in range(3)] for _ in range(2))
     with ExitStack() as servers:
         tabs = [{"editor": servers.enter_context(editing("photos")), "image": 0} for _ in range(2)]
-        for action in rng.choice(ACTIONS, 70):
+        for count, action in enumerate(rng.choice(ACTIONS, 80)):
             editor, image = tabs[0]["editor"], tabs[0]["image"]
-            if action in ("draw", "erase"):
-                value = int(rng.integers(1, 4)) if action == "draw" else None
-                drawn[image].append(line(value, CELLS[rng.integers(len(CELLS))], width=7))
-                sent.append((drawn[image][-1], image))
-                editor.send(drawn[image][-1], image=image)
-            elif action == "undo" and drawn[image]:
-                assert (
-                    editor.send(
-                        undo(drawn[image].pop(rng.integers(len(drawn[image])))), image=image
-                    )
-                    == []
-                )
+            if action in ("paint", "delete"):
+                place = int(rng.integers(len(CELLS)))
+                points = {"points": [CELLS[place]]} if action == "paint" else {}
+                taken[image].append(step(action, instance=1 + place % 3, **points))
+                undone[image].clear()
+                sent.append((taken[image][-1], image))
+                assert editor.send(taken[image][-1], image=image) == []
+            elif action == "undo" and taken[image]:
+                undone[image].append(taken[image].pop())
+                sent.append((undo(undone[image][-1]), image))
+                assert editor.send(sent[-1][0], image=image) == []
+            elif action == "redo" and undone[image]:
+                taken[image].append(undone[image].pop())
+                assert editor.send(edit(redo=taken[image][-1]["id"]), image=image) == []
             elif action == "resend" and sent:
-                edit, image = sent[rng.integers(len(sent))]
-                editor.send(edit, image=image)
+                again, image = sent[rng.integers(len(sent))]
+                assert editor.send(again, image=image) == []
             elif action == "switch":
                 tabs[0]["image"] = int(rng.integers(3))
                 editor.ask("open", {}, tabs[0]["image"])
@@ -64,27 +80,52 @@ def test_the_files_follow_the_model(run, tmp_path, seed):
                 tabs.reverse()
             elif action == "done":
                 done ^= {image}
-                editor.ask("done", {"done": image in done}, image)
+                editor.ask("drop", {}, image)
+                assert editor.ask("done" if image in done else "reopen", {}, image) == {}
+            elif action == "save":
+                editor.save(image)
+                assert mask_is_right(image, taken[image], image in done)
+            elif action == "class":
+                editor.change(name=f"class of step {count}")
             elif action == "kill":
                 editor.process.kill()
-                tabs[0]["editor"] = editor = servers.enter_context(editing("photos"))
+                options = RESTARTS[rng.integers(len(RESTARTS))]
+                tabs[0]["editor"] = editor = servers.enter_context(editing("photos", *options))
 
-            for number in {image for _, image in sent}:
-                strokes, cells = load(f"photos/scribbles/{number}.png"), cells_after(drawn[number])
-                assert {(x, y): strokes[y, x] for x, y in CELLS} == cells
-                assert set(np.unique(strokes)) == {0, *cells.values()}
-            states = [editor.ask("status", image=k) for k in range(3)]
-            for number, state in enumerate(states):
-                started = "started" if any(cells_after(drawn[number]).values()) else "untouched"
-                assert state["progress"][number] == ("done" if number in done else started)
-                assert state["masks"][number] != "saved" or mask_is_right(number, done)
-        wait_until(
-            lambda: "pending" not in [editor.ask("status", image=k)["masks"][k] for k in range(3)]
-        )
-        assert all(mask_is_right(number, done) for number in range(3))
+            facts = editor.facts(image)
+            assert facts["undoable"] == [each["id"] for each in taken[image]]
+            assert facts["offer"] or {each["number"] for each in facts["objects"]} == set(
+                cells_after(taken[image]).values()
+            )
+        for number in range(3):
+            editor.save(number)
+            assert mask_is_right(number, taken[number], number in done)
+            assert (editor.state(number) in ("done", "empty")) == (number in done)
+    assert not list(Path("photos").rglob("replaced"))
 
 
 def test_two_editors_writing_at_once_lose_nothing(run, files):
     with editing("photo.png") as one, editing("photo.png") as other, ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda k: (one, other)[k % 2].send(line(1, (k, 9), width=1)), range(60)))
+        dabs = [step("paint", points=[(k, 9)]) for k in range(60)]
+        list(pool.map(lambda k: (one, other)[k % 2].send(dabs[k]), range(60)))
+        wait_until(lambda: Path("photo_mask.png").exists() and load("photo_mask.png")[9, :60].all())
     assert load("photo_scribbles.png")[9, :60].all()
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs Linux's prlimit")
+def test_a_full_disk_refuses_the_edit_and_leaves_the_files_whole(run, files):
+    import resource
+
+    first, second = (step("paint", points=[(k, 9)]) for k in (5, 6))
+    with editing("photo.png") as editor:
+        editor.send(first)
+        limits = resource.prlimit(editor.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(editor.process.pid, resource.RLIMIT_FSIZE, (50, limits[1]))
+        status, answer = editor.request("images/0/edits", {"edits": [second]})
+        assert status == 400 and "free space" in answer["error"]
+        assert editor.facts()["undoable"] == [first["id"]] and editor.shown().sum() == 1
+        assert "free space" in editor.ask("done", {})["error"]
+        resource.prlimit(editor.process.pid, resource.RLIMIT_FSIZE, limits)
+        editor.send(second)
+        assert editor.finish() == "done"
+    assert np.count_nonzero(load("photo_mask.png")) == 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from editing import editing, line
+from editing import click, editing
 from examples import (
     ball_example,
     disc,
@@ -166,7 +166,7 @@ def test_a_red_stroke_alone_is_the_object_only_if_it_is_named(run):
 def test_the_editor_has_a_mask_at_the_first_click(run):
     save("photo.png", IMAGE)
     with editing("photo.png") as editor:
-        editor.send(line(1, ON_DISC))
-        assert editor.ask("view")["result"]
+        editor.send(click(*ON_DISC))
+        assert editor.view()["result"]
         editor.save()
     assert iou(load("photo_mask.png") == 255, TRUTH) > 0.95

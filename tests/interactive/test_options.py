@@ -7,14 +7,18 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from editing import editing
 from examples import ball_example, disc, iou, load, make_folders, painted, save
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 import segtool
+from segtool.core import steps
 from segtool.core.colours import PALETTE
+from segtool.core.image import Image
+from segtool.editor.record import Edit, Record
+from segtool.editor.replay import Replay
 from segtool.io.masks import write_mask
+from segtool.methods.defaults import image_settings
 from segtool.pretrained import sam
 from training.protocols import coarsened
 
@@ -136,11 +140,13 @@ def test_an_option_that_a_suggestion_does_not_use_is_named(run, option):
     assert_array_equal(load("m.png") > 0, MARKED)
 
 
-def test_the_editor_shows_that_an_option_has_no_effect(run):
-    save("photo.png", IMAGE)
-    save("mask.png", MARKED)
-    with editing("photo.png", "--rough", "mask.png", "--method", "gfhf") as editor:
-        assert "--method has no effect" in editor.ask("view")["hint"]
+def test_the_editor_says_that_an_option_has_no_effect(caplog):
+    settings = image_settings("gfhf")
+    replay = Replay(Image(IMAGE), settings)
+    with caplog.at_level("INFO", "segtool"):
+        replay.follow(Record([Edit("id", [steps.Rough(MARKED)])]), settings, None)
+        replay.snapshot()
+    assert "--method" in caplog.text and "no effect" in caplog.text
 
 
 @pytest.mark.parametrize("bands", ["3,2,1", "2", "1,3"])

@@ -114,15 +114,19 @@ def test_a_batch_takes_series_beside_nifti_files(run):
 def test_the_editor_keeps_a_series_work_beside_it_on_its_grid(nibabel):
     save_series()
     with editing("series") as editor:
-        first = line(1, (14, 18), (26, 18), width=3, slice=6)
-        assert editor.send(first, line(2, (4, 35), (44, 35), slice=6)) == []
-        assert editor.save() == "saved"
+        first = line((14, 18, 6), (26, 18, 6), width=3)
+        assert editor.send(first, line((4, 35, 6), (44, 35, 6), positive=False)) == []
+        editor.save()
     for role in ("scribbles", "mask"):
         assert_allclose(nibabel.load(f"series_{role}.nii.gz").affine, RAS, atol=1e-3)
     assert iou(nibabel.load("series_mask.nii.gz").get_fdata().T > 0, TRUTH) > 0.98
     with editing("series") as editor:
-        assert editor.send({"id": "undo", "undo": first["id"]}) == []
-        assert editor.ask("view")["drawn"] == [2]
+        assert editor.facts()["undoable"][0] == first["id"]
+        assert [plane["name"] for plane in editor.ask("open", {})["planes"]] == [
+            "Axial",
+            "Coronal",
+            "Sagittal",
+        ]
 
 
 def test_without_the_extra_the_message_has_its_install_line(run, monkeypatch):

@@ -88,19 +88,19 @@ def test_bands_and_spacings_without_a_space(name):
 def test_the_editors_stored_strokes_open_with_their_history():
     shutil.copytree(Path(__file__).parents[1] / "stored/editor-1-nrrd", "in")
     with editing("in/a.nrrd") as editor:
-        assert (editor.ask("view")["slices"], editor.save()) == ([1, 2], "saved")
+        assert editor.facts()["slices"][0] == [1, 2]
         assert editor.send({"id": "undo", "undo": "second"}) == []
-        assert editor.ask("view")["slices"] == [1]
+        assert editor.facts()["slices"][0] == [1]
 
 
 def test_the_editor_and_a_batch_share_their_work(run):
     save_nrrd("in/a.nrrd", IMAGE)
     with editing("in") as editor:
-        first = line(1, (14, 18), (26, 18), width=3, slice=6)
-        assert editor.send(first, line(2, (4, 35), (44, 35), slice=6)) == []
-        assert editor.save() == "saved"
+        first = line((14, 18, 6), (26, 18, 6), width=3)
+        assert editor.send(first, line((4, 35, 6), (44, 35, 6), positive=False)) == []
+        editor.save()
     with editing("in") as editor:
-        assert editor.ask("view")["drawn"] == [1, 2]
+        assert editor.facts()["undoable"][0] == first["id"]
     call = ["batch", "in", "in/scribbles", "-o", "out", "--jobs", 1, "--resume", "--json"]
     run(*call)
     assert_array_equal(nrrd.read("out/a.seg.nrrd")[0], nrrd.read("in/masks/a.seg.nrrd")[0])

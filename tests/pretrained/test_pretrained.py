@@ -2,14 +2,13 @@
 
 import re
 import shutil
-import threading
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 import rules
-from editing import line
+from editing import click, editing, undo
 from examples import (
     ROOT,
     disc,
@@ -27,12 +26,13 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 import segtool
+from segtool.core import steps
 from segtool.editor.folder import Folder
 from segtool.editor.project import project_of
+from segtool.editor.record import Edit
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.methods.defaults import image_settings
 from segtool.pretrained import sam
-from segtool.workflows.job import Plan
 from training.protocols import box_around, coarsened
 
 SEGMENT = ["segment", "photo.png", "strokes.png", "-o", "mask.png", "--pretrained"]
@@ -93,30 +93,54 @@ def test_a_click_changes_only_what_is_joined_to_it():
     assert iou(mask, LEFT | RIGHT) > 0.97
 
 
-def test_the_editor_shows_a_mask_while_it_encodes_and_then_encodes_the_next(run):
+def test_the_editor_encodes_each_image_once_and_the_next_one_ahead(run):
     make_folders(Path(), "abc")
-    project = project_of(Path("photos"), Path("strokes"), None, None, False)
-    folder = Folder(project, Plan(image_settings(pretrained="sam2"), ReadOptions()))
+    project = project_of(Path("photos"), None, None, None, False)
+    folder = Folder(project, image_settings(), ReadOptions())
     first, second, third = project.entries
-    may_end, larger = threading.Event(), np.indices(SHAPE)[1] < 180
+    larger = np.indices(SHAPE)[1] < 180
     larger[190:] = False
+    with (
+        patch.object(sam, "load"),
+        patch.object(sam, "encode", return_value=Stubborn(larger, 0.99)) as encode,
+    ):
+        folder.model.load("sam2")
+        folder.warm_up(first)
+        for number, position in enumerate([(30, 26), (75, 55)]):
+            edit = Edit(str(number), [steps.Click(position)])
+            folder.change_record(first, lambda _, record, edit=edit: record.added(edit))
+            assert (
+                folder.document(first).replay.snapshot().areas[1] > 2 * disc_example().truth.sum()
+            )
+        wait_until(lambda: encode.call_count == 2)
+    assert folder.open_document(second) and not folder.open_document(third)
 
-    def slowly(*_):
-        assert may_end.wait(60)
-        return Stubborn(larger, 0.99)
 
-    with patch.object(sam, "encode", side_effect=slowly) as encode:
-        folder.encode_ahead(first)
-        document = folder.document(first)
-        stored = document.strokes.read(None)
-        early = document.solution(stored, 0).prediction.mask() > 0
-        assert iou(early, disc_example().truth) > 0.9 and not document.predictor.is_encoded
-        may_end.set()
-        assert (document.result(stored).mask() > 0).sum() > 2 * early.sum()
-        wait_until(lambda: (ahead := folder.open_document(second)) and ahead.predictor.is_encoded)
-        folder.edit(first, [line(2, (5, 55))])
-        folder.document(first).result(folder.document(first).strokes.read(None))
-    assert encode.call_count == 2 and not folder.open_document(third)
+def test_the_project_remembers_its_model_and_a_mask_of_it_stays_without_it(run, weights):
+    shutil.copy(ROOT / "sample_images/camera.jpg", "a.jpg")
+
+    def is_on(editor):
+        return editor.ask("status")["model"]["isOn"]
+
+    with editing("a.jpg") as editor:
+        editor.send(first := click(100, 300))
+        without = editor.shown()
+        editor.send(undo(first))
+        editor.request("model", {"on": True})
+        wait_until(lambda: is_on(editor))
+        editor.send(click(101, 300))
+        editor.save()
+    made = load("a_mask.png") > 0
+    assert iou(made, without) < 0.98
+    with editing("a.jpg") as editor:
+        assert is_on(editor)
+        editor.request("model", {"on": False})
+    with editing("a.jpg") as editor:
+        editor.send(later := click(400, 50))
+        assert not is_on(editor) and (editor.shown() >= made).all()
+        editor.send(undo(later))
+        editor.save()
+    assert_array_equal(load("a_mask.png") > 0, made)
 
 
 @pytest.fixture

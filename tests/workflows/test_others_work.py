@@ -92,11 +92,11 @@ def test_masks_that_the_editor_made_or_accepted_stay(run):
     Path("out/a.png").unlink()
     made = load("out/b.png")
     with editing("photos", "-o", "out", "--scribbles", "drawn") as editor:
-        editor.send(line(1, (22, 26), (38, 26)))
+        editor.send(line((22, 26), (38, 26)))
         assert (editor.finish(0), editor.finish(1)) == ("done", "done")
         assert_array_equal(load("out/b.png"), made)
         assert len(run(*BATCH.split(), "--resume", "--json", status=1).json["failed"]) == 2
-        editor.ask("done", {"done": False}, 1)
+        editor.ask("reopen", {}, 1)
     assert len(run(*BATCH.split(), "--json", status=1).json["failed"]) == 1
 
 

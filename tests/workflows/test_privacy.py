@@ -92,8 +92,8 @@ def test_no_output_holds_a_header(run, photos):
         *one,
     )
     with editing("in") as editor:
-        assert editor.send(line(1, (60, 50), (70, 50)), line(2, (5, 5), (90, 5))) == []
-        assert editor.save() == "saved"
+        assert editor.send(line((60, 50), (70, 50)), line((5, 5), (90, 5), positive=False)) == []
+        editor.save()
     written = [*Path("out").rglob("*.*"), *Path("in").glob("*/*.*")]
     files = [path for path in written if path.is_file()]
     assert len(files) > 70

@@ -46,14 +46,16 @@ const ACTIONS = {
 const REPEATING = ["z", "y", "n", "p"]; // A key that is held down must not finish a whole folder.
 
 const isTyping = ({ target }) =>
-  ["text", "number"].includes(target.type) || target.closest?.("dialog[open]");
+  document.querySelector("dialog[open]") ||
+  (["text", "number"].includes(target.type) && !target.closest("dialog"));
 
 export function listenToKeys(actions) {
   addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
     const isBracket = key === "[" || key === "]"; // Many layouts type these with Ctrl and Alt.
     const isModified = event.ctrlKey || event.metaKey || event.altKey;
-    const isTabbedTo = event.target.matches?.("button, select, summary") && key === "enter";
+    const isTabbedTo =
+      event.target.matches?.(":is(button, select, summary):not(dialog *)") && key === "enter";
     if (isTyping(event) || isTabbedTo) return;
     if (key === "alt") return event.preventDefault(); // It takes away, and must not open a menu.
     if (isModified && !isBracket && !["z", "y", "s"].includes(key)) return;

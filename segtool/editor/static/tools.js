@@ -16,9 +16,10 @@ export class Tools {
     $("size").oninput = changed;
   }
 
-  // From a thousandth to a third of the image's side, in even ratios.
+  // From a thousandth to a third of the image's side, in even ratios. Only an odd width has a
+  // middle pixel, and so smooth sides.
   get width() {
-    return Math.max(Math.round((this.#side / 1000) * 333 ** ($("size").value / 100)), 1);
+    return Math.floor((this.#side / 1000) * 333 ** ($("size").value / 100)) | 1;
   }
 
   get hasWidth() {
