@@ -197,9 +197,11 @@ def _of_folder(
     truths = partners(images, truth, recursive, page=page) if truth else nothing
     roughs = partners(images, rough, recursive, page=page) if rough else nothing
 
+    # Among the images themselves, a.png would pass for one.
+    is_beside = {within: within.resolve() == folder.resolve() for within in (drawn, made)}
+
     def named(within: Path, name: str, role: str, suffix: str) -> Path:
-        beside = within.resolve() == folder.resolve()  # There, a.png would pass for an image.
-        return within / (f"{name}_{role}{suffix}" if beside else name + suffix)
+        return within / (f"{name}_{role}{suffix}" if is_beside[within] else name + suffix)
 
     entries = []
     for name, image in images.items():

@@ -125,14 +125,13 @@ def test_a_class_is_added_only_on_save_and_the_shared_list_is_named_before_a_cha
 
 
 def test_a_stored_mask_changes_only_where_it_is_touched_and_a_second_rough_mask_is_offered(page):
-    square = np.zeros(SHAPE, bool)
-    square[20:70, 20:200] = True
-    save("photo_mask.png", square)
+    half = LEFT & (np.indices(SHAPE)[0] < 150)
+    save("photo_mask.png", half)
     with editing("photo.png", "--rough", "truth.png") as editor:
         hints(opened(page, editor), "rough mask is not used")
         tap(page, 300, 120)
-        assert iou(saved(page)[1] & ~RIGHT, square) > 0.99 and saved(page)[1][110, 300]
+        assert iou(saved(page)[1] & ~RIGHT, half) > 0.99 and saved(page)[1][110, 300]
         page.keyboard.press("z")
-        assert iou(saved(page)[1], square) == 1
+        assert iou(saved(page)[1], half) == 1
         page.click("#rough")
         assert iou(saved(page)[1], LEFT | RIGHT) == 1

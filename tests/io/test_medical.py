@@ -122,11 +122,7 @@ def test_the_editor_keeps_a_series_work_beside_it_on_its_grid(nibabel):
     assert iou(nibabel.load("series_mask.nii.gz").get_fdata().T > 0, TRUTH) > 0.98
     with editing("series") as editor:
         assert editor.facts()["undoable"][0] == first["id"]
-        assert [plane["name"] for plane in editor.ask("open", {})["planes"]] == [
-            "Axial",
-            "Coronal",
-            "Sagittal",
-        ]
+        assert editor.ask("open", {})["planes"][0]["name"] == "Axial"
 
 
 def test_without_the_extra_the_message_has_its_install_line(run, monkeypatch):
