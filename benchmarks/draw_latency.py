@@ -38,6 +38,7 @@ STOPWATCH = """() => {
 # Where the strokes of each kind begin, in shares of the image's height from its middle.
 Start = tuple[float, float]
 STROKES = 9
+_FAR = (-0.4, -0.35)  # On the background, where a stroke of the object changes much.
 
 
 @contextmanager
@@ -79,11 +80,16 @@ def latency(page: Page, key: str, start: Start, count: int = STROKES) -> float:
 
 
 def photo_row(page: Page, folder: Path, inside: Start, rim: Start) -> list[float]:
-    """Time a first stroke, and then strokes that agree with a mask and that take from its rim."""
+    """Time a first stroke, and then strokes that agree with a mask, take from its rim or add a lot."""
     with editing(page, folder, "photo.jpg"):
         first = latency(page, "1", inside)
     with editing(page, folder, "photo.jpg", "--scribbles", "strokes.png"):
-        return [first, latency(page, "1", inside), latency(page, "2", rim)]
+        return [
+            first,
+            latency(page, "1", inside),
+            latency(page, "2", rim),
+            latency(page, "1", _FAR),
+        ]
 
 
 def volume_row(page: Page, folder: Path) -> list[float]:
@@ -95,7 +101,12 @@ def volume_row(page: Page, folder: Path) -> list[float]:
     with editing(page, folder, "scan.tif"):
         first = latency(page, "1", (0.2, 0), 3)
     with editing(page, folder, "scan.tif", "--scribbles", "strokes.tif"):
-        return [first, latency(page, "1", (0.2, 0.05)), latency(page, "2", (-0.1, 0.27))]
+        return [
+            first,
+            latency(page, "1", (0.2, 0.05)),
+            latency(page, "2", (-0.1, 0.27)),
+            latency(page, "1", _FAR, 3),
+        ]
 
 
 if __name__ == "__main__":
@@ -119,4 +130,7 @@ if __name__ == "__main__":
         found["512 x 512 x 200 voxels"] = volume_row(page, folder)
     print(f"`segtool.segment` takes {once:.3f} s on horse238. Each ratio is to that.")
     rows = ([name, *(f"{t:.3f} s ({t / once:.1f})" for t in row)] for name, row in found.items())
-    print_table(["Pen-up to overlay", "First stroke", "One that agrees", "A correction"], rows)
+    print_table(
+        ["Pen-up to overlay", "First stroke", "One that agrees", "A correction", "One far off"],
+        rows,
+    )

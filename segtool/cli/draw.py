@@ -86,7 +86,7 @@ def command(
         folder.model.load(choices.pretrained)
     elif remembered is not None:
         output.note(f"This project uses the model {remembered}. The page can turn it off.")
-        folder.model.try_to_load(remembered)
+        folder.model.try_to_load(str(remembered))
     if is_single:  # Refuse bad input here. In a folder, the page reports it.
         (entry,) = project.entries
         document = folder.document(entry)

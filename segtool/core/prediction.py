@@ -59,25 +59,19 @@ class Prediction:
 
         return replace(self, labels=labels, rows_of=rows_of)
 
-    def every(self, step: int) -> "Prediction":
-        """Return the labels and the objects of one pixel in `step` each way, as given."""
-        instances = None if self.instances is None else self.instances[..., ::step, ::step]
-        return Prediction.given(self.labels[..., ::step, ::step], self.classes, instances)
-
-    def where_valid(self, valid: Bools | None, level: int = 0) -> "Prediction":
+    def where_valid(self, valid: Bools | None) -> "Prediction":
         """Return it with the pixels that hold no data given to the background, if there is one."""
         backgrounds = np.flatnonzero(~self.classes.objects()).astype(np.uint8)
         if valid is None or not len(backgrounds):
             return self
-        has_data = valid[..., :: 1 << level, :: 1 << level]
-        return replace(self, labels=np.where(has_data, self.labels, backgrounds[0]))
+        return replace(self, labels=np.where(valid, self.labels, backgrounds[0]))
 
-    def inside_box(self, box: Box | None, level: int = 0) -> "Prediction":
+    def inside_box(self, box: Box | None) -> "Prediction":
         """Return it with the background everywhere outside a box, but on scribbles."""
         if box is None:
             return self
         is_kept = (self.scribbles > 0) | ~self.classes.objects()[self.labels]
-        is_kept[slices_of(box, level)] = True
+        is_kept[slices_of(box)] = True
         return self.where_valid(is_kept)
 
     def turned(self, orientation: Orientation) -> "Prediction":
@@ -88,14 +82,6 @@ class Prediction:
         rows_of = computed_once(lambda: orientation.turn(self.rows_of(all_rows), leading=1))
         labels = np.ascontiguousarray(orientation.turn(self.labels))
         return Prediction(labels, self.classes, orientation.turn(self.scribbles), rows_of)
-
-    def on_slice(self, z: int) -> "Prediction":
-        """Return it for one slice of its volume."""
-        rows_of = computed_once(lambda: self.rows_of(slice(z, z + 1))[:, 0])
-        instances = None if self.instances is None else self.instances[z]
-        return Prediction(
-            self.labels[z], self.classes, self.scribbles[z], rows_of, instances=instances
-        )
 
     def regions(self, index: Any) -> Array:
         """Return, for a part of the image, values that differ wherever classes or objects do."""

@@ -3,14 +3,14 @@
 Scribbles are handled strip by strip, however much of the image they cover.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from segtool.core.arrays import Array, Bools, Floats, Ints, crc_of
+from segtool.core.arrays import Array, Bools, Floats, Ints
 from segtool.core.classes import ClassMap
 from segtool.core.ids import recode, tally_by_appearance
 from segtool.core.orientation import Orientation
@@ -117,12 +117,6 @@ class Prompts:
         rough = None if self.rough is None else recode(self.rough, indices)
         return Prompts(scribbles, classes, self.box, rough)
 
-    def fingerprint(self) -> Hashable:
-        """Return what is equal for equal prompts, to find again what was worked out from them."""
-        arrays = [self.scribbles] if self.rough is None else [self.scribbles, self.rough]
-        checksums = tuple(map(crc_of, arrays))
-        return self.classes, self.box, checksums
-
     def crop(self, window: Box) -> "Prompts":
         """Return the prompts in a window."""
         span = slices_of(window)
@@ -149,10 +143,6 @@ class Prompts:
     def cells_of(self, pixels: Ints, cells: Ints) -> Ints:
         """Return the cell of a smaller map that each flat position lies in."""
         return under(cells, pixels, self.scribbles.shape)
-
-    def at_level(self, level: int) -> Array:
-        """Return the scribbles at the size of a level of the image's pyramid."""
-        return self.scribbles[..., :: 1 << level, :: 1 << level]
 
     def counts(self) -> Ints:
         """Count each class's scribbled pixels."""

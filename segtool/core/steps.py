@@ -230,6 +230,13 @@ def checked_label(label: object) -> Label:
     )
 
 
+def labels_in(step: Step) -> list[Label]:
+    """Return those that a step gives its objects."""
+    if isinstance(step, Instances):
+        return list(step.labels)
+    return [step.label] if hasattr(step, "label") else []
+
+
 def names_among(labels: Iterable[Label]) -> list[str]:
     """Return the names of some labels' classes, sorted."""
     labels = set(labels)

@@ -11,6 +11,7 @@ from segtool.editor.folder import Folder
 from segtool.editor.messages import for_page
 from segtool.editor.project import EXPORTS, Entry
 from segtool.io.annotations.annotation import ReadOptions
+from segtool.io.images.read import depth_of
 from segtool.workflows.batch import finished
 from segtool.workflows.export import ExportOptions, export
 from segtool.workflows.formats import FORMATS
@@ -23,7 +24,7 @@ TABLE = "table"
 
 def kinds_for(entries: Sequence[Entry]) -> list[str]:
     """Return the exports that some of the images can go into."""
-    has_flat_images = any(entry.place().suffix == ".png" for entry in entries)
+    has_flat_images = any(map(_is_flat, entries))
     return [*(kind for kind in FORMATS if has_flat_images or FORMATS[kind].takes_volumes), TABLE]
 
 
@@ -33,6 +34,10 @@ def export_masks(
     """Write into a new folder, so that no earlier export mixes in. Return a sentence on it."""
     if kind not in (TABLE, *FORMATS) or not 0 <= val < 1:
         raise InputError("Choose a format, and a share below 100% for validation.")
+    unfinished = len(folder.project.entries) - len(entries)
+    count = len(entries)
+    if kind != TABLE and not FORMATS[kind].takes_volumes:
+        entries = [*filter(_is_flat, entries)]
     if not entries:
         raise InputError("There is nothing to export yet; mark an image as done with D.")
     if val and kind != TABLE and len(entries) < 2:
@@ -62,11 +67,17 @@ def export_masks(
     sentences = [
         f"Wrote {_counted(sum(counts), 'object')} of {_counted(len(counts), 'image')} to {target}."
     ]
-    if unfinished := len(folder.project.entries) - len(entries):
+    if unfinished:
         sentences.append(f"Left out {_counted(unfinished, 'unfinished image')}.")
+    if volumes := count - len(entries):
+        sentences.append(f"Left out {_counted(volumes, 'volume')}, which this format cannot hold.")
     if failures:
         sentences.append(f"{len(failures)} failed: {for_page(str(failures[0].error))}")
     return " ".join(sentences)
+
+
+def _is_flat(entry: Entry) -> bool:
+    return entry.place().suffix == ".png" or depth_of(entry.image) == 1
 
 
 def _counted(count: int, noun: str) -> str:

@@ -18,6 +18,7 @@ from segtool.editor.replay import Snapshot
 from segtool.editor.results import listed_id
 from segtool.editor.views import colour_of
 
+_MAIN_SHARE = 0.8  # An object with this share of the mask is what the image shows.
 _CUBIC_MM_IN_ML = 1000
 _MIN_SCAN_VOXEL = 1e-4  # Cubic millimetres. Anything finer is microscopy, and has no millilitres.
 
@@ -29,7 +30,6 @@ def facts_of(
     offer = document.offer(record)
     taken = [step for edit in record.edits for step in edit.steps]
     numbers = [step.instance for step in taken if hasattr(step, "instance") and step.instance]
-    last = getattr(taken[-1], "into", getattr(taken[-1], "instance", None)) if taken else None
     undoable = [edit.id for edit in record.edits if edit.id != BASE]
     seeds = {  # A pixel of each object's first prompt.
         number: prompt.pixels[len(prompt.pixels) // 2].tolist()
@@ -52,7 +52,7 @@ def facts_of(
         "isPending": not document.replay.is_current(snapshot),
         "objects": objects,
         "free": max([*snapshot.labels, *numbers], default=0) + 1,
-        "last": last,
+        "obvious": _obvious_object(taken, snapshot),
         "classes": _classes_of(snapshot, listed),
         "undoable": [*migration.ids_in(record.earlier), *undoable],
         "redoable": [edit.id for edit in record.undone],
@@ -61,6 +61,15 @@ def facts_of(
         "slices": _slices_with_prompts(snapshot) if document.image.is_volume else None,
         "problem": for_page(snapshot.problem or document.problem),
     }
+
+
+def _obvious_object(taken: list[steps.Step], snapshot: Snapshot) -> int | None:
+    """Return the object that was worked on last or else dwarfs all others, if there is one."""
+    last = getattr(taken[-1], "into", getattr(taken[-1], "instance", None)) if taken else None
+    if last in snapshot.labels:
+        return last
+    total = sum(snapshot.areas.values())
+    return next((n for n, area in snapshot.areas.items() if area > _MAIN_SHARE * total), None)
 
 
 def _classes_of(snapshot: Snapshot, listed: ClassMap | None) -> list[dict[str, Any]]:

@@ -24,7 +24,7 @@ from segtool.io.images.read import decode
 from segtool.io.maps.sidecars import sidecars_of
 from segtool.io.masks import check_holds, write_mask
 from segtool.io.names import suffix_of
-from segtool.io.stamps import Stamp, read_stamp
+from segtool.io.stamps import Stamp, digest_of, read_stamp
 
 _UNMARKED = 255  # Wherever 0 is a class.
 
@@ -113,6 +113,7 @@ def write_strokes(
         "drawn": sorted(drawn),
         "box": boxes[-1] if boxes and len(snapshot.areas) == 1 else None,
         "crc": crc_of(values),
+        "prompts": {"name": entry.place().prompts.name, "digest": digest_of(entry.place().prompts)},
     }
     path = entry.place().scribbles
     palette = PALETTE if listed is None else listed.mask_palette()

@@ -13,7 +13,7 @@ from segtool.core import steps
 from segtool.core.arrays import Array
 from segtool.editor.record import Edit
 from segtool.interactive.layers import Patch
-from segtool.interactive.segmenter import Extent, Outcome
+from segtool.interactive.state import Extent, Outcome
 
 
 class Planned(NamedTuple):

@@ -70,15 +70,14 @@ class PictureRoutes:
         version = self._folder.version_of(entry)
         document, record, snapshot = self._shown(entry, 0 if query.hurried else _PATIENCE)
         region = request.region(document.image.shape)
-        answer = views.prompts_of(snapshot.prompts, region)
+        chosen = request.number("chosen")
+        answer = views.prompts_of(snapshot.prompts, chosen, region)
         if query.view == "uncertainty" and snapshot.estimate is not None:
             answer["result"] = views.uncertainty_layer(snapshot.estimate, region)
         elif query.view == "cutout" and snapshot.areas:
             answer["result"] = views.cutout_layer(snapshot.owners, region)
         elif query.view != "uncertainty" and snapshot.areas:
-            answer["result"] = views.objects_layer(
-                snapshot.owners, request.number("chosen"), region
-            )
+            answer["result"] = views.objects_layer(snapshot.owners, chosen, region)
         if not query.box:
             facts = facts_of(document, record, snapshot, self._folder.classes())
             answer["facts"] = facts | {"version": version}

@@ -95,7 +95,9 @@ class Record:
 
     def labels(self) -> set[steps.Label]:
         """Return every label that a step names."""
-        return {label for edit in self.edits for step in edit.steps for label in _labels_in(step)}
+        return {
+            label for edit in self.edits for step in edit.steps for label in steps.labels_in(step)
+        }
 
     def listed_label(self, label: steps.Label, listed: ClassMap) -> steps.Label:
         """Return one of its labels as the id in a class list, if that has the class."""
@@ -112,8 +114,8 @@ class Record:
             return self
 
         def relabelled(step: Any) -> Any:
-            labels = [self.listed_label(label, listed) for label in _labels_in(step)]
-            if labels == _labels_in(step):
+            labels = [self.listed_label(label, listed) for label in steps.labels_in(step)]
+            if labels == steps.labels_in(step):
                 return step
             if isinstance(step, steps.Instances):
                 return replace(step, labels=labels)
@@ -163,9 +165,3 @@ def write_record(path: Path, record: Record, image: Image, settings: Settings) -
     taken = [step for edit in record.edits for step in edit.steps]
     spacing = image.tags.spacing if image.is_volume else None
     write_prompts(path, PromptsFile(taken, image.shape, spacing, keywords_of(settings), own))
-
-
-def _labels_in(step: steps.Step) -> list[steps.Label]:
-    if isinstance(step, steps.Instances):
-        return list(step.labels)
-    return [step.label] if hasattr(step, "label") else []

@@ -22,7 +22,8 @@ from segtool.editor.record import Edit, Record
 from segtool.interactive.backends import backend_for
 from segtool.interactive.context import features_for
 from segtool.interactive.history import Entry
-from segtool.interactive.segmenter import Outcome, Segmenter, segmented
+from segtool.interactive.segmenter import Segmenter, segmented
+from segtool.interactive.state import Outcome
 
 
 @dataclass(frozen=True)

@@ -132,8 +132,8 @@ def uncertainty_layer(estimate: Prediction, region: Region) -> dict[str, Any]:
     return _indexed(((_GLOW_LEVELS - 1) * closeness).astype(np.uint8), glow, region)
 
 
-def prompts_of(prompts: Sequence[Entry], region: Region) -> dict[str, Any]:
-    """Return the strokes as a layer, in which none is too small to show, and clicks and boxes."""
+def prompts_of(prompts: Sequence[Entry], chosen: int, region: Region) -> dict[str, Any]:
+    """Return the clicks, the chosen object's box, and a layer in which every stroke shows."""
     corner = np.array([region.top, region.left])
     shape = -((corner - (region.bottom, region.right)) // region.step)
     sides = np.zeros(shape, np.uint8)
@@ -148,11 +148,11 @@ def prompts_of(prompts: Sequence[Entry], region: Region) -> dict[str, Any]:
             cells = cells[((cells >= 0) & (cells < shape)).all(axis=1)]
             sides[*cells.T] = OBJECT if part.is_positive else BACKGROUND
     colours = np.insert(PALETTE[: BACKGROUND + 1], 3, [0, 255, 255], axis=1)
-    boxes = {number: prompt.box for prompt in prompts if prompt.box for number in prompt.labels}
+    boxes = [prompt.box for prompt in prompts if prompt.box and chosen in prompt.labels]
     return {
         "strokes": _indexed(sides, colours, region) if sides.any() else None,
         "clicks": clicks,
-        "boxes": list(boxes.values()) if region.axis is None else [],
+        "boxes": boxes[-1:] if region.axis is None else [],
     }
 
 

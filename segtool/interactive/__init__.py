@@ -4,7 +4,8 @@ It knows no files. segmenter.py states the four rules, and keeps them with:
 
     entries.py      a step, checked, with the objects that it is for
     history.py      what the steps so far say about each object
-    layers.py       which object lies on each pixel, and undo
+    state.py        the objects so far, and undo
+    layers.py       which object lies on each pixel
     regrouping.py   join, split, delete or replace objects
     corrections.py  a later prompt changes only what is joined to it
     compose.py      objects to classes and instances

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from segtool.core.arrays import Array, crc_of
 from segtool.core.image import Image
 from segtool.core.orientation import Orientation
 from segtool.core.prompts import Box, Prompts
@@ -24,7 +23,6 @@ class Context:
     Attributes:
         prompts: All but the thin strokes.
         initial: The same without the corrections: what decides the estimate.
-        level: The level of the pyramid at which labels are wanted.
         orientation: How the image was turned.
         thin: Any strokes that are followed at full size.
         keeps_rough: Whether the rough mask is the estimate, as it is.
@@ -34,7 +32,6 @@ class Context:
     prompts: Prompts
     initial: Prompts
     settings: Settings
-    level: int
     orientation: Orientation
     thin: ThinStrokes | None
     keeps_rough: bool
@@ -45,7 +42,6 @@ class Context:
         features: ImageFeatures,
         prompts: Prompts,
         settings: Settings,
-        level: int = 0,
         keeps_rough: bool = False,
     ) -> "Context":
         """Return the context of a whole image."""
@@ -53,9 +49,9 @@ class Context:
         orientation, features = oriented(features, settings)
         prompts = prompts.turned(orientation)
         if prompts.rough is not None and not keeps_rough:
-            keeps_rough = _lies_on_edges(prompts.rough, features)
+            keeps_rough = edge_contrast(prompts.rough, features.pyramid[0]) > EDGE_CONTRAST_TO_KEEP
         if keeps_rough and settings.pretrained is not None:  # SAM has no part in such a mask.
-            return cls.of(features, prompts, replace(settings, pretrained=None), level, True)
+            return cls.of(features, prompts, replace(settings, pretrained=None), True)
         thin = find_thin_strokes(features, prompts)
         if thin is not None:
             prompts = thin.other_prompts()
@@ -65,7 +61,7 @@ class Context:
         has_corrections = initial is not prompts
         prompts = prompts.among(classes)
         initial = initial.among(classes) if has_corrections else prompts
-        return cls(features, prompts, initial, settings, level, orientation, thin, keeps_rough)
+        return cls(features, prompts, initial, settings, orientation, thin, keeps_rough)
 
     def crop(self, box: Box) -> "Context":
         """Return the context of a window, which has as many superpixels as a whole image."""
@@ -90,9 +86,3 @@ def oriented(features: ImageFeatures, settings: Settings) -> tuple[Orientation, 
     if settings.refine and settings.pretrained is None:
         return features.in_standard_orientation()
     return Orientation.unchanged(len(features.image.shape)), features
-
-
-def _lies_on_edges(rough: Array, features: ImageFeatures) -> bool:
-    key = "edge contrast", crc_of(rough)  # The editor asks again after every stroke.
-    contrast = features.cached(key, lambda: edge_contrast(rough, features.pyramid[0]))
-    return contrast > EDGE_CONTRAST_TO_KEEP

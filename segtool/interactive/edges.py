@@ -7,7 +7,6 @@ import numpy as np
 
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import slices_of, with_scribbles
-from segtool.core.resample import pooled
 from segtool.interactive.context import Context
 from segtool.interactive.estimate import Estimate
 from segtool.refine.edges import labels_on_edges
@@ -16,18 +15,17 @@ from segtool.refine.edges import labels_on_edges
 def refine_edges(estimate: Estimate, context: Context) -> Prediction:
     """Return the labels of the estimate's window, amid the surrounding class."""
     window = estimate.window
-    level = context.level
     cropped = context.crop(window.box)
     image = cropped.features.image
     thickness = image.spacing[0] / max(image.spacing[1:]) if image.is_volume else 1
-    pyramid = cropped.features.pyramid[level:]
-    labels = labels_on_edges(estimate.planes, pyramid, cropped.initial.at_level(level), thickness)
-    scribbles = context.initial.at_level(level)
+    pyramid = cropped.features.pyramid
+    labels = labels_on_edges(estimate.planes, pyramid, cropped.initial.scribbles, thickness)
+    scribbles = context.initial.scribbles
     if window.box != context.features.whole_box:
         in_window = labels
         labels = with_scribbles(np.array(window.surrounding, np.uint8), scribbles)
-        labels[slices_of(window.box, level)] = in_window
-    rows_of = partial(estimate.probability_rows, labels.shape, level)
+        labels[slices_of(window.box)] = in_window
+    rows_of = partial(estimate.probability_rows, labels.shape)
     return Prediction(labels, context.initial.classes, scribbles, rows_of, window=window.box)
 
 
@@ -37,6 +35,6 @@ def follow_thin_strokes(result: Prediction, context: Context) -> Prediction:
         return result
     prompts = context.thin.prompts
     followed = replace(prompts, scribbles=context.thin.followed()).among(result.classes)
-    labels = with_scribbles(result.labels, pooled(followed.scribbles, 1 << context.level))
-    scribbles = prompts.among(result.classes).at_level(context.level)
+    labels = with_scribbles(result.labels, followed.scribbles)
+    scribbles = prompts.among(result.classes).scribbles
     return replace(result, labels=labels, scribbles=scribbles)

@@ -54,9 +54,9 @@ class Estimate:
         is_whole = box == outer.box
         return Estimate(self.planes, outer if is_whole else Window(box, self.window.surrounding))
 
-    def probability_rows(self, shape: tuple[int, ...], level: int, rows: slice) -> Floats:
-        """Return (classes, rows, W) of an image at a level. Outside the window, they are sure."""
-        window_rows, *window_columns = span = slices_of(self.window.box, level)
+    def probability_rows(self, shape: tuple[int, ...], rows: slice) -> Floats:
+        """Return (classes, rows, W) of an image. Outside the window, they are sure."""
+        window_rows, *window_columns = span = slices_of(self.window.box)
         block = np.zeros((len(self.planes), rows.stop - rows.start, *shape[1:]), np.float32)
         block[self.window.surrounding] = 1
         start = max(rows.start, window_rows.start)

@@ -20,19 +20,16 @@ _LOST_SHARE = 0.5
 _MAX_SHARED_PIXELS = 250_000
 
 
-def with_instances(
-    result: Prediction, features: ImageFeatures, prompts: Prompts, level: int
-) -> Prediction:
-    """Return a result at a level of the pyramid, with the objects that the prompts number."""
-    assert prompts.instances is not None
-    sampled = np.s_[..., :: 1 << level, :: 1 << level]
-    numbers = prompts.instances[sampled]
+def with_instances(result: Prediction, features: ImageFeatures, prompts: Prompts) -> Prediction:
+    """Return a result with the objects that the prompts number."""
+    numbers = prompts.instances
+    assert numbers is not None
     rough = prompts.among(result.classes).rough
     if rough is not None:
-        labels = _with_lost_objects(result, rough[sampled], numbers)
-        result = replace(result, labels=labels).inside_box(prompts.box, level)
+        labels = _with_lost_objects(result, rough, numbers)
+        result = replace(result, labels=labels).inside_box(prompts.box)
     is_object = result.classes.objects()
-    instances = instances_from(result.labels, is_object, numbers, features.pyramid[level])
+    instances = instances_from(result.labels, is_object, numbers, features.pyramid[0])
     return replace(result, instances=instances)
 
 

@@ -14,7 +14,6 @@ from segtool.core.levels import TOP_LEVEL
 from segtool.core.notes import collecting, report_no_effect
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts, with_scribbles
-from segtool.core.resample import pooled
 from segtool.core.settings import Settings
 from segtool.features.cache import ImageFeatures
 from segtool.interactive import options
@@ -40,7 +39,6 @@ def add_look_alikes(
     features: ImageFeatures,
     prompts: Prompts,
     settings: Settings,
-    level: int,
     pipeline: Pipeline,
 ) -> Prediction:
     """Return the marked objects, together with the others that look like them."""
@@ -49,15 +47,15 @@ def add_look_alikes(
         report_no_effect(["--keep-unmarked-regions"], reason)
         return marked
     marked_labels = marked.labels_among(prompts.classes)
-    scribbles = pooled(prompts.scribbles, 1 << level)
+    scribbles = prompts.scribbles
     needs_examples = prompts.rough is not None or prompts.lacks_background()
     if needs_examples:
         scribbles = np.where(scribbles > 0, scribbles, _examples_in(marked_labels, prompts))
     examples = Prompts(scribbles, prompts.classes)
-    if not examples.counts().all():  # In a preview, one class's strokes may hide another's.
+    if not examples.counts().all():
         return marked
 
-    image = _image_at(features, level)
+    image = _levels_as_image(features)
     segmenter = partial(pseudo_labels, pipeline, settings)
     # The pseudo-labels call every look-alike background, so any doubt overrules them.
     labelled = [lambda: (image, examples)]
@@ -76,9 +74,8 @@ def add_look_alikes(
     else:
         labels = classified.labels
         _report_unused_options(settings)
-    scribbles = prompts.at_level(level)
-    labels = with_scribbles(labels, scribbles)
-    return replace(classified, labels=labels, scribbles=scribbles, confidence=None)
+    labels = with_scribbles(labels, prompts.scribbles)
+    return replace(classified, labels=labels, scribbles=prompts.scribbles, confidence=None)
 
 
 def _report_unused_options(settings: Settings) -> None:
@@ -102,12 +99,10 @@ def pseudo_labels(pipeline: Pipeline, settings: Settings, image: Image, prompts:
         return pipeline(features_for(image, plain), prompts, plain).labels_among(prompts.classes)
 
 
-def _image_at(features: ImageFeatures, level: int) -> Image:
-    """Return a level of the pyramid as a 16-bit image."""
-    valid = features.image.valid
-    step = 1 << level
-    pixels = np.moveaxis(features.pyramid[level], 0, -1) << 16 - TOP_LEVEL.bit_length()
-    return Image(pixels, valid=None if valid is None else valid[..., ::step, ::step])
+def _levels_as_image(features: ImageFeatures) -> Image:
+    """Return the levels as a 16-bit image."""
+    pixels = np.moveaxis(features.pyramid[0], 0, -1) << 16 - TOP_LEVEL.bit_length()
+    return Image(pixels, valid=features.image.valid)
 
 
 def _examples_in(labels: Array, prompts: Prompts) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 from segtool.core.arrays import Array, Ints
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
-from segtool.core.resample import pooled
 from segtool.core.settings import Settings
 from segtool.core.threads import serial_blas
 from segtool.features.cache import ImageFeatures
@@ -25,52 +24,46 @@ def weigh_together(
     features: ImageFeatures,
     prompts: Prompts,
     settings: Settings,
-    level: int = 0,
     keeps_rough: bool = False,
 ) -> Prediction:
-    """Give every pixel a class. Above level 0 of the image's pyramid, the result is a preview.
+    """Give every pixel a class.
 
     With `keeps_rough`, the rough mask is a finished one, which the strokes only correct.
     """
     check_options(features.image, prompts, settings, keeps_rough)
     with serial_blas():
         if settings.refine or keeps_rough:
-            result = _marked_objects(features, prompts, settings, level, keeps_rough)
+            result = _marked_objects(features, prompts, settings, keeps_rough)
         else:
-            result = classify_pixels(features, prompts, settings, level)
+            result = classify_pixels(features, prompts, settings)
         if settings.refine and settings.keep_unmarked_regions:
             from segtool.interactive.look_alikes import add_look_alikes  # Slow to import.
 
-            result = add_look_alikes(result, features, prompts, settings, level, weigh_together)
-    result = result.inside_box(prompts.box, level).where_valid(features.image.valid, level)
+            result = add_look_alikes(result, features, prompts, settings, weigh_together)
+    result = result.inside_box(prompts.box).where_valid(features.image.valid)
     if prompts.instances is None:
         return result
     from segtool.interactive.instances import with_instances  # Slow to import.
 
-    return with_instances(result, features, prompts, level)
+    return with_instances(result, features, prompts)
 
 
 def _marked_objects(
-    features: ImageFeatures, prompts: Prompts, settings: Settings, level: int, keeps_rough: bool
+    features: ImageFeatures, prompts: Prompts, settings: Settings, keeps_rough: bool
 ) -> Prediction:
-    context = Context.of(features, prompts, settings, level, keeps_rough)
+    context = Context.of(features, prompts, settings, keeps_rough)
     report_unused_options(settings, context)
     backend = backend_for(features, context.settings)
     if context.keeps_rough:
         assert context.initial.rough is not None
-        rough = context.initial.rough[..., :: 1 << level, :: 1 << level]
-        result = Prediction.given(rough, context.initial.classes)
+        result = Prediction.given(context.initial.rough, context.initial.classes)
     else:
         prepared = backend.prepared(context)
-        # It is kept, so that one more correction in the editor costs only its own time.
-        key = context.initial.fingerprint(), repr(context.settings), context.lacks_background()
-        result = features.recent(
-            ("estimate", level), key, lambda: refine_edges(backend.estimate(prepared), prepared)
-        )
+        result = refine_edges(backend.estimate(prepared), prepared)
     if context.initial is not context.prompts:
         instances = None if prompts.rough is None else prompts.instances
         if instances is not None:
-            instances = context.orientation.turn(instances)[..., :: 1 << level, :: 1 << level]
+            instances = context.orientation.turn(instances)
         result = _with_corrections(result, context, backend, instances)
     return follow_thin_strokes(result, context).turned(context.orientation.inverse())
 
@@ -83,9 +76,8 @@ def _with_corrections(
     A stroke counts only once the mask contradicts it. None takes from a numbered object of the
     rough mask that it does not touch.
     """
-    level = context.level
-    counted = pooled(context.initial.scribbles, 1 << level).copy()
-    waiting = _strokes_of(pooled(context.prompts.scribbles, 1 << level) * (counted == 0))
+    counted = context.initial.scribbles.copy()
+    waiting = _strokes_of(context.prompts.scribbles * (counted == 0))
     labels = result.labels.copy()
     is_object = result.classes.objects()
 
@@ -94,7 +86,7 @@ def _with_corrections(
         features = context.features
         contradicted = pixels[labels[*pixels.T] != k]
         return Correction(
-            features.pyramid[level:],
+            features.pyramid,
             features.image.spacing,
             labels == k,
             counted,
@@ -115,7 +107,7 @@ def _with_corrections(
             span, gain = joined_gain(correction, window, odds, instances)
             labels[span][gain] = k
         waiting = [(k, pixels) for k, pixels in waiting if not counted[*pixels[0]]]
-    return replace(result.with_labels(labels), scribbles=context.prompts.at_level(level))
+    return replace(result.with_labels(labels), scribbles=context.prompts.scribbles)
 
 
 def _strokes_of(scribbles: Array) -> list[tuple[int, Ints]]:

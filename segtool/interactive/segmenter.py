@@ -11,7 +11,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,59 +33,13 @@ from segtool.interactive.context import oriented
 from segtool.interactive.corrections import joined_gain
 from segtool.interactive.entries import entry_for
 from segtool.interactive.history import OTHERS, Entry, marks_of, pictures_of
-from segtool.interactive.layers import Layers, Patch
 from segtool.interactive.pipeline import weigh_together
 from segtool.interactive.regrouping import reassigned, regroup
+from segtool.interactive.state import Extent, Object, Outcome, State
 from segtool.refine.corrector import OWN, RIVAL, Correction
 
 # An object that fills less than this share of its box was not found.
 _MIN_SHARE_OF_BOX = 0.03
-
-
-@dataclass(frozen=True)
-class Extent:
-    """How an object's mask was made.
-
-    Attributes:
-        size: The area of its box or else of its first mask.
-        window: Where the back end looked for that mask.
-    """
-
-    size: int
-    window: Box | None = None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a step did to the pixels and to some objects. By default, that is nothing."""
-
-    patch: Patch | None = None
-    extents: Mapping[int, Extent] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class _Object:
-    """What is kept of one object, beside its pixels.
-
-    Attributes:
-        is_class: Whether it stands for a whole class, whose parts nobody has numbered.
-        extent: None until it has a mask.
-    """
-
-    label: steps.Label = None
-    is_class: bool = False
-    extent: Extent | None = None
-
-
-@dataclass(frozen=True)
-class _Taken:
-    """A step, and what there was before it: of the objects, only those that it changed."""
-
-    step: steps.Step
-    patch_count: int
-    history: list[Entry]
-    entry_count: int
-    objects: dict[int, _Object | None] = field(default_factory=dict)
 
 
 class Segmenter:
@@ -94,7 +48,6 @@ class Segmenter:
     Labels name `classes` if those are given, and else make their own, with the ids of any `legend`.
 
     Attributes:
-        history: The prompts that count now, each with the objects that it is for now.
         unused: The options that had no effect on any mask so far. A later step may still use them.
     """
 
@@ -110,10 +63,10 @@ class Segmenter:
         self._classes = classes
         self._legend = legend
         self._backend = backend_for(features, settings)
-        self._layers = Layers(features.image.shape)
-        self.history: list[Entry] = []
-        self._objects: dict[int, _Object] = {}
-        self._taken: list[_Taken] = []
+        self._state = State(features.image.shape)
+        self._layers = self._state.layers
+        self._objects = self._state.objects
+        self._taken = self._state.taken
         # The newest estimate gives the probabilities. It is large, so undo does not bring one back.
         self._last: tuple[int, Prediction, Sequence[int]] | None = None
         self.unused: list[NoEffect] | None = None
@@ -122,6 +75,11 @@ class Segmenter:
     def taken(self) -> list[steps.Step]:
         """Return the steps so far."""
         return [each.step for each in self._taken]
+
+    @property
+    def history(self) -> list[Entry]:
+        """Return the prompts that count now, each with the objects that it is for now."""
+        return self._state.history
 
     @property
     def owners(self) -> Array:
@@ -143,41 +101,29 @@ class Segmenter:
         Given the `outcome` that it had after the same steps, nothing is worked out again.
         """
         entry = entry_for(step, self._features.image.spacing, self.labels(), self.owners)
-        patch_count = len(self._layers.patches)
-        self._taken.append(_Taken(step, patch_count, self.history, len(self.history)))
+        self._state.begin(step)
         try:
             if isinstance(step, steps.Regrouping):
                 self._regroup(step, entry, outcome)
             elif isinstance(step, steps.Relabel):
                 relabelled = replace(self._objects[step.instance], label=step.label)
-                self._set(step.instance, relabelled)
+                self._state.set(step.instance, relabelled)
             else:
                 self._prompt(entry, outcome)
             classes = self.classes()
-            for number in self._taken[-1].objects.keys() & self._objects.keys():
-                steps.index_of_label(self._objects[number].label, classes)
+            for label in {each.label for each in self._state.changed().values()}:
+                steps.index_of_label(label, classes)
         except BaseException:
             self.undo()
             raise
 
     def outcome(self) -> Outcome:
         """Return that of the last step."""
-        last = self._taken[-1]
-        changed = {number: self._objects.get(number, _Object()).extent for number in last.objects}
-        extents = {number: extent for number, extent in changed.items() if extent}
-        return Outcome(self._layers.changed_since(last.patch_count), extents)
+        return self._state.outcome()
 
     def undo(self) -> None:
         """Take back the last step."""
-        last = self._taken.pop()
-        self.history = last.history
-        del self.history[last.entry_count :]
-        self._layers.restore(last.patch_count)
-        for number, old in last.objects.items():
-            if old is None:
-                self._objects.pop(number, None)
-            else:
-                self._objects[number] = old
+        self._state.undo()
         if self._last is not None and self._last[0] > len(self._taken):
             self._last = None
 
@@ -200,16 +146,6 @@ class Segmenter:
             warn(sentence)
         return self.result()
 
-    def _set(self, number: int, new: _Object | None) -> None:
-        self._taken[-1].objects.setdefault(number, self._objects.get(number))
-        if new is None:
-            del self._objects[number]
-        else:
-            self._objects[number] = new
-
-    def _set_extent(self, number: int, extent: Extent) -> None:
-        self._set(number, replace(self._objects[number], extent=extent))
-
     def _regroup(self, step: steps.Regrouping, entry: Entry, outcome: Outcome | None) -> None:
         if outcome is None:
             free = max(self._objects, default=0) + 1
@@ -225,11 +161,11 @@ class Segmenter:
         elif isinstance(step, steps.Split):
             new = dict.fromkeys([step.instance, *pieces], self._objects[step.instance].label)
         for number in self._objects.keys() & old:
-            self._set(number, None)
+            self._state.set(number, None)
         areas = tally_by_appearance(self.owners)
         for number, label in new.items():
-            self._set(number, _Object(label, extent=Extent(areas.get(number, 0))))
-        self.history = reassigned(self.history, old, new, self.owners)
+            self._state.set(number, Object(label, extent=Extent(areas.get(number, 0))))
+        self._state.history = reassigned(self.history, old, new, self.owners)
         self._last = None
 
     def _put(self, outcome: Outcome) -> None:
@@ -240,12 +176,12 @@ class Segmenter:
         if not isinstance(entry.step, steps.Recompute):
             self.history.append(entry)
         for number, label in entry.labels.items():
-            old = self._objects.get(number, _Object(is_class=entry.is_for_classes))
-            self._set(number, old if label is None else replace(old, label=label))
+            old = self._objects.get(number, Object(is_class=entry.is_for_classes))
+            self._state.set(number, old if label is None else replace(old, label=label))
         if outcome is not None:
             self._put(outcome)
             for number, extent in outcome.extents.items():
-                self._set_extent(number, extent)
+                self._state.set_extent(number, extent)
         elif isinstance(entry.step, steps.Paint):
             self._paint(entry)
         else:
@@ -262,7 +198,7 @@ class Segmenter:
         for number in entry.labels:
             change(number, tuple(map(slice, start.tolist(), stop.tolist())), painted)
             if entry.is_positive and self._objects[number].extent is None:
-                self._set_extent(number, Extent(len(entry.pixels)))
+                self._state.set_extent(number, Extent(len(entry.pixels)))
 
     def _apply(self, entry: Entry) -> None:
         shown = entry.shown_objects()
@@ -304,7 +240,7 @@ class Segmenter:
                 numbers = [numbers[prompts.classes.ids.index(each)] for each in alone.classes.ids]
                 prompts = alone
         with holding_back_no_effects() as unused:
-            result = weigh_together(self._features, prompts, self._settings, 0, keeps_rough)
+            result = weigh_together(self._features, prompts, self._settings, keeps_rough)
         self.unused = [each for each in unused if self.unused is None or each in self.unused]
         numbers = [numbers[prompts.classes.ids.index(class_id)] for class_id in result.classes.ids]
         self._last = len(self._taken), result, numbers
@@ -324,12 +260,12 @@ class Segmenter:
         owners = recode(result.labels, dict(enumerate(numbers)), np.min_scalar_type(max(numbers)))
         for number in self.history[0].shown_objects():
             size = _area_of(box) if box else owners.size
-            self._set_extent(number, Extent(size, result.window))
+            self._state.set_extent(number, Extent(size, result.window))
         if result.instances is not None:
             is_numbered = result.instances > 0
             found, firsts = np.unique(result.instances[is_numbered], return_index=True)
             for number, k in zip(found.tolist(), result.labels[is_numbered][firsts], strict=True):
-                self._set(number, _Object(result.classes.ids[k], extent=Extent(owners.size)))
+                self._state.set(number, Object(result.classes.ids[k], extent=Extent(owners.size)))
             owners[is_numbered] = result.instances[is_numbered]
         self._layers.fill(owners)
 
@@ -353,7 +289,7 @@ class Segmenter:
 
             mask = own_share(mask, marks, self._features.pyramid)
         size = _area_of(box) if box else int(np.count_nonzero(mask))
-        self._set_extent(number, Extent(size, window))
+        self._state.set_extent(number, Extent(size, window))
         span = span_of(mask)
         if span is None:
             return
@@ -365,13 +301,11 @@ class Segmenter:
             spared = [
                 other
                 for other in np.unique(owners[span][is_taken]).tolist()
-                if other not in touched and not (is_outlined and self._extent(other).size >= size)
+                if other not in touched
+                and not (is_outlined and self._state.extent(other).size >= size)
             ]
             pixels[is_taken] = ~np.isin(owners[span][is_taken], spared)
         self._layers.take(number, span, pixels)
-
-    def _extent(self, number: int) -> Extent:
-        return self._objects[number].extent or Extent(0)
 
     def _correct(self, number: int, pixels: Ints, is_positive: bool) -> None:
         """The second rule."""
@@ -394,7 +328,7 @@ class Segmenter:
             is_positive,
         )
         self.unused = [each for each in self.unused or () if "--pretrained" not in each]
-        window, odds = self._backend.correct(correction, self._extent(number).window)
+        window, odds = self._backend.correct(correction, self._state.extent(number).window)
         span, gain = joined_gain(correction, window, odds, others)
         if is_positive and features.image.valid is not None:
             gain &= features.image.valid[span]

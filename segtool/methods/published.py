@@ -16,12 +16,10 @@ from segtool.methods.fitting import Problem
 from segtool.methods.samples import at_full_size, working_samples
 
 
-def classify_pixels(
-    features: ImageFeatures, prompts: Prompts, settings: Settings, level: int
-) -> Prediction:
-    """Learn from the strokes, and classify a level of the image's pyramid."""
+def classify_pixels(features: ImageFeatures, prompts: Prompts, settings: Settings) -> Prediction:
+    """Learn from the strokes, and classify every pixel."""
     scorer = Problem.of_image(features, prompts, settings).fit()
-    levels = features.pyramid[level]
+    levels = features.pyramid[0]
     rows_of: ProbabilityRows
     if at_full_size(settings):
         rows_of = _PerPixel(scorer, levels, settings["features.position"])
@@ -29,7 +27,7 @@ def classify_pixels(
         samples, sample_map = working_samples(features, settings)
         probabilities = as_probabilities(scorer(samples)).astype(np.float32)
         rows_of = Enlarged(probabilities.T.take(sample_map, axis=1), levels.shape[1:])
-    scribbles = prompts.at_level(level)
+    scribbles = prompts.scribbles
     labels = likeliest(rows_of, len(prompts.classes), scribbles)
     return Prediction(labels, prompts.classes, scribbles, rows_of)
 

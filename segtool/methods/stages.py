@@ -46,7 +46,7 @@ def stages_of(features: ImageFeatures, prompts: Prompts, settings: Settings) -> 
     samples = samples_at(features, published, pixels[rows]).astype(np.float64)
     with serial_blas():
         propagation = _learner_of(published).propagate(samples, labels[rows], published, rng)
-        prediction = classify_pixels(features, prompts, published, 0)
+        prediction = classify_pixels(features, prompts, published)
     of_chosen = propagation.targets[len(propagation.rows) - len(propagation.chosen) :]
     return Stages(pixels[rows][propagation.chosen], of_chosen.argmax(axis=1), prediction)
 

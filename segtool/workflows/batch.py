@@ -12,7 +12,7 @@ from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.core.notes import collecting, note
 from segtool.core.outlines import Boxes
 from segtool.core.settings import Settings
-from segtool.core.steps import Label, names_among
+from segtool.core.steps import Instances, Label, names_among
 from segtool.core.threads import cores
 from segtool.io.annotations.annotation import IdSet, Key, ReadOptions, shared_ids
 from segtool.io.annotations.meaning import legend_of
@@ -322,7 +322,9 @@ def _surveys_of(jobs: list[Job], options: ReadOptions, workers: Workers) -> dict
 def _survey_of_steps(path: Path) -> _Survey:
     labels: dict[int, Label] = {}
     for step in read_prompts(path).steps:
-        if (instance := getattr(step, "instance", None)) is not None:
+        if isinstance(step, Instances):
+            labels = dict(enumerate(step.labels, 1))
+        elif (instance := getattr(step, "instance", None)) is not None:
             labels[instance] = getattr(step, "label", None) or labels.get(instance)
     ids = [label for label in labels.values() if isinstance(label, int)]
     return _Survey((*names_among(labels.values()), *ids), False, IdSet(frozenset()))

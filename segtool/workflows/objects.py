@@ -9,7 +9,7 @@ from pathlib import Path
 
 from segtool.core.errors import InputError, about
 from segtool.core.georeference import Georeference
-from segtool.core.ids import recode
+from segtool.core.ids import recode, tally_by_appearance
 from segtool.core.image import Image, Tags, may_hide_a_turn, note_read_upright
 from segtool.core.limits import MAX_JSON_BYTES
 from segtool.core.metrics import fit_truth
@@ -99,11 +99,19 @@ class Finder:
         spacing = (
             image if image and image.tags.spacing else Image(mask.ids[..., None], tags=mask.tags)
         ).spacing
+        if self.split and mask.is_numbered and _has_one_object_a_class(mask):
+            mask = replace(mask, instances=None)  # Nobody has told its objects apart.
         if self.split and mask.instances is not None:
             note("Objects that their masks already tell apart were not split.")
         objects = objects_of(mask.ids, mask.instances, self.split, self.min_area, spacing)
         class_ids = tuple(number - 1 for number in objects.ids)
         return Found(replace(objects, ids=class_ids), mask, image)
+
+
+def _has_one_object_a_class(mask: Labelled) -> bool:
+    if mask.instances is None:
+        return False
+    return len(tally_by_appearance(mask.instances)) <= len(tally_by_appearance(mask.ids))
 
 
 def found_in(prediction: Prediction, image: Image, split: bool, min_area: float) -> Found:

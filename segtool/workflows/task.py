@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from segtool.core import steps
+from segtool.core.arrays import crc_of
 from segtool.core.classes import BACKGROUND, ClassMap
 from segtool.core.errors import CallError, InputError, about
 from segtool.core.image import Image, check_flat, may_hide_a_turn, note_read_upright
@@ -23,9 +24,10 @@ from segtool.core.settings import Settings
 from segtool.interactive.context import features_for
 from segtool.interactive.segmenter import Segmenter
 from segtool.io.annotations.meaning import summary_of
+from segtool.io.images.read import decode
 from segtool.io.names import is_prompts_file
 from segtool.io.prompts_file import read_prompts
-from segtool.io.stamps import read_stamp
+from segtool.io.stamps import digest_of, read_stamp
 from segtool.methods.defaults import settings_from
 from segtool.workflows.job import Job, Plan, read_picture
 
@@ -71,6 +73,10 @@ def task_of(job: Job, plan: Plan, image: Image) -> Task:
     """Read a job's prompts."""
     if job.scribbles and is_prompts_file(job.scribbles):
         return _of_prompts_file(job, plan, image, job.scribbles)
+    is_reinterpreted = job.rough or job.corners or plan.options.foreground or plan.model
+    if job.scribbles and not is_reinterpreted and (path := _prompts_file_behind(job.scribbles)):
+        note(f"{job.scribbles} is a picture of {path}, whose steps were taken in their order.")
+        return _of_prompts_file(job, plan, image, path)
     prompts = read_picture(job, plan, image)
     if job.boxes is not None:
         check_flat(image, "A box")
@@ -113,6 +119,16 @@ def load_model(settings: Settings) -> None:
         networks_for_settings(settings).load()
 
 
+def _prompts_file_behind(scribbles: Path) -> Path | None:
+    """Return the file that the editor wrote some strokes from, unless they have changed since."""
+    stamp = read_stamp(scribbles)
+    if "prompts" not in stamp:
+        return None
+    path = scribbles.parent / Path(str(stamp["prompts"]["name"])).name
+    is_unchanged = path.is_file() and digest_of(path) == stamp["prompts"]["digest"]
+    return path if is_unchanged and crc_of(decode(scribbles).pixels) == stamp["crc"] else None
+
+
 def _of_prompts_file(job: Job, plan: Plan, image: Image, path: Path) -> Task:
     """Any boxes and points of the command line follow the file's steps."""
     if job.rough:
@@ -143,4 +159,8 @@ def _of_prompts_file(job: Job, plan: Plan, image: Image, path: Path) -> Task:
     legend = {
         key: class_id for key, class_id in (plan.legend or {}).items() if isinstance(key, str)
     }
-    return Task(taken, plan.options.classes, settings, file=path, legend=legend)
+    classes = plan.options.classes
+    labels = {label for step in taken for label in steps.labels_in(step)}
+    if classes is None and plan.options.keep_ids and labels <= {None}:
+        classes = replace(steps.classes_of_labels(labels), keep_ids=True)
+    return Task(taken, classes, settings, file=path, legend=legend)

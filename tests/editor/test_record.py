@@ -325,3 +325,19 @@ def test_a_done_mask_of_strokes_alone_is_not_done_again_once_it_is_lost(run, fil
         Path("photo_mask.png").unlink()
         wait_until(Path("photo_mask.png").exists)
         assert editor.state() == "started"
+
+
+def test_cells_that_were_drawn_as_one_object_are_counted_with_split_and_train_takes_all(run):
+    image, cells = touching_cells()
+    for name in "ab":
+        save(f"in/{name}.png", image)
+    save("in/masks/a.png", cells > 0)
+    with editing("in") as editor:
+        editor.send(*(step("join", instance=k, into=1) for k in list(editor.objects())[1:]))
+        editor.finish()
+        editor.ask("drop", {}, 1)
+        editor.finish(1)
+    for options, count in (([], 1), (["--split"], cells.max())):
+        run("measure", "in/masks/a.png", "-o", "t.csv", *options)
+        assert len(rows_of("t.csv")) == count
+    run("train", "in", "in/masks", "-o", "model.npz")

@@ -31,12 +31,16 @@ def test_segment_gives_the_same_mask_from_the_prompts_file_and_takes_the_strokes
         assert editor.send(BACKGROUND, OBJECT) == []
         editor.save()
         assert_array_equal(pixels_of(editor.view()["strokes"]), load("photo_scribbles.png"))
+        save("moved/strokes.png", load("photo_scribbles.png"))
         assert_segment_gives_the_same(
-            run, "photo.png", "photo_scribbles.png", "photo_mask.png", *options
+            run, "photo.png", "moved/strokes.png", "photo_mask.png", *options
         )
         assert editor.send(click(30, 12, positive=False), DAB) == []
         editor.save()
-    assert_segment_gives_the_same(run, "photo.png", "photo.prompts.json", "photo_mask.png")
+    for prompts in ("photo.prompts.json", "photo_scribbles.png"):
+        assert_segment_gives_the_same(run, "photo.png", prompts, "photo_mask.png")
+    run("segment", "photo.png", "photo_scribbles.png", "-o", "ids.png", "--keep-ids")
+    assert_array_equal(load("ids.png"), np.where(load("photo_mask.png"), 1, 2))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 // The folder's classes, and the dialog that adds or changes one. Nothing changes before its Save.
 
-import { $, icon, make, setText, swatch } from "./dom.js";
+import { $, icon, make, setText } from "./dom.js";
 import { ask } from "./link.js";
 
 const LAST_KEY = 9;
@@ -54,7 +54,6 @@ export class Classes {
     const key = keyOf(place);
     const button = make("button", { id: `class-${key}`, ariaPressed: place === current });
     button.onclick = () => this.choose(own.label);
-    if (own.colour) button.append(swatch(own.colour));
     button.append(make("span", { className: "label", textContent: own.name }));
     if (key <= LAST_KEY) button.append(make("kbd", { textContent: key }));
     const title = `Rename, recolour or remove ${own.name}`;

@@ -266,10 +266,8 @@ export class ImageDocument {
 
   // Among several objects that the user has not worked on, a click starts a new one.
   #chooseTheObviousObject() {
-    const { objects, last } = this.facts;
-    const only = objects.length === 1 ? objects[0] : objects.find(({ number }) => number === last);
-    if (this.chosen === (only?.number ?? null)) return;
-    this.chosen = only?.number ?? null;
+    if (this.chosen === this.facts.obvious) return;
+    this.chosen = this.facts.obvious;
     this.#glance();
   }
 }

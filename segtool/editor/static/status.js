@@ -119,6 +119,8 @@ function hintOf(seen) {
   if (facts.hasRough) return "This image has work of its own, so its rough mask is not used.";
   if (display.view === "uncertainty")
     return "The brighter an area, the less sure the last whole mask was there. G makes a new one.";
+  if (own?.states.length > 1 && !/[us]/.test(own.states))
+    return "Every image is done. Export writes a training set, outlines or tables.";
   if (state === "empty") return "This image is done, with no object.";
   if (state === "done") return "This image is done. Its mask changes only where you touch it.";
   if (!hasMask(doc) && doc.isVolume)
@@ -127,5 +129,7 @@ function hintOf(seen) {
     return "Click on an object, draw on it, or drag a box around it (R). If there is none, press D.";
   if (!doc.object)
     return "Click on the next object. To correct another, pick it first (V, or Ctrl and a click).";
+  if (doc.isVolume)
+    return "Draw on the object, and around it with the right button, on a few slices. G then weighs them all. Enter starts the next object.";
   return "A click adds, and a right click takes away. Enter starts the next object, and D finishes the image.";
 }

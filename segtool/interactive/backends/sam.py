@@ -51,9 +51,8 @@ class Sam(GraphCut):
 
     def _decoded(self, correction: Correction, window: Box | None) -> tuple[Span, Floats]:
         """Ask SAM in the estimate's window or, if the prompt leaves that, in the whole image."""
-        level = len(self.features.pyramid) - len(correction.pyramid)
         for box in (window, self.features.whole_box):
-            span = slices_of(box or self.features.whole_box, level)
+            span = slices_of(box or self.features.whole_box)
             start, stop = ([getattr(side, end) for side in span] for end in ("start", "stop"))
             if ((correction.contradicted >= start) & (correction.contradicted < stop)).all():
                 break
