@@ -80,7 +80,7 @@ def latency(page: Page, key: str, start: Start, count: int = STROKES) -> float:
 
 
 def photo_row(page: Page, folder: Path, inside: Start, rim: Start) -> list[float]:
-    """Time a first stroke, and then strokes that agree with a mask, take from its rim or add a lot."""
+    """Time a first stroke, and then strokes on a mask, across its rim and far from it."""
     with editing(page, folder, "photo.jpg"):
         first = latency(page, "1", inside)
     with editing(page, folder, "photo.jpg", "--scribbles", "strokes.png"):
