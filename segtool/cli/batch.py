@@ -54,6 +54,13 @@ folder_options = shared.together(
     metavar="COCO.json|FOLDER",
     help="A detection set, COCO or YOLO. Each box is one object.",
 )
+@click.option(
+    "--min-score",
+    type=click.FloatRange(0),
+    default=0.25,  # Ultralytics shows a box from this confidence.
+    metavar="P",
+    help="Leave out the --boxes that score less. [0.25]",
+)
 @folder_option("-o", "--output", "masks", help="Where the masks go.")
 @folder_options
 @shared.segmenting
@@ -64,6 +71,7 @@ def command(
     scribbles: Path | None,
     rough: Path | None,
     boxes: Path | None,
+    min_score: float,
     masks: Path | None,
     mask_format: str,
     truth: Path | None,
@@ -96,6 +104,8 @@ def command(
         raise CallError("With --no-refine, only strokes count; leave it out to use --boxes.")
     if boxes:
         shared.note_unused("--foreground --keep-ids", "masks from --boxes hold every class's id")
+    else:
+        shared.note_unused("--min-score", "there are no --boxes")
     folders = Folders(
         images,
         scribbles,
@@ -107,6 +117,7 @@ def command(
         boxes,
         f".{cutout_format}",
         mask_format=mask_format,
+        min_score=min_score,
     )
     plan = Plan(
         choices.settings(),

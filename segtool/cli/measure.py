@@ -70,9 +70,10 @@ def command(
         write_summary(summary, measured, finder.options.classes)
     totals = totals_of(measured)
     report = objects_report(totals, {image.name: len(image.rows) for image in measured}, failures)
-    rows = [
-        [name, f"{total['count']}", f"{total['area_share']:.2%}"] for name, total in totals.items()
-    ]
-    return output.results(
-        report, report["images"] + report["failed"], table([["class", "count", "area"], *rows])
-    )
+    has_millilitres = any("volume_ml" in total for total in totals.values())
+    rows = [["class", "count", "share", "mL"] if has_millilitres else ["class", "count", "area"]]
+    for name, total in totals.items():
+        rows.append([name, f"{total['count']}", f"{total['area_share']:.2%}"])
+        if has_millilitres:
+            rows[-1].append(f"{total['volume_ml']:.6g}")
+    return output.results(report, report["images"] + report["failed"], table(rows))

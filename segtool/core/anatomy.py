@@ -40,7 +40,7 @@ def is_ct(pixels: Array) -> bool:
 
 def directions_of(placement: Placement | None, axes: int = 2) -> str:
     """Return the side that each of an array's last axes runs towards, if that is known."""
-    if placement is None or not placement.is_set():
+    if placement is None or not (placement.is_set() and placement.is_anatomical):
         return ""
     directions = {}
     is_free = np.ones(3)

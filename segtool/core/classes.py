@@ -224,3 +224,8 @@ def one_spelling(labels: Sequence[_Value]) -> list[_Value]:
         first.setdefault(composed(label), label) if isinstance(label, str) else label
         for label in labels
     ]
+
+
+def class_name(label: str) -> str:
+    """Return a label, with every spelling of the background made one."""
+    return BACKGROUND_NAME if is_background(label) else composed(label)

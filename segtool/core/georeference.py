@@ -6,15 +6,18 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Georeference:
-    """What a GeoTIFF or GDAL's .aux.xml says.
+    """What GDAL says of a file.
 
     Attributes:
-        transform: GDAL's six numbers, from a pixel's corner to the map. Control points and camera
-            models have none.
-        crs: The coordinate system as GDAL reads it, such as "EPSG:32633", if it is known so.
-        tiff_tags: A GeoTIFF's own tags, as tifffile writes them. They may say more than `crs`.
+        transform: GDAL's six numbers, from a pixel's corner to the map.
+        crs: The coordinate system as WKT, if it is known.
+        points: Without a transform, control points: each one's row, column, x, y and z.
+        camera: The items of any camera model (RPC).
+        tiff_tags: A GeoTIFF's own tags for all this, as tifffile writes them.
     """
 
-    transform: tuple[float, ...] | None
+    transform: tuple[float, ...] | None = None
     crs: str = ""
+    points: tuple[tuple[float, ...], ...] = ()
+    camera: tuple[tuple[str, str], ...] = ()
     tiff_tags: tuple[Any, ...] = ()

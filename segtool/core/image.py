@@ -42,6 +42,7 @@ class Tags:
         depth: Unless it is stated, a volume's first step is a guess, which nothing may report.
         directions: The sides of the patient that a slice's rows and columns run towards, if known.
         window: The values that the file says to show as black and as white.
+        band_names: Those of its channels, if the file names them all.
     """
 
     spacing: tuple[float, ...] | None = None
@@ -51,6 +52,7 @@ class Tags:
     depth: Depth = Depth.STATED
     directions: str = ""
     window: tuple[float, float] | None = None
+    band_names: tuple[str, ...] = ()
 
     def has_pixel_size(self) -> bool:
         """Tell whether the file states a real size within a slice."""
@@ -116,7 +118,7 @@ class Image:
     @property
     def grid(self) -> Grid:
         """Return where its voxels lie."""
-        return Grid(self.name, self.shape, self.tags.placement)
+        return Grid(self.name, self.shape, self.tags.placement, self.tags.georeference)
 
     @cached_property
     def rgb(self) -> Array:

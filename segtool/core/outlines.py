@@ -19,6 +19,8 @@ from segtool.core.notes import note
 from segtool.core.points import Point, size_in_words
 from segtool.core.prompts import Box, Prompts, slices_of
 
+_MAX_SHARE = 1.5
+
 
 @dataclass(frozen=True)
 class Boxes:
@@ -43,6 +45,10 @@ class Boxes:
             raise InputError(
                 f"{image.name} is {size[0]} x {size[1]} pixels when upright, but its boxes are for "
                 f"{' x '.join(map(str, self.size or ()))}; give the images that they were drawn on."
+            )
+        if self.size is not None and self.rows and all(_are_shares(row[1:]) for row in self.rows):
+            raise InputError(
+                f"{image.name}: its boxes are shares of the image; give them in pixels."
             )
         for class_id, *corners in self.rows:
             try:
@@ -170,6 +176,8 @@ def checked_box(box: Sequence[float], shape: tuple[int, ...]) -> Box:
         if axes == 3:
             form = "in a volume is six numbers, X0,Y0,Z0,X1,Y1,Z1"
         raise InputError(f"A box {form}; not {box!r}.") from None
+    if _are_shares([*low, *high]):
+        raise InputError(f"The box {list(box)} is in shares of the image; give it in pixels.")
     named = f"The box {','.join(map(str, corners))}"
     if (high <= low).any():
         sides = "left, top, right and bottom" if axes == 2 else "first corner and its opposite one"
@@ -178,6 +186,11 @@ def checked_box(box: Sequence[float], shape: tuple[int, ...]) -> Box:
     if any(start >= stop for start, stop in zip(cut[:axes], cut[axes:], strict=True)):
         raise InputError(f"{named} lies outside {size_in_words(shape)}.")
     return cut
+
+
+def _are_shares(corners: Sequence[float]) -> bool:
+    """A detector's box may overhang a little. No object lies within the image's first pixel."""
+    return max(corners) < _MAX_SHARE and any(corner % 1 for corner in corners)
 
 
 def prompts_of_arrays(

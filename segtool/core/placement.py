@@ -1,11 +1,13 @@
 """Where a scan's voxels lie, and how labels that were saved another way come onto its grid."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from segtool.core.arrays import Array, Floats, Ints
 from segtool.core.errors import InputError
+from segtool.core.georeference import Georeference
 from segtool.core.limits import check_size
 from segtool.core.orientation import Orientation
 
@@ -21,12 +23,19 @@ _SHEAR_TOLERANCE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """NIfTI's two 4 x 4 maps from a voxel's x, y, z to RAS. A code of 0 means that one is unset."""
+    """NIfTI's two 4 x 4 maps from a voxel's x, y, z to RAS. A code of 0 means that one is unset.
+
+    Attributes:
+        is_anatomical: Whether the file says that its axes are the patient's.
+        is_from_nrrd: ITK takes that format's numbers for millimetres, whatever unit it names.
+    """
 
     sform: Floats
     sform_code: int
     qform: Floats
     qform_code: int
+    is_anatomical: bool = True
+    is_from_nrrd: bool = False
 
     @classmethod
     def in_scanner(cls, affine: Array) -> "Placement":
@@ -59,6 +68,7 @@ class Grid:
     name: object
     shape: tuple[int, ...]
     placement: Placement | None
+    georeference: Georeference | None = None
 
 
 @dataclass(frozen=True)
@@ -117,7 +127,11 @@ def _alignment(source: Grid, grid: Grid) -> _Alignment | None:
         return None
     if grid.placement is None or not grid.placement.is_set():
         return None
-    to_grid = np.linalg.solve(grid.placement.affine, source.placement.affine)
+    affine = source.placement.affine
+    # A scan in microns or metres has its NRRD mask in millimetres.
+    ratio = source.placement.steps()[-1] / grid.placement.steps()[-1]
+    unit = 1000.0 ** round(math.log(ratio, 1000))
+    to_grid = np.linalg.solve(grid.placement.affine, np.diag([*[1 / unit] * 3, 1]) @ affine)
     steps = to_grid[2::-1, 2::-1]  # Column k is a step along the source's axis k, as z, y, x.
     origin = to_grid[2::-1, 3]
     sides = np.array(_with_depth(source.shape))

@@ -41,8 +41,7 @@ def is_own(path: Path, record: Record) -> bool:
 def put_away(path: Path) -> None:
     """Move a file that the editor did not write to replaced/, with the files that place it."""
     for file in (path, *sidecars_of(path)):
-        if file.exists():
-            set_aside(file)
+        set_aside(file)
 
 
 def colours_of(ids: Sequence[int], listed: ClassMap | None) -> list[str] | None:

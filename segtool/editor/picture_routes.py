@@ -1,13 +1,11 @@
 """The requests for an image's pictures. None of them changes the user's work."""
 
-import io
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bottle
 import numpy as np
-import PIL.Image
 
 from segtool.core.errors import InputError
 from segtool.core.image import check_flat
@@ -22,7 +20,7 @@ from segtool.editor.record import Record
 from segtool.editor.replay import Snapshot
 from segtool.editor.results import result_of
 from segtool.editor.thumbnails import card_of
-from segtool.io.masks import picture_options
+from segtool.io.masks import picture_file
 from segtool.workflows.pictures import Style, cutout_of
 from segtool.workflows.summary import SCORES
 
@@ -108,11 +106,9 @@ class PictureRoutes:
         document, result = self._result(entry)
         if not np.any(result.instances):
             raise InputError("There is no mask to cut out yet; click on the object.")
-        file = io.BytesIO()
-        picture = PIL.Image.fromarray(cutout_of(document.image, result, style))
-        picture.save(file, kind, icc_profile=document.image.profile, **picture_options(f".{kind}"))
+        pixels = cutout_of(document.image, result, style, is_deep=kind == "png")
         bottle.response.content_type = f"image/{kind}"
-        return file.getvalue()
+        return picture_file(Path(f"cutout.{kind}"), pixels, None, document.image)
 
     def _shown(self, entry: Entry, patience: float | None) -> tuple[Document, Record, Snapshot]:
         """Return an image with its record, and the objects of that or of its offer."""

@@ -14,6 +14,7 @@ from segtool.io.images.read import is_folder_of_images, is_one_picture, mask_suf
 from segtool.io.masks import MASK_SUFFIXES, VOLUME_SUFFIXES, check_suffix
 from segtool.io.names import PROMPTS_SUFFIX, is_prompts_file, stem_of, suffix_of
 from segtool.io.pairing import (
+    MASKS_AND_OUTLINES,
     Pairing,
     edited_copy,
     kept_starting_mask,
@@ -194,8 +195,12 @@ def _of_folder(
     strokes = (
         partners(images, drawn, recursive, scribbles=True, page=page) if drawn.is_dir() else nothing
     )
-    truths = partners(images, truth, recursive, page=page) if truth else nothing
-    roughs = partners(images, rough, recursive, page=page) if rough else nothing
+    truths, roughs = (
+        partners(images, each, recursive, suffixes=MASKS_AND_OUTLINES, page=page)
+        if each
+        else nothing
+        for each in (truth, rough)
+    )
 
     # Among the images themselves, a.png would pass for one.
     is_beside = {within: within.resolve() == folder.resolve() for within in (drawn, made)}

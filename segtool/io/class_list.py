@@ -31,13 +31,13 @@ _TABLE_ROWS = {
 _SLICER_COLUMNS = ("LabelValue", "Name", "Color_R", "Color_G", "Color_B")
 
 
-def read_class_list(path: Path) -> ClassMap:
+def read_class_list(path: Path, has_comments: bool = True) -> ClassMap:
     """Read a class list. One that lacks a background gets one, and no listed id moves for it.
 
     Bare names count from 1, so there it is 0. A list with colours counts from 0, so there it comes
     last, unless the first line is black: that is the background under another name.
     """
-    classes = [each for each in classes_in(path) if each.name != IGNORE_NAME]
+    classes = [each for each in classes_in(path, has_comments) if each.name != IGNORE_NAME]
     is_bare = not any(each.colour for each in classes)
     if not any(is_background(each.name) for each in classes):
         if is_bare:
@@ -55,15 +55,17 @@ def read_class_list(path: Path) -> ClassMap:
     return ClassMap.of_list(names, [each.colour for each in classes])
 
 
-def classes_in(path: Path) -> list[NamedClass]:
-    """Return the file's own classes, in the order of their ids."""
+def classes_in(path: Path, has_comments: bool = True) -> list[NamedClass]:
+    """Return the file's own classes, in the order of their ids. In YOLO's, every line is one."""
     if path.suffix.lower() in YAML_SUFFIXES:
         return _from_yaml(path)
     if path.suffix.lower() in (".json", ".xml"):
         raise InputError(f"{path} is no class list; give {LABELMAP}, or one name a line.")
     text = read_small_text(path)
     numbered = enumerate(map(str.strip, text.splitlines()), 1)
-    lines = {number: line for number, line in numbered if line and line[0] != "#"}
+    lines = {
+        number: line for number, line in numbered if line and not (has_comments and line[0] == "#")
+    }
     if _SLICER_COLUMNS[0] in next(iter(lines.values()), ""):
         return _from_slicer_csv(path, text)
     for form, row in _TABLE_ROWS.items():

@@ -17,7 +17,7 @@ from segtool.io.atomic import replacing
 from segtool.io.images.nifti import write_nifti
 from segtool.io.images.nrrd import write_nrrd
 from segtool.io.images.read import decode
-from segtool.io.maps.sidecars import write_sidecars
+from segtool.io.maps.gdal import write_sidecars
 from segtool.io.names import NIFTI_SUFFIXES, NRRD_SUFFIXES, is_nifti, is_nrrd, suffix_of
 from segtool.io.stamps import CHECKSUM, Stamp, checksum_of, stamped
 
@@ -29,6 +29,8 @@ JPEG_SUFFIXES = (".jpg", ".jpeg")
 CUTOUT_SUFFIXES = (".png", ".webp", *JPEG_SUFFIXES)
 _LONGEST = {"WEBP": 16_383, "JPEG": 65_500}
 _LOSSY_SUFFIXES = (".webp", *JPEG_SUFFIXES)
+_INCHES = {"inch": 1, "cm": 1 / 2.54}  # The units in which files state a size for print.
+_PNG_HEADER = 33  # Bytes: the signature, and the chunk that must come first.
 PROBABILITY_SUFFIXES = (*TIFF_SUFFIXES, ".npy")
 
 
@@ -112,9 +114,10 @@ def restamp(path: Path, changes: Stamp) -> None:
 
 def _place(path: Path, of: Image | None) -> None:
     """Write what puts a result on its image's map. It comes first, so no finished one lacks it."""
-    georeference = of.tags.georeference if of else None
-    holds_it = georeference and georeference.tiff_tags and path.suffix.lower() in TIFF_SUFFIXES
-    write_sidecars(path, None if holds_it else georeference, of.valid if of else None)
+    if of is None or path.suffix.lower() in TIFF_SUFFIXES:
+        write_sidecars(path, None, None)
+    else:
+        write_sidecars(path, of.tags.georeference, of.valid)
 
 
 def _segments_of(classes: ClassMap | None) -> dict[int, NamedClass]:
@@ -145,11 +148,10 @@ def write_probabilities(path: Path, probabilities: Array, of: Image, stamp: Stam
         np.save(file, probabilities)
 
 
-def write_picture(path: Path, pixels: Array, stamp: Stamp, profile: bytes | None = None) -> None:
+def write_picture(path: Path, pixels: Array, stamp: Stamp, of: Image | None = None) -> None:
     """Write RGB or RGBA pixels in the format that the name asks for."""
     checksum = _checksum_of_picture(pixels)
-    options = {"icc_profile": profile, **picture_options(path.suffix)}
-    content = _encoded(path, PIL.Image.fromarray(pixels), stamp | {CHECKSUM: checksum}, **options)
+    content = picture_file(path, pixels, stamp | {CHECKSUM: checksum}, of)
     if path.suffix.lower() in _LOSSY_SUFFIXES:
         # What a reader will see is known only now. In EXIF, the stamp is plain text.
         lossy = _checksum_of_picture(np.asarray(PIL.Image.open(io.BytesIO(content))))
@@ -158,8 +160,24 @@ def write_picture(path: Path, pixels: Array, stamp: Stamp, profile: bytes | None
         file.write(content)
 
 
+def picture_file(path: Path, pixels: Array, stamp: Stamp | None, of: Image | None) -> bytes:
+    """Return its content, with the colour profile and the dpi of any photo that it is `of`."""
+    options = {"icc_profile": of and of.profile, **picture_options(path.suffix)}
+    if of and of.tags.spacing and of.tags.unit in _INCHES:
+        options["dpi"] = [1 / (side * _INCHES[of.tags.unit]) for side in of.tags.spacing[::-1]]
+    if pixels.dtype == np.uint8:
+        return _encoded(path, PIL.Image.fromarray(pixels), stamp, **options)
+    import imagecodecs
+
+    # Pillow writes no colour of 16 bits, so only its chunks before the pixels are taken.
+    tiny = _encoded(path, PIL.Image.new("RGB", (1, 1)), stamp, **options)
+    deep = bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1))
+    return deep[:_PNG_HEADER] + tiny[_PNG_HEADER : tiny.rindex(b"IDAT") - 4] + deep[_PNG_HEADER:]
+
+
 def _checksum_of_picture(pixels: Array) -> str:
-    return checksum_of(pixels[..., :3], pixels[..., 3] if pixels.shape[-1] == 4 else None)
+    has_alpha = pixels.shape[-1] == 4
+    return checksum_of(pixels[..., :3], pixels[..., 3].astype(np.uint8) if has_alpha else None)
 
 
 def picture_options(suffix: str) -> dict[str, Any]:
@@ -168,12 +186,12 @@ def picture_options(suffix: str) -> dict[str, Any]:
     return {"quality": 92, "subsampling": 0, "method": 2} if lossy else {"compress_level": 1}
 
 
-def _encoded(path: Path, image: PIL.Image.Image, stamp: Stamp | None, **options: object) -> bytes:
+def _encoded(path: Path, image: PIL.Image.Image, stamp: Stamp | None, **options: Any) -> bytes:
     kind = (
         "PNG" if path.suffix == ".png" else PIL.Image.registered_extensions()[path.suffix.lower()]
     )
     if max(image.size) > _LONGEST.get(kind, max(image.size)):
         raise InputError(f"{path} cannot be over {_LONGEST[kind]:,} pixels long; write a PNG.")
     file = io.BytesIO()
-    image.save(file, kind, **stamped(kind, stamp), **options)
+    image.save(file, kind, **stamped(kind, stamp, options.get("dpi")), **options)
     return file.getvalue()

@@ -1,17 +1,23 @@
 """What a file's name and first bytes say it is, where one suffix does not."""
 
 import re
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
-from segtool.core.classes import folded
+from segtool.core.classes import composed, folded
+from segtool.core.errors import InputError
 
 _PICTURES = (
-    "avif bmp gif heic heif hif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tga tif tiff webp"
+    "avif bmp gif heic heif hif j2k jfif jp2 jpe jpeg jpg ndpi pbm pgm png pnm ppm qptiff svs tga "
+    "tif tiff webp"
 )
 PICTURE_FILE_SUFFIXES = tuple(f".{suffix}" for suffix in _PICTURES.split())
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 NRRD_SUFFIXES = (".nrrd", ".seg.nrrd")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+OUTLINE_SUFFIXES = frozenset({".json", ".geojson", ".roi", ".zip"})
 PROMPTS_SUFFIX = ".prompts.json"
 NRRD_HEADER = ".nhdr"  # Its voxels are in a file beside it.
 
@@ -45,6 +51,11 @@ def is_prompts_file(path: Path | None) -> bool:
     return path is not None and suffix_of(path) == PROMPTS_SUFFIX
 
 
+def is_outlines(path: Path) -> bool:
+    """Likewise."""
+    return suffix_of(path) in OUTLINE_SUFFIXES
+
+
 def is_nrrd(path: Path) -> bool:
     """Likewise."""
     return suffix_of(path) in (*NRRD_SUFFIXES, NRRD_HEADER)
@@ -76,3 +87,36 @@ def natural(name: str) -> tuple[list[str | int], str]:
     """Return the key that sorts 2 before 10."""
     parts = re.split(r"([0-9]+)", folded(name))
     return [int(part) if k % 2 else part for k, part in enumerate(parts)], name
+
+
+class ByImage:
+    """What one file holds for each of several images, under the name or the path that it gives."""
+
+    def __init__(self, path: Path, entries: Iterable[tuple[str, Any]]) -> None:
+        self._path = path
+        self._by_stem = defaultdict[str, list[tuple[PureWindowsPath, Any]]](list)
+        for name, entry in entries:
+            listed = PureWindowsPath(composed(name))
+            has_suffix = listed.suffix.lower() in PICTURE_FILE_SUFFIXES + DICOM_SUFFIXES
+            self._by_stem[listed.stem if has_suffix else listed.name].append((listed, entry))
+
+    def like(self, file: object) -> list[Any]:
+        """Return the entries that best fit an image or its mask, by name and then by folders."""
+        own = Path(composed(str(file))).absolute()
+        stems = stem_of(own), own.name, re.sub(r"[-_. ](mask|pred|seg)$", "", stem_of(own))
+        fits = []
+        for listed, entry in next(filter(None, map(self._by_stem.get, stems)), []):
+            pairs = zip(listed.parts[::-1], own.parts[::-1], strict=False)
+            agreeing = [ours == its for ours, its in pairs]
+            fits.append(((sum(agreeing[1:]), agreeing[0], all(agreeing[1:])), entry))
+        return [entry for fit, entry in fits if fit == max(fit for fit, _ in fits)]
+
+    def of(self, file: object) -> Any:
+        """Return the one entry for a file. A lone one is meant under any name."""
+        found = self.like(file)
+        if not found and len(self._by_stem) == 1:
+            found = [entry for _, entry in next(iter(self._by_stem.values()))]
+        if len(found) != 1:
+            which = "several images" if found else "no image"
+            raise InputError(f"{self._path} lists {which} like {file}.")
+        return found[0]

@@ -15,14 +15,23 @@ from pathlib import Path
 
 from segtool.core.classes import composed
 from segtool.core.errors import InputError
+from segtool.io.annotations.outlines import has_outlines_of
 from segtool.io.images.dicom import is_series
 from segtool.io.images.read import IMAGE_SUFFIXES, mask_suffix
 from segtool.io.maps import sidecars
-from segtool.io.names import PROMPTS_SUFFIX, is_dicom, is_prompts_file, stem_of, suffix_of
+from segtool.io.names import (
+    OUTLINE_SUFFIXES,
+    PROMPTS_SUFFIX,
+    is_dicom,
+    is_outlines,
+    is_prompts_file,
+    stem_of,
+    suffix_of,
+)
 from segtool.io.stamps import LABEL_IMAGE, read_stamp
 
 MASKS_AND_SHAPES = IMAGE_SUFFIXES | {".json"}
-SCRIBBLE_SUFFIXES = MASKS_AND_SHAPES | {".roi", ".zip"}
+MASKS_AND_OUTLINES = IMAGE_SUFFIXES | OUTLINE_SUFFIXES
 # These only decide among several files of one image, as when strokes and masks share a folder.
 _SCRIBBLE_ROLE = re.compile(r"[-_. ](anno|annotations?|scribbles?|strokes?|trimap)$", re.I)
 _MASK_ROLE = re.compile(r"[-_. ](masks?|gt|truth|seg|segmentation|pred)$", re.I)
@@ -61,7 +70,7 @@ def files_in(
         for path in (Path(parent, name) for name in files + series if name[0] != "."):
             if path.name in series or suffix_of(path) in suffixes or is_dicom(path):
                 found.append((path.relative_to(folder).with_name(stem_of(path)).as_posix(), path))
-            elif not path.name.endswith(sidecars.SUFFIXES):
+            elif not sidecars.is_sidecar(path.name):
                 skipped[path] = "not an image that segtool reads"
     return sorted(found), skipped
 
@@ -79,9 +88,15 @@ def partners(
 ) -> Pairing:
     """Find each leader's mask, or its `scribbles`, in a folder, but not another `page`'s.
 
+    In place of the folder may stand one file of outlines that lists its images.
+
     For a command that takes prompts `in_order`, a prompts file wins over any strokes.
     """
-    suffixes = {*(SCRIBBLE_SUFFIXES if scribbles else suffixes)}
+    suffixes = {*(MASKS_AND_OUTLINES if scribbles else suffixes)}
+    if folder.is_file() and suffix_of(folder) in OUTLINE_SUFFIXES & suffixes:
+        return Pairing(
+            {name: folder for name in leaders if has_outlines_of(folder, leaders[name])}, {}
+        )
     files = files_in(folder, recursive, suffixes | {PROMPTS_SUFFIX} if in_order else suffixes)[0]
     files = [(name, path) for name, path in files if path not in without]
     stems = Counter(name for name, _ in files)
@@ -112,6 +127,8 @@ def partners(
     for name, leader in leaders.items():
         ranked = sorted(claims[name])
         best = [claim[1:] for claim in ranked if claim[0] == ranked[0][0]]
+        if not scribbles and suffixes >= OUTLINE_SUFFIXES:  # A mask wins over its outlines.
+            best = [claim for claim in best if not is_outlines(claim[0])] or best
         if scribbles and len(best) > 1:  # The editor's label image is newer than what it began as.
             best = [claim for claim in best if "editor" in read_stamp(claim[0])] or best
         if len(best) > 1:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,6 +18,9 @@ from segtool.io.reading import reading
 Stamp: TypeAlias = dict[str, Any]
 KEY = "segtool"
 _DESCRIPTION = 270  # The TIFF tag that holds it.
+_X_RESOLUTION = 282
+_RESOLUTION_UNIT = 296
+_INCH = 2
 IN_DESCRIPTION = f"\n{KEY}="  # What comes before it, where ImageJ needs that tag too.
 _IN_EXIF = ("JPEG", "WEBP")  # These have the same tag there.
 COMMENT = 6  # The code of the NIfTI extension that holds it.
@@ -98,13 +102,15 @@ def stamp_in(text: object) -> Stamp:
     return stamp if isinstance(stamp, dict) and _OWN_KEYS & set(stamp) else {}
 
 
-def stamped(kind: str, stamp: Stamp | None) -> dict[str, Any]:
-    """Return the options with which Pillow saves a stamp in a format."""
+def stamped(kind: str, stamp: Stamp | None, dpi: Sequence[float] | None = None) -> dict[str, Any]:
+    """Return the options with which Pillow saves a stamp. WebP has only EXIF for any dpi."""
     chunks = PngImagePlugin.PngInfo()
     exif = Image.Exif()
     text = json.dumps(stamp)
     chunks.add_text(KEY, text, zip=len(text) > 1000)
     exif[_DESCRIPTION] = text
+    if dpi:
+        exif.update({_X_RESOLUTION: dpi[0], _X_RESOLUTION + 1: dpi[1], _RESOLUTION_UNIT: _INCH})
     return {} if not stamp else {"exif": exif} if kind in _IN_EXIF else {"pnginfo": chunks}
 
 

@@ -24,7 +24,13 @@ from segtool.io.folders import images_in
 from segtool.io.images.read import mask_suffix, read_image
 from segtool.io.masks import needs_tiff
 from segtool.io.names import is_prompts_file
-from segtool.io.pairing import Pairing, edited_copy, kept_starting_mask, partners
+from segtool.io.pairing import (
+    MASKS_AND_OUTLINES,
+    Pairing,
+    edited_copy,
+    kept_starting_mask,
+    partners,
+)
 from segtool.io.progress import done_images
 from segtool.io.prompts_file import read_prompts
 from segtool.workflows.job import Job, Plan, Record
@@ -58,6 +64,7 @@ class Folders:
     cutout_suffix: str = ".png"
     probabilities: Path | None = None
     mask_format: str = "png"
+    min_score: float = 0
 
     def outputs(self) -> list[Path | None]:
         """Return those that results go to."""
@@ -93,6 +100,7 @@ def paired(
                 folder,
                 recursive,
                 scribbles=role == "scribbles",
+                suffixes=MASKS_AND_OUTLINES,
                 page=page,
                 in_order=in_order and role == "scribbles",
             )
@@ -184,9 +192,11 @@ def with_boxes(
     images = {job.name: job.image for job in jobs}
     listed = plan.options.classes
     if folders.boxes.is_dir():
-        detections = read_yolo(folders.boxes, images, folders.images, listed, list_file)
+        detections = read_yolo(
+            folders.boxes, images, folders.images, listed, list_file, folders.min_score
+        )
     else:
-        detections = read_coco(folders.boxes, images, folders.images, listed)
+        detections = read_coco(folders.boxes, images, folders.images, listed, folders.min_score)
     failures = [
         Record(job.name, error=problem, job=job)
         for job in jobs
@@ -199,6 +209,9 @@ def with_boxes(
     ]
     if not jobs:
         raise InputError(str(failures[0].error))
+    if detections.unsure:
+        least = f"--min-score {folders.min_score:g}"
+        note(f"Boxes that score under {least} were left out: {detections.unsure:,}.")
     return jobs, failures, replace(plan, options=replace(plan.options, classes=detections.classes))
 
 

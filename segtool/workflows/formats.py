@@ -14,7 +14,7 @@ from segtool.io.datasets import geojson, writing
 from segtool.io.datasets.coco_ids import Origin, categories_for, image_ids_for
 from segtool.io.datasets.imagej import write_rois
 from segtool.io.datasets.pixels_only import copy_suffix, write_pixels_only
-from segtool.io.maps import earth
+from segtool.objects import earth
 from segtool.objects.polygons import edge_rings, joined, polygon_of, polygons_of, simplified
 from segtool.workflows.job import Job
 from segtool.workflows.objects import Found

@@ -155,7 +155,10 @@ def truth_on(image: Image, job: Job, plan: Plan) -> Mask | None:
 
 def read_truth(job: Job, plan: Plan, grid: Grid) -> Mask | None:
     """Read the truth, if there is one."""
-    return read_mask(job.truth, plan.options, grid) if job.truth else None
+    known = {key: class_id for key, class_id in (plan.legend or {}).items() if isinstance(key, str)}
+    if plan.model is not None:
+        known = dict(zip(plan.model.classes.names, plan.model.classes.ids, strict=True))
+    return read_mask(job.truth, plan.options, grid, known) if job.truth else None
 
 
 def matched_with(

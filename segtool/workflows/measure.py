@@ -12,15 +12,15 @@ import numpy as np
 
 from segtool.core.arrays import Floats
 from segtool.core.classes import ClassMap, object_names
-from segtool.core.errors import CallError, about
+from segtool.core.errors import about
 from segtool.core.image import Depth, Image, Tags
 from segtool.core.notes import note
 from segtool.core.units import converted, plain_unit
-from segtool.io.maps.earth import square_metres
 from segtool.io.masks import write_mask
 from segtool.io.names import is_nifti, is_nrrd
 from segtool.io.reports import write_rows
 from segtool.io.stamps import LABEL_IMAGE
+from segtool.objects.earth import square_metres
 from segtool.objects.measuring import rounded, rows_of, size_column
 from segtool.workflows.job import Job
 from segtool.workflows.objects import Finder, Found
@@ -67,6 +67,7 @@ def measure_found(found: Found, name: str, label_image: Path | None = None) -> M
         {"image": name, "class": found.mask.names[objects.ids[place]], "number": numbers[place]}
         | row
         | {column: rounded(values[place]) for column, values in sizes.items()}
+        | _named_means(row, image)
         for place, row in enumerate(measures)
     ]
     if label_image:
@@ -82,7 +83,7 @@ def measure_found(found: Found, name: str, label_image: Path | None = None) -> M
 
 
 def _further_sizes(found: Found, spacing: tuple[float, ...], unit: str) -> dict[str, Floats]:
-    """Return the objects' millilitres in a scan, or their square metres on a map."""
+    """Return the objects' millilitres in a scan, or else their pixels and any square metres."""
     if len(spacing) == 3:
         centimetres = converted(1, unit, "cm")
         if centimetres is None:
@@ -90,12 +91,21 @@ def _further_sizes(found: Found, spacing: tuple[float, ...], unit: str) -> dict[
         return {
             "volume_ml": np.asarray(found.objects.areas() * math.prod(spacing) * centimetres**3)
         }
-    try:
-        place = found.place_on_earth()
-    except CallError as lacking_extra:  # All the other columns are still good.
-        note(f"There is no area_m2. {lacking_extra}")
-        return {}
-    return {} if place is None else {"area_m2": square_metres(place, found.objects.numbers)}
+    sizes: dict[str, Floats] = {"area": found.objects.areas().astype(float)} if unit else {}
+    place = found.place_on_earth()
+    return (
+        sizes if place is None else sizes | {"area_m2": square_metres(place, found.objects.numbers)}
+    )
+
+
+def _named_means(row: dict[str, Any], image: Image | None) -> dict[str, Any]:
+    """Return the bands' means again, under their names. A name that is of no use keeps a number."""
+    names = image.tags.band_names if image and len(image.tags.band_names) == image.bands else ()
+    means = {}
+    for band, name in enumerate(names, 1):
+        is_taken = names.count(name) > 1 or name.isdecimal() or name.startswith(("area", "volume"))
+        means[f"mean_{band}_{name}" if is_taken else f"mean_{name}"] = row[f"mean_{band}"]
+    return means
 
 
 def label_image_name(job: Job) -> str:
@@ -139,7 +149,7 @@ def _summary_row(image: Measured, name: str, members: list[int]) -> dict[str, An
 
 
 def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
-    """Return each class's count, and its share of all pixels."""
+    """Return each class's count, its share of all pixels and, in scans, its millilitres."""
     counts = Counter[str]()
     areas = Counter[str]()
     for image in measured:
@@ -147,9 +157,14 @@ def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
             counts[row["class"]] += 1
             areas[row["class"]] += area
     pixels = sum(image.pixels for image in measured)
-    return {
+    totals = {
         name: {"count": counts[name], "area_share": areas[name] / pixels} for name in sorted(counts)
     }
+    if all("volume_ml" in image.sizes for image in measured):
+        for row in (row for image in measured for row in image.rows):
+            total = totals[row["class"]]
+            total["volume_ml"] = rounded(total.get("volume_ml", 0) + row["volume_ml"])
+    return totals
 
 
 def _size_among(stated: list[Tags]) -> Tags:

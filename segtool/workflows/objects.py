@@ -18,18 +18,18 @@ from segtool.core.objects import Objects
 from segtool.core.prediction import Prediction
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import ReadOptions
-from segtool.io.annotations.labelme import read_labelme
 from segtool.io.annotations.masks import options_for_run
 from segtool.io.annotations.meaning import Legend, legend_of
 from segtool.io.annotations.objects import Labelled, read_labelled
+from segtool.io.annotations.outlines import names_in
 from segtool.io.annotations.recorded import CLASS_LIST
 from segtool.io.class_list import LABELMAP, read_class_list
 from segtool.io.folders import images_in
 from segtool.io.images.read import is_folder_of_images, read_image
-from segtool.io.maps.earth import is_on_earth
-from segtool.io.names import stem_of
+from segtool.io.names import is_outlines, stem_of
 from segtool.io.pairing import MASKS_AND_SHAPES, on_page, page_in, partners
 from segtool.io.stamps import read_stamp
+from segtool.objects.earth import is_on_earth
 from segtool.objects.finding import objects_of
 from segtool.workflows.job import Job, Record
 
@@ -195,7 +195,7 @@ def _jobs_of_lone_masks(files: dict[str, Path]) -> tuple[list[Job], list[Record]
 
 def finder_for(jobs: list[Job], options: ReadOptions, split: bool, min_area: float) -> Finder:
     """Return one that reads the classes of all the jobs' masks alike."""
-    masks = [job.rough for job in jobs if job.rough and job.rough.suffix.lower() != ".json"]
+    masks = [job.rough for job in jobs if job.rough and not is_outlines(job.rough)]
     if options.classes is None:
         options = _with_list_beside(masks, jobs, options)
     if len(masks) > 1:
@@ -230,11 +230,11 @@ def _reads(mask: Path, options: ReadOptions) -> bool:
 
 
 def _legend_for(jobs: list[Job]) -> Legend:
-    """Number the names of all labelme files alike."""
+    """Number the names of all outlines alike."""
     keys = set()
-    for path in (job.rough for job in jobs if job.rough and job.rough.suffix.lower() == ".json"):
+    for path in (job.rough for job in jobs if job.rough and is_outlines(job.rough)):
         with suppress(InputError):  # Its job will say why.
-            keys.add((read_labelme(path, None).keys, False))
+            keys.add((names_in(path).keys, False))
     return legend_of(sorted(keys, key=str))
 
 

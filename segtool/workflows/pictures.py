@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 
 from segtool.core.arrays import Array
 from segtool.core.colours import Colour, parse_colour
@@ -12,6 +11,7 @@ from segtool.core.errors import CallError
 from segtool.core.image import Image
 from segtool.core.notes import note
 from segtool.core.prediction import Prediction
+from segtool.core.resample import span_of
 from segtool.core.threads import serial_blas, strips
 from segtool.io.masks import CUTOUT_SUFFIXES, JPEG_SUFFIXES, check_suffix
 from segtool.matting.plain import plain_cutout
@@ -44,32 +44,48 @@ class Style:
             raise CallError("A JPEG cannot be transparent; add --background, or write PNG or WebP.")
 
 
-def cutout_of(image: Image, prediction: Prediction, style: Style = Style()) -> Array:
-    """Return the objects alone: RGBA, or RGB over the style's background."""
+def cutout_of(
+    image: Image, prediction: Prediction, style: Style = Style(), is_deep: bool = False
+) -> Array:
+    """Return the objects alone: RGBA, or RGB over the style's background.
+
+    It has 8 bits or, if it `is_deep` and the image has them, 16.
+    """
     mask = prediction.classes.objects()[prediction.labels]
     mask = mask if image.valid is None else mask & image.valid
+    # A photo of 16 bits keeps its own shades. Only other values are spread to be seen.
+    has_16_bits = image.pixels.dtype == np.uint16 and image.bands in (1, 3)
+    stored = np.broadcast_to(image.pixels, (*image.shape, 3)) if has_16_bits else None
+    rgb = image.rgb if stored is None else (stored >> 8).astype(np.uint8)
     if style.matte:
         from segtool.matting.alpha import alpha_of  # The default imports none of it.
         from segtool.matting.colours import foreground_of
 
-        known = (
-            prediction.scribbles > 0
-            if image.valid is None
-            else (prediction.scribbles > 0) | ~image.valid
-        )
+        known = prediction.scribbles > 0
+        known = known if image.valid is None else known | ~image.valid
         with serial_blas():
-            picture = foreground_of(image.rgb, alpha_of(image.rgb, mask, known))
+            picture = foreground_of(rgb, alpha_of(image.rgb, mask, known))
     else:
-        picture = plain_cutout(image.rgb, mask)
+        picture = plain_cutout(rgb, mask)
     for rows in strips(mask.shape) if image.alpha is not None else ():
         assert image.alpha is not None
         picture[rows, :, 3] = picture[rows, :, 3] * image.alpha[rows].astype(np.uint16) // 255
-    shown = PIL.Image.fromarray(picture)
-    if style.crop and not shown.getbbox():
+    if is_deep and stored is not None:
+        is_unchanged = (picture[..., :3] == rgb) & (picture[..., 3:] > 0)
+        picture = picture * np.uint16(257)
+        np.copyto(picture[..., :3], stored, where=is_unchanged)
+    if style.crop and (span := span_of(picture[..., 3] > 0)):
+        picture = picture[span]
+    elif style.crop:
         note(f"{image.name} shows no object, so its cut-out was not cropped.")
-    shown = shown.crop(shown.getbbox()) if style.crop else shown
-    if style.background is None:
-        return np.asarray(shown) if style.crop else picture
-    flat = PIL.Image.new("RGB", shown.size, style.background)
-    flat.paste(shown, mask=shown)
-    return np.asarray(flat)
+    return picture if style.background is None else _over(picture, style.background)
+
+
+def _over(picture: Array, background: Colour) -> Array:
+    full = np.iinfo(picture.dtype).max
+    flat = np.empty((*picture.shape[:2], 3), picture.dtype)
+    for rows in strips(picture.shape[:2]):
+        opacity = picture[rows, :, 3:] / np.float32(full)
+        behind = np.array(background, np.float32) * (full / 255)
+        flat[rows] = np.rint(picture[rows, :, :3] * opacity + behind * (1 - opacity))
+    return flat

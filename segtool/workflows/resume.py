@@ -7,12 +7,9 @@ from pathlib import Path
 
 from segtool.io.annotations.recorded import COCO
 from segtool.io.images.read import companions_of
-from segtool.io.maps.geotiff import georeference_of
-from segtool.io.maps.sidecars import sidecars_of
-from segtool.io.masks import TIFF_SUFFIXES
+from segtool.io.maps.sidecars import own_sidecars
 from segtool.io.names import is_prompts_file
 from segtool.io.ownership import checksum_now
-from segtool.io.reading import reading
 from segtool.io.stamps import CHECKSUM, Stamp, digest_of, read_stamp
 from segtool.workflows.job import Job, Plan
 from segtool.workflows.pictures import Style
@@ -70,7 +67,8 @@ def stored_stamp(job: Job) -> Stamp | None:
     for path, stamp in zip(job.outputs(), stamps, strict=True):
         if not _is_as_written(path, stamp, is_planes=path == job.probabilities):
             return None
-    return None if _lacks_its_place(job) else first
+    lacks_its_place = job.mask and stamps[0].get("sidecars") and not own_sidecars(job.mask)
+    return None if lacks_its_place else first
 
 
 def _is_as_written(path: Path, stamp: Stamp, is_planes: bool) -> bool:
@@ -80,16 +78,3 @@ def _is_as_written(path: Path, stamp: Stamp, is_planes: bool) -> bool:
         return is_whole_tiff(path)
     checksum = checksum_now(path)
     return checksum is not None and stamp.get(CHECKSUM, checksum) == checksum
-
-
-def _lacks_its_place(job: Job) -> bool:
-    """Tell whether a GeoTIFF's mask is without the file that puts it on the map."""
-    if job.mask is None or job.mask.suffix != ".png" or sidecars_of(job.mask)[0].exists():
-        return False
-    if job.image.suffix.lower() not in TIFF_SUFFIXES:
-        return False
-    import tifffile  # Slow to import.
-
-    with reading(job.image), tifffile.TiffFile(job.image) as file:
-        georeference = georeference_of(file.pages.first.tags)
-    return georeference is not None and georeference.transform is not None

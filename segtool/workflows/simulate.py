@@ -18,7 +18,7 @@ from segtool.io.folders import images_in
 from segtool.io.images.read import mask_suffix, read_image
 from segtool.io.masks import VOLUME_SUFFIXES, write_mask
 from segtool.io.names import suffix_of
-from segtool.io.pairing import partners
+from segtool.io.pairing import MASKS_AND_OUTLINES, partners
 from segtool.io.stamps import SIMULATED, read_stamp
 from segtool.workflows.job import Job, Record
 from segtool.workflows.outputs import remaking
@@ -33,7 +33,7 @@ def simulation_jobs(
     """Return a job for each image with a truth, and a failure for each without."""
     listing = images_in(images, recursive, [truth], [output])
     files = listing.files
-    truths = partners(files, truth, recursive)
+    truths = partners(files, truth, recursive, suffixes=MASKS_AND_OUTLINES)
     if not truths.found:
         advice = f"No file in {truth} is named like an image in {images}; check the paths."
         raise InputError(next(iter(truths.doubts.values()), advice))

@@ -83,11 +83,14 @@ def run_job(job: Job, plan: Plan) -> Record:
     if job.stages and stages is not None:
         masks.write_picture(job.stages, stages, stamp)
     if job.cutout:
-        masks.write_picture(job.cutout, cutout_of(image, result, plan.style), stamp, image.profile)
+        cutout = cutout_of(image, result, plan.style, is_deep=job.cutout.suffix.lower() == ".png")
+        masks.write_picture(job.cutout, cutout, stamp, image)
     if job.probabilities:
         masks.write_probabilities(job.probabilities, result.probabilities(), image, stamp)
     if job.mask:
         records = background_record(classes) | {NUMBERED: plan.model is None}
+        if image.tags.georeference and job.mask.suffix == ".png":
+            records["sidecars"] = True
         coco = job.boxes.coco if job.boxes else None
         masks.write_mask(
             job.mask,

@@ -159,8 +159,4 @@ def _of_prompts_file(job: Job, plan: Plan, image: Image, path: Path) -> Task:
     legend = {
         key: class_id for key, class_id in (plan.legend or {}).items() if isinstance(key, str)
     }
-    classes = plan.options.classes
-    labels = {label for step in taken for label in steps.labels_in(step)}
-    if classes is None and plan.options.keep_ids and labels <= {None}:
-        classes = replace(steps.classes_of_labels(labels), keep_ids=True)
-    return Task(taken, classes, settings, file=path, legend=legend)
+    return Task(taken, plan.options.classes, settings, file=path, legend=legend)

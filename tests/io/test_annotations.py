@@ -13,8 +13,8 @@ from roifile import ROI_TYPE, ImagejRoi, roiwrite
 from scipy import ndimage
 
 from segtool.core.errors import InputError
+from segtool.core.limits import MAX_DATASET_BYTES
 from segtool.core.notes import collecting
-from segtool.io.annotations import labelme
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.meaning import interpret
 from segtool.io.annotations.read import read_annotation
@@ -197,8 +197,8 @@ def test_bad_labelme_shapes_are_named(read, shape, cause):
 
 def test_huge_json_is_refused_unread(read):
     with Path("a.json").open("wb") as file:
-        file.truncate(labelme.MAX_JSON_BYTES + 1)
-    with pytest.raises(InputError, match="64 MiB"):
+        file.truncate(MAX_DATASET_BYTES + 1)
+    with pytest.raises(InputError, match="1024 MiB"):
         read("a.json")
 
 

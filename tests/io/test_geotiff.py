@@ -8,7 +8,10 @@ import tifffile
 from examples import disc_example, iou, load, save
 from numpy.testing import assert_array_equal
 
+from segtool.io.images.read import decode
 from segtool.io.stamps import read_stamp
+
+pytest.importorskip("rasterio")
 
 IMAGE, STROKES, TRUTH = disc_example()
 HEIGHTS = IMAGE[..., 0] / np.float32(20) + 100
@@ -87,4 +90,4 @@ def test_a_tiff_mask_keeps_the_place_and_the_pixel_size(run, options, unit):
     assert "run" in read_stamp(Path("m.tif"))
     assert run("evaluate", "m.tif", save("t.png", TRUTH), "--json").json["iou"] > 0.97
     run("segment", "a.tif", "s.png", "-o", "m.png")
-    assert "500000.0, 0.5, 0.0, 4100000.0, 0.0, -0.5" in Path("m.png.aux.xml").read_text()
+    assert decode(Path("m.png")).tags.georeference.transform == (5e5, 0.5, 0, 41e5, 0, -0.5)

@@ -102,6 +102,7 @@ def test_classes_in_flat_greys_are_not_taken_for_a_ramp(tmp_path, ids):
 
 @pytest.mark.parametrize("no_data, pcr", [(-9999, 1), (0, 0.875)])
 def test_a_truths_no_data_is_not_scored_unless_it_is_its_only_background(run, no_data, pcr):
+    pytest.importorskip("rasterio")
     truth, mask = TRUTH.astype(np.int16), TRUTH.copy()
     truth[:, 70:], mask[:, 70:] = no_data, True
     tifffile.imwrite("t.tif", truth, extratags=[(42113, "s", 0, str(no_data), True)])

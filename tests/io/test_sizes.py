@@ -63,6 +63,8 @@ def test_a_volume_has_a_unit_only_if_its_scan_states_one_for_every_axis(
     for call in (["truth.tif", "--images", "scan.tif"], [f"mask{suffix}"]):
         volumes = {k: float(v) for k, v in first_row(run, *call).items() if "volume" in k}
         factors = {"volume_um3": voxel, "volume_ml": voxel * 1e-12} if voxel else {"volume": 1}
+        if voxel and call == ["mask.nrrd"]:  # ITK takes any length for millimetres.
+            factors["volume_mm3"] = factors.pop("volume_um3") * 1e-9
         wanted = {column: TRUTH.sum() * factor for column, factor in factors.items()}
         assert volumes == pytest.approx(wanted, rel=1e-5, abs=0)
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 from editing import editing
@@ -138,6 +139,29 @@ def test_a_batch_of_cutouts_alone_resumes_until_the_style_changes(run, kind):
     ]
     assert ["resumed" in own for own in found] == [False, True, False]
     assert load(f"out/a.{kind}")[0, 0].max() < 9
+
+
+@pytest.mark.parametrize("kind", ["png", "jpg", "webp"])
+def test_a_cutout_prints_at_its_photos_size(run, files, kind):
+    Image.open("photo.png").save("photo.png", dpi=(300, 300))
+    run(*SEGMENT, f"cut.{kind}", "--background", "white")
+    with Image.open(f"cut.{kind}") as cutout:
+        dpi = cutout.info.get("dpi") or [cutout.getexif()[282], cutout.getexif()[283]]
+    assert_allclose(np.float64(dpi), 300, atol=0.01)
+
+
+@pytest.mark.parametrize("bands", [1, 3])
+def test_a_cutout_keeps_16_bits_and_its_shades(run, files, rng, bands):
+    dark = load("photo.png")[..., :bands] * np.uint16(64)
+    deep = dark + rng.integers(0, 64, dark.shape, np.uint16)
+    Path("photo.png").write_bytes(imagecodecs.png_encode(deep))
+    run(*SEGMENT, "cut.png")
+    run(*SEGMENT, "cut.webp")
+    cutout = imagecodecs.png_decode(Path("cut.png").read_bytes())
+    solid = cutout[..., 3] == 65535
+    assert solid.mean() > 0.05
+    assert (cutout[solid][:, :3] == deep[solid]).all()
+    assert np.abs(load("cut.webp")[solid][:, :3] - deep[solid] / 256).mean() < 3
 
 
 def test_the_editor_gives_the_commands_cutout(run, files):

@@ -172,7 +172,7 @@ def test_bad_boxes_fail_their_image_alone(run):
     call = ["batch", "photos", "-o", "masks", "--jobs", 1, "--boxes"]
     assert "line 1" in run(*call, "boxes", status=1).err
     assert Path("masks/a.png").exists()
-    Path("other.json").write_text("[]")
+    Path("other.json").write_text("{}")
     assert "no COCO file" in run(*call, "other.json", status=1).err
 
 

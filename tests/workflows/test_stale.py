@@ -110,6 +110,7 @@ def test_resume_sees_a_change_in_the_voxels_of_a_detached_header(run):
 
 
 def test_resume_sees_a_change_in_an_images_place_on_the_map(run):
+    pytest.importorskip("rasterio")
     place = "<PAMDataset><GeoTransform>5, 1, 0, 9, 0, -1</GeoTransform></PAMDataset>"
     Path("photos/a.png.aux.xml").write_text(place)
     assert resumed(run, *BATCH) == [False, True]

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,13 @@ import numpy as np
 from PIL import Image
 
 from segtool.core.errors import InputError
-from segtool.core.limits import MAX_JSON_BYTES
 from segtool.core.notes import note
-from segtool.io.annotations.annotation import Annotation
-from segtool.io.annotations.shapes import Shape, annotation_of
-from segtool.io.reading import reading
+from segtool.core.placement import Grid
+from segtool.core.shapes import Shape
 
 _WIDTH = 10  # Of lines and points, as labelme draws them.
 # What each type is drawn as, and the points that it needs.
-_TYPES = {
+_TYPES: dict[str, tuple[Any, int]] = {
     "polygon": ("polygon", 3),
     "oriented_rectangle": ("polygon", 4),
     "rotation": ("polygon", 4),
@@ -33,22 +30,15 @@ _TYPES = {
 }
 
 
-def read_labelme(
-    path: Path, image_shape: tuple[int, ...] | None, as_mask: bool = False
-) -> Annotation:
-    """Draw the shapes at the size that the file states, or else at the image's if it is given.
+def fits(document: Any) -> bool:
+    """Tell whether a JSON document is of this format."""
+    return isinstance(document, dict) and isinstance(document.get("shapes"), list)
 
-    Read `as_mask`, a shape without a group_id is an object by itself, as in labelme's exports.
-    """
-    with reading(path):
-        if path.stat().st_size > MAX_JSON_BYTES:
-            raise InputError(
-                f"{path} is larger than the limit of {MAX_JSON_BYTES >> 20} MiB for JSON; "
-                "save it from labelme without the image data."
-            )
-        document = json.loads(path.read_bytes())
-    if not isinstance(document, dict) or not isinstance(document.get("shapes"), list):
-        raise InputError(f"{path} has no list of shapes; save the strokes from labelme.")
+
+def shapes_in(
+    path: Path, document: Any, _grid: Grid | None, as_mask: bool
+) -> tuple[list[Shape], tuple[int, ...] | None]:
+    """Return the shapes, and the size that the file states."""
     shapes = []
     for number, stored in enumerate(document["shapes"], 1):
         try:
@@ -60,15 +50,12 @@ def read_labelme(
             raise InputError(
                 f"{path}: shape {number} cannot be drawn ({error}); fix or delete it in labelme."
             ) from error
-    if image_shape is None:
-        return annotation_of(path, shapes, None)
-    height = document.get("imageHeight") or image_shape[0]
-    width = document.get("imageWidth") or image_shape[1]
-    if not all(
-        isinstance(side, int | float) and side > 0 and side % 1 == 0 for side in (height, width)
-    ):
+    size = document.get("imageHeight"), document.get("imageWidth")
+    if not all(size):
+        return shapes, None
+    if not all(isinstance(side, int | float) and side > 0 and side % 1 == 0 for side in size):
         raise InputError(f"{path} states no usable imageHeight and imageWidth; save it again.")
-    return annotation_of(path, shapes, (int(height), int(width)), as_mask)
+    return shapes, tuple(map(int, size))
 
 
 def _shapes_of(path: Path, number: int, stored: Any) -> list[Shape]:
@@ -93,4 +80,4 @@ def _shapes_of(path: Path, number: int, stored: Any) -> list[Shape]:
             if file.width * file.height > 4 * (right - left + 1) * (bottom - top + 1):
                 raise ValueError("its mask is larger than its box")
             patch = Image.fromarray(np.asarray(file.convert("L")) > 0)
-    return [Shape(str(label), _TYPES[kind][0], [points], _WIDTH, patch)]
+    return [Shape(str(label), _TYPES[kind][0], [np.array(points)], _WIDTH, patch)]

@@ -1,6 +1,6 @@
 """Read a truth or a predicted mask as ids. Its values count, not the shades that they show as."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,9 +19,11 @@ from segtool.core.placement import Grid, placed_on
 from segtool.core.resample import resize_ids
 from segtool.io.annotations.annotation import IdSet, ReadOptions, shared_ids
 from segtool.io.annotations.instances import numbers_in
+from segtool.io.annotations.outlines import mask_of_outlines
 from segtool.io.annotations.recorded import BACKGROUND_ID, recorded_instances
 from segtool.io.images.decoded import Decoded, full_scale
 from segtool.io.images.read import decode
+from segtool.io.names import is_outlines
 
 _VOC_VOID = (224, 224, 192)
 _MAX_FLAT_COLOURS = 16  # Any more under an alpha channel are a photo.
@@ -41,8 +43,18 @@ class EmptyMaskError(InputError):
     """A rough mask shows no object."""
 
 
-def read_mask(path: Path, options: ReadOptions = ReadOptions(), grid: Grid | None = None) -> Mask:
-    """Return a mask's ids, on any scan's grid. A cut-out, a matte and a JPEG become 0 and 255."""
+def read_mask(
+    path: Path,
+    options: ReadOptions = ReadOptions(),
+    grid: Grid | None = None,
+    known: Mapping[str, int] | None = None,
+) -> Mask:
+    """Return a mask's ids, on any scan's grid. A cut-out, a matte and a JPEG become 0 and 255.
+
+    Outlines are drawn on the grid, with the `known` id of each class's name.
+    """
+    if is_outlines(path):
+        return mask_of_outlines(path, grid, options, known or {})
     return mask_from(path, decode(path), options, grid)
 
 
@@ -95,8 +107,10 @@ def _mask_of_classes(path: Path, decoded: Decoded, listed: ClassMap | None) -> M
     if valid is not None:
         if not valid.any():
             raise InputError(f"{path} has no data in any pixel; check its no-data value.")
-        if not np.ptp(pixels[valid]) and not pixels[~valid].any() and "run" not in decoded.stamp:
-            valid = None  # An object, with its background of 0 declared as no data.
+        is_burnt = not np.ptp(pixels[valid]) and pixels[valid].any() and "run" not in decoded.stamp
+        if is_burnt:  # Only the object has data, so the rest is its background.
+            decoded = replace(decoded, pixels=np.where(valid[..., None], pixels, 0))
+            valid = None
         else:
             decoded = replace(decoded, pixels=filled(pixels, valid))
     return Mask(

@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import TypeAlias
 
 from segtool.core.arrays import Array
-from segtool.core.classes import BACKGROUND, BACKGROUND_NAME, OBJECT, ClassMap, spelled_alike
+from segtool.core.classes import (
+    BACKGROUND,
+    BACKGROUND_NAME,
+    OBJECT,
+    ClassMap,
+    class_name,
+    spelled_alike,
+)
 from segtool.core.colours import (
     PALETTE,
     Colour,
@@ -26,7 +33,6 @@ from segtool.core.prompts import Prompts
 from segtool.io.annotations.annotation import Annotation, Key, Numbering, ReadOptions
 from segtool.io.annotations.conventions import conventional_place, id_of_brush, listed_ids, lone_id
 from segtool.io.annotations.painted import SAME_PAINT
-from segtool.io.annotations.shapes import class_name
 
 Legend: TypeAlias = dict[Key, int]  # The id of each colour or name.
 

@@ -22,13 +22,14 @@ from segtool.core.image import Tags
 from segtool.core.metrics import truth_classes
 from segtool.core.notes import note
 from segtool.core.placement import Grid
-from segtool.io.annotations.annotation import ReadOptions
-from segtool.io.annotations.labelme import read_labelme
+from segtool.io.annotations.annotation import Annotation, ReadOptions
 from segtool.io.annotations.masks import mask_from
-from segtool.io.annotations.meaning import Legend
+from segtool.io.annotations.meaning import Legend, legend_of
+from segtool.io.annotations.outlines import read_outlines
 from segtool.io.annotations.recorded import BACKGROUND_ID, CLASS_LIST, COCO, NUMBERED
 from segtool.io.images.decoded import Decoded
 from segtool.io.images.read import decode
+from segtool.io.names import is_outlines
 
 # An unsure border of 128 is at most so many pixels wide, but for this share of it.
 _BORDER_WIDTH = 6
@@ -56,16 +57,16 @@ class Labelled:
 
 
 def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid | None) -> Labelled:
-    """Read a mask of any encoding, or labelme's shapes. `legend` numbers their names."""
+    """Read a mask of any encoding, or outlines. `legend` numbers their names."""
     listed = options.classes
-    if path.suffix.lower() == ".json":
-        return _from_shapes(path, listed, legend)
+    if is_outlines(path):
+        return _from_shapes(path, read_outlines(path, grid, options.page, True), listed, legend)
     decoded = decode(path)
     mask = mask_from(path, decoded, options, grid)
     values = distinct(mask.ids, path)
     void = [] if mask.is_label_image else _void_values(path, mask.ids, decoded, options)
     values = [value for value in values if value not in void]
-    stored = _stored_names(decoded)
+    stored = stored_names(decoded)
     is_one_of_many = 255 in stored and len(stored) > 2
     if values in ([0, 255], [255]) and not is_one_of_many:
         ids = {255: _only_class(path, listed)}
@@ -94,7 +95,7 @@ def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid |
     )
 
 
-def _stored_names(decoded: Decoded) -> dict[int, str]:
+def stored_names(decoded: Decoded) -> dict[int, str]:
     """Return the name of each value, as far as the file knows it."""
     classes = decoded.stamp.get("details", {}).get("classes", {})
     names = {int(class_id): str(name) for class_id, name in classes.items()}
@@ -107,7 +108,7 @@ def _background_of(decoded: Decoded, values: list[int], options: ReadOptions) ->
     if BACKGROUND_ID in stamp:
         return None if stamp[BACKGROUND_ID] is None else int(stamp[BACKGROUND_ID])
     ids = {*values, *options.shared_ids, *stamp.get("ids", ())}
-    names = {class_id: str(class_id) for class_id in ids} | _stored_names(decoded)
+    names = {class_id: str(class_id) for class_id in ids} | stored_names(decoded)
     if stamp.get("object") in names and len(names) == 2:
         return next(class_id for class_id in names if class_id != stamp["object"])
     if "editor" in stamp and CLASS_LIST not in stamp and 0 not in ids:
@@ -176,8 +177,12 @@ def _check_ids(path: Path, values: list[int], listed: ClassMap | None) -> None:
             )
 
 
-def _from_shapes(path: Path, listed: ClassMap | None, legend: Legend) -> Labelled:
-    shapes = read_labelme(path, (0, 0), as_mask=True)
+def _from_shapes(
+    path: Path, shapes: Annotation, listed: ClassMap | None, legend: Legend
+) -> Labelled:
+    legend = (
+        legend if {*shapes.drawn.values()} <= legend.keys() else legend_of([(shapes.keys, False)])
+    )
     table = dict.fromkeys(distinct(shapes.values, path), 0)
     names = {}
     for value, name in shapes.drawn.items():

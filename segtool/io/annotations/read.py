@@ -16,11 +16,11 @@ from segtool.core.limits import MAX_CLASSES, size_of
 from segtool.core.notes import note
 from segtool.core.threads import strips
 from segtool.io.annotations.annotation import Annotation, Numbering, ReadOptions, has_green_and_red
-from segtool.io.annotations.labelme import read_labelme
+from segtool.io.annotations.outlines import names_in, read_outlines
 from segtool.io.annotations.painted import ask_for_unmarked, read_painted
 from segtool.io.images.decoded import Decoded, full_scale, upright
 from segtool.io.images.read import decode
-from segtool.io.names import is_prompts_file
+from segtool.io.names import is_outlines, is_prompts_file
 from segtool.io.stamps import read_stamp
 
 _DARKEST_PAINT = 64  # Grey values below this are ids; nobody could see them to paint with.
@@ -37,7 +37,9 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
         raise InputError(f"{path} holds prompts in order, which only `segment` and `batch` take.")
     shape = image.shape
     turn = image.orientation if options.unrotated_strokes else 1
-    if annotation := _from_shapes(path, upright(image.pixels, turn).shape[:-1], options):
+    if is_outlines(path):
+        grid = replace(image.grid, shape=upright(image.pixels, turn).shape[:-1])
+        annotation = read_outlines(path, grid, options.page)
         groups = None if annotation.groups is None else upright(annotation.groups, turn)
         annotation = replace(annotation, values=upright(annotation.values, turn), groups=groups)
         _check_frame(path, annotation.values.shape, image, options)
@@ -54,8 +56,8 @@ def read_annotation(path: Path, image: Image, options: ReadOptions) -> Annotatio
 
 def survey_annotation(path: Path, image: Callable[[], Image], options: ReadOptions) -> Annotation:
     """Read strokes for their keys alone, opening the image only if they may be painted on it."""
-    if annotation := _from_shapes(path, None, options):
-        return annotation
+    if is_outlines(path):
+        return names_in(path)
     if options.unrotated_strokes:
         return read_annotation(path, image(), options)
     return _from_decoded(path, decode(path).as_rows(), options.unmarked, lambda: _rgb_rows(image()))
@@ -70,16 +72,6 @@ def _unmarked_in(decoded: Decoded, options: ReadOptions) -> int:
 
 def _rgb_rows(image: Image) -> Array:
     return as_rows(image.rgb) if image.is_volume else image.rgb
-
-
-def _from_shapes(
-    path: Path, shape: tuple[int, ...] | None, options: ReadOptions
-) -> Annotation | None:
-    if path.suffix.lower() in (".roi", ".zip"):
-        from segtool.io.annotations.imagej import read_rois
-
-        return read_rois(path, shape, options.page)
-    return read_labelme(path, shape and shape[-2:]) if path.suffix.lower() == ".json" else None
 
 
 def _check_frame(path: Path, shape: tuple[int, ...], image: Image, options: ReadOptions) -> None:

@@ -1,78 +1,121 @@
-"""Read the boxes of a COCO file."""
+"""Read the boxes of a COCO file, or of a detector's results in that format."""
 
-import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from segtool.core.classes import ClassMap, composed
+from segtool.core.classes import ClassMap, composed, object_names
 from segtool.core.errors import InputError
-from segtool.core.limits import MAX_CLASSES, MAX_DATASET_BYTES
+from segtool.core.limits import MAX_CLASSES
 from segtool.core.notes import note
 from segtool.core.outlines import Boxes
 from segtool.io.datasets.coco_ids import recorded_categories
 from segtool.io.datasets.detections import Detections, class_list_of
-from segtool.io.reading import reading
+from segtool.io.names import stem_of
+from segtool.io.reading import entry_of, read_json
+
+# What each entry needs, and what must be able to read that.
+_NEEDED: dict[str, dict[str, Any]] = {
+    "images": {"id": str, "file_name": PureWindowsPath},
+    "categories": {"id": int, "name": str},
+    "annotations": {"image_id": str, "category_id": int},
+}
 
 
 def read_coco(
-    path: Path, images: Mapping[str, Path], folder: Path, listed: ClassMap | None
+    path: Path, images: Mapping[str, Path], folder: Path, listed: ClassMap | None, min_score: float
 ) -> Detections:
-    """Return the boxes of images that lie below a folder."""
-    with reading(path):
-        if path.stat().st_size > MAX_DATASET_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_DATASET_BYTES >> 20} MiB.")
-        try:
-            return _detections_in(path, json.loads(path.read_bytes()), images, folder, listed)
-        except InputError:
-            raise
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{path} is no COCO file with images, categories and annotations ({error!r}); "
-                "for YOLO, name the folder of its text files."
-            ) from error
-
-
-def _detections_in(
-    path: Path, document: Any, images: Mapping[str, Path], folder: Path, listed: ClassMap | None
-) -> Detections:
-    _check_ids(path, document)
+    """Return the boxes of images that lie below a folder, from a data set or a list of results."""
+    document = read_json(path)
+    is_results = isinstance(document, list)
+    if is_results:
+        document = _set_of_results(path, document, images, folder, listed)
+    _check_entries(path, document)
     names = {int(category["id"]): str(category["name"]) for category in document["categories"]}
-    annotations = [each for each in document["annotations"] if not _is_crowd(each)]
-    if crowds := len(document["annotations"]) - len(annotations):
+    single = [each for each in document["annotations"] if not _is_crowd(each)]
+    if crowds := len(document["annotations"]) - len(single):
         note(f"Boxes of crowds were left out, as they are not one object: {crowds:,}.")
+    annotations = [each for each in single if float(each.get("score", 1)) >= min_score]
     used = {int(annotation["category_id"]) for annotation in annotations}
     ids, classes = _numbered(path, names, used, listed)
     categories = recorded_categories(document["categories"], ids)
     by_image = defaultdict[str, list[Any]](list)
     for annotation in annotations:
-        by_image[_id_of(annotation["image_id"])].append(annotation)
+        by_image[id_of(annotation["image_id"])].append(annotation)
     boxes: dict[str, Boxes | str] = {}
     for name, record in _records_of(path, document["images"], images, folder).items():
         if isinstance(record, str):
             boxes[name] = record
             continue
         try:
-            of_image = _boxes_of(record, by_image[_id_of(record["id"])], ids)
+            of_image = _boxes_of(record, by_image[id_of(record["id"])], ids)
             origin = {"image_id": record["id"], **categories}
-            boxes[name] = replace(of_image, coco=origin)
+            has_id = not is_results or id_of(record["id"]) in by_image
+            boxes[name] = replace(of_image, coco=origin if has_id else None)
         except (KeyError, TypeError, ValueError):
             lacking = f"an annotation of {images[name].name} has no bbox of four numbers"
             boxes[name] = f"{path}: {lacking}; correct it."
-    return Detections(boxes, classes)
+    return Detections(boxes, classes, len(single) - len(annotations))
 
 
-def _id_of(value: object) -> str:
+def id_of(value: object) -> str:
     """Programs write one id as 1, 1.0 or "1", even within a file."""
     return str(value).removesuffix(".0")
 
 
-def _check_ids(path: Path, document: Any) -> None:
+def _set_of_results(
+    path: Path,
+    results: list[Any],
+    images: Mapping[str, Path],
+    folder: Path,
+    listed: ClassMap | None,
+) -> dict[str, Any]:
+    """Results name neither images nor classes. An image's id is its name, or the number in that."""
     ids = {}
-    for kind in ("images", "categories", "annotations"):
-        ids[kind] = Counter(_id_of(each["id"]) for each in document[kind] if "id" in each)
+    categories = set()
+    for number, result in enumerate(results, 1):
+        with entry_of(path, f"result {number}"):
+            ids[id_of(result["image_id"])] = result["image_id"]
+            categories.add(int(result["category_id"]))
+    records = []
+    for image in images.values():
+        stem = stem_of(image)
+        digits = re.search(r"\d+$", stem)
+        keys = [stem, image.name, str(int(digits[0])) if digits else stem]
+        image_id = next((ids[key] for key in keys if key in ids), str(image))
+        records.append({"id": image_id, "file_name": image.relative_to(folder).as_posix()})
+    found = Counter(id_of(record["id"]) for record in records)
+    if ids and not ids.keys() & found.keys():
+        raise InputError(
+            f"{path}: no image is named by an image_id such as {min(ids)}; rename them."
+        )
+    if shared := [key for key, count in found.items() if count > 1]:
+        raise InputError(f"{path}: several images are named like the image_id {shared[0]}.")
+    names = object_names(listed)
+    return {
+        "images": records,
+        "categories": [{"id": k, "name": names.get(k, str(k))} for k in sorted(categories)],
+        "annotations": [each for each in results if id_of(each["image_id"]) in found],
+    }
+
+
+def _check_entries(path: Path, document: Any) -> None:
+    ids = {}
+    for kind, needed in _NEEDED.items():
+        if not (isinstance(document, dict) and isinstance(document.get(kind), list)):
+            raise InputError(
+                f"{path} is no COCO file, as it has no list of {kind}; "
+                "for YOLO, name the folder of its text files."
+            )
+        for number, each in enumerate(document[kind], 1):
+            with entry_of(path, f"entry {number} of its {kind}"):
+                for key, convert in needed.items():
+                    convert(each[key])
+                float(each.get("score", 1))
+        ids[kind] = Counter(id_of(each["id"]) for each in document[kind] if "id" in each)
         for repeated, count in ids[kind].most_common(1):
             if count > 1:
                 raise InputError(
@@ -81,7 +124,7 @@ def _check_ids(path: Path, document: Any) -> None:
                 )
     for annotation in document["annotations"]:
         for key, kind in (("image_id", "images"), ("category_id", "categories")):
-            if _id_of(annotation[key]) not in ids[kind]:
+            if id_of(annotation[key]) not in ids[kind]:
                 raise InputError(
                     f"{path}: annotation {annotation.get('id', 'without an id')} has the {key} "
                     f"{annotation[key]!r}, which is not among the file's {kind}; correct it."
@@ -97,7 +140,9 @@ def _boxes_of(record: Any, annotations: Iterable[Any], ids: Mapping[int, int]) -
     rows = []
     for annotation in annotations:
         x, y, width, height = map(float, annotation["bbox"])
-        rows.append((ids[int(annotation["category_id"])], x, y, x + width, y + height))
+        left, right = sorted([x, x + width])  # A box may have been dragged backwards.
+        top, bottom = sorted([y, y + height])
+        rows.append((ids[int(annotation["category_id"])], left, top, right, bottom))
     return Boxes(tuple(rows), (int(record.get("width") or 0), int(record.get("height") or 0)))
 
 
@@ -118,7 +163,7 @@ def _records_of(
         fitting = [record for fit, record in fits if fit == best > 0]
         if len(fitting) == 1:
             chosen[name] = fitting[0]
-            claims[_id_of(fitting[0]["id"])][name] = best
+            claims[id_of(fitting[0]["id"])][name] = best
         elif namesakes and not fitting:
             chosen[name] = f"{path} does not list {image}, only {namesakes[0][1]['file_name']}."
         else:

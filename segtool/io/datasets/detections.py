@@ -12,10 +12,14 @@ from segtool.core.outlines import Boxes
 
 @dataclass(frozen=True)
 class Detections:
-    """Each image's boxes or else why it has none, by its name, and the classes of all."""
+    """Each image's boxes or else why it has none, by its name, and the classes of all.
+
+    `unsure` counts those that were left out for their score.
+    """
 
     boxes: Mapping[str, Boxes | str]
     classes: ClassMap
+    unsure: int
 
 
 def class_list_of(path: Path, names: Mapping[int, str]) -> ClassMap:

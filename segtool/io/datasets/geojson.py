@@ -11,7 +11,7 @@ from segtool.core.arrays import Array
 from segtool.core.errors import missing_extra
 from segtool.core.georeference import Georeference
 from segtool.io.atomic import write_text
-from segtool.io.maps.earth import longitudes_and_latitudes
+from segtool.objects.earth import longitudes_and_latitudes
 
 Shape: TypeAlias = Sequence[Sequence[Array]]  # Each part's closed rings, with its outline first.
 SUFFIXES = (".geojson", ".json")

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from segtool.core.arrays import Array
 from segtool.core.image import Image
+from segtool.core.notes import note
 from segtool.io.atomic import replacing
 from segtool.io.masks import JPEG_SUFFIXES, TIFF_SUFFIXES, picture_options
 from segtool.io.reading import reading
@@ -39,31 +39,16 @@ def write_pixels_only(path: Path, image: Image, source: Path, is_whole: bool) ->
             with replacing(path) as file:
                 file.write(_without_metadata(content))
             return
-    pixels = image.pixels if image.valid is None else image.pixels * image.valid[..., None]
+    if image.pixels.dtype != np.uint8 or image.bands not in (1, 3):
+        note("Trainers read 8-bit colour, so other images were written as overlays show them.")
+    shown = image.rgb if image.valid is None else image.rgb * image.valid[..., None]
+    kind = PIL.Image.registered_extensions()[suffix]
+    if kind != "TIFF":  # Ultralytics takes a TIFF's bands as they are, and expects three.
+        shown = shown[..., 0] if image.bands == 1 else shown
+        shown = shown if image.alpha is None or kind == "JPEG" else np.dstack([shown, image.alpha])
+    options = {"compression": "tiff_deflate"} if kind == "TIFF" else picture_options(suffix)
     with replacing(path) as file:
-        if suffix in TIFF_SUFFIXES:
-            import tifffile  # Slow to import.
-
-            colours = "rgb" if image.bands == 3 else "minisblack"
-            planes = pixels if image.bands > 1 else pixels[..., 0]
-            layout = "contig" if image.bands > 1 else None
-            options = {"photometric": colours, "planarconfig": layout, "compression": "zlib"}
-            tifffile.imwrite(file, planes, metadata=None, **options)
-        elif suffix == ".png" and pixels.dtype == np.uint16 and image.bands in (1, 3):
-            import imagecodecs
-
-            file.write(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1))
-        else:
-            kind = PIL.Image.registered_extensions()[suffix]
-            picture = PIL.Image.fromarray(_as_bytes(image, pixels, kind != "JPEG"))
-            picture.save(file, kind, lossless=True, **picture_options(suffix))
-
-
-def _as_bytes(image: Image, pixels: Array, keeps_alpha: bool) -> Array:
-    """Deeper values, as a scan's are, become what an overlay shows."""
-    shown = pixels if pixels.dtype == np.uint8 and image.bands in (1, 3) else image.rgb
-    shown = shown[..., 0] if image.bands == 1 else shown
-    return np.dstack([shown, image.alpha]) if keeps_alpha and image.alpha is not None else shown
+        PIL.Image.fromarray(shown).save(file, kind, lossless=True, **options)
 
 
 def _without_metadata(jpeg: bytes) -> bytes:

@@ -1,8 +1,10 @@
 """Write objects as COCO, YOLO and labelme have them."""
 
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +77,10 @@ def write_yolo_labels(
 
 def write_yolo_data(path: Path, train: str, validation: str, names: Sequence[str]) -> None:
     """Write data.yaml. With no `path` in it, YOLO looks beside the file."""
-    data = {"train": train, "val": validation, "nc": len(names), "names": dict(enumerate(names))}
-    write_text(path, yaml.safe_dump(data, allow_unicode=True, sort_keys=False))
+    lines = [f"train: {train}\nval: {validation}\nnc: {len(names)}\nnames:\n"]
+    # Parsers differ on what a bare word is: to some, 1e3 is a number.
+    quoted = partial(yaml.safe_dump, default_style='"', allow_unicode=True, width=math.inf)
+    write_text(path, "".join(lines + [f"  {k}: {quoted(name)}" for k, name in enumerate(names)]))
 
 
 def write_labelme(
@@ -108,10 +112,13 @@ def write_labelme(
 
 def _way_to(image: Path, folder: Path) -> str:
     """Return a relative path that names no link's target, since a link may be a pseudonym."""
-    way = os.path.relpath(image, folder)
-    if (folder / way).resolve() != image.resolve():  # From a linked folder, .. leads elsewhere.
-        way = os.path.relpath(image, folder.resolve())
-    return Path(way).as_posix()
+    try:
+        way = os.path.relpath(image, folder)
+        if (folder / way).resolve() != image.resolve():  # From a linked folder, .. leads elsewhere.
+            way = os.path.relpath(image, folder.resolve())
+    except ValueError:  # On Windows, none leads to another drive.
+        way = str(image.absolute())
+    return way.replace(os.path.sep, "/")
 
 
 def _packed(counts: list[int]) -> str:

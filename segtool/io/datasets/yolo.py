@@ -1,5 +1,6 @@
 """Read the boxes in a folder of YOLO's text files."""
 
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,24 +24,31 @@ _VISIBILITIES = {0, 1, 2}
 
 @dataclass(frozen=True)
 class _Line:
-    """A class's index, and then a box with any confidence or keypoints, or else a polygon."""
+    """A class's index; a box with any keypoints, or else a polygon; any confidence; any track."""
 
     file: Path
     number: int
     numbers: list[float]
 
-    def box(self, ids: list[int | None], has_keypoints: bool) -> tuple[float, ...]:
-        """Return the class's id and the corners, as shares of the image."""
+    def box(
+        self, ids: list[int | None], keypoints: int, is_tracked: bool
+    ) -> tuple[float, tuple[float, ...]]:
+        """Return its score, and the class's id with the corners as shares of the image."""
         with suppress(ValueError, IndexError):
             index, *values = self.numbers
-            if has_keypoints or len(values) <= _BOX_VALUES + 1:
+            is_longer = len(values) > _BOX_VALUES + keypoints
+            if is_longer and _is_whole(values[-1], 1 if is_tracked else 2):
+                values.pop()
+            is_box = keypoints or len(values) <= _BOX_VALUES + 1
+            score = values.pop() if (len(values) - keypoints) % 2 else 1
+            if is_box:
                 x, y, width, height = values[:_BOX_VALUES]
                 values = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
             class_id = ids[int(index)] if index in range(len(ids)) else None
             if class_id is not None and all(-1 < value < 2 for value in values):
-                xs = values[:-1:2]
+                xs = values[::2]
                 ys = values[1::2]
-                return class_id, min(xs), min(ys), max(xs), max(ys)
+                return score, (class_id, min(xs), min(ys), max(xs), max(ys))
         raise InputError(
             f"{self.file}: line {self.number} must be a class from 0 to {len(ids) - 1}, and a "
             "centre and a size as shares of the image."
@@ -53,6 +61,7 @@ def read_yolo(
     folder: Path,
     listed: ClassMap | None,
     list_file: Path | None,
+    min_score: float,
 ) -> Detections:
     """Return the boxes of images that lie below a folder. `listed` was read from `list_file`."""
     files = _label_files(source, images, folder)
@@ -65,25 +74,29 @@ def read_yolo(
             problems[name] = str(error)
     every_line = [line for of_file in lines.values() for line in of_file]
     name_files = _name_files(source, list_file)
-    if listed is None and name_files:
-        listed = read_class_list(name_files[0])
+    if name_files and (list_file is None or list_file.resolve() == name_files[0]):
+        listed = read_class_list(name_files[0], has_comments=False)
     ids = _class_ids(name_files[0] if name_files else None, listed, every_line)
-    has_keypoints = _has_keypoints(name_files, every_line)
+    keypoints = _keypoint_values(name_files, every_line)
+    is_tracked = _is_tracked(every_line, keypoints)
+    unsure = 0
     background = listed.background if listed else 0
     boxes: dict[str, Boxes | str] = {name: Boxes((), None) for name in images} | problems
     used = set()
     for name, of_file in lines.items():
         try:
-            rows = [line.box(ids, has_keypoints) for line in of_file]
+            scored = [line.box(ids, keypoints, is_tracked) for line in of_file]
         except InputError as error:
             boxes[name] = str(error)
             continue
+        rows = [row for score, row in scored if score >= min_score]
+        unsure += len(scored) - len(rows)
         objects = [(int(k), x0, y0, x1, y1) for k, x0, y0, x1, y1 in rows if k != background]
         if len(objects) < len(rows):
             note("Boxes of the class named background were left out.")
         boxes[name] = Boxes(tuple(objects), None, files[name])
         used |= {row[0] for row in objects}
-    return Detections(boxes, listed or class_list_of(source, {k: str(k) for k in used}))
+    return Detections(boxes, listed or class_list_of(source, {k: str(k) for k in used}), unsure)
 
 
 def _label_files(source: Path, images: Mapping[str, Path], folder: Path) -> dict[str, Path]:
@@ -133,7 +146,7 @@ def _class_ids(
     if listed is None:
         return [*range(1, MAX_CLASSES)]
     if name_file is not None:
-        ids = [listed.id_named(each.name) for each in classes_in(name_file)]
+        ids = [listed.id_named(each.name) for each in classes_in(name_file, has_comments=False)]
         used = {line.numbers[0] for line in lines}
         if all(class_id is not None or index not in used for index, class_id in enumerate(ids)):
             return ids
@@ -141,15 +154,27 @@ def _class_ids(
     return [class_id for class_id in listed.ids if class_id != listed.background]
 
 
-def _has_keypoints(name_files: list[Path], lines: list[_Line]) -> bool:
+def _keypoint_values(name_files: list[Path], lines: list[_Line]) -> int:
     """Poses are told by data.yaml, or by a visibility after each point. Polygons have neither."""
     yamls = [read_yaml(path) for path in name_files if path.suffix.lower() in YAML_SUFFIXES]
     if yamls:
-        return any("kpt_shape" in document for document in yamls)
+        return max(math.prod(map(int, each.get("kpt_shape", [0]))) for each in yamls)
     after_boxes = [line.numbers[1 + _BOX_VALUES :] for line in lines]
-    if len({len(values) for values in after_boxes}) != 1 or len(after_boxes[0]) <= 1:
-        return False
-    if not len(after_boxes[0]) % 3 and all({*each[2::3]} <= _VISIBILITIES for each in after_boxes):
-        return True
+    if len({len(values) for values in after_boxes}) != 1 or len(after_boxes[0]) <= 2:
+        return 0
+    if all({*each[2::3]} <= _VISIBILITIES for each in after_boxes):
+        return len(after_boxes[0]) // 3 * 3
     note("Long lines were read as polygons. If they hold keypoints, add their data.yaml.")
-    return False
+    return 0
+
+
+def _is_tracked(lines: list[_Line], keypoints: int) -> bool:
+    """A track's id of 1 might be a polygon's last y, but not in all lines or beside other ids."""
+    longer = [line.numbers for line in lines if len(line.numbers) > 1 + _BOX_VALUES + keypoints]
+    are_boxes = all(len(numbers) <= 3 + _BOX_VALUES + keypoints for numbers in longer)
+    is_any_id = any(_is_whole(numbers[-1], 2) for numbers in longer)
+    return is_any_id or (are_boxes and all(numbers[-1] == 1 for numbers in longer))
+
+
+def _is_whole(value: float, least: int) -> bool:
+    return value >= least and value.is_integer()

@@ -36,6 +36,7 @@ class Decoded:
         stamp: What segtool recorded, if it wrote the file.
         calibration: Turns the pixels into what they measure, if the file says how.
         segments: The name and the colour of each id, in a file of 3D Slicer.
+        is_map: Whether it holds anything that GDAL is to be asked about.
     """
 
     pixels: Array
@@ -51,6 +52,7 @@ class Decoded:
     tags: Tags = field(default_factory=Tags)
     calibration: Callable[[Array], Array] | None = None
     segments: Mapping[int, NamedClass] = field(default_factory=dict)
+    is_map: bool = False
 
     def measurements(self) -> Array:
         """Return the pixels as what they measure, however they are shown."""
@@ -60,7 +62,7 @@ class Decoded:
 
     def grid(self, name: object) -> Grid:
         """Return where its voxels lie."""
-        return Grid(name, self.pixels.shape[:-1], self.tags.placement)
+        return Grid(name, self.pixels.shape[:-1], self.tags.placement, self.tags.georeference)
 
     def placed_on(self, grid: Grid, name: object, blank: int) -> "Decoded":
         """Return labels on a scan's grid, as their affine says, with `blank` around them."""
@@ -100,10 +102,8 @@ class Decoded:
         )
         pixels = upright(self.pixels, orientation)
         tags = self.tags
-        if orientation > 1:  # A place on a map is that of the stored frame.
-            tags = Tags(
-                tags.spacing[::-1] if tags.spacing and orientation > 4 else tags.spacing, tags.unit
-            )
+        if orientation > 4 and tags.spacing:
+            tags = replace(tags, spacing=tags.spacing[::-1])
         return replace(
             self, pixels=pixels, alpha=alpha, valid=valid, orientation=orientation, tags=tags
         )

@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from segtool.io.images.decoded import Decoded, rounded_ids, unnamed_fourth_axis
 from segtool.io.stamps import COMMENT, Stamp, read_stamp
 
 _UNITS = {"mm": "mm", "micron": "um", "meter": "m"}
+_ROUNDING = 0.01  # A quaternion in single precision gives a half turn only about so well.
 _CHUNK_BYTES = 1 << 20
 
 
@@ -59,9 +61,7 @@ def _values_of(path: Path, scan: Any) -> Array:
 
 
 def _tags_of(path: Path, header: Any, is_from_segtool: bool) -> Tags:
-    placement = Placement(
-        header.get_sform(), int(header["sform_code"]), header.get_qform(), int(header["qform_code"])
-    )
+    placement = _placement_of(path, header)
     if not (np.isfinite(placement.affine).all() and all(placement.steps())):
         raise InputError(f"{path} has an affine without a voxel size; correct its header.")
     # Many programs leave the unit out of a scanner's coordinates. segtool does only if it has none.
@@ -71,6 +71,20 @@ def _tags_of(path: Path, header: Any, is_from_segtool: bool) -> Tags:
     high = float(header["cal_max"])
     window = (low, high) if -math.inf < low < high < math.inf else None
     return Tags(placement.steps(), unit, placement=placement, window=window)
+
+
+def _placement_of(path: Path, header: Any) -> Placement:
+    sform, sform_code = header.get_sform(), int(header["sform_code"])
+    qform, qform_code = np.full((4, 4), np.nan), int(header["qform_code"])
+    with suppress(Exception):  # Some programs leave junk in the form that they do not use.
+        qform = header.get_qform()
+    if not np.isfinite(qform).all() and (sform_code or not qform_code):
+        qform, qform_code = sform if sform_code else header.get_base_affine(), 0
+    if sform_code and qform_code and not np.allclose(sform, qform, _ROUNDING, _ROUNDING):
+        note(
+            f"The qform and the sform of {path} disagree. The sform was taken, and masks get both."
+        )
+    return Placement(sform if sform_code else np.nan_to_num(sform), sform_code, qform, qform_code)
 
 
 def slices_of_nifti(path: Path) -> int:

@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -114,53 +114,69 @@ def _image_axes(path: Path, header: Any) -> list[int]:
 
 
 def _tags_of(path: Path, header: Any, axes: list[int]) -> Tags:
-    is_time = "time" in (_kinds(header)[axis] for axis in axes)
-    placement = None if is_time else _placement_of(path, header, axes)
     if "space directions" in header:
-        steps = np.linalg.norm(header["space directions"][axes], axis=1).tolist()
-        units = [header.get("space units", ["mm" * ("space" in header)])[0]] * len(axes)
+        directions = header["space directions"][axes]
+        origin = header.get("space origin", np.zeros(3))
+        unit = header.get("space units", ["mm" * ("space" in header)])[0]
     else:
-        steps = np.abs(header.get("spacings", np.zeros(header["dimension"]))[axes]).tolist()
+        spacings = np.nan_to_num(header.get("spacings", np.zeros(header["dimension"])))[axes]
         units = [header.get("units", [""] * header["dimension"])[axis] for axis in axes]
-    if placement is not None:
-        return Tags(placement.steps(), units[0], placement=placement)
-    lengths = [converted(step, unit, units[0]) for step, unit in zip(steps, units, strict=True)]
-    across, down, through = [length if length and length > 0 else 0 for length in (*lengths, 0)][:3]
+        unit = units[0]
+        lengths = [converted(*each, unit) or 0 for each in zip(spacings, units, strict=True)]
+        directions = np.diag(lengths)
+        origin = _origin_by_mins(header, axes, lengths)
+    across, down, through = [*np.linalg.norm(directions, axis=1).tolist(), 0][:3]
+    is_time = "time" in (_kinds(header)[axis] for axis in axes)
     has_depth = len(axes) == 2 or bool(through)
     depth = Depth.TIME if is_time else Depth.STATED if has_depth else Depth.UNSTATED
+    is_placed = "space directions" in header or (across and down and has_depth)
+    if is_placed and not is_time:
+        placement = _placement_of(path, header.get("space"), directions[:, :3], origin[:3])
+        return Tags(placement.steps(), unit, placement=placement)
     if not (across and down):
         return Tags(depth=depth)
-    return Tags((across if is_time else through or across, down, across), units[0], depth=depth)
+    return Tags((across if is_time else through or across, down, across), unit, depth=depth)
 
 
-def _placement_of(path: Path, header: Any, axes: list[int]) -> Placement | None:
-    if "space" not in header or "space directions" not in header or len(axes) < 3:
-        return None
-    words = header["space"].lower().split("-")
+def _origin_by_mins(header: Any, axes: list[int], lengths: list[float]) -> Array:
+    """An axis starts at its first cell's edge, unless its samples are called nodes."""
+    mins = header.get("axis mins", np.full(header["dimension"], np.nan))[axes]
+    centres = header.get("centerings", header.get("centers", [""] * header["dimension"]))
+    return np.asarray(
+        np.nan_to_num(mins + np.multiply(lengths, [centres[a] != "node" for a in axes]) / 2)
+    )
+
+
+def _placement_of(path: Path, space: str | None, directions: Array, origin: Array) -> Placement:
+    words = (space or "").lower().split("-")
     initials = "".join(word[0] for word in words) if words[1:] else words[0]
     affine = np.eye(4)
-    affine[:3, :3] = header["space directions"][axes, :3].T
-    affine[:3, 3] = header.get("space origin", np.zeros(3))[:3]
+    affine[: directions.shape[1], : len(directions)] = directions.T
+    affine[: len(origin), 3] = origin
+    if directions.shape == (2, 3):
+        affine[:3, 2] = np.cross(*directions) / np.linalg.norm(np.cross(*directions))
     if not (np.isfinite(affine).all() and np.linalg.det(affine)):
         raise InputError(f"{path} has space directions without a voxel size; correct its header.")
     signs = _TO_RAS.get(initials[:3], _TO_RAS["lps"])
-    return Placement.in_scanner(np.diag([*signs, 1]) @ affine)
+    placement = Placement.in_scanner(np.diag([*signs, 1]) @ affine)
+    return replace(placement, is_anatomical=space is not None, is_from_nrrd=True)
 
 
 def _geometry_of(tags: Tags) -> dict[str, Any]:
-    """Without a size, there is none."""
-    is_length = converted(1, tags.unit, "mm") is not None
-    if not (tags.has_size() and is_length) or tags.spacing is None:
+    """ITK takes every length for millimetres, so only a NRRD's own unit stays."""
+    placement = tags.placement if tags.placement and tags.placement.is_set() else None
+    scale = converted(1, tags.unit, "mm") if tags.has_size() else None
+    unit = "mm" if scale else ""
+    if placement and placement.is_from_nrrd:
+        scale, unit = 1, plain_unit(tags.unit).encode("ascii", "backslashreplace").decode()
+    if not (scale or placement) or tags.spacing is None:
         return {}
     affine = np.diag([*[*tags.spacing[::-1], 1][:3], 1])  # As ITK places a TIFF.
-    if tags.placement is not None and tags.placement.is_set():
-        affine = LPS_TO_RAS @ tags.placement.affine
-    return {
-        "space": "left-posterior-superior",
-        "space directions": affine[:3, :3].T,
-        "space origin": affine[:3, 3],
-        "space units": [plain_unit(tags.unit).encode("ascii", "backslashreplace").decode()] * 3,
-    }
+    affine = (LPS_TO_RAS @ placement.affine if placement else affine) * (scale or 1)
+    is_anatomical = placement is None or placement.is_anatomical
+    space = {"space": "left-posterior-superior"} if is_anatomical else {"space dimension": 3}
+    units = {"space units": [unit] * 3} if unit else {}
+    return {**space, "space directions": affine[:3, :3].T, "space origin": affine[:3, 3], **units}
 
 
 def _segments_in(header: Any, layers: int) -> list[_Segment]:

@@ -1,5 +1,6 @@
 """Decode the formats that Pillow reads."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from segtool.io.stamps import stamp_of
 # Pillow refuses twice this from the header; its warning below that is ours to replace.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # An editing history can be long.
+_JP2_PLACE = re.compile(rb"uuid\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43|lbl gml\.data")  # GeoJP2 or GMLJP2.
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000", "TGA")
 
 
@@ -42,9 +44,9 @@ def read_with_pillow(path: Path, header: bytes, page: str | None, pageable: bool
             Tags((1 / float(down), 1 / float(across)), "inch") if min(across, down) > 0 else Tags()
         )
         stamp = stamp_of(image)
-    return replace(decoded, lossy=lossy, profile=profile, stamp=stamp, tags=tags).turned(
-        orientation
-    )
+        is_map = image.format == "JPEG2000" and bool(_JP2_PLACE.search(path.read_bytes()))
+    decoded = replace(decoded, lossy=lossy, profile=profile, stamp=stamp, tags=tags, is_map=is_map)
+    return decoded.turned(orientation)
 
 
 def frame_count_of(path: Path) -> int:

@@ -17,11 +17,12 @@ from segtool.core.notes import note
 from segtool.io import names
 from segtool.io.images.decoded import Decoded, paged, rounded_ids
 from segtool.io.images.dicom import frames_of, is_series, read_dicom
+from segtool.io.images.maps import with_map
 from segtool.io.images.nifti import read_nifti, slices_of_nifti
 from segtool.io.images.nrrd import data_files_of, read_nrrd, slices_of_nrrd
 from segtool.io.images.pillow import frame_count_of, read_with_pillow
 from segtool.io.images.slices import read_slices
-from segtool.io.maps.sidecars import read_sidecars, sidecars_of
+from segtool.io.maps.sidecars import is_placed_by_sidecars, sidecars_of
 from segtool.io.names import dicom_files, is_dicom, is_nifti, is_nrrd, slice_files
 from segtool.io.reading import reading
 
@@ -58,7 +59,9 @@ def read_image(
     decoded = decode(path, page, pageable=True, depth=depth, has_bands=bool(bands))
     pixels = decoded.measurements() if calibrated else decoded.colours()
     valid = decoded.valid
+    alpha = decoded.alpha
     profile = decoded.profile
+    tags = decoded.tags
     if bands:
         if max(bands) > pixels.shape[-1]:
             raise InputError(
@@ -66,15 +69,19 @@ def read_image(
             )
         pixels = pixels[..., np.subtract(bands, 1)]
         profile = None
+        picked = tuple(tags.band_names[band - 1] for band in bands if band <= len(tags.band_names))
+        tags = replace(tags, band_names=picked)
     if valid is not None:
         if not valid.any():
             raise InputError(f"{path} has no data in any pixel; check its no-data value.")
         pixels = filled(pixels, valid)
+        if alpha is not None and alpha[valid].min() == 255:  # It only says where the data ends.
+            alpha = None
     pixels = checked_pixels(pixels, path, pixels.ndim - 1)
     is_spaced = decoded.tags.spacing is not None and decoded.tags.depth is Depth.STATED
     if pixels.ndim == 4 and not is_spaced and not calibrated:
         note("Stacks that state no voxel size were taken to have cubes.")
-    return Image(pixels, path, decoded.alpha, decoded.orientation, profile, valid, decoded.tags)
+    return Image(pixels, path, alpha, decoded.orientation, profile, valid, tags)
 
 
 def decode(
@@ -107,11 +114,10 @@ def decode(
             decoded = read_heif(path)
         else:
             decoded = read_with_pillow(path, header, page, pageable)
-    is_plain_picture = path.is_file() and decoded.pixels.ndim == 3 and decoded.orientation == 1
-    if is_plain_picture and decoded.tags.georeference is None:
-        georeference, valid = read_sidecars(path, decoded.pixels.shape[:-1])
-        tags = replace(decoded.tags, georeference=georeference)
-        decoded = replace(decoded, tags=tags, valid=decoded.valid if valid is None else valid)
+        # A place on a map is that of the stored frame.
+        is_upright_picture = decoded.orientation == 1 and not _is_scan(path)
+        if is_upright_picture and (decoded.is_map or is_placed_by_sidecars(path)):
+            decoded = with_map(path, decoded, page)
     if decoded.alpha is not None and decoded.alpha.min() == 255:
         decoded = replace(decoded, alpha=None)
     return (
@@ -142,7 +148,7 @@ def companions_of(path: Path) -> list[Path]:
     if is_nrrd(path):
         with reading(path):
             return data_files_of(path)
-    return [file for file in sidecars_of(path) if file.is_file()] if path.is_file() else []
+    return sidecars_of(path) if path.is_file() else []
 
 
 def is_one_picture(path: Path) -> bool:

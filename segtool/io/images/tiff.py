@@ -1,16 +1,15 @@
 """Decode TIFF files: any depth, any number of bands, and stacks of pages."""
 
 import math
-from contextlib import suppress
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from segtool.core.arrays import Array, Bools, as_rows
+from segtool.core.arrays import Array, as_rows
 from segtool.core.errors import InputError
 from segtool.core.limits import MAX_BANDS, MAX_VOXELS, check_size
 from segtool.io.images import profiles
@@ -23,10 +22,13 @@ from segtool.io.images.decoded import (
     with_alpha,
 )
 from segtool.io.images.tiff_tags import calibration_of, read_tags
+from segtool.io.maps.gdal import PLACE_TAGS
 from segtool.io.stamps import stamp_in
 from segtool.io.tiff_damage import first_cut_page
 
 _PROFILE = 34675
+# What a slide scanner stores beside the slide, as tifffile and Bio-Formats name it.
+_ASSOCIATED = re.compile("thumbnail|label|macro|overview|map|probability", re.I)
 _MIN_COLOUR = 32
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
@@ -41,6 +43,11 @@ def read_tiff(path: Path, page: str | None, pageable: bool, depth: int) -> Decod
         stacks = _stacks_in(file, page, pageable, depth)
         owners = [(stack, n) for stack in stacks for n in range(stack.shape[0])]
         is_volume = page is None and len(owners) > 1
+        if is_volume and _has_scenes(file, stacks):
+            raise InputError(
+                f"{path} holds {len(stacks)} separate images; pick one of their {len(owners)} "
+                "pages with --page N."
+            )
         chosen = (
             owners
             if is_volume
@@ -64,10 +71,10 @@ def read_tiff(path: Path, page: str | None, pageable: bool, depth: int) -> Decod
         is_regrouped = bands < first.samplesperpixel if is_volume else bool(chosen[1:])
         decoded = replace(
             Decoded(stored) if is_regrouped else _interpret(stored, first),
-            valid=_valid(file, first, stored),
+            is_map=_is_map(file),
             lossy=first.compression in _JPEG,
             stamp=stamp_in(first.description),
-            tags=read_tags(file, first, chosen[0][0].series.axes if is_volume else None),
+            tags=read_tags(file, chosen[0][0].series, is_volume, stored.shape[2]),
             calibration=calibration_of(path, file, first),
         )
         if is_volume:
@@ -78,7 +85,8 @@ def read_tiff(path: Path, page: str | None, pageable: bool, depth: int) -> Decod
 def pages_of(path: Path, pageable: bool, depth: int) -> int:
     """Count the slices that `read_tiff` would find."""
     with tifffile.TiffFile(path) as file:
-        return sum(stack.shape[0] for stack in _stacks_in(file, None, pageable, depth))
+        stacks = _stacks_in(file, None, pageable, depth)
+        return 1 if _has_scenes(file, stacks) else sum(stack.shape[0] for stack in stacks)
 
 
 @dataclass(frozen=True)
@@ -121,6 +129,8 @@ def _stacks_in(
     file: tifffile.TiffFile, page: str | None, pageable: bool, depth: int
 ) -> list[_Stack]:
     every = [s for s in file.series if not (s.keyframe.is_reduced or s.keyframe.is_mask)]
+    largest = max((series.size for series in every), default=0)
+    every = [s for s in every if s.size == largest or not _ASSOCIATED.match(s.name or "")]
     every = every or file.series
     most_bands = MAX_BANDS if pageable and depth < 2 else 4
     stacks = [_Stack.of(series, "SC", most_bands) for series in every]
@@ -133,6 +143,10 @@ def _stacks_in(
         return [_Stack.of(every[0], "", most_bands)]
     as_pages = page not in (None, ALL_PAGES) or (count > MAX_BANDS if pageable else count != 3)
     return [_Stack.of(every[0], "S", most_bands)] if as_pages else stacks
+
+
+def _has_scenes(file: tifffile.TiffFile, stacks: list[_Stack]) -> bool:
+    return len(stacks) > 1 and file.is_ome
 
 
 def _holds_ids(series: tifffile.TiffPageSeries) -> bool:
@@ -158,24 +172,11 @@ def _check_one_volume(path: Path, stacks: list[_Stack]) -> None:
         )
 
 
-def _valid(file: tifffile.TiffFile, page: tifffile.TiffPage, stored: Array) -> Bools | None:
-    """Return where there is data, by GDAL's no-data value and its validity mask."""
-    valid: Any = None
-    with suppress(TypeError, ValueError):
-        no_data = float(page.tags.valueof("GDAL_NODATA"))
-        missing = np.isnan(stored) if math.isnan(no_data) else stored == no_data
-        if stored.dtype.kind == "f" and abs(no_data) > 1e38:  # Its text is often cut short.
-            missing = (
-                np.sign(no_data) * stored
-                > min(abs(no_data), float(np.finfo(stored.dtype).max)) * 0.9999
-            )
-        # One band of a colour may well be 0 or 255, but no measurement is NaN or -9999.
-        valid = ~(missing.all(axis=2) if stored.dtype.kind in "bu" else missing.any(axis=2))
-    for series in file.series:
-        mask = series.keyframe
-        if mask.is_mask and mask is not page and mask.shape == stored.shape[:2]:
-            valid = (mask.asarray() > 0) & (True if valid is None else valid)
-    return None if valid is None else np.asarray(valid)
+def _is_map(file: tifffile.TiffFile) -> bool:
+    tags = file.pages.first.tags
+    is_scaled = re.search('role="(scale|offset)"', str(tags.valueof("GDAL_METADATA")))
+    has_gaps = "GDAL_NODATA" in tags or any(series.keyframe.is_mask for series in file.series[1:])
+    return bool(is_scaled or has_gaps or any(code in tags for code in PLACE_TAGS))
 
 
 def _interpret(stored: Array, page: tifffile.TiffPage) -> Decoded:

@@ -1,4 +1,4 @@
-"""A TIFF's pixel size, calibration and place on the map, which its results inherit."""
+"""A TIFF's pixel size, calibration and channels, which its results inherit."""
 
 import json
 import math
@@ -20,11 +20,11 @@ from segtool.core.image import Depth, Image, Tags
 from segtool.core.notes import note
 from segtool.core.units import converted, plain_unit
 from segtool.io.atomic import replacing
-from segtool.io.maps.geotiff import georeference_of
+from segtool.io.maps.gdal import tiff_tags_for
 from segtool.io.stamps import IN_DESCRIPTION, Stamp
 
 _UNITS = {"inch": RESUNIT.INCH, "cm": RESUNIT.CENTIMETER}
-_UNSTATED = KeyError, TypeError, ValueError, IndexError, ElementTree.ParseError
+_UNSTATED = KeyError, TypeError, ValueError, IndexError, AttributeError, ElementTree.ParseError
 # What tifffile and segtool write. Unlike ImageJ itself, they leave out no spacing that they know.
 _IMAGEJ_VERSION = "1.11a"
 # ImageJ's calibration functions, by their number in its description, of values and coefficients.
@@ -37,14 +37,21 @@ _CALIBRATIONS: dict[int, Callable[[Array, list[float]], Any]] = {
 _NO_CALIBRATION = 20
 
 
-def read_tags(file: tifffile.TiffFile, page: tifffile.TiffPage, stack_axes: str | None) -> Tags:
-    """Return what a page says, or a volume whose axes have these letters."""
-    tags = _in_plane(file, page)
-    if stack_axes is None:
+def read_tags(
+    file: tifffile.TiffFile, series: tifffile.TiffPageSeries, is_volume: bool, bands: int
+) -> Tags:
+    """Return what the file says of one of its images, which was read with so many bands."""
+    ome = _ome_pixels(file, series)
+    down, across, unit = _pixel_size(file, series.keyframe, ome)
+    tags = Tags((down, across), unit) if down and across and min(down, across) > 0 else Tags()
+    names = _channel_names(file, ome) if "C" in series.axes or bands == 1 else []
+    if len(names) == bands and all(names):
+        tags = replace(tags, band_names=tuple(names))
+    if not is_volume:
         return tags
     down, across = tags.spacing or (1.0, 1.0)
-    is_time = "T" in stack_axes
-    if not is_time and (step := _slice_step(file, tags)):
+    is_time = "T" in series.axes
+    if not is_time and (step := _slice_step(file, tags, ome)):
         return replace(tags, spacing=(step, down, across))
     depth = Depth.TIME if is_time else Depth.UNSTATED
     return replace(tags, spacing=tags.spacing and (across, down, across), depth=depth)
@@ -76,11 +83,11 @@ def calibration_of(
     return calibrated if page.samplesperpixel == 1 else None
 
 
-def _slice_step(file: tifffile.TiffFile, in_plane: Tags) -> float | None:
+def _slice_step(file: tifffile.TiffFile, in_plane: Tags, ome: Any) -> float | None:
     """Return it in the unit of the pixels, if the file states it."""
     with suppress(*_UNSTATED):
         if (imagej := file.imagej_metadata) is None:
-            step = _ome_size(file, "Z", in_plane.unit) if in_plane.spacing else None
+            step = _ome_size(ome, "Z", in_plane.unit) if in_plane.spacing else None
         elif "spacing" in imagej:
             unit = str(imagej.get("zunit", in_plane.unit))
             step = converted(float(imagej["spacing"]), unit, in_plane.unit)
@@ -93,30 +100,38 @@ def _slice_step(file: tifffile.TiffFile, in_plane: Tags) -> float | None:
     return None
 
 
-def _ome_pixels(file: tifffile.TiffFile) -> dict[str, str]:
-    return ElementTree.fromstring(file.ome_metadata).findall(".//{*}Pixels")[0].attrib
-
-
-def _ome_size(file: tifffile.TiffFile, axis: str, unit: str) -> float | None:
-    """Each axis has a unit of its own, which is the micrometre unless it is named."""
-    pixels = _ome_pixels(file)
-    size = float(pixels[f"PhysicalSize{axis}"])
-    return converted(size, pixels.get(f"PhysicalSize{axis}Unit", "µm"), unit)
-
-
-def _in_plane(file: tifffile.TiffFile, page: tifffile.TiffPage) -> Tags:
-    georeference = georeference_of(page.tags)
-    down, across, unit = _ome_pixel_size(file) or _resolution(file, page)
-    if down and across and min(down, across) > 0:
-        return Tags((down, across), unit, georeference)
-    return Tags(georeference=georeference)
-
-
-def _ome_pixel_size(file: tifffile.TiffFile) -> tuple[float | None, float | None, str] | None:
+def _ome_pixels(file: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> Any:
+    """Return the element of an OME header that describes one image, if there is one."""
     with suppress(*_UNSTATED):
-        unit = _ome_pixels(file).get("PhysicalSizeXUnit", "µm")
-        return _ome_size(file, "Y", unit), _ome_size(file, "X", unit), unit
+        place = next(k for k, each in enumerate(file.series) if each is series)
+        return ElementTree.fromstring(file.ome_metadata).findall(".//{*}Pixels")[place]
     return None
+
+
+def _ome_size(ome: Any, axis: str, unit: str) -> float | None:
+    """Each axis has a unit of its own, which is the micrometre unless it is named."""
+    size = float(ome.get(f"PhysicalSize{axis}"))
+    return converted(size, ome.get(f"PhysicalSize{axis}Unit", "µm"), unit)
+
+
+def _channel_names(file: tifffile.TiffFile, ome: Any) -> list[str]:
+    if ome is not None:
+        return [channel.get("Name", "") for channel in ome.findall("{*}Channel")]
+    imagej = file.imagej_metadata or {}
+    labels = imagej.get("Labels", []) if imagej.get("channels") else []
+    return [label.partition("\n")[0] for label in labels[: imagej.get("channels")]]
+
+
+def _pixel_size(
+    file: tifffile.TiffFile, page: tifffile.TiffPage, ome: Any
+) -> tuple[float | None, float | None, str]:
+    with suppress(*_UNSTATED):
+        unit = ome.get("PhysicalSizeXUnit", "µm")
+        return _ome_size(ome, "Y", unit), _ome_size(ome, "X", unit), unit
+    if file.is_svs and (microns := re.search(r"\|MPP = (\d*[.,]?\d+)", page.description)):
+        side = float(microns[1].replace(",", "."))
+        return side, side, "µm"
+    return _resolution(file, page)
 
 
 def _resolution(
@@ -167,7 +182,7 @@ def write_tiff(
             values,
             description=description,
             metadata=None,
-            extratags=tags.georeference.tiff_tags if tags.georeference else (),
+            extratags=tiff_tags_for(tags.georeference) if tags.georeference else (),
             resolution=tags.spacing and (1 / tags.spacing[-1], 1 / tags.spacing[-2]),
             resolutionunit=_UNITS.get(tags.unit, RESUNIT.NONE),
             **options,

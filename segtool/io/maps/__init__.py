@@ -1,1 +1,1 @@
-"""Images on a map: GeoTIFF's tags, GDAL's files beside a PNG, and places on the Earth."""
+"""Images on a map, which GDAL reads and places. They need segtool[maps]."""
