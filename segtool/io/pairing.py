@@ -30,7 +30,6 @@ from segtool.io.names import (
 )
 from segtool.io.stamps import LABEL_IMAGE, read_stamp
 
-MASKS_AND_SHAPES = IMAGE_SUFFIXES | {".json"}
 MASKS_AND_OUTLINES = IMAGE_SUFFIXES | OUTLINE_SUFFIXES
 # These only decide among several files of one image, as when strokes and masks share a folder.
 _SCRIBBLE_ROLE = re.compile(r"[-_. ](anno|annotations?|scribbles?|strokes?|trimap)$", re.I)

@@ -21,13 +21,13 @@ from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.masks import options_for_run
 from segtool.io.annotations.meaning import Legend, legend_of
 from segtool.io.annotations.objects import Labelled, read_labelled
-from segtool.io.annotations.outlines import names_in
+from segtool.io.annotations.outlines import has_outlines_of, names_in
 from segtool.io.annotations.recorded import CLASS_LIST
 from segtool.io.class_list import LABELMAP, read_class_list
 from segtool.io.folders import images_in
-from segtool.io.images.read import is_folder_of_images, read_image
+from segtool.io.images.read import IMAGE_SUFFIXES, is_folder_of_images, read_image
 from segtool.io.names import is_outlines, stem_of
-from segtool.io.pairing import MASKS_AND_SHAPES, on_page, page_in, partners
+from segtool.io.pairing import MASKS_AND_OUTLINES, files_in, on_page, page_in, partners
 from segtool.io.stamps import read_stamp
 from segtool.objects.earth import is_on_earth
 from segtool.objects.finding import objects_of
@@ -140,19 +140,25 @@ def jobs_for(
         image = images or masks
         if is_folder_of_images(image, masks):
             in_folder = images_in(image, recursive).files
+            if listed := [name for name, path in in_folder.items() if has_outlines_of(masks, path)]:
+                return [Job(name, in_folder[name], None, rough=masks) for name in listed], []
             image = partners({stem_of(masks): masks}, image, recursive).found.get(
                 stem_of(masks), image
             )
             if image not in in_folder.values():
                 raise InputError(f"No image in {images} is named like {masks}; name its file.")
         return [Job(stem_of(image), image, None, rough=masks)], []
-    listing = images_in(masks, recursive, [images], outputs, masks=True, suffixes=MASKS_AND_SHAPES)
+    # Exports may lie beside the masks that they were made from, so they count only alone.
+    suffixes = IMAGE_SUFFIXES | {".json"}
+    if not any(_is_a_mask(path) for _, path in files_in(masks, recursive, suffixes, [images])[0]):
+        suffixes = MASKS_AND_OUTLINES
+    listing = images_in(masks, recursive, [images], outputs, masks=True, suffixes=suffixes)
     files = {name: path for name, path in listing.files.items() if _is_a_mask(path)}
     if images is None:
         listing.note_skipped()
         return _jobs_of_lone_masks(files)
     photos = images_in(images, recursive, [masks], outputs).files
-    pairing = partners(photos, masks, recursive, suffixes=MASKS_AND_SHAPES, page=page)
+    pairing = partners(photos, masks, recursive, suffixes=suffixes, page=page)
     jobs = [
         Job(name, photos[name], None, rough=path)
         for name, path in pairing.found.items()

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import yaml
-from examples import ball, disc, iou, load, painted, save, save_stack, touching_cells
+from examples import ball, disc, iou, load, painted, rows_of, save, save_stack, touching_cells
 from numpy.testing import assert_array_equal
 from pycocotools import mask as coco_mask
 from roifile import ImagejRoi, roiwrite
@@ -67,6 +67,14 @@ def test_classes_come_back_as_truth_and_as_rough_masks(run, kind, is_named):
     ]
     assert run(*call, *options, "--json", "--jobs", 1).json["mean"]["iou"] > 0.95
     assert iou(load("again/a.png") == 12, CLASSES == 12) > 0.95
+
+
+@pytest.mark.parametrize("kind", EXPORTS)
+def test_outlines_measure_as_their_masks_do(run, kind):
+    outlines = exported(run, kind, {"a": CLASSES, "b": CLASSES[::-1]})
+    for source, table in (("masks", "masks.csv"), (outlines, "outlines.csv")):
+        run("measure", source, "--images", "images", "-o", table, "--jobs", 1)
+    assert sorted(rows_of("outlines.csv"), key=str) == sorted(rows_of("masks.csv"), key=str)
 
 
 @pytest.mark.parametrize("kind", EXPORTS)

@@ -20,12 +20,13 @@ from segtool.io.annotations.annotation import Annotation, ReadOptions
 from segtool.io.class_list import IGNORE_NAME
 from segtool.io.reading import read_json
 
+_JSON_SUFFIXES = (".json", ".geojson")
 _FARTHEST = 1e6  # Pillow's time grows with a shape's size, even off the canvas.
 
 
 def has_outlines_of(path: Path, image: Path) -> bool:
-    """Tell whether a file for many images lists one."""
-    document = read_json(path)
+    """Tell whether a file is one for many images, and lists this one."""
+    document = read_json(path) if path.suffix.lower() in _JSON_SUFFIXES else None
     readers = [reader for reader in (coco, geojson) if reader.fits(document)]
     return any(reader.by_image(path).like(image) for reader in readers)
 
@@ -107,7 +108,7 @@ def _read(
     path: Path, grid: Grid | None, page: str | None, as_mask: bool
 ) -> tuple[list[Shape], tuple[int, ...] | None]:
     """Return the shapes, and the size to draw them at if that is known."""
-    if path.suffix.lower() in (".roi", ".zip"):
+    if path.suffix.lower() not in _JSON_SUFFIXES:
         from segtool.io.annotations.imagej import shapes_in  # Slow to import.
 
         return shapes_in(path, grid, page, as_mask), grid.shape if grid else None
@@ -128,7 +129,7 @@ def _names_of(path: Path, shapes: list[Shape]) -> list[str]:
 
 def _drawn(path: Path, shapes: list[Shape], size: tuple[int, ...] | None) -> Annotation:
     if size is None:
-        raise InputError(f"{path} does not state its image's size, so give that image too.")
+        raise InputError(f"{path} needs its image to be drawn on; add --images.")
     check_size(path, size, 1)
     for number, shape in enumerate(shapes, 1):
         if not all((np.abs(ring) < _FARTHEST).all() for ring in shape.rings):
