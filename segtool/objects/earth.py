@@ -27,10 +27,14 @@ def _crs_of(georeference: Georeference) -> Any:
     return rasterio.CRS.from_wkt(georeference.crs)
 
 
+@lru_cache(maxsize=16)
 def is_on_earth(georeference: Georeference) -> bool:
     """Tell whether its pixels can be taken to longitudes and latitudes."""
     crs = georeference.transform and georeference.crs and _crs_of(georeference)
-    return bool(crs and (crs.is_geographic or crs.is_projected))
+    if not (crs and (crs.is_geographic or crs.is_projected)):
+        return False
+    # Infinity stays itself in any of the Earth's systems. From another planet, there is no way.
+    return not np.isnan(_where_possible(crs, _LONGITUDE_LATITUDE, np.full((1, 2), np.inf))).all()
 
 
 def corners_at(georeference: Georeference, places: Array, crs: str | None) -> Floats:

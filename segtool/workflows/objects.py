@@ -60,7 +60,7 @@ class Found:
         places = [tags.georeference for tags in self.stated() if tags.georeference]
         place = next(filter(is_on_earth, places), None) if self.objects.numbers.ndim == 2 else None
         if places and place is None:
-            note("Images placed by control points, or in no coordinate system, stay in pixels.")
+            note("Images placed by control points, or in no system of the Earth, stay in pixels.")
         return place
 
 

@@ -96,6 +96,14 @@ def test_without_the_extra_a_map_gets_the_install_line_and_a_photo_needs_none(ru
         assert (".[maps]" in said, Path("m.png").exists()) == (is_map, not is_map)
 
 
+def test_a_map_of_another_planet_is_measured_in_pixels(run):
+    moon = "+proj=eqc +R=1737400"
+    save_geotiff("a.tif", np.uint8(255) * TRUTH, moon, Affine(2, 0, 0, 0, -2, 0))
+    assert "stay in pixels" in run("measure", "a.tif", "-o", "t.csv").err
+    (row,) = rows_of("t.csv")
+    assert (float(row["area"]), "area_m2" in row) == (TRUTH.sum(), False)
+
+
 def with_world_file(path):
     save(path, IMAGE).with_suffix(".wld").write_text("2\n0\n0\n-2\n500001\n4099999\n")
     Path(f"{path}.aux.xml").write_text("<PAMDataset><SRS>EPSG:32633</SRS></PAMDataset>")
