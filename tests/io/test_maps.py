@@ -10,6 +10,8 @@ import pytest
 from examples import SEGTOOL, disc, disc_example, rows_of, save
 from numpy.testing import assert_allclose, assert_array_equal
 
+from segtool.io.images.read import read_image
+
 rasterio = pytest.importorskip("rasterio")
 import shapely  # noqa: E402
 from rasterio import Affine, features, warp  # noqa: E402
@@ -102,6 +104,16 @@ def test_a_map_of_another_planet_is_measured_in_pixels(run):
     assert "stay in pixels" in run("measure", "a.tif", "-o", "t.csv").err
     (row,) = rows_of("t.csv")
     assert (float(row["area"]), "area_m2" in row) == (TRUTH.sum(), False)
+
+
+@pytest.mark.parametrize(("alpha", "bands"), [("NO", 4), ("YES", 3)])
+def test_a_jpeg_2000_maps_fourth_band_is_alpha_only_if_it_says_so(run, alpha, bands):
+    save_geotiff("a.tif", np.dstack([IMAGE, IMAGE[..., 0]]), *PLACES["utm"])
+    with rasterio.open("a.tif") as source:
+        options = source.meta | {"driver": "JP2OpenJPEG", "alpha": alpha}
+        with rasterio.open("a.jp2", "w", **options) as copy:
+            copy.write(source.read())
+    assert read_image(Path("a.jp2")).bands == bands
 
 
 def with_world_file(path):

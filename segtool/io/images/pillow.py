@@ -18,6 +18,8 @@ from segtool.io.stamps import stamp_of
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # An editing history can be long.
 _JP2_PLACE = re.compile(rb"uuid\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43|lbl gml\.data")  # GeoJP2 or GMLJP2.
+# The box that defines two or four channels, in six bytes each, with a type of opacity for the last.
+_JP2_ALPHA = re.compile(rb"cdef(\0\x02.{6}|\0\x04.{18})..\0[\x01\x02]", re.DOTALL)
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000", "TGA")
 
 
@@ -111,8 +113,11 @@ def _whole_depth(path: Path, header: bytes, image: Image.Image) -> Decoded | Non
     import imagecodecs
 
     decoder = imagecodecs.png_decode if png else imagecodecs.jpeg2k_decode
-    pixels = np.atleast_3d(decoder(path.read_bytes()))
-    if pixels.shape[2] not in (2, 4):
+    content = path.read_bytes()
+    pixels = np.atleast_3d(decoder(content))
+    # A map's last band is often infrared.
+    has_only_bands = not png and _JP2_PLACE.search(content) and not _JP2_ALPHA.search(content)
+    if has_only_bands or pixels.shape[2] not in (2, 4):
         return Decoded(pixels)
     # JPEG 2000 may use fewer bits than its type has.
     return with_alpha(pixels, None if png else max(2 ** int(pixels.max()).bit_length() - 1, 255))
