@@ -88,7 +88,9 @@ export class Strip {
   }
 
   #place() {
-    const first = Math.floor($("reel").scrollLeft / CARD_WIDTH);
+    // Once a filter has shortened the list, the reel is scrolled past its end until old cards go.
+    const farthest = Math.max(0, this.#listed.length * CARD_WIDTH - $("reel").clientWidth);
+    const first = Math.floor(Math.min($("reel").scrollLeft, farthest) / CARD_WIDTH);
     const inView = this.#listed.slice(first, first + $("reel").clientWidth / CARD_WIDTH + 2);
     for (const [number, button] of this.#buttons) {
       if (inView.includes(number)) continue;
