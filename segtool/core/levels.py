@@ -66,10 +66,10 @@ def displayed(pixels: Array, valid: Bools | None = None) -> Array:
 
 
 def windowed(pixels: Array, window: tuple[float, float]) -> Array:
-    """Return one band as (H, W, 3) uint8, from black to white between the window's two values."""
+    """Return bytes that run from black to white between the window's two values."""
     low, high = window
     shares = (pixels.astype(np.float32) - low) / (high - low)
-    return np.asarray(np.rint(255 * shares.clip(0, 1)).astype(np.uint8).repeat(3, axis=-1))
+    return np.asarray(np.rint(255 * shares.clip(0, 1)), np.uint8)
 
 
 def _probes_of(pixels: Array, valid: Bools | None) -> Floats:

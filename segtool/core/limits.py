@@ -11,6 +11,7 @@ MAX_BANDS = 64
 MAX_VALUES = 4 * MAX_PIXELS  # Pixels times bands.
 MAX_CLASSES = 255  # With "unmarked", they fit in one byte a pixel.
 MAX_NUMBER = 65535  # Of an object or a class. A mask file holds at most 16 bits.
+MAX_COORDINATE = 1e6  # Pillow's time grows with a shape's size, even off the image.
 MAX_JSON_BYTES = 64 << 20  # Of a prompts file, or of ImageJ's ROIs.
 MAX_TEXT_BYTES = 1 << 20  # Settings and class lists.
 MAX_DATASET_BYTES = 1 << 30  # A COCO file.

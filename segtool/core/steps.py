@@ -25,14 +25,13 @@ from segtool.core.classes import (
 )
 from segtool.core.errors import InputError
 from segtool.core.ids import too_many_classes
-from segtool.core.limits import MAX_CLASSES, MAX_NUMBER
+from segtool.core.limits import MAX_CLASSES, MAX_COORDINATE, MAX_NUMBER
 from segtool.core.points import checked_place
 from segtool.core.prompts import Prompts
 
 Label: TypeAlias = int | str | None
 UNNAMED = "object"  # The class of an object without a label, beside others that have names.
 PLANES = ("xy", "xz", "yz")  # Through each axis of a volume's array.
-_FARTHEST = 1e6  # Pillow's time grows with a line's size, even off the image.
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Line:
 
     def pixels(self, shape: tuple[int, ...], spacing: Floats) -> Ints:
         """Return the (n, axes) pixels that it covers in an array. It may run off that."""
-        if not (isinstance(self.width, Real) and 0 < float(self.width) < _FARTHEST):
+        if not (isinstance(self.width, Real) and 0 < float(self.width) < MAX_COORDINATE):
             raise InputError(f"A stroke's width is a positive number, not {self.width!r}.")
         places = _places_of(self.points, len(shape))
         axes = self._axes_of(places)
@@ -301,7 +300,7 @@ def _places_of(points: Sequence[Sequence[float]], axes: int) -> Ints:
     if (
         positions.shape[1:] != (axes,)
         or not positions.size
-        or not (np.abs(positions) < _FARTHEST).all()
+        or not (np.abs(positions) < MAX_COORDINATE).all()
     ):
         form = "(x, y)" if axes == 2 else "(x, y, z)"
         raise InputError(f"A stroke is a list of one or more {form} near the image.")

@@ -7,6 +7,7 @@ import numpy as np
 from segtool.core.anatomy import CT_WINDOWS, View, directions_of, is_ct
 from segtool.core.arrays import Array
 from segtool.core.image import Image
+from segtool.core.levels import windowed
 from segtool.core.steps import PLANES
 
 _FAT = -100  # Hounsfield units. A CT has lower values than this, and other scans have none.
@@ -58,8 +59,7 @@ def in_window(values: Array, ends: tuple[float, float] | None) -> Array:
     """Return bytes that run from black to white between two values."""
     if ends is None or (ends == (0, 255) and values.dtype == np.uint8):
         return values.astype(np.uint8, copy=False)
-    shares = (values.astype(np.float32) - ends[0]) / (ends[1] - ends[0])
-    return np.asarray(np.rint(255 * shares.clip(0, 1)), np.uint8)
+    return windowed(values, ends)
 
 
 def _plane_across(axis: int, directions: str) -> dict[str, Any]:

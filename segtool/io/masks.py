@@ -13,6 +13,7 @@ from segtool.core.classes import ClassMap, NamedClass
 from segtool.core.errors import CallError, InputError
 from segtool.core.image import Image, Tags
 from segtool.core.notes import note
+from segtool.core.units import converted
 from segtool.io.atomic import replacing
 from segtool.io.images.nifti import write_nifti
 from segtool.io.images.nrrd import write_nrrd
@@ -29,7 +30,7 @@ JPEG_SUFFIXES = (".jpg", ".jpeg")
 CUTOUT_SUFFIXES = (".png", ".webp", *JPEG_SUFFIXES)
 _LONGEST = {"WEBP": 16_383, "JPEG": 65_500}
 _LOSSY_SUFFIXES = (".webp", *JPEG_SUFFIXES)
-_INCHES = {"inch": 1, "cm": 1 / 2.54}  # The units in which files state a size for print.
+_PRINT_UNITS = ("inch", "cm")  # The units in which files state a size for print.
 _PNG_HEADER = 33  # Bytes: the signature, and the chunk that must come first.
 PROBABILITY_SUFFIXES = (*TIFF_SUFFIXES, ".npy")
 
@@ -163,8 +164,10 @@ def write_picture(path: Path, pixels: Array, stamp: Stamp, of: Image | None = No
 def picture_file(path: Path, pixels: Array, stamp: Stamp | None, of: Image | None) -> bytes:
     """Return its content, with the colour profile and the dpi of any photo that it is `of`."""
     options = {"icc_profile": of and of.profile, **picture_options(path.suffix)}
-    if of and of.tags.spacing and of.tags.unit in _INCHES:
-        options["dpi"] = [1 / (side * _INCHES[of.tags.unit]) for side in of.tags.spacing[::-1]]
+    if of and of.tags.spacing and of.tags.unit in _PRINT_UNITS:
+        inch = converted(1, "inch", of.tags.unit)
+        assert inch is not None
+        options["dpi"] = [inch / side for side in of.tags.spacing[::-1]]
     if pixels.dtype == np.uint8:
         return _encoded(path, PIL.Image.fromarray(pixels), stamp, **options)
     import imagecodecs

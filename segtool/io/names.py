@@ -109,7 +109,8 @@ class ByImage:
             pairs = zip(listed.parts[::-1], own.parts[::-1], strict=False)
             agreeing = [ours == its for ours, its in pairs]
             fits.append(((sum(agreeing[1:]), agreeing[0], all(agreeing[1:])), entry))
-        return [entry for fit, entry in fits if fit == max(fit for fit, _ in fits)]
+        best = max((fit for fit, _ in fits), default=None)
+        return [entry for fit, entry in fits if fit == best]
 
     def of(self, file: object) -> Any:
         """Return the one entry for a file. A lone one is meant under any name."""

@@ -124,7 +124,7 @@ def _window_for(image: Image, prediction: Prediction) -> tuple[float, float] | N
 
 def _plane_of(image: Image, prediction: Prediction, z: int | EllipsisType) -> _Plane:
     window = image.tags.window
-    rgb = image.rgb[z] if window is None else windowed(image.pixels[z], window)
+    rgb = image.rgb[z] if window is None else windowed(image.pixels[z], window).repeat(3, axis=-1)
     return _Plane(rgb, prediction.labels[z], prediction.regions(z), prediction.scribbles[z])
 
 

@@ -83,9 +83,9 @@ def cutout_of(
 
 def _over(picture: Array, background: Colour) -> Array:
     full = np.iinfo(picture.dtype).max
+    behind = np.array(background, np.float32) * (full / 255)
     flat = np.empty((*picture.shape[:2], 3), picture.dtype)
     for rows in strips(picture.shape[:2]):
         opacity = picture[rows, :, 3:] / np.float32(full)
-        behind = np.array(background, np.float32) * (full / 255)
         flat[rows] = np.rint(picture[rows, :, :3] * opacity + behind * (1 - opacity))
     return flat

@@ -9,7 +9,7 @@ import numpy as np
 from segtool.core.classes import BACKGROUND_NAME, ClassMap, class_name, object_names
 from segtool.core.errors import InputError
 from segtool.core.ids import recode, too_many_classes
-from segtool.core.limits import MAX_CLASSES, check_size
+from segtool.core.limits import MAX_CLASSES, MAX_COORDINATE, check_size
 from segtool.core.metrics import Mask
 from segtool.core.notes import note
 from segtool.core.placement import Grid
@@ -18,10 +18,9 @@ from segtool.core.steps import UNNAMED
 from segtool.io.annotations import coco, geojson, labelme
 from segtool.io.annotations.annotation import Annotation, ReadOptions
 from segtool.io.class_list import IGNORE_NAME
-from segtool.io.reading import read_json
+from segtool.io.reading import kept_for_last_file, read_json
 
 _JSON_SUFFIXES = (".json", ".geojson")
-_FARTHEST = 1e6  # Pillow's time grows with a shape's size, even off the canvas.
 
 
 def has_outlines_of(path: Path, image: Path) -> bool:
@@ -31,6 +30,7 @@ def has_outlines_of(path: Path, image: Path) -> bool:
     return any(reader.by_image(path).like(image) for reader in readers)
 
 
+@kept_for_last_file
 def names_in(path: Path) -> Annotation:
     """Return an annotation that has only the names of the classes."""
     names = _names_of(path, _read(path, None, None, False)[0])
@@ -132,7 +132,7 @@ def _drawn(path: Path, shapes: list[Shape], size: tuple[int, ...] | None) -> Ann
         raise InputError(f"{path} needs its image to be drawn on; add --images.")
     check_size(path, size, 1)
     for number, shape in enumerate(shapes, 1):
-        if not all((np.abs(ring) < _FARTHEST).all() for ring in shape.rings):
+        if not all((np.abs(ring) < MAX_COORDINATE).all() for ring in shape.rings):
             raise InputError(
                 f"{path}: shape {number} lies far outside the image; correct or delete it."
             )

@@ -29,10 +29,12 @@ def read_with_pillow(path: Path, header: bytes, page: str | None, pageable: bool
         count = _frame_count(image)
         pages = chosen_pages(path, count, page, pageable)
         check_size(path, image.size[::-1], 3 * len(pages))
+        is_map = image.format == "JPEG2000" and bool(_JP2_PLACE.search(path.read_bytes()))
         frames = []
         for number in pages:
             image.seek(number)
-            frames.append((count == 1 and _whole_depth(path, header, image)) or _from_pillow(image))
+            whole = _whole_depth(path, header, image, is_map) if count == 1 else None
+            frames.append(whole or _from_pillow(image))
         decoded = (
             frames[0] if len(frames) == 1 else Decoded(np.dstack([f.colours() for f in frames]))
         )
@@ -46,7 +48,6 @@ def read_with_pillow(path: Path, header: bytes, page: str | None, pageable: bool
             Tags((1 / float(down), 1 / float(across)), "inch") if min(across, down) > 0 else Tags()
         )
         stamp = stamp_of(image)
-        is_map = image.format == "JPEG2000" and bool(_JP2_PLACE.search(path.read_bytes()))
     decoded = replace(decoded, lossy=lossy, profile=profile, stamp=stamp, tags=tags, is_map=is_map)
     return decoded.turned(orientation)
 
@@ -96,7 +97,7 @@ def _pixels(image: Image.Image) -> Array:
     return pixels
 
 
-def _whole_depth(path: Path, header: bytes, image: Image.Image) -> Decoded | None:
+def _whole_depth(path: Path, header: bytes, image: Image.Image, is_map: bool) -> Decoded | None:
     """Read with another library what Pillow would cut to 8 bits, rescale or make opaque."""
     if header[:2] in (b"P2", b"P3", b"P5", b"P6"):
         import netpbmfile
@@ -116,8 +117,7 @@ def _whole_depth(path: Path, header: bytes, image: Image.Image) -> Decoded | Non
     content = path.read_bytes()
     pixels = np.atleast_3d(decoder(content))
     # A map's last band is often infrared.
-    has_only_bands = not png and _JP2_PLACE.search(content) and not _JP2_ALPHA.search(content)
-    if has_only_bands or pixels.shape[2] not in (2, 4):
+    if pixels.shape[2] not in (2, 4) or (is_map and not _JP2_ALPHA.search(content)):
         return Decoded(pixels)
     # JPEG 2000 may use fewer bits than its type has.
     return with_alpha(pixels, None if png else max(2 ** int(pixels.max()).bit_length() - 1, 255))
