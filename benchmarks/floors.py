@@ -47,6 +47,7 @@ SERIES_IOU = {
     "blood": 0.824,
     "membranes": 0.563,
     "cracks": 0.365,
+    "vessels": 0.592,
     "horses": 0.503,
 }
 WITH_BOX_IOU = {"weizmann": 0.884, "grabcut-1": 0.911, "voc": 0.783}

@@ -13,7 +13,7 @@ from segtool.workflows.strokes import simulated_scribbles
 from training import sets
 from training.sets import Case
 
-NAMES = ("nuclei", "stained", "blood", "membranes", "cracks", "horses")
+NAMES = ("nuclei", "stained", "blood", "membranes", "cracks", "vessels", "horses")
 _DRAWN_HORSES = 5
 _DRAWN_UNSEEN = 3
 _STROKES_PER_CLASS = 6

@@ -16,6 +16,7 @@ Prediction, from that and any image to labels:
     features.py          what it sees of an image
     tiles.py             its scores, a tile at a time
     snapping.py          their borders, moved onto the image's edges
+    lines.py             classes of lines, which are smoothed along themselves instead
     specks.py            the removal of what is too small
     parting.py           objects that touch, told apart
     familiarity.py       whether an image is like those that it learned from

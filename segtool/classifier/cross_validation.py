@@ -11,6 +11,7 @@ import numpy as np
 
 from segtool.classifier.familiarity import Familiarity
 from segtool.classifier.features import FeatureConfig
+from segtool.classifier.lines import is_made_of_lines
 from segtool.classifier.sampling import Samples
 from segtool.classifier.tiles import Smoothing, TileScorer
 from segtool.classifier.training_set import TrainingSet
@@ -84,11 +85,29 @@ class CrossValidation:
         self._data = training_set
         self._scales = training_set.feature_scales()
         self._seed = seed
+        self._edge = float(self._scales[0]) * _EDGE_SHARE
 
     def feature_config(self, hyperparameters: Hyperparameters) -> FeatureConfig:
         """Return how pixels become samples under some hyperparameters."""
         weights = hyperparameters.feature_weights(self._data.bands, self._scales)
         return FeatureConfig(self._data.bands, weights, self._data.projection, self._data.levelling)
+
+    def line_classes(self) -> tuple[int, ...]:
+        """Return the classes that full masks, or else a learner on the strokes, show as lines."""
+        data = self._data
+        if data.mask_areas:
+            masks = [crop.scribbles.astype(np.intp) - 1 for crop in data.crops]
+        else:
+            learner = self._quick_learner(data.strokes, THIN)
+            no_priors = np.zeros(len(data.classes), np.float32)
+            unsnapped = Smoothing(1, self._edge)
+            scorers = [
+                TileScorer(learner, self.feature_config(THIN), no_priors, unsnapped, crop.features)
+                for crop in data.crops
+            ]
+            masks = [first_largest(each.scores(each.features.tiles()[0])[0]) for each in scorers]
+        objects = np.flatnonzero(data.classes.objects()).tolist()
+        return tuple(k for k in objects if is_made_of_lines([mask == k for mask in masks]))
 
     def objects_are_compact(self) -> bool:
         """Tell whether masks find left-out strokes. They miss thin and scattered things."""
@@ -130,7 +149,7 @@ class CrossValidation:
     ) -> Smoothing:
         """Return the strongest smoothing under which the crops match their masks or strokes."""
         config = self.feature_config(hyperparameters)
-        edge = float(self._scales[0]) * _EDGE_SHARE
+        edge = self._edge
         candidates = [Smoothing(0, edge), Smoothing(1, edge), Smoothing(1, edge, snaps=True)]
         predicted = []
         expected = []
@@ -147,6 +166,10 @@ class CrossValidation:
             expected.append(truth[truth > 0] - 1)
         ious = np.array([_mean_iou(row, np.concatenate(expected)) for row in np.hstack(predicted)])
         return candidates[int(np.flatnonzero(ious > ious.max() - _EQUAL_IOU)[-1])]
+
+    def line_smoothing(self, lines: tuple[int, ...]) -> Smoothing:
+        """Return the smoothing of a series with classes of lines, which snapping would erase."""
+        return Smoothing(1, self._edge, lines=lines)
 
     def squared_error(self) -> float:
         """Return how badly the strokes teach the series, as a sum of three mean squares.

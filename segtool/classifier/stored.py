@@ -1,7 +1,8 @@
-"""A classifier as plain values: a header for JSON, and named arrays. This is format 2.
+"""A classifier as plain values: a header for JSON, and named arrays. This is format 3.
 
 The format calls the feature config and the smoothing its "recipe", and the class priors "leanings".
-Format 1 is the same without levelling, snapping, least areas, examples and parting.
+Format 2 has no classes of lines. Format 1 also lacks levelling, snapping, least areas, examples and
+parting.
 """
 
 from collections.abc import Mapping
@@ -49,6 +50,7 @@ def as_stored(classifier: PixelClassifier) -> tuple[dict[str, Any], dict[str, Ar
             "smoothing": classifier.smoothing.radius,
             "edge": classifier.smoothing.edge,
             "snaps": classifier.smoothing.snaps,
+            "lines": classifier.smoothing.lines,
             "exposure": "same" if config.levelling is None else "varies",
             "least_areas": classifier.least_areas.tolist(),
         },
@@ -88,7 +90,7 @@ def from_stored(
 
 def _built(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> PixelClassifier:
     classes = _classes_from(header["classes"])
-    recipe = header["recipe"]
+    recipe = {"lines": (), **header["recipe"]}
     if header["format"] == 1:
         recipe = recipe | {"snaps": False, "exposure": "same", "least_areas": [0] * len(classes)}
         arrays = {**arrays, "examples": np.zeros((0, np.count_nonzero(arrays["weights"])))}
@@ -112,7 +114,12 @@ def _built(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> PixelClass
             levelling,
         ),
         arrays["leanings"].astype(np.float32),
-        Smoothing(int(recipe["smoothing"]), float(recipe["edge"]), bool(recipe["snaps"])),
+        Smoothing(
+            int(recipe["smoothing"]),
+            float(recipe["edge"]),
+            bool(recipe["snaps"]),
+            tuple(map(int, recipe["lines"])),
+        ),
         np.array(recipe["least_areas"], np.intp),
         Familiarity(arrays["examples"].astype(np.float32)),
         classes,
@@ -158,6 +165,7 @@ def _check(classifier: PixelClassifier) -> None:
         0 < config.bands <= MAX_BANDS
         and 0 <= classifier.smoothing.radius <= _MAX_SMOOTHING_RADIUS
         and 2 <= count == len(classifier.classes.names) <= MAX_CLASSES
+        and set(classifier.smoothing.lines) <= set(range(count))
         and classifier.classes.foreground in (None, *range(count))
         and config.weights.shape == (len(layout(config.bands)[0]) + config.projection.shape[1],)
         and bool(config.projection.size) == (classifier.settings.pretrained is not None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from segtool.classifier.features import FeatureConfig, PixelFeatures, Tile
+from segtool.classifier.lines import LINE_REACH, smoothed_along_lines
 from segtool.classifier.snapping import SNAP_REACH, snapped
 from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.scores import softmax
@@ -33,21 +34,25 @@ class Smoothing:
         radius: That of a guided filter, in pixels.
         edge: The step in brightness that stops the filter.
         snaps: Whether the borders are then moved onto the image's edges.
+        lines: The classes that are smoothed along their lines, in place of that filter.
     """
 
     radius: int
     edge: float
     snaps: bool = False
+    lines: tuple[int, ...] = ()
 
     @property
     def reach(self) -> int:
         """Return how many pixels away a score can have an effect."""
-        return 2 * self.radius + SNAP_REACH * self.snaps
+        return max(2 * self.radius, LINE_REACH * bool(self.lines)) + SNAP_REACH * self.snaps
 
     def applied(self, scores: Floats, priors: Floats, pixels: Array) -> Floats:
         """Return the final scores of some pixels, from a method's (classes, h, w)."""
-        scores = guided_filter(scores, pixels, self.radius, self.edge) + priors[:, None, None]
-        return snapped(scores, pixels, self.edge) if self.snaps else scores
+        smoothed = guided_filter(scores, pixels, self.radius, self.edge) + priors[:, None, None]
+        for k in self.lines:
+            smoothed[k] = smoothed_along_lines(scores[k]) + priors[k]
+        return snapped(smoothed, pixels, self.edge) if self.snaps else smoothed
 
 
 @dataclass(frozen=True)

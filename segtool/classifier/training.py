@@ -41,6 +41,13 @@ _PRIOR_WEIGHT = 0.24
 _MASK_PRIOR_WEIGHT = 0.11
 # A rarer class counts as this many times as common. Plain odds would shrink it where in doubt.
 _RARE_CLASS_FAVOUR = 4
+# A class of lines needs less, since the best of several directions raises its scores. Under these
+# odds, its fainter lines would break up.
+_LINE_FAVOUR = 1.8
+_MIN_LINE_ODDS = 0.16
+# The samples that a model keeps. More are slower, and gain only on lines, which are faint.
+_LANDMARKS = 200
+_LINE_LANDMARKS = 500
 # The classes' shares are counted on about so many samples, and this is added to each.
 _PRIOR_SAMPLES = 5000
 _MIN_CLASS_SHARE = 0.01
@@ -80,12 +87,16 @@ def train(
         levelling = levelling_for(labelled, unlabelled, settings, exposure)
         data = TrainingSet(labelled, unlabelled, settings, segmenter, levelling)
         validation = CrossValidation(data, settings.seed)
-        from_masks = validation.objects_are_compact()
+        lines = validation.line_classes()
+        from_masks = not lines and validation.objects_are_compact()
         samples = validation.with_pseudo_labels(overruling_score) if from_masks else data.strokes
 
         chosen = _hyperparameters_for(validation, samples, from_masks, settings)
         if settings.values.get("graph.sigma") == AUTO:
             settings = settings.updated({"graph.sigma": chosen.sigma})
+        if settings.values.get("laprls.landmarks") == AUTO:
+            landmarks = _LINE_LANDMARKS if lines else _LANDMARKS
+            settings = settings.updated({"laprls.landmarks": landmarks})
 
         config = validation.feature_config(chosen)
         scorer = _fit(data, samples, config, settings)
@@ -93,8 +104,11 @@ def train(
             priors = np.zeros(len(data.classes), np.float32)
         else:
             weight = _MASK_PRIOR_WEIGHT if from_masks or data.mask_areas else _PRIOR_WEIGHT
-            priors = weight * _log_priors(scorer, config.samples(data.unlabelled))
-        smoothing = validation.best_smoothing(samples, chosen, priors, on_masks=from_masks)
+            priors = weight * _log_priors(scorer, config.samples(data.unlabelled), lines)
+        if lines:
+            smoothing = validation.line_smoothing(lines)
+        else:
+            smoothing = validation.best_smoothing(samples, chosen, priors, on_masks=from_masks)
         # Thin things are found in pieces, which must stay.
         least_areas = _least_areas(data) * (smoothing.snaps or bool(data.cores))
         familiarity = validation.familiarity(config)
@@ -149,13 +163,16 @@ def _fit(data: TrainingSet, labelled: Samples, config: FeatureConfig, settings: 
     return Problem.of_samples(samples, labels, data.classes, settings, data.rng).fit()
 
 
-def _log_priors(scorer: Scorer, unlabelled: Floats) -> Floats:
+def _log_priors(scorer: Scorer, unlabelled: Floats, lines: tuple[int, ...]) -> Floats:
     """The method learns from equally many samples of each class, so favour the common ones now."""
     scores = scorer(unlabelled[:: len(unlabelled) // _PRIOR_SAMPLES + 1])
     shares = np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) / len(scores)
     shares += _MIN_CLASS_SHARE
-    odds = np.minimum(_RARE_CLASS_FAVOUR * shares / shares.max(), 1)
-    return np.asarray(np.log(odds), np.float32)
+    shares /= shares.max()
+    odds = _RARE_CLASS_FAVOUR * shares
+    for k in lines:
+        odds[k] = max(_LINE_FAVOUR * shares[k], _MIN_LINE_ODDS)
+    return np.asarray(np.log(np.minimum(odds, 1)), np.float32)
 
 
 def _on_unlabelled_images(

@@ -94,6 +94,8 @@ def _text_of(report: dict[str, Any]) -> str:
         f"Accuracy on strokes left out in turn: {report['accuracy']:.0%}. Edges are harder.",
         f"By class: {', '.join(accuracies)}.",
     ]
+    if thin := [names[k] for k in report["chosen"]["lines"]]:
+        lines.append(f"These are made of lines, and are smoothed along them: {listed(thin)}.")
     if flattered := [names[k] for k in report["one_stroke"]]:
         lines.append(f"These have only one stroke, so their figures flatter: {listed(flattered)}.")
     if report["unlike"]:

@@ -14,7 +14,7 @@ from segtool.core.limits import MAX_MODEL_BYTES
 from segtool.io.atomic import replacing
 from segtool.io.reading import reading
 
-FORMAT = 2
+FORMAT = 3
 _HEADER = "header.json"
 
 

@@ -122,6 +122,7 @@ def _report_of(trained: TrainingResult, drawn: int, others: list[str]) -> dict[s
             "exposure": "same" if classifier.feature_config.levelling is None else "varies",
             "instances": classifier.parting is not None,
             "snapping": classifier.smoothing.snaps,
+            "lines": [ids[k] for k in classifier.smoothing.lines],
             "min_area": {class_id: int(classifier.least_areas[k]) for k, class_id in ids.items()},
         },
         "draw_next": [

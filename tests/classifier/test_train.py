@@ -88,10 +88,12 @@ def test_an_image_unlike_the_series_has_the_least_confidence(run, cells):
     assert strange["confidence"] < usual["confidence"] / 2
 
 
-@pytest.mark.parametrize(("radius", "snaps"), [(0, False), (1, True), (12, False)])
-def test_tiles_do_not_change_the_result(cells, monkeypatch, radius, snaps):
+@pytest.mark.parametrize(
+    ("radius", "snaps", "lines"), [(0, False, (1,)), (1, True, ()), (12, False, ())]
+)
+def test_tiles_do_not_change_the_result(cells, monkeypatch, radius, snaps, lines):
     fitted = cells[0]._classifier
-    smoothing = replace(fitted.smoothing, radius=radius, snaps=snaps)
+    smoothing = replace(fitted.smoothing, radius=radius, snaps=snaps, lines=lines)
     model = segtool.Model(replace(fitted, smoothing=smoothing))
     image = np.tile(cells[1][4], (3, 3, 1))[:565, :701]
     whole = model.predict(image)
@@ -237,7 +239,7 @@ def rewritten(name, change):
 @pytest.mark.parametrize(
     ("name", "change", "said"),
     [
-        ("header.json", lambda file, _: file.write(b'{"format": 3}'), "later segtool"),
+        ("header.json", lambda file, _: file.write(b'{"format": 4}'), "later segtool"),
         ("header.json", lambda file, _: file.write(b'{"format": 1}'), "damaged"),
         (
             "header.json",
@@ -257,7 +259,7 @@ def test_a_bad_model_file_is_explained(run, folders, name, change, said):
     assert said in run(*PREDICT, status=1).err
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_stored_model_gives_the_mask_that_it_gave(run, number):
     stored = ROOT / f"tests/stored/model-{number}"
     assert json.loads(np.load(stored / "model.npz")["header.json"])["format"] == number

@@ -1,0 +1,47 @@
+"""Classes that are made of lines, such as vessels, membranes and cracks.
+
+Strokes cannot show that a class is one, since they keep to its widest parts. Its masks do.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from segtool.core.arrays import EIGHT_NEIGHBOURS, Bools, Floats
+
+# Scores are averaged over so many pixels each way, in the best of so many directions.
+LINE_REACH = 5
+_DIRECTIONS = 8
+# A part is a line if it is narrower than the window of snapping, in pixels, which would erase it,
+_MAX_WIDTH = 20
+# and so many times as long as it is wide. A disc comes to 2, and a chain of five discs to 9.
+_MIN_ELONGATION = 15
+
+
+def is_made_of_lines(masks: Sequence[Bools]) -> bool:
+    """Tell whether most of a class's area, in some masks of it, lies in long and narrow parts."""
+    in_lines = 0
+    for mask in masks:
+        parts = ndimage.label(mask, EIGHT_NEIGHBOURS)[0][mask] - 1
+        areas = np.bincount(parts)
+        depths = ndimage.distance_transform_edt(mask)[mask] - 0.5
+        widths = 4 * np.bincount(parts, depths) / areas  # A strip's mean depth is a quarter of it.
+        is_line = (widths < _MAX_WIDTH) & (areas > _MIN_ELONGATION * widths**2)
+        in_lines += int(areas[is_line].sum())
+    return in_lines > sum(map(np.count_nonzero, masks)) / 2
+
+
+def smoothed_along_lines(scores: Floats) -> Floats:
+    """Return each pixel's highest mean along a short line through it. It mends gaps in lines."""
+    height, width = scores.shape
+    padded = np.pad(scores, LINE_REACH, mode="edge")
+    steps = np.arange(-LINE_REACH, LINE_REACH + 1)
+    highest = np.full_like(scores, -np.inf)
+    for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
+        offsets = np.rint(np.outer(steps, [np.sin(angle), np.cos(angle)])).astype(int) + LINE_REACH
+        total = np.zeros_like(scores)
+        for top, left in offsets:
+            total += padded[top : top + height, left : left + width]
+        np.maximum(highest, total, out=highest)
+    return highest / len(steps)
