@@ -1,4 +1,4 @@
-"""Keep what SAM has computed, since fitting and measuring prompt each image many times."""
+"""Keep what the encoders have computed, since fitting and measuring prompt each image many times."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -10,9 +10,10 @@ import numpy as np
 
 from segtool.core.arrays import Array
 from segtool.io.atomic import replacing
-from segtool.pretrained import sam
+from segtool.pretrained import dinov2, sam
 
 _ENCODE = sam.encode
+_ENCODE_PATCHES = dinov2.encode
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,16 @@ def cached_encoder(folder: Path) -> Callable[[str, Array], sam.Encoding]:
         return read(name, path)
 
     return encode
+
+
+def cached_patches(folder: Path, name: str, rgb: Array) -> Array:
+    """Return what dinov2.encode does, as float16, and keep that, 1 MB an image, in a folder."""
+    path = folder / f"{name}-{_digest(rgb)}.npy"
+    if not path.exists():
+        patches = _ENCODE_PATCHES(name, rgb)
+        with replacing(path) as file:
+            np.save(file, patches.astype(np.float16))
+    return np.load(path)
 
 
 def _digest(values: Array | None) -> str | None:

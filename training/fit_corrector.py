@@ -7,7 +7,6 @@ states that this has led to (DAgger; Ross, Gordon and Bagnell 2011). The fit sta
 """
 
 import argparse
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -19,14 +18,13 @@ import torch
 from numpy.random import Generator
 
 from segtool.core.resample import resize_ids
-from segtool.io.atomic import replacing
 from segtool.learn.unet import UNet
 from segtool.refine.fitted import NETWORKS_FOLDER
 from training import protocols, users, variations, volume_variations
 from training.corrector_user import User
 from training.parallel import parallel_map
 from training.sets import Case
-from training.storing import origin
+from training.storing import origin, write_layers
 from training.unet import Sample, Twin, fit
 from training.volumes import Stack
 
@@ -125,6 +123,4 @@ if __name__ == "__main__":
     command = f"python -m training.fit_corrector DATA{option} --seed {given.seed}"
     made_by = origin(command, (volume_variations if given.volumes else users).SOURCES, given.seed)
     for network in fit_corrector(given.data, axes, np.random.default_rng(given.seed)):
-        layers = {name: layer.astype(np.float16) for name, layer in network.layers.items()}
-        with replacing(NETWORKS_FOLDER / f"corrector-{axes}d.npz") as file:
-            np.savez_compressed(file, made_by=json.dumps(made_by), **layers)
+        write_layers(NETWORKS_FOLDER / f"corrector-{axes}d.npz", network, made_by)

@@ -6,7 +6,10 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from segtool.io.atomic import write_text
+import numpy as np
+
+from segtool.io.atomic import replacing, write_text
+from segtool.learn.layers import FittedLayers
 from segtool.learn.network import Network
 
 # Weights are stored to so many places, which moves no log-odds by a noticeable amount.
@@ -28,6 +31,13 @@ def write_network(path: Path, network: Network, made_by: Mapping[str, object]) -
     """Write the file that Network.read reads."""
     layers = [layer.astype(float).round(DECIMALS).tolist() for layer in network.layers]
     write(path, {"made_by": made_by, "layers": layers})
+
+
+def write_layers(path: Path, network: FittedLayers, made_by: Mapping[str, object]) -> None:
+    """Write the file that FittedLayers.read reads."""
+    layers = {name: layer.astype(np.float16) for name, layer in network.layers.items()}
+    with replacing(path) as file:
+        np.savez_compressed(file, made_by=json.dumps(made_by), **layers)
 
 
 def write(path: Path, content: Mapping[str, object]) -> None:

@@ -87,12 +87,17 @@ class Twin(nn.Module):
         return layers["out"](values)[:, 0]
 
     def exported(self) -> UNet:
-        """Return the network that the product runs, rounded as its file will be."""
-        layers = {}
-        for name, layer in self.layers.items():
-            weights = layer.weight.detach().movedim(1, -1).flatten(1).T
-            layers[name] = torch.vstack([weights, layer.bias.detach()]).half().float().numpy()
-        return UNet(layers)
+        """Return the network that the product runs."""
+        return UNet(matrices_of(self.layers))
+
+
+def matrices_of(layers: nn.ModuleDict) -> dict[str, Array]:
+    """Return layers as FittedLayers holds them, rounded as their file will be."""
+    matrices = {}
+    for name, layer in layers.items():
+        weights = layer.weight.detach().movedim(1, -1).flatten(1).T
+        matrices[name] = torch.vstack([weights, layer.bias.detach()]).half().float().numpy()
+    return matrices
 
 
 def fit(twin: Twin, samples: Sequence[Sample], steps: int, rng: Generator) -> None:

@@ -116,11 +116,9 @@ def patches_of(image: Image, pretrained: str | None) -> Floats:
     """Return DINOv2's features as (features, rows, columns), or none."""
     if pretrained is None:
         return np.zeros((0, 1, 1), np.float32)
-    from segtool.pretrained.runtime import networks_of
+    from segtool.pretrained import dinov2
 
-    (tokens,) = networks_of(pretrained, "dinov2").encode(displayed(image.flattened(), image.valid))
-    side = round(len(tokens) ** 0.5)
-    return tokens.T.reshape(-1, side, side)
+    return np.moveaxis(dinov2.encode(pretrained, displayed(image.flattened(), image.valid)), -1, 0)
 
 
 def check_bands(image: Image, bands: int) -> None:

@@ -1,30 +1,17 @@
 """A small fitted U-Net on images or volumes, run with NumPy. training/unet.py is its twin."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from segtool.core.arrays import Floats
+from segtool.learn.layers import FittedLayers, rectified
 
 LEVELS = 4  # Each halves the sides, so those must be multiples of 16.
 
 
-@dataclass(frozen=True)
-class UNet:
-    """Each layer is a matrix of (kernel cells x inputs, outputs), with its bias as a last row."""
-
-    layers: Mapping[str, Floats]
-
-    @classmethod
-    def read(cls, path: Path) -> "UNet":
-        """Read a file that a fitter wrote."""
-        with np.load(path) as stored:
-            return cls(
-                {name: stored[name].astype(np.float32) for name in stored if name != "made_by"}
-            )
+class UNet(FittedLayers):
+    """It has `LEVELS` levels."""
 
     def __call__(self, cues: Floats) -> Floats:
         """Return each cell's log-odds, from (cues, H, W) or (cues, Z, H, W)."""
@@ -32,28 +19,16 @@ class UNet:
         values = inputs
         skips = []
         for level in range(LEVELS):
-            values = _rectified(self._linear(f"down{level}", _blocks(values)))
-            values = _rectified(values + self._convolved(f"encode{level}", values))
+            values = rectified(self.linear(f"down{level}", _blocks(values)))
+            values = rectified(values + self.convolved(f"encode{level}", values))
             skips.append(values)
         overall = values.mean(axis=tuple(range(values.ndim - 1)))
-        values = _rectified(self._convolved("bottom", values) + self._linear("overall", overall))
+        values = rectified(self.convolved("bottom", values) + self.linear("overall", overall))
         for level in reversed(range(LEVELS - 1)):
-            values = _rectified(skips[level] + _doubled(self._linear(f"up{level}", values)))
-            values = _rectified(values + self._convolved(f"decode{level}", values))
-        values = _rectified(_doubled(self._linear("up", values)) + self._linear("direct", inputs))
-        return self._linear("out", values)[..., 0]
-
-    def _linear(self, name: str, values: Floats) -> Floats:
-        layer = self.layers[name]
-        rows = values.reshape(-1, values.shape[-1]) @ layer[:-1] + layer[-1]
-        return np.asarray(rows.reshape(*values.shape[:-1], -1))
-
-    def _convolved(self, name: str, values: Floats) -> Floats:
-        """Apply a kernel of three cells a side, with zeros around the values."""
-        axes = values.ndim - 1
-        padded = np.pad(values, [(1, 1)] * axes + [(0, 0)])
-        patches = sliding_window_view(padded, (3,) * axes + values.shape[-1:])
-        return self._linear(name, patches.reshape(*values.shape[:-1], -1))
+            values = rectified(skips[level] + _doubled(self.linear(f"up{level}", values)))
+            values = rectified(values + self.convolved(f"decode{level}", values))
+        values = rectified(_doubled(self.linear("up", values)) + self.linear("direct", inputs))
+        return self.linear("out", values)[..., 0]
 
 
 def _blocks(values: Floats) -> Floats:
@@ -68,7 +43,3 @@ def _doubled(values: Floats) -> Floats:
     for axis in range(values.ndim - 1):
         values = values.repeat(2, axis)
     return values
-
-
-def _rectified(values: Floats) -> Floats:
-    return np.asarray(np.maximum(values, 0))
