@@ -12,6 +12,7 @@ from skimage import measure
 
 import segtool
 from segtool.core.arrays import Array
+from segtool.core.errors import NoSubjectError
 from training import protocols, variations
 from training.parallel import parallel_map
 from training.sets import Case
@@ -59,6 +60,14 @@ def from_one_click(case: Case, _: Generator, **options: Any) -> float:
 def from_object_strokes(case: Case, _: Generator, **options: Any) -> float:
     """Return the IoU from the case's strokes on the object alone."""
     return object_iou(case, scribbles=case.scribbles * (case.scribbles == 1), **options)
+
+
+def from_subject(case: Case, _: Generator) -> float:
+    """Return the IoU with no prompt. A photo that is said to have no subject scores 0."""
+    try:
+        return object_iou(case, subject=True)
+    except NoSubjectError:
+        return 0
 
 
 def from_rough_mask(case: Case, _: Generator, **options: Any) -> float:
@@ -127,11 +136,16 @@ def trained(series: list[Case], **options: Any) -> segtool.Model:
     return segtool.train(images, [case.scribbles - 1 for case in series], unmarked=255, **options)
 
 
-def after_training(series: list[Case], _: Generator, **options: Any) -> float:
+def after_training(
+    series: list[Case], _: Generator, sharpen: bool = False, **options: Any
+) -> float:
     """Return the mean IoU on the images of a series that have no strokes."""
     model = trained(series, **options)
     unlabelled = [case for case in series if not case.scribbles.any()]
-    ious = [series_iou(case, model.predict(case.image).labels + 1) for case in unlabelled]
+    ious = [
+        series_iou(case, model.predict(case.image, sharpen=sharpen).labels + 1)
+        for case in unlabelled
+    ]
     return float(np.mean(ious))
 
 

@@ -1,4 +1,4 @@
-"""Keep what the encoders have computed, since fitting and measuring prompt each image many times."""
+"""Keep what the encoders have computed, since fitting and measuring use each image many times."""
 
 import hashlib
 from collections.abc import Callable, Sequence

@@ -66,8 +66,8 @@ def prompts_for(case: Case, rng: Generator) -> list[Prompts]:
     kinds = [
         "clicks",
         rng.choice(["clicks", "object strokes"]),
-        rng.choice(["box", "rough mask"]),
-        rng.choice(["box and strokes", "box and object strokes", "rough mask and strokes"]),
+        "box",
+        rng.choice(["box and strokes", "box and object strokes"]),
     ]
     return [case.prompts(), *short, *(users.prompts_of(case, kind, rng) for kind in kinds)]
 
@@ -88,9 +88,7 @@ def examples_of(case: Case, rng: Generator) -> list[dict[str, Array]]:
             is_class = case.truth == context.prompts.classes.ids[k]
             truth = fusion.on_grid(np.array([is_class, case.truth > 0]))
             logits = np.array([mask.logits.ravel() for _, mask in candidates])
-            example = sampled(
-                logits.clip(-choice.MAX_LOGIT, choice.MAX_LOGIT), terms[k], truth, rng
-            )
+            example = sampled(logits.clip(-sam.MAX_LOGIT, sam.MAX_LOGIT), terms[k], truth, rng)
             example["cues"] = choice.candidate_cues(candidates, class_prompts)
             example["offered"] = np.ones(len(candidates))
             for key in ("logits", "cues", "offered"):

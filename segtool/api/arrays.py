@@ -1,6 +1,7 @@
 """An array as an image."""
 
 import math
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from segtool.core.errors import CallError
 from segtool.core.image import Image, Tags, checked_pixels
+from segtool.core.settings import USUAL_SAM
 
 
 def image_of(
@@ -24,3 +26,10 @@ def image_of(
     raise CallError(
         f"spacing takes a positive step for each of {pixels.ndim - 1} axes, not {spacing!r}."
     )
+
+
+def sam_for(pretrained: str | os.PathLike[str] | None, subject: bool) -> str | None:
+    """Return the model that is named or, for a subject, the usual one."""
+    if pretrained is not None:
+        return os.fspath(pretrained)
+    return USUAL_SAM if subject else None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segtool.api.arrays import image_of
+from segtool.api.arrays import image_of, sam_for
 from segtool.api.segmentation import Segmentation, segmentation_of
 from segtool.core.arrays import Array, Floats
 from segtool.core.classes import BACKGROUND, OBJECT, ClassMap, one_spelling, spelled_alike
@@ -31,6 +31,7 @@ from segtool.core.limits import MAX_BANDS, MAX_CLASSES
 from segtool.core.outlines import prompts_of_arrays, shows_object, steps_of
 from segtool.core.points import checked_points
 from segtool.core.prompts import Prompts
+from segtool.core.settings import USUAL_SAM
 from segtool.interactive.context import features_for
 from segtool.interactive.segmenter import segmented
 from segtool.io.annotations.annotation import ReadOptions
@@ -77,7 +78,12 @@ class Model:
         return tuple(sorted(self._classifier.classes.ids))
 
     def predict(
-        self, image: ArrayLike, *, threshold: float | None = None, min_area: int | None = None
+        self,
+        image: ArrayLike,
+        *,
+        threshold: float | None = None,
+        min_area: int | None = None,
+        sharpen: bool = False,
     ) -> Segmentation:
         """Segment an image or a volume with the same bands as in training.
 
@@ -90,14 +96,21 @@ class Model:
                 gets its likeliest class.
             min_area: Objects of fewer pixels are removed. Without it, a model that learned from
                 full masks removes what is far smaller than their objects; 0 keeps everything.
+            sharpen: Have SAM redraw each object of a photo. It needs the `onnx` extra.
         """
+        from segtool.interactive.trained import predict_and_correct
+
         bands = self._classifier.feature_config.bands
         picked = np.array(self._read.bands, int) - 1
         axes = _axes_of(image, bands, max(self._read.bands, default=0))
         checked = image_of(image, "The image", axes)
         if len(picked) and picked.max() < checked.bands:
             checked = replace(checked, pixels=checked.pixels[..., picked])
-        result = self._classifier.predict(checked, Decision(threshold, min_area))
+        features = features_for(checked, self._classifier.settings)
+        sam = USUAL_SAM if sharpen else None
+        result = predict_and_correct(
+            self._classifier, Decision(threshold, min_area), features, sam=sam
+        )
         return segmentation_of(result, checked)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -114,6 +127,7 @@ def segment(
     points: Iterable[Sequence[float]] | None = None,
     box: Sequence[float] | None = None,
     rough: ArrayLike | None = None,
+    subject: bool = False,
     spacing: Sequence[float] | None = None,
     method: str = DEFAULT_METHOD,
     refine: bool = True,
@@ -135,6 +149,8 @@ def segment(
         box: (x0, y0, x1, y1) that the object lies inside; x1 and y1 are excluded.
             (x0, y0, z0, x1, y1, z1) makes the image a volume.
         rough: (H, W) or (Z, H, W) booleans or class ids that are about right.
+        subject: Find the photo's subject, which any scribbles and points then correct. It needs
+            the `onnx` extra. A photo that has none raises ValueError.
         spacing: A volume's step along Z, H and W, in any one unit. Without it, voxels are cubes.
             Give it to make the image a volume if points are the only prompt.
         method: The learner; `segtool methods` lists them.
@@ -149,7 +165,7 @@ def segment(
     Raises:
         ValueError: An input or an option cannot be used. The message says why.
     """
-    model = None if pretrained is None else os.fspath(pretrained)
+    model = sam_for(pretrained, subject)
     chosen = image_settings(method, refine, settings, seed, keep_unmarked_regions, model)
     checked = image_of(image, "The image", _axes_shown(scribbles, rough, box, spacing), spacing)
     drawn = None if scribbles is None else ids_for(scribbles, checked.shape, "The scribbles array")
@@ -165,13 +181,13 @@ def segment(
         prompts = replace(
             prompts, classes=replace(classes, foreground=classes.ids.index(foreground))
         )
-    if not shows_object(prompts, clicks):
+    if not (subject or shows_object(prompts, clicks)):
         held = "the background only" if prompts.scribbles.any() or clicks else "no strokes"
         raise InputError(
-            f"The prompts hold {held}; draw on the object, give points= or box=, or name the "
-            "unmarked value with unmarked=."
+            f"The prompts hold {held}; draw on the object, give points=, box= or subject=, or "
+            "name the unmarked value with unmarked=."
         )
-    taken = steps_of(prompts, points=clicks)
+    taken = steps_of(prompts, points=clicks, subject=subject)
     result = segmented(features_for(checked, chosen), chosen, taken, prompts.classes)
     dtype = np.dtype(np.uint8) if drawn is None else drawn.dtype
     if not np.array_equal(np.array(ids).astype(dtype), ids) or prompts.is_outlined():

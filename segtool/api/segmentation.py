@@ -41,6 +41,11 @@ class Segmentation:
         return np.asarray(prediction.classes.objects()[prediction.labels])
 
     @property
+    def confidence(self) -> float | None:
+        """The IoU that is expected of a subject or of a model's mask. Check the lowest first."""
+        return self._prediction.confidence
+
+    @property
     def names(self) -> dict[int, str]:
         """The name of each class, by its id."""
         classes = self._prediction.classes

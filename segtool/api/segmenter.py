@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segtool.api.arrays import image_of
+from segtool.api.arrays import image_of, sam_for
 from segtool.api.segmentation import Segmentation, segmentation_of
 from segtool.core import steps
-from segtool.core.errors import about
 from segtool.core.ids import as_ids
 from segtool.core.image import check_flat
 from segtool.interactive import segmenter
@@ -39,6 +38,7 @@ class Segmenter:
         settings: Values that replace the method's defaults, such as {"graph.sigma": 0.1}.
         seed: The same steps and seed give the same result.
         keep_unmarked_regions: A mask that is made anew also has the object's look-alikes.
+        subject: Take `subject()` as the first step, and use SAM for the later ones.
     """
 
     def __init__(
@@ -52,8 +52,9 @@ class Segmenter:
         settings: Mapping[str, object] | None = None,
         seed: int = 0,
         keep_unmarked_regions: bool = False,
+        subject: bool = False,
     ) -> None:
-        model = None if pretrained is None else os.fspath(pretrained)
+        model = sam_for(pretrained, subject)
         self._settings = image_settings(
             method, refine, settings, seed, keep_unmarked_regions, model
         )
@@ -65,6 +66,8 @@ class Segmenter:
             features_for(self._image, self._settings), self._settings
         )
         self._result: Segmentation | None = None
+        if subject:
+            self.subject()
 
     @property
     def result(self) -> Segmentation:
@@ -127,6 +130,10 @@ class Segmenter:
         """Start an object from a mask that is about right."""
         return self._add(steps.Rough(as_ids(mask, "The rough mask").copy(), instance, label))
 
+    def subject(self, *, instance: int = 1, label: int | str | None = None) -> Segmentation:
+        """Start an object from the photo's subject, if it has one. It needs the `onnx` extra."""
+        return self._add(steps.Subject(steps.checked_instance(instance), label))
+
     def recompute(self) -> Segmentation:
         """Weigh all prompts at once, as `segment` does a strokes file. It is a step too."""
         return self._add(steps.Recompute())
@@ -155,9 +162,8 @@ class Segmenter:
             spacing = (1, 1, 1)
         loaded = cls(image, **{"spacing": spacing, **stored.settings, **keywords})
         stored.check_fits(Path(path), loaded._image.shape)
-        for number, step in enumerate(stored.steps, 1):
-            with about(f"{path}, step {number}"):
-                loaded._engine.add(step)
+        loaded._engine.add_all(stored.steps, path)
+        loaded._result = None
         return loaded
 
     def _add(self, step: steps.Step) -> Segmentation:

@@ -47,6 +47,7 @@ folder_options = shared.together(
 @command_named("batch", "images scribbles -o masks --truth truth --report scores.csv")
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH, required=False)
+@shared.subject
 @folder_option("--rough", help="Coarse masks to snap to the edges.")
 @click.option(
     "--boxes",
@@ -69,6 +70,7 @@ folder_options = shared.together(
 def command(
     images: Path,
     scribbles: Path | None,
+    subject: bool,
     rough: Path | None,
     boxes: Path | None,
     min_score: float,
@@ -96,9 +98,16 @@ def command(
     from segtool.workflows.batch import Folders, how_to_simulate
     from segtool.workflows.job import Plan
 
-    if truth and not (scribbles or rough or boxes):
-        raise CallError(f"Give SCRIBBLES, --rough or --boxes. {how_to_simulate(images, truth)}")
-    if bool(scribbles or rough) == bool(boxes):
+    if subject:
+        if boxes or rough:
+            raise CallError("A box or a rough mask says what to segment; leave out --subject.")
+        choices = choices.for_subject()
+    elif not (scribbles or rough or boxes):
+        advice = f" {how_to_simulate(images, truth)}" if truth else ""
+        raise CallError(
+            f"Give SCRIBBLES, --rough, --boxes or --subject, to say what to segment.{advice}"
+        )
+    if boxes and (scribbles or rough):
         raise CallError("Give SCRIBBLES or --rough, or else --boxes, to say what to segment.")
     if boxes and not choices.refine:
         raise CallError("With --no-refine, only strokes count; leave it out to use --boxes.")
@@ -118,6 +127,7 @@ def command(
         f".{cutout_format}",
         mask_format=mask_format,
         min_score=min_score,
+        subject=subject,
     )
     plan = Plan(
         choices.settings(),
@@ -127,6 +137,7 @@ def command(
         style=style,
         overwrite=overwrite,
         asked=choices.asked,
+        subject=subject,
     )
     return run_folder(folders, plan, recursive, jobs, scheduler, output)
 
@@ -151,7 +162,13 @@ def run_folder(
     )
     from segtool.workflows.outputs import without_outdated_results
     from segtool.workflows.resume import with_weights_digest
-    from segtool.workflows.summary import folder_report, method_in_words, notes_of, provenance
+    from segtool.workflows.summary import (
+        folder_report,
+        least_certain,
+        method_in_words,
+        notes_of,
+        provenance,
+    )
 
     if not any(folders.outputs()):
         raise CallError("Name an output: -o, --cutouts or --overlays.")
@@ -166,7 +183,7 @@ def run_folder(
     todo, failures = paired(
         folders,
         recursive,
-        all_images=bool(plan.model or folders.boxes),
+        all_images=bool(plan.model or folders.boxes or plan.subject),
         page=plan.options.page,
         in_order=plan.model is None,
     )
@@ -175,7 +192,7 @@ def run_folder(
         failures += lacking
     check_jobs(todo, [*output.reports], shared.option_files())
     plan = with_weights_digest(plan)
-    with workers_for(todo, plan.settings, jobs, scheduler) as workers:
+    with workers_for(todo, plan, jobs, scheduler) as workers:
         todo, plan = surveyed(todo, plan, workers)
         check_jobs(todo, [*output.reports], shared.option_files())  # Wide ids need a TIFF.
         if not any(job.mask and job.mask.suffix == f".{folders.mask_format}" for job in todo):
@@ -186,6 +203,8 @@ def run_folder(
     inputs = [path for job in todo for path in job.inputs()]
     records = [without_outdated_results(record, plan, inputs) for record in records]
     report = provenance(plan.settings) | folder_report(records, folders.truth is not None)
+    if plan.subject:
+        report["least_certain"] = least_certain(report["images"])
     for first in [entry for entry in report["images"] if entry["strokes"]][:1]:
         output.note(f"Strokes of {first['name']}: {first['strokes']}.")
     if plan.model is None:

@@ -72,8 +72,9 @@ def command(
     image_jobs, failures = paired(Folders(images, scribbles, truth), recursive)
     check_jobs(image_jobs, [*output.reports], [*shared.option_files()])
     todo = [job for job in image_jobs if job.truth]
-    with workers_for(image_jobs, variants[0], jobs) as workers:
-        _, plan = surveyed(image_jobs, Plan(variants[0], options), workers)
+    plan = Plan(variants[0], options)
+    with workers_for(image_jobs, plan, jobs) as workers:
+        _, plan = surveyed(image_jobs, plan, workers)
         trial = Trial(plan, variants, repeats, fraction, bool(pages))
         running = results_for(partial(compare_image, trial=trial), todo, workers)
         results = list(output.progress(running, len(todo)))

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o", "--output", "mask", type=PATH, help="The mask to save. [IMAGE_mask.png, or FOLDER/masks]"
 )
+@shared.subject
 @click.option("--rough", type=PATH, help="A coarse mask to start from, and correct.")
 @click.option("--truth", type=PATH, help="A true mask, for live scores.")
 @click.option(
@@ -44,6 +45,7 @@ def command(
     image: Path,
     scribbles: Path | None,
     mask: Path | None,
+    subject: bool,
     rough: Path | None,
     truth: Path | None,
     port: int | None,
@@ -61,7 +63,7 @@ def command(
     import threading
     import webbrowser
 
-    from segtool.core.errors import InputError
+    from segtool.core.errors import CallError, InputError
     from segtool.core.image import check_flat
     from segtool.core.threads import find_blas
     from segtool.editor.folder import Folder
@@ -71,10 +73,15 @@ def command(
     from segtool.editor.routes import Routes
     from segtool.editor.server import Server
     from segtool.io.images.read import is_folder_of_images
+    from segtool.workflows.task import load_models
 
+    if subject:
+        if rough:
+            raise CallError("A rough mask says what to segment; leave out --subject.")
+        choices = choices.for_subject()
     given = shared.option_files()
     project = project_of(image, scribbles, mask, truth, recursive, given, rough, options.page)
-    folder = Folder(project, choices.settings(), options)
+    folder = Folder(project, choices.settings(), options, subject)
     output = Output(quiet=quiet)
     remembered = folder.progress().pretrained  # A damaged record is refused now, not written over.
     if options.classes not in (None, folder.classes()):
@@ -83,6 +90,7 @@ def command(
     if choices.pretrained is not None:
         if is_single:
             check_flat(folder.document(project.entries[0]).image, "SAM")
+        load_models(choices.settings(), subject)
         folder.model.load(choices.pretrained)
     elif remembered is not None:
         output.note(f"This project uses the model {remembered}. The page can turn it off.")

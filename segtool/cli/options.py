@@ -4,7 +4,7 @@ import functools
 import inspect
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -15,6 +15,7 @@ from segtool.cli.output import Output
 from segtool.core.errors import CallError
 from segtool.core.limits import MAX_BANDS
 from segtool.core.notes import collecting, report_no_effect
+from segtool.core.settings import USUAL_SAM
 
 if TYPE_CHECKING:
     from segtool.core.settings import Settings
@@ -47,6 +48,12 @@ class Choices:
     keep_unmarked_regions: bool
     pretrained: str | None
     asked: dict[str, Any]  # Only what the user gave, by the keywords of `segtool.segment`.
+
+    def for_subject(self) -> "Choices":
+        """Return them with SAM, which --subject needs."""
+        if not self.refine:
+            raise CallError("With --no-refine, only strokes count; leave it out to use --subject.")
+        return replace(self, pretrained=self.pretrained or USUAL_SAM)
 
     def settings(self) -> "Settings":
         """Return the settings of a command that runs one method."""
@@ -277,6 +284,9 @@ _PAGE = click.option(
 )
 quiet = click.option(
     "-q", "--quiet", is_flag=True, callback=_announcing, help="Show no progress and no notes."
+)
+subject = click.option(
+    "--subject", is_flag=True, help="Find the photo's subject without a prompt. Prompts correct it."
 )
 recursive = click.option("--recursive", is_flag=True, help="Go into subfolders too.")
 overwrite = click.option(

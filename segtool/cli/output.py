@@ -79,6 +79,9 @@ class Output:
         counted = sum("pcr" in image for image in images) or len(images)
         shown = [*images, {"name": f"mean of {counted}", **mean}] if mean else images
         text = score_table(shown)
+        if len(doubted := report.get("least_certain", ())) > 1:
+            names = [f"{image['name']} ({image['confidence']:.2f})" for image in doubted]
+            text += "\n" + printable(f"Check the least certain first: {listed(names)}.")
         if report["failed"]:
             text += f"\n{len(report['failed'])} failed, {len(images)} done"
         return self.results(report, [*images, *report["failed"]], text)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @click.option(
     "--pretrained", metavar="FOLDER", help="Where the model's DINOv2 is, if it has moved."
 )
+@click.option("--sharpen", is_flag=True, help="Have SAM redraw each object. For photos.")
 @click.option(
     "--threshold",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -48,6 +49,7 @@ def command(
     masks: Path | None,
     scribbles: Path | None,
     pretrained: str | None,
+    sharpen: bool,
     threshold: float | None,
     min_area: int | None,
     probabilities: Path | None,
@@ -79,7 +81,7 @@ def command(
 
     decision = Decision(threshold, min_area)
     plan = plan_for(trained, pretrained, decision, options, resume)
-    plan = replace(plan, style=style, overwrite=overwrite)
+    plan = replace(plan, style=style, overwrite=overwrite, sharpen=sharpen)
     if is_folder_of_images(images, scribbles):
         folders = Folders(
             images, scribbles, truth, masks, overlays, cutouts, mask_format=mask_format

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @command_named("segment", "photo.jpg strokes.png -o mask.png --cutout object.png")
 @click.argument("image", type=PATH)
 @click.argument("scribbles", type=PATH, required=False)
+@shared.subject
 @click.option(
     "--point",
     "points",
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 def command(
     image: Path,
     scribbles: Path | None,
+    subject: bool,
     points: tuple[str, ...],
     box_texts: tuple[str, ...],
     rough: Path | None,
@@ -64,7 +66,7 @@ def command(
     options: "ReadOptions",
     output: Output,
 ) -> int:
-    """Make the mask of one image from strokes, a click, a box or a rough mask.
+    """Make the mask of one image from strokes, a click, a box, a rough mask or its subject.
 
     SCRIBBLES is a label image (1 object, 2 background, 0 unmarked), a picture painted green on
     the object and red on the background, a trimap, or labelme JSON. More colours are more classes.
@@ -74,6 +76,10 @@ def command(
     IMAGE may be a volume: a TIFF stack, NIfTI, NRRD, or a folder of slices. Strokes and a rough
     mask are then stacks too, a box is X0,Y0,Z0,X1,Y1,Z1, and a point is X,Y,Z[,ID].
     """
+    if subject:
+        if box_texts or rough:
+            raise CallError("A box or a rough mask says what to segment; leave out --subject.")
+        choices = choices.for_subject()
     if choices.pretrained is not None:
         from segtool.pretrained.runtime import load_ahead
 
@@ -81,7 +87,7 @@ def command(
     from segtool.io.names import stem_of
     from segtool.workflows.job import Job, Plan
 
-    plan = Plan(choices.settings(), options, style=style, asked=choices.asked)
+    plan = Plan(choices.settings(), options, style=style, asked=choices.asked, subject=subject)
     outputs = (mask, overlay, cutout, probabilities)
     usage = "--box takes X0,Y0,X1,Y1, such as 40,30,200,150"
     corners = [_numbers(box, (4, 6), usage) for box in box_texts]
@@ -97,12 +103,12 @@ def command(
         points=clicks,
         stages=stages,
     )
-    if not (scribbles or rough or corners or points):
+    if not (scribbles or rough or corners or points or subject):
         from segtool.workflows.batch import how_to_simulate
 
         advice = f" {how_to_simulate(image, truth)}" if truth else ""
         raise CallError(
-            f"Give SCRIBBLES, --point, --box or --rough, to say what to segment.{advice}"
+            f"Give SCRIBBLES, --point, --box, --rough or --subject, to say what to segment.{advice}"
         )
     return run_image(job, plan, output, named=job.outputs())
 

@@ -8,6 +8,17 @@ class InputError(ValueError):
     """An image, strokes, mask or table cannot be used."""
 
 
+class NoSubjectError(InputError):
+    """A photo shows nothing that stands out from its background."""
+
+    def __init__(self, name: object) -> None:
+        super().__init__(name)
+        self.name = name
+
+    def __str__(self) -> str:
+        return f"{self.name} shows no subject; click on the object that you want."
+
+
 class CallError(ValueError):
     """An option, a setting or a combination of them is wrong."""
 

@@ -114,14 +114,21 @@ def steps_of(
     boxes: Sequence[Sequence[float]] = (),
     points: Sequence[Point] = (),
     keeps_rough: bool = False,
+    subject: bool = False,
 ) -> list[steps.Step]:
-    """Return the command line's steps: strokes, a rough mask and boxes, and then each point."""
+    """Return the command line's steps: the subject, strokes and outlines, and then each point."""
     classes = prompts.classes
     shape = prompts.scribbles.shape
     corners = [checked_box(box, shape) for box in boxes or filter(None, [prompts.box])]
     has_picture = prompts.rough is not None or prompts.counts().any()
     found: list[steps.Step] = []
-    if not has_picture:
+    if subject:
+        if prompts.is_outlined():
+            raise InputError("A box or a rough mask says what to segment; leave out --subject.")
+        found.append(steps.Subject(None, classes.ids[steps.index_of_label(None, classes)]))
+        if has_picture:
+            found.append(steps.Picture(prompts, instance=1))
+    elif not has_picture:
         found += [steps.Box(box, number) for number, box in enumerate(corners, 1)]
     elif len(corners) > 1:
         parts = _shared_among(prompts, corners)

@@ -31,7 +31,7 @@ class Prediction:
     classes: ClassMap
     scribbles: Array
     rows_of: ProbabilityRows
-    confidence: float | None = None  # A trained model's, from 0 to 1.
+    confidence: float | None = None  # A trained model's, or in a subject; from 0 to 1.
     instances: Array | None = None  # Each pixel's object, where the prompts tell them apart.
     # Where the labels come from a threshold or a least area, the probabilities do not follow them.
     is_decided: bool = False

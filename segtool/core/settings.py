@@ -9,6 +9,7 @@ from typing import Any
 from segtool.core.errors import CallError
 
 AUTO = "auto"
+USUAL_SAM = "sam2"  # The model of the options that need SAM, unless one is named.
 
 
 @dataclass(frozen=True)

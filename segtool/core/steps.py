@@ -140,6 +140,14 @@ class Rough:
 
 
 @dataclass(frozen=True)
+class Subject:
+    """The photo's subject, as the pretrained models find it, to start from."""
+
+    instance: int | None = 1
+    label: Label = None
+
+
+@dataclass(frozen=True)
 class Recompute:
     """Weigh all the prompts so far at once."""
 
@@ -196,9 +204,8 @@ class Delete:
 
 # The steps that say which pixels are which object, and are no prompts themselves.
 Regrouping: TypeAlias = Instances | Join | Split | Delete
-Step: TypeAlias = (
-    Click | Stroke | Paint | Box | Scribbles | Rough | Picture | Recompute | Relabel | Regrouping
-)
+Prompt: TypeAlias = Click | Stroke | Paint | Box | Scribbles | Rough | Subject | Picture
+Step: TypeAlias = Prompt | Recompute | Relabel | Regrouping
 
 
 def checked_instance(instance: object) -> int:

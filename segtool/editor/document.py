@@ -34,7 +34,7 @@ class Document:
 
     Attributes:
         lock: Held from reading the record until its successor is stored.
-        suggestion: A classifier's objects. They are on show while the image has no edits.
+        suggestion: Its subject or a classifier's objects, on show while the image has no edits.
         problem: Why the image's mask or strokes cannot be taken as they are.
         is_saving: Whether those files are being written, so that their changes mean nothing.
     """

@@ -26,9 +26,16 @@ _PATIENCE = 20  # Seconds.
 
 
 class Folder:
-    """Every change reads its file under the lock, so a second editor's work is built on."""
+    """Every change reads its file under the lock, so a second editor's work is built on.
 
-    def __init__(self, project: Project, settings: Settings, options: ReadOptions) -> None:
+    Attributes:
+        subject: Whether an image's suggestion is its subject, and is not learned from the others.
+    """
+
+    def __init__(
+        self, project: Project, settings: Settings, options: ReadOptions, subject: bool = False
+    ) -> None:
+        self.subject = subject
         self.project = project
         self.options = options
         self.seed = settings.seed

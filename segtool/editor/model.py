@@ -7,9 +7,7 @@ from pathlib import Path
 
 from segtool.core.errors import sentence_for
 from segtool.core.image import Image
-from segtool.core.settings import Settings
-
-_USUAL = "sam2"
+from segtool.core.settings import USUAL_SAM, Settings
 
 
 class Model:
@@ -20,7 +18,7 @@ class Model:
     """
 
     def __init__(self, settings: Settings, remember: Callable[[str | None], None]) -> None:
-        self.name = _USUAL
+        self.name = USUAL_SAM
         self.is_on = False
         self.is_loading = False
         self.problem = ""
@@ -51,7 +49,7 @@ class Model:
         try:
             self.load(name)
         except Exception as error:
-            self.problem = sentence_for(error).replace("--pretrained", "The model", 1)
+            self.problem = sentence_for(error)
         finally:
             self.is_loading = False
 

@@ -77,11 +77,12 @@ class Replay:
         with self._warming:
             backend_for(self.features, settings).warm_up()
 
-    def segmented(self, picture: steps.Picture, settings: Settings) -> Prediction:
-        """Return what `segment` makes of files of strokes and masks."""
+    def segmented(self, step: steps.Picture | steps.Subject, settings: Settings) -> Prediction:
+        """Return what `segment` makes of files of strokes and masks, or of --subject."""
         self.warm_up(settings)
+        classes = step.prompts.classes if isinstance(step, steps.Picture) else None
         with collecting() as notes:
-            result = segmented(self.features, settings, [picture], picture.prompts.classes)
+            result = segmented(self.features, settings, [step], classes)
         for sentence in notes:
             if isinstance(sentence, NoEffect):
                 tell_terminal(sentence)

@@ -1,4 +1,4 @@
-"""Suggest an image's objects, learned from the masks of those that are done."""
+"""Suggest an image's objects: its subject, or what is learned from the images that are done."""
 
 import secrets
 import threading
@@ -8,7 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from segtool.classifier.model import PixelClassifier
+from segtool.core import steps
 from segtool.core.arrays import evenly_spaced
+from segtool.core.decision import Decision
 from segtool.core.errors import InputError, sentence_for
 from segtool.core.notes import collecting
 from segtool.core.objects import MIN_OBJECT_AREA
@@ -19,6 +21,7 @@ from segtool.editor.keeper import Keeper
 from segtool.editor.messages import for_page
 from segtool.editor.project import Entry
 from segtool.editor.record import Edit, Record
+from segtool.interactive.trained import predict_and_correct
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.atomic import signature
 from segtool.methods.defaults import series_settings
@@ -51,9 +54,10 @@ class Suggester:
         is_touched = entry.rough or entry.place().has_work() or entry.mask().exists()
         if not is_asked and (is_touched or document.suggestion):
             return False
-        done = self._done_near(entry)
+        subject = self._folder.subject
+        done = [] if subject else self._done_near(entry)
         basis = [(each, signature(each.mask())) for each in done], self._folder.classes()
-        if not done or (self._tried.get(document) == basis and not is_asked):
+        if not (done or subject) or (self._tried.get(document) == basis and not is_asked):
             return False
         if self._working.acquire(False):
             threading.Thread(target=self._work, args=[document, done, basis], daemon=True).start()
@@ -63,7 +67,7 @@ class Suggester:
         """Have a suggestion take the place of an image's objects, as a step that can be undone."""
         if self._folder.document(entry).image.is_volume:
             raise InputError("There are no suggestions for volumes.")
-        if not self._done_near(entry):
+        if not (self._folder.subject or self._done_near(entry)):
             raise InputError("A suggestion is learned from other images, so finish one first.")
         self._declined.discard(entry)
         self._asked.add(entry)
@@ -90,9 +94,13 @@ class Suggester:
         self._reasons.pop(entry, None)
         try:
             with collecting():
-                if self._trained is None or self._trained[0] != basis:
-                    self._trained = basis, self._model_of(done)
-                self._offer(document, self._suggestion_by(self._trained[1], document))
+                if self._folder.subject:
+                    suggestion = self._subject_of(document)
+                else:
+                    if self._trained is None or self._trained[0] != basis:
+                        self._trained = basis, self._model_of(done)
+                    suggestion = self._suggestion_by(self._trained[1], document)
+                self._offer(document, suggestion)
         except Exception as error:  # It is only an offer, and drawing works without it.
             self._reasons[entry] = for_page(f"There is no suggestion. {sentence_for(error)}")
         finally:
@@ -100,8 +108,18 @@ class Suggester:
             self._asked.discard(entry)
             self._working.release()
 
+    def _subject_of(self, document: Document) -> Record:
+        """The subject is one object. Its pixels are stored, so that it stays as it was seen."""
+        result = document.replay.segmented(steps.Subject(), document.settings())
+        assert result.instances is not None
+        return Record([Edit(secrets.token_hex(8), [steps.Instances(result.instances, [None])])])
+
     def _suggestion_by(self, model: PixelClassifier, document: Document) -> Record:
-        found = found_in_result(model.predict(document.image), None, self._folder.classes())
+        settings = document.settings()
+        document.replay.warm_up(settings)
+        features = document.replay.features
+        result = predict_and_correct(model, Decision(), features, sam=settings.pretrained)
+        found = found_in_result(result, None, self._folder.classes())
         numbers = found.step.values
         is_kept = np.bincount(numbers.ravel()) >= MIN_OBJECT_AREA
         if not is_kept[1:].any():

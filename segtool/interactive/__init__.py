@@ -21,5 +21,6 @@ An object's mask is made by pipeline.py, which weighs a picture of prompts all a
 Beside them:
 
     options.py      refuse the options that cannot work, and name those that have no effect
+    sharpening.py   a photo's subject, and a classifier's objects as SAM redraws them
     trained.py      masks for a classifier to learn from, and corrections to its own
 """

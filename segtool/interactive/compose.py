@@ -49,7 +49,7 @@ def _with_probabilities(result: Prediction, estimate: Prediction, indices: list[
         is_standing = np.take(indices, estimate.labels[rows]) == result.labels[rows]
         return block if is_standing.all() else np.where(is_standing, block, result.rows_of(rows))
 
-    return replace(result, rows_of=rows_of)
+    return replace(result, rows_of=rows_of, confidence=estimate.confidence)
 
 
 def _with_prompts(

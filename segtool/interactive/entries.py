@@ -46,6 +46,11 @@ def entry_for(
             return Entry(step, objects, pixels, step.positive, is_for_classes=True)
         objects = {checked_instance(step.instance): checked_label(step.label)}
         return Entry(step, objects, pixels, bool(step.positive))
+    if isinstance(step, steps.Subject):
+        number = 1 if step.instance is None else checked_instance(step.instance)
+        return Entry(
+            step, {number: checked_label(step.label)}, is_for_classes=step.instance is None
+        )
     instance = checked_instance(step.instance)
     label = checked_label(step.label)
     if isinstance(step, steps.Box):

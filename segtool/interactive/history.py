@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -93,10 +94,19 @@ def marks_of(number: int, history: Sequence[Entry], shape: tuple[int, ...]) -> A
     return marks
 
 
-def outline_of(number: int, history: Sequence[Entry]) -> tuple[Box | None, Bools | None]:
-    """Return an object's last box, and its last rough mask."""
+class Outline(NamedTuple):
+    """An object's last box and its last rough mask, and whether that is a finished one."""
+
+    box: Box | None
+    rough: Bools | None
+    keeps_rough: bool
+
+
+def outline_of(number: int, history: Sequence[Entry]) -> Outline:
+    """Return what the prompts so far give of an object's outline."""
     box = None
     rough = None
+    keeps_rough = False
     for entry in (entry for entry in history if number in entry.labels):
         box = entry.box or box
         if entry.picture is not None:
@@ -107,19 +117,20 @@ def outline_of(number: int, history: Sequence[Entry]) -> tuple[Box | None, Bools
                 and (shown := np.equal(entry.numbers, number)[prompts.rough]).any()
             ):
                 rough = shown
-    return box, rough
+                keeps_rough = entry.picture.keeps_rough
+    return Outline(box, rough, keeps_rough)
 
 
 def pictures_of(
     numbers: Collection[int], history: Sequence[Entry], owners: Array
-) -> Iterator[tuple[Prompts, tuple[int, ...]]]:
+) -> Iterator[tuple[steps.Picture, tuple[int, ...]]]:
     """Yield prompts that make some objects anew, with the object of each class index.
 
     An object with an outline is made by itself. The others are weighed against each other.
     """
     outlines = {number: outline_of(number, history) for number in numbers}
     together = [
-        number for number, (box, rough) in outlines.items() if box is None and rough is None
+        number for number, each in outlines.items() if each.box is None and each.rough is None
     ]
     groups = [[number] for number in numbers if number not in together]
     for group in filter(None, [together, *groups]):
@@ -136,7 +147,8 @@ def pictures_of(
         classes = ClassMap(
             tuple(ids), tuple(map(str, ids)), 0 if len(group) == 1 else None, True, background
         )
-        box, inside = outlines[group[0]]
+        box, inside, keeps_rough = outlines[group[0]]
         rough = None if inside is None else recode(inside.view(np.uint8), {0: background, 1: 1})
         prompts = Prompts.of(values, classes, None, box, rough, keeps_classes=True)
-        yield prompts, tuple([*group, 0][class_id - 1] for class_id in prompts.classes.ids)
+        class_numbers = tuple([*group, 0][class_id - 1] for class_id in prompts.classes.ids)
+        yield steps.Picture(prompts, keeps_rough), class_numbers

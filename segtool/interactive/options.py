@@ -2,7 +2,7 @@
 
 from segtool.core.errors import InputError
 from segtool.core.image import Image, check_flat
-from segtool.core.notes import note, report_no_effect
+from segtool.core.notes import NoEffect, holding_back_no_effects, note, report_no_effect
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
 from segtool.interactive.context import Context
@@ -42,6 +42,16 @@ def report_unused_options(settings: Settings, context: Context) -> None:
     elif prompts.is_outlined() and not context.initial.scribbles.any():
         outline = "box" if prompts.rough is None else "rough mask"
         report_no_effect(unused, f"the method needs long strokes beside a {outline}")
+
+
+def unused_by_subject(settings: Settings) -> list[NoEffect]:
+    """Return the note, if one is due, on the options that have no part in finding the subject."""
+    options = learner_options(settings) + refinement_options(settings)
+    if settings.keep_unmarked_regions:
+        options.append("--keep-unmarked-regions")
+    with holding_back_no_effects() as unused:
+        report_no_effect(options, "the pretrained models alone find the subject")
+    return unused
 
 
 def shows_look_alikes(prompts: Prompts) -> bool:

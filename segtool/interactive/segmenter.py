@@ -1,7 +1,7 @@
 """The Segmenter: the steps so far, each object's mask, and undo. Four rules hold.
 
-1. An object's first prompt makes its mask. A box or a rough mask makes it anew, with the object's
-   earlier prompts.
+1. An object's first prompt makes its mask. A box, a rough mask or the subject makes it anew, with
+   the object's earlier prompts.
 2. A later click or stroke changes only pixels that are joined to it, and only towards its own side.
    If it agrees with the mask, it changes nothing.
 3. One object takes pixels from another only where it now lies itself, and never those under the
@@ -10,21 +10,22 @@
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from segtool.core import steps
 from segtool.core.arrays import Array, Bools, Ints
-from segtool.core.classes import ClassMap
-from segtool.core.errors import InputError
+from segtool.core.classes import BACKGROUND, OBJECT, ClassMap
+from segtool.core.errors import InputError, NoSubjectError, about
 from segtool.core.ids import recode, tally_by_appearance
 from segtool.core.notes import NoEffect, holding_back_no_effects, note, warn
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Box, Prompts, slices_of
 from segtool.core.resample import span_of
-from segtool.core.settings import Settings
+from segtool.core.settings import USUAL_SAM, Settings
 from segtool.core.threads import serial_blas
 from segtool.features.cache import ImageFeatures
 from segtool.interactive.backends import backend_for
@@ -33,6 +34,7 @@ from segtool.interactive.context import oriented
 from segtool.interactive.corrections import joined_gain
 from segtool.interactive.entries import entry_for
 from segtool.interactive.history import OTHERS, Entry, marks_of, pictures_of
+from segtool.interactive.options import unused_by_subject
 from segtool.interactive.pipeline import weigh_together
 from segtool.interactive.regrouping import reassigned, regroup
 from segtool.interactive.state import Extent, Object, Outcome, State
@@ -108,6 +110,8 @@ class Segmenter:
             elif isinstance(step, steps.Relabel):
                 relabelled = replace(self._objects[step.instance], label=step.label)
                 self._state.set(step.instance, relabelled)
+            elif isinstance(step, steps.Subject):
+                self._subject(entry, outcome)
             else:
                 self._prompt(entry, outcome)
             classes = self.classes()
@@ -116,6 +120,20 @@ class Segmenter:
         except BaseException:
             self.undo()
             raise
+
+    def add_all(self, taken: Iterable[steps.Step], file: object = None) -> None:
+        """Take the steps of a run or of a `file`. They may make up for the lack of a subject."""
+        lack = None
+        for number, step in enumerate(taken, 1):
+            with about(f"{file}, step {number}") if file else nullcontext():
+                try:
+                    self.add(step)
+                except NoSubjectError as error:
+                    lack = error
+        if lack is not None:
+            if not self.owners.any():
+                raise lack
+            note(f"{lack.name} shows no subject, so its mask comes from the prompts alone.")
 
     def outcome(self) -> Outcome:
         """Return that of the last step."""
@@ -172,7 +190,25 @@ class Segmenter:
         if outcome.patch is not None:
             self._layers.put(outcome.patch)
 
-    def _prompt(self, entry: Entry, outcome: Outcome | None) -> None:
+    def _subject(self, entry: Entry, outcome: Outcome | None) -> None:
+        """Start an object from the subject. From then on, that counts as a finished rough mask."""
+        from segtool.interactive.sharpening import subject_of  # Slow to import.
+
+        (number,) = entry.labels
+        classes = ClassMap.of_ids([OBJECT, BACKGROUND], OBJECT)
+        if outcome is None:
+            with serial_blas():
+                found = subject_of(self._features, classes, self._settings.pretrained or USUAL_SAM)
+        else:
+            self._put(outcome)
+            found = Prediction.given((self.owners != number).view(np.uint8), classes)
+        picture = steps.Picture(Prompts(found.scribbles, classes, rough=found.labels), True)
+        entry = replace(entry, picture=picture, numbers=(number, 0))
+        self._prompt(entry, outcome, found)
+
+    def _prompt(
+        self, entry: Entry, outcome: Outcome | None, subject: Prediction | None = None
+    ) -> None:
         if not isinstance(entry.step, steps.Recompute):
             self.history.append(entry)
         for number, label in entry.labels.items():
@@ -184,6 +220,10 @@ class Segmenter:
                 self._state.set_extent(number, extent)
         elif isinstance(entry.step, steps.Paint):
             self._paint(entry)
+        elif subject is not None and len(self._bearing_on(entry.labels)) == 1:
+            assert entry.picture is not None
+            self._note_unused(unused_by_subject(self._settings))
+            self._adopt(entry, subject, entry.picture.prompts, entry.numbers)
         else:
             with serial_blas():
                 self._apply(entry)
@@ -213,23 +253,24 @@ class Segmenter:
             numbers = sorted(self._prompted())
         if entry.picture is not None and not shown:  # Strokes against an object make it anew too.
             numbers = sorted(entry.labels.keys() & made & self._prompted())
-        bearing = [each for each in self.history if not each.labels.keys().isdisjoint(numbers)]
+        bearing = self._bearing_on(numbers)
         if len(bearing) == 1 and bearing[0].picture is not None:
-            picture = bearing[0].picture
-            self._make(entry, picture.prompts, bearing[0].numbers, picture.keeps_rough)
+            self._make(entry, bearing[0].picture, bearing[0].numbers)
             return
-        for prompts, class_numbers in pictures_of(numbers, self.history, self.owners):
-            self._make(entry, prompts, class_numbers, False)
+        for picture, class_numbers in pictures_of(numbers, self.history, self.owners):
+            self._make(entry, picture, class_numbers)
+
+    def _bearing_on(self, numbers: Collection[int]) -> list[Entry]:
+        return [each for each in self.history if not each.labels.keys().isdisjoint(numbers)]
 
     def _prompted(self) -> set[int]:
         """Return the objects that can be made anew. Paint alone is too little for that."""
         prompts = [each for each in self.history if not isinstance(each.step, steps.Paint)]
         return {number for each in prompts for number in each.shown_objects()}
 
-    def _make(
-        self, entry: Entry, prompts: Prompts, numbers: Sequence[int], keeps_rough: bool
-    ) -> None:
+    def _make(self, entry: Entry, picture: steps.Picture, numbers: Sequence[int]) -> None:
         """The first rule: make some objects anew from a picture, given the object of each class."""
+        prompts = picture.prompts
         if not self._settings.refine and entry.pixels is not None:
             if np.count_nonzero(prompts.counts()) < 2:  # The method needs a second class to start.
                 number = max(numbers)
@@ -240,8 +281,17 @@ class Segmenter:
                 numbers = [numbers[prompts.classes.ids.index(each)] for each in alone.classes.ids]
                 prompts = alone
         with holding_back_no_effects() as unused:
-            result = weigh_together(self._features, prompts, self._settings, keeps_rough)
+            result = weigh_together(self._features, prompts, self._settings, picture.keeps_rough)
+        self._note_unused(unused)
+        self._adopt(entry, result, prompts, numbers)
+
+    def _note_unused(self, unused: list[NoEffect]) -> None:
         self.unused = [each for each in unused if self.unused is None or each in self.unused]
+
+    def _adopt(
+        self, entry: Entry, result: Prediction, prompts: Prompts, numbers: Sequence[int]
+    ) -> None:
+        """Give some objects the masks that were made from their prompts."""
         numbers = [numbers[prompts.classes.ids.index(class_id)] for class_id in result.classes.ids]
         self._last = len(self._taken), result, numbers
         if len(self._taken) == 1 and entry.picture is not None:
@@ -345,8 +395,7 @@ def segmented(
 ) -> Prediction:
     """Return the result of some steps."""
     segmenter = Segmenter(features, settings, classes)
-    for step in taken:
-        segmenter.add(step)
+    segmenter.add_all(taken)
     return segmenter.finished()
 
 

@@ -9,10 +9,12 @@ from segtool.classifier.model import PixelClassifier
 from segtool.classifier.training import TrainingResult, train
 from segtool.classifier.training_set import LabelledImage, UnlabelledImage
 from segtool.core.decision import Decision
-from segtool.core.image import Image
+from segtool.core.image import Image, check_flat
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
+from segtool.core.threads import serial_blas
+from segtool.features.cache import ImageFeatures
 from segtool.interactive.context import features_for
 from segtool.interactive.look_alikes import pseudo_labels
 from segtool.interactive.pipeline import weigh_together
@@ -31,13 +33,29 @@ def train_classifier(
 
 
 def predict_and_correct(
-    classifier: PixelClassifier, decision: Decision, image: Image, prompts: Prompts
+    classifier: PixelClassifier,
+    decision: Decision,
+    features: ImageFeatures,
+    prompts: Prompts | None = None,
+    sam: str | None = None,
 ) -> Prediction:
-    """Return a classifier's mask, in which strokes correct their own slice."""
-    return classifier.predict(image, decision, partial(_corrected, image, prompts))
+    """Return a classifier's mask, which any `sam` sharpens, and then any strokes correct."""
+    if sam is not None:
+        check_flat(features.image, "--sharpen")
+
+    def finished(result: Prediction) -> Prediction:
+        if sam is not None:
+            from segtool.interactive.sharpening import sharpened  # Slow to import.
+
+            with serial_blas():
+                result = sharpened(result, features, sam, decision.min_area)
+        return result if prompts is None else _corrected(features.image, prompts, result)
+
+    return classifier.predict(features.image, decision, finished)
 
 
 def _corrected(image: Image, prompts: Prompts, result: Prediction) -> Prediction:
+    """Strokes correct their own slice."""
     settings = image_settings()
     label_planes = result.labels.reshape(-1, *image.shape[-2:])
     scribble_planes = prompts.scribbles.reshape(label_planes.shape)

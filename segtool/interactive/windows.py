@@ -9,6 +9,7 @@ from segtool.core.arrays import Array, Bools
 from segtool.core.prompts import Box
 from segtool.core.resample import frame_of, pooled
 from segtool.core.scores import first_largest
+from segtool.features.cache import ImageFeatures
 from segtool.interactive.context import Context
 from segtool.interactive.estimate import Estimate, Window
 from segtool.refine.small_things import small_thing_around
@@ -37,7 +38,7 @@ def window_on_outline(context: Context) -> Window:
         bounds = np.array(prompts.box)
     elif prompts.rough is not None and (~is_object).sum() == 1:  # Or the rest is not all one class.
         bounds = bounds_of_objects(prompts.rough != surrounding, surrounding, context)
-    return Window(box_around(bounds, context), surrounding)
+    return Window(box_around(bounds, context.features), surrounding)
 
 
 def window_on_click(context: Context) -> Window:
@@ -52,15 +53,15 @@ def window_on_click(context: Context) -> Window:
     corners = small_thing_around(places, features.pyramid) if len(places) else None
     if corners is None:
         return whole
-    return replace(whole, box=box_around(bounds_of_points(corners), context, _CLICK_MARGIN))
+    return replace(whole, box=box_around(bounds_of_points(corners), features, _CLICK_MARGIN))
 
 
-def window_for_sam(window: Window, context: Context) -> Window:
-    """Return the graph cut's window if it is worth encoding anew, or else the whole image."""
+def window_for_sam(window: Window, features: ImageFeatures) -> Window:
+    """Return a window if it is worth encoding anew, or else the whole image."""
     sides = np.diff(np.reshape(window.box, (2, 2)), axis=0)
-    if sides.max() < _MAX_SIDE_WITH_SAM * max(context.features.image.shape):
+    if sides.max() < _MAX_SIDE_WITH_SAM * max(features.image.shape):
         return window
-    return replace(window, box=context.features.whole_box)
+    return replace(window, box=features.whole_box)
 
 
 def window_on_objects(scores: Estimate, context: Context) -> Window:
@@ -69,7 +70,7 @@ def window_on_objects(scores: Estimate, context: Context) -> Window:
     labels = first_largest(scores.in_box(features.whole_box, features.working_shape))
     surrounding = frame_class(labels)
     bounds = bounds_of_objects(labels != surrounding, surrounding, context)
-    return Window(box_around(bounds, context), surrounding)
+    return Window(box_around(bounds, context.features), surrounding)
 
 
 def frame_class(labels: Array) -> int:
@@ -78,15 +79,12 @@ def frame_class(labels: Array) -> int:
 
 
 def box_around(
-    bounds: Array | None,
-    context: Context,
-    margin_share: float | None = None,
+    bounds: Array | None, features: ImageFeatures, margin_share: float | None = None
 ) -> Box:
     """Add a margin to some bounds. Without any, or if that makes most of the image, take it all.
 
     The corners lie on whole pixels of every level of the pyramid.
     """
-    features = context.features
     image = features.image
     if bounds is None:
         return features.whole_box

@@ -24,6 +24,7 @@ _TYPES: dict[str, Any] = {
     "box": steps.Box,
     "scribbles": steps.Scribbles,
     "rough": steps.Rough,
+    "subject": steps.Subject,
     "recompute": steps.Recompute,
     "paint": steps.Paint,
     "instances": steps.Instances,

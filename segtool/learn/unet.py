@@ -1,6 +1,5 @@
 """A small fitted U-Net on images or volumes, run with NumPy. training/unet.py is its twin."""
 
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 

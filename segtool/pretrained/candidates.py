@@ -11,7 +11,7 @@ from segtool.core.arrays import EIGHT_NEIGHBOURS, Bools, Floats
 from segtool.pretrained.sam import Encoding, Point, SamMask
 
 # How a candidate was prompted. The first three are SAM's masks from the points alone, by size.
-SOURCES = ("small", "middle", "large", "corrected", "negatives", "boxed", "largest", "rough")
+SOURCES = ("small", "middle", "large", "corrected", "negatives", "boxed", "largest")
 
 # Points on a class's strokes. Given many at once, SAM does far worse.
 _POINTS = 3
@@ -24,9 +24,6 @@ _CONFIDENCE_WEIGHT = 0.1
 _ALLOWED_DISAGREEMENT = 0.05
 # and is prompted for again if it has this many times the best one's area.
 _MIN_AREA_RATIO = 1.1
-# A rough mask is given as logits of this size, blurred by so many cells.
-_ROUGH_LOGIT = 4
-_ROUGH_BLUR = 3
 # k-means finds the points from about so many cells, in so many iterations.
 _KMEANS_CELLS = 2000
 _KMEANS_ITERATIONS = 5
@@ -47,8 +44,7 @@ class ClassPrompts:
         strokes: Its initial strokes.
         other_strokes: Those of all other classes.
         graph_mask: Its mask without SAM.
-        box: Two (y, x) corners that it lies between, if it has an outline and no strokes.
-        rough: Its rough mask, likewise.
+        box: Two (y, x) corners that it lies between, if it has a box and no strokes.
         is_multiclass: Whether the image has more than two classes.
     """
 
@@ -56,7 +52,6 @@ class ClassPrompts:
     other_strokes: Bools
     graph_mask: Bools
     box: Floats | None = None
-    rough: Bools | None = None
     is_multiclass: bool = False
 
     @cached_property
@@ -82,7 +77,9 @@ def candidates_for(encoding: Encoding, prompts: ClassPrompts) -> list[Candidate]
     plain = encoding.masks(prompts.points, prompts.box)
     candidates = [*map(Candidate, SOURCES, sorted(plain, key=_area))]
     if prompts.box is not None:
-        return _from_outline(encoding, prompts, candidates)
+        best = _best_of(candidates, prompts)
+        (boxed,) = encoding.masks(prompts.points, prompts.box, best.logits)
+        return [*candidates, Candidate("boxed", boxed)]
     start = min(plain, key=prompts.disagreement)
     candidates += [Candidate("corrected", mask) for mask in _corrected(encoding, prompts, start)]
     if prompts.other_strokes.any():
@@ -129,22 +126,6 @@ def points_on(cells: Bools, count: int, inside: bool) -> list[Point]:
             centres[cluster] = coordinates[clusters == cluster].mean(axis=0)
     nearest = squared_distances(centres[np.unique(clusters)]).argmin(axis=0)
     return [(y, x, inside) for y, x in coordinates[nearest].tolist()]
-
-
-def _from_outline(
-    encoding: Encoding, prompts: ClassPrompts, candidates: list[Candidate]
-) -> list[Candidate]:
-    """Add the masks that follow from a rough mask, and then from the best so far."""
-    points = prompts.points
-    if prompts.rough is not None:
-        blurred = ndimage.gaussian_filter(np.float32(prompts.rough), _ROUGH_BLUR)
-        logits = _ROUGH_LOGIT * (2 * blurred - 1)
-        depth = ndimage.distance_transform_edt(np.pad(prompts.rough, 1))[1:-1, 1:-1]
-        points = points_on(depth >= depth.max() / 2, _POINTS, inside=True)
-        for given in ([], points):
-            candidates.append(Candidate("rough", encoding.masks(given, prompts.box, logits)[0]))
-    (boxed,) = encoding.masks(points, prompts.box, _best_of(candidates, prompts).logits)
-    return [*candidates, Candidate("boxed", boxed)]
 
 
 def _corrected(encoding: Encoding, prompts: ClassPrompts, mask: SamMask) -> list[SamMask]:

@@ -10,10 +10,9 @@ from segtool.core.arrays import Bools, Floats
 from segtool.core.scores import sigmoid, softmax
 from segtool.learn.network import Network
 from segtool.pretrained.candidates import SOURCES, Candidate, ClassPrompts, box_of
+from segtool.pretrained.sam import MAX_LOGIT
 
 FILE = Path(__file__).with_name("choice.json")
-# Logits past this say no more.
-MAX_LOGIT = 12.0
 # Where SAM expects less IoU than this of every candidate, trust falls to 0. The fit saw few such.
 _LOW_CONFIDENCE = 0.5
 
@@ -64,10 +63,6 @@ def candidate_cues(candidates: Sequence[Candidate], prompts: ClassPrompts) -> Fl
     overlaps = cells @ cells.T
     votes = softmax(_VOTE_CONFIDENCE * confidence - _VOTE_DISAGREEMENT * (missed + taken))
     with_graph = cells @ prompts.graph_mask.ravel()
-    rough_iou = np.zeros(len(masks))
-    if prompts.rough is not None:
-        with_rough = cells @ prompts.rough.ravel()
-        rough_iou = with_rough / (areas + prompts.rough.sum() - with_rough)
     marked = np.argwhere(prompts.strokes | (prompts.box is not None) * prompts.graph_mask)
     extent = np.sqrt(marked.var(axis=0).sum()) if len(marked) else 0
     # The mask that SAM's usual prompting would end with.
@@ -83,7 +78,6 @@ def candidate_cues(candidates: Sequence[Candidate], prompts: ClassPrompts) -> Fl
         np.sqrt(taken),
         with_graph / areas,
         with_graph / (prompts.graph_mask.sum() + 1),
-        rough_iou,
         overlaps / areas @ votes,
         overlaps @ votes / areas,
         np.clip(np.log(areas) - votes @ np.log(areas), -2, 2),
@@ -93,7 +87,6 @@ def candidate_cues(candidates: Sequence[Candidate], prompts: ClassPrompts) -> Fl
         [_box_iou(plane > 0, prompts.box) for plane in logits],
         votes @ confidence,
         prompts.box is not None,
-        prompts.rough is not None,
         prompts.is_multiclass,
         np.arange(len(masks)) == usual,
         overlaps[usual] / (areas + areas[usual] - overlaps[usual]),

@@ -10,8 +10,9 @@ from segtool.core.resample import resize_ids, resize_plane, shape_within
 from segtool.core.scores import first_largest
 from segtool.features.cache import ImageFeatures
 from segtool.pretrained import sam
-from segtool.pretrained.candidates import ClassPrompts, box_of, candidates_for, points_on
+from segtool.pretrained.candidates import ClassPrompts, candidates_for, points_on
 from segtool.pretrained.choice import combined_logits
+from segtool.pretrained.sharpen import sharpened_classes
 
 _GRID_SHAPE = (sam.GRID, sam.GRID)
 # The graph cut's log-odds say ever less past this. The choice network is fitted to it.
@@ -38,6 +39,17 @@ def add_sam(scores: Floats, features: ImageFeatures, initial: Prompts, name: str
     """Return new planes of log-odds, given those that the initial prompts have led to."""
     encoding = encoding_of(features, name)
     graph = on_grid(scores)
+    fused: Floats
+    if initial.rough is None:
+        fused = _prompted_logits(encoding, initial, graph) + graph_term(graph)
+    else:
+        fused = sharpened_classes(encoding, graph, initial.classes.objects()).odds
+    ignored = _around_ignored_strokes(first_largest(fused), first_largest(graph), initial)
+    return enlarged(np.where(ignored, graph, fused), features.image.shape)
+
+
+def _prompted_logits(encoding: sam.Encoding, initial: Prompts, graph: Floats) -> Floats:
+    """Return each class's logits from its strokes or its box."""
     prompts = class_prompts_of(initial, graph)
     logits = np.full(graph.shape, -np.inf, np.float32)
     for k, class_prompts in prompts.items():
@@ -45,12 +57,7 @@ def add_sam(scores: Floats, features: ImageFeatures, initial: Prompts, name: str
     if len(prompts) == len(graph) == 2:
         logits = (logits - logits[::-1]) / 2
     # A class that SAM was not prompted for is whatever the others are not.
-    logits = np.where(np.isfinite(logits), logits, -logits.max(axis=0) if prompts else 0)
-    fused = logits + graph_term(graph)
-    ignored = _around_ignored_strokes(first_largest(fused), first_largest(graph), initial)
-    fused = np.where(ignored, graph, fused).astype(np.float32)
-    shape = shape_within(features.image.shape, min(_MAX_PIXELS, _MAX_VALUES // len(scores)))
-    return np.stack([resize_plane(plane, shape) for plane in fused])
+    return np.where(np.isfinite(logits), logits, -logits.max(axis=0) if prompts else 0)
 
 
 def corrected_logits(
@@ -83,6 +90,12 @@ def on_grid(planes: Array) -> Floats:
     return np.stack([resize_plane(plane.astype(np.float32), _GRID_SHAPE) for plane in planes])
 
 
+def enlarged(planes: Floats, shape: tuple[int, ...]) -> Floats:
+    """Bring (classes, GRID, GRID) to an image's shape or, if that is large, to its aspect."""
+    shape = shape_within(shape, min(_MAX_PIXELS, _MAX_VALUES // len(planes)))
+    return np.stack([resize_plane(plane.astype(np.float32), shape) for plane in planes])
+
+
 def graph_term(graph: Floats) -> Floats:
     """Return what the graph cut's log-odds add to SAM's logits."""
     return np.asarray(np.tanh(graph / _GRAPH_SATURATION))
@@ -102,18 +115,12 @@ def class_prompts_of(initial: Prompts, graph: Floats) -> dict[int, ClassPrompts]
     prompts = {}
     for k in prompted:
         box = None
-        rough = None
-        if initial.rough is not None:
-            rough = resize_plane(np.uint8(255) * (initial.rough == k), _GRID_SHAPE) > 127
-            box = box_of(rough) if rough.any() else None
-        elif initial.box is not None and not strokes.any():
+        if initial.box is not None and not strokes.any():
             box = np.reshape(initial.box, (2, 2))[:, ::-1] / initial.scribbles.shape * sam.GRID
         if box is not None or strokes[k].any():
             others = strokes.any(axis=0) & ~strokes[k]
             is_multiclass = len(classes) > 2
-            prompts[k] = ClassPrompts(
-                strokes[k], others, graph_labels == k, box, rough, is_multiclass
-            )
+            prompts[k] = ClassPrompts(strokes[k], others, graph_labels == k, box, is_multiclass)
     return prompts
 
 

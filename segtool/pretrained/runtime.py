@@ -1,7 +1,7 @@
 """Run converted networks on ONNX Runtime, with NumPy arrays on the outside."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 import PIL.Image
 
 from segtool.core.arrays import Array, Floats
-from segtool.core.settings import Settings
+from segtool.core.settings import USUAL_SAM, Settings
 from segtool.core.threads import cores, thread_count
 from segtool.pretrained.catalogue import ENCODER, KINDS, QUANTISED
 from segtool.pretrained.store import converted, is_converted
@@ -102,19 +102,25 @@ def load_ahead(name: str, kind: str) -> None:
         threading.Thread(target=load).start()
 
 
-def networks_for_settings(settings: Settings) -> Networks:
-    """Return SAM for refinement, and DINOv2 for a classifier."""
-    assert settings.pretrained is not None
-    return networks_of(settings.pretrained, "sam2" if settings.refine else "dinov2")
+def networks_for(
+    settings: Settings, subject: bool = False, sharpen: bool = False
+) -> list[Networks]:
+    """Return the models of a run. That of its settings is SAM, or DINOv2 for a classifier."""
+    models = {"sam2": USUAL_SAM} if subject or sharpen else {}
+    if subject:
+        models["dinov2"] = "dinov2"
+    if settings.pretrained is not None:
+        models["sam2" if settings.refine else "dinov2"] = settings.pretrained
+    return [networks_of(name, kind) for kind, name in models.items()]
 
 
-def affordable_workers(networks: Networks) -> int:
-    """Return how many workers, each with its own model, fit in half of the memory."""
+def affordable_workers(models: Sequence[Networks]) -> int:
+    """Return how many workers, each with its own models, fit in half of the memory."""
     import psutil
 
     memory: int = psutil.virtual_memory().total
     with suppress(OSError, ValueError):  # A container may have less than its machine.
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    each = _WORKER_BYTES + 2 * (networks.folder / ENCODER).stat().st_size
+    each = _WORKER_BYTES + 2 * sum((model.folder / ENCODER).stat().st_size for model in models)
     # A worker's threads share one model, so a few workers already fill every core.
     return max(min(memory // 2 // each, cores(), 4), 1)

@@ -11,6 +11,7 @@ from segtool.pretrained.catalogue import KINDS, ONE_MASK_DECODER, THREE_MASK_DEC
 from segtool.pretrained.runtime import Networks, networks_of
 
 GRID = 256  # Masks are this many cells wide and high, whatever the image's aspect.
+MAX_LOGIT = 12.0  # Logits past this say no more.
 _CORNERS = (2, 3)  # The labels of a box's two points.
 
 Point: TypeAlias = tuple[float, float, bool]  # y and x in cells, and whether it is inside.

@@ -29,7 +29,7 @@ def converted(name: str, kind: str) -> Path:
     """Return the folder of a model's ONNX files. They are made the first time."""
     _check_kind(name, _KNOWN[name].kind if name in _KNOWN else kind, kind)
     if not find_spec("onnxruntime"):
-        raise missing_extra("--pretrained", "onnx")
+        raise missing_extra("A pretrained model", "onnx")
     if name in _KNOWN:
         key = _KNOWN[name].repository
     elif Path(name, MANIFEST).exists():

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeVar
 from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.core.notes import collecting, note
 from segtool.core.outlines import Boxes
-from segtool.core.settings import Settings
 from segtool.core.steps import Instances, Label, names_among
 from segtool.core.threads import cores
 from segtool.io.annotations.annotation import IdSet, Key, ReadOptions, shared_ids
@@ -65,6 +64,7 @@ class Folders:
     probabilities: Path | None = None
     mask_format: str = "png"
     min_score: float = 0
+    subject: bool = False  # Then an image needs no prompts.
 
     def outputs(self) -> list[Path | None]:
         """Return those that results go to."""
@@ -110,7 +110,9 @@ def paired(
         by_role[role] = pairing.found
         doubts = pairing.doubts | doubts
         if folder and not (
-            pairing.found or pairing.doubts or (role == "scribbles" and folders.rough)
+            pairing.found
+            or pairing.doubts
+            or (role == "scribbles" and (folders.rough or folders.subject))
         ):
             problem = f"No file in {folder} is named like an image in {folders.images}"
             if role != "scribbles":
@@ -224,14 +226,15 @@ def check_jobs(jobs: list[Job], outputs: list[Path | None], inputs: list[Path | 
 
 
 def workers_for(
-    jobs: list[Job], settings: Settings | None, count: int | None, scheduler: str | None = None
+    jobs: list[Job], plan: Plan | None, count: int | None, scheduler: str | None = None
 ) -> AbstractContextManager[Workers]:
     """Start `count` workers: by default one a core, or as many as memory holds models."""
-    if settings and settings.pretrained is not None and scheduler is None:
-        from segtool.pretrained.runtime import affordable_workers, networks_for_settings
+    if plan and (plan.settings.pretrained is not None or plan.sharpen) and scheduler is None:
+        from segtool.pretrained.runtime import affordable_workers, networks_for
 
-        networks = networks_for_settings(settings)  # One conversion, and one message if it fails.
-        count = count or affordable_workers(networks)
+        # One conversion, and one message if it fails.
+        models = networks_for(plan.settings, plan.subject, plan.sharpen)
+        count = count or affordable_workers(models)
     return started(min(count or cores(), len(jobs)), scheduler)
 
 

@@ -88,6 +88,8 @@ class Plan:
     style: Style = Style()
     overwrite: bool = False
     asked: Mapping[str, Any] = field(default_factory=dict)
+    subject: bool = False
+    sharpen: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,13 @@ def read_picture(job: Job, plan: Plan, image: Image) -> Prompts:
         rough = read_rough(job.rough, image.grid, plan.options) if job.rough else None
         points = checked_points(job.points, image.shape)
         prompts = interpret(
-            path, annotation, plan.options, plan.legend, rough.ids if rough else None, points
+            path,
+            annotation,
+            plan.options,
+            plan.legend,
+            rough.ids if rough else None,
+            points,
+            plan.subject,
         )
         groups = annotation.groups if rough is None or rough.instances is None else rough.instances
         prompts = replace(prompts, instances=groups)

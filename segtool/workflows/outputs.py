@@ -71,7 +71,7 @@ def _test_for_outdated(job: Job, plan: Plan) -> Callable[[Path], bool]:
     digests = None
     with suppress(InputError, CallError):
         digests = digests_of(job)
-    was_run = bool(job.scribbles or job.rough or job.boxes or plan.model)
+    was_run = bool(job.scribbles or job.rough or job.boxes or plan.model or plan.subject)
 
     def is_outdated(path: Path) -> bool:
         stamp = read_stamp(path)

@@ -32,6 +32,7 @@ def fingerprint(plan: Plan, job: Job | None = None) -> str:
     if job and is_prompts_file(job.scribbles):  # Even a default may overrule its settings.
         parts += [dict(plan.asked), sorted(map(str, (plan.legend or {}).items()))]
     parts += [asdict(plan.style)] * (plan.style != Style())
+    parts += [option for option in ("subject", "sharpen") if getattr(plan, option)]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 

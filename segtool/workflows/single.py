@@ -12,6 +12,8 @@ from segtool.core.errors import InputError
 from segtool.core.image import Image, check_flat
 from segtool.core.metrics import Mask, Scores, score_matched
 from segtool.core.prediction import Prediction
+from segtool.core.settings import USUAL_SAM
+from segtool.interactive.context import features_for
 from segtool.io import masks
 from segtool.io.annotations.masks import mask_from
 from segtool.io.annotations.recorded import BACKGROUND_ID, NUMBERED, background_record, with_records
@@ -23,7 +25,7 @@ from segtool.workflows.overlays import overlay_of
 from segtool.workflows.pictures import cutout_of
 from segtool.workflows.resume import digests_of, fingerprint, stored_stamp
 from segtool.workflows.stages import stages_picture
-from segtool.workflows.task import Task, load_model, task_of, timed
+from segtool.workflows.task import Task, load_models, task_of, timed
 
 _Scored: TypeAlias = tuple[Scores | None, dict[str, Any]]  # Of the pixels, and of any instances.
 
@@ -71,6 +73,8 @@ def run_job(job: Job, plan: Plan) -> Record:
     }
     if task.settings != plan.settings:  # Those of a prompts file.
         details |= json.loads(json.dumps(task.settings.as_report()))
+    if task.has_subject():
+        details["subject"] = True
     details |= {} if result.confidence is None else {"confidence": result.confidence}
     stamp: Stamp = {
         "run": fingerprint(plan, job),
@@ -124,9 +128,11 @@ def _timed_prediction(task: Task, image: Image, plan: Plan) -> tuple[Prediction,
     from segtool.interactive.trained import predict_and_correct  # Slow to import.
 
     assert plan.model is not None and task.picture is not None
-    load_model(plan.settings)
+    load_models(plan.settings, sharpen=plan.sharpen)
     start = time.perf_counter()
-    result = predict_and_correct(plan.model, plan.decision, image, task.picture)
+    features = features_for(image, plan.settings)
+    sam = USUAL_SAM if plan.sharpen else None
+    result = predict_and_correct(plan.model, plan.decision, features, task.picture, sam)
     return result, time.perf_counter() - start
 
 

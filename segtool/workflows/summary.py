@@ -23,6 +23,7 @@ _FURTHER_SCORES = (
     "hd95",
     "assd",
 )
+_LEAST_CERTAIN = (3, 10)  # The fewest and the most that are named.
 
 
 def provenance(settings: Settings | None) -> dict[str, Any]:
@@ -33,6 +34,8 @@ def provenance(settings: Settings | None) -> dict[str, Any]:
 def method_in_words(report: Mapping[str, Any]) -> str:
     """Say whether a mask is the work of a paper's method alone."""
     method = report["method"]
+    if report.get("subject"):
+        return "Method: DINOv2 finds the subject, and SAM redraws it."
     if not report["refine"]:
         return f"Method: {method} alone, as published, without refinement."
     if report["pretrained"] is not None:
@@ -77,6 +80,17 @@ def folder_report(records: Iterable[Record], with_truth: bool) -> dict[str, Any]
         "failed": [entry for entry in entries if "error" in entry],
         "unscored": [entry["name"] for entry in images if with_truth and "pcr" not in entry],
     }
+
+
+def least_certain(images: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Return the names and confidences of those to check first: a tenth, within limits."""
+    rated = [
+        {"name": image["name"], "confidence": image["confidence"]}
+        for image in images
+        if "confidence" in image
+    ]
+    count = min(max(len(rated) // 10, _LEAST_CERTAIN[0]), _LEAST_CERTAIN[1])
+    return sorted(rated, key=lambda image: image["confidence"])[:count]
 
 
 def objects_report(

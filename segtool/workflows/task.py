@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from segtool.core import steps
 from segtool.core.arrays import crc_of
 from segtool.core.classes import BACKGROUND, ClassMap
-from segtool.core.errors import CallError, InputError, about
+from segtool.core.errors import CallError, InputError
 from segtool.core.image import Image, check_flat, may_hide_a_turn, note_read_upright
 from segtool.core.limits import MAX_NUMBER
 from segtool.core.notes import note, report_no_effect
@@ -20,7 +19,7 @@ from segtool.core.outlines import steps_of
 from segtool.core.points import checked_points
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
-from segtool.core.settings import Settings
+from segtool.core.settings import USUAL_SAM, Settings
 from segtool.interactive.context import features_for
 from segtool.interactive.segmenter import Segmenter
 from segtool.io.annotations.meaning import summary_of
@@ -53,6 +52,10 @@ class Task:
     def of_picture(cls, prompts: Prompts, settings: Settings) -> "Task":
         """Return that of strokes alone."""
         return cls(steps_of(prompts), prompts.classes, settings, prompts)
+
+    def has_subject(self) -> bool:
+        """Tell whether a step finds the photo's subject."""
+        return any(isinstance(step, steps.Subject) for step in self.steps)
 
     def drawn(self, result: Prediction) -> Prompts:
         """Return the strokes and the clicks of all the steps, as one picture."""
@@ -88,20 +91,19 @@ def task_of(job: Job, plan: Plan, image: Image) -> Task:
         boxes = [steps.Box(box, number, class_id) for number, (class_id, box) in rows]
         return Task(boxes, prompts.classes, plan.settings)
     keeps_rough = bool(job.rough and "suggested" in read_stamp(job.rough))
-    taken = steps_of(prompts, job.corners, checked_points(job.points, image.shape), keeps_rough)
+    points = checked_points(job.points, image.shape)
+    taken = steps_of(prompts, job.corners, points, keeps_rough, plan.subject)
     return Task(taken, prompts.classes, plan.settings, prompts)
 
 
 def timed(task: Task, image: Image) -> tuple[Prediction, float]:
     """Take the steps, and return the seconds that it took, leaving out the loading of any model."""
-    load_model(task.settings)
+    load_models(task.settings, task.has_subject())
     start = time.perf_counter()
     segmenter = Segmenter(
         features_for(image, task.settings), task.settings, task.classes, task.legend
     )
-    for number, step in enumerate(task.steps, 1):
-        with about(f"{task.file}, step {number}") if task.file else nullcontext():
-            segmenter.add(step)
+    segmenter.add_all(task.steps, task.file)
     result = segmenter.finished()
     seconds = time.perf_counter() - start
     boxed = {step.instance for step in task.steps if isinstance(step, steps.Box)}
@@ -110,13 +112,14 @@ def timed(task: Task, image: Image) -> tuple[Prediction, float]:
     return result, seconds
 
 
-def load_model(settings: Settings) -> None:
-    """Load any pretrained model, so that it is not timed."""
-    if settings.pretrained is not None:
-        from segtool.pretrained.runtime import networks_for_settings
+def load_models(settings: Settings, subject: bool = False, sharpen: bool = False) -> None:
+    """Load any pretrained models, so that they are not timed."""
+    if settings.pretrained is not None or subject or sharpen:
+        from segtool.pretrained.runtime import networks_for
 
         import_module("segtool.pretrained.fusion")  # Before the wait, as the model may be loading.
-        networks_for_settings(settings).load()
+        for networks in networks_for(settings, subject, sharpen):
+            networks.load()
 
 
 def _prompts_file_behind(scribbles: Path) -> Path | None:
@@ -140,6 +143,12 @@ def _of_prompts_file(job: Job, plan: Plan, image: Image, path: Path) -> Task:
     if plan.options.foreground is not None:
         report_no_effect(["--foreground"], "a prompts file says what its objects are")
     taken = list(stored.steps)
+    # The editor's steps are whole: they start from the subject if the user kept that.
+    is_whole = stored.editor is not None or any(isinstance(step, steps.Subject) for step in taken)
+    needed = {}
+    if plan.subject and not is_whole:
+        taken.insert(0, steps.Subject())
+        needed["pretrained"] = stored.settings.get("pretrained") or USUAL_SAM
     last = max((getattr(step, "instance", 0) for step in taken), default=0)
     taken += [steps.Box(box, number) for number, box in enumerate(job.corners, last + 1)]
     for point in checked_points(job.points, image.shape):
@@ -153,7 +162,7 @@ def _of_prompts_file(job: Job, plan: Plan, image: Image, path: Path) -> Task:
         raise InputError(f"{path} has no steps; add a click on the object.")
     values = {**stored.settings.get("settings", {}), **plan.asked.get("settings", {})}
     try:
-        settings = settings_from({**stored.settings, **plan.asked, "settings": values})
+        settings = settings_from({**stored.settings, **needed, **plan.asked, "settings": values})
     except CallError as error:
         raise InputError(f"{path}: {error}") from None
     legend = {

@@ -134,7 +134,7 @@ def test_the_commands_name_an_option_without_effect_once(run, tmp_path):
 def test_an_option_that_a_suggestion_does_not_use_is_named(run, option):
     save("photo.png", IMAGE)
     write_mask(Path("suggested.png"), np.uint8(MARKED), PALETTE, {"editor": 1, "suggested": True})
-    with patch.object(sam, "encode"), patch("segtool.pretrained.runtime.networks_for_settings"):
+    with patch.object(sam, "encode"), patch("segtool.pretrained.runtime.networks_for"):
         call = ["photo.png", "--rough", "suggested.png", "-o", "m.png", *option]
         assert f"{option[0]} has no effect" in run("segment", *call).err
     assert_array_equal(load("m.png") > 0, MARKED)

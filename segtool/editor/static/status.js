@@ -107,7 +107,7 @@ function hintOf(seen) {
   const state = stateOf(seen);
   if (!facts) return "Opening the image…";
   if (facts.isPending) return "The mask follows in a moment. You can go on meanwhile.";
-  if (own?.isSuggesting) return "A suggestion is coming, learned from the images that are done.";
+  if (own?.isSuggesting) return "A suggestion is coming.";
   const notice = own?.model.problem || own?.noSuggestion || (!facts.objects.length && own?.doubt);
   if (notice) return notice;
   if (display.isHidden) return "Only the image is on show. T brings the objects back.";

@@ -30,7 +30,7 @@ class Sam(GraphCut):
 
     def estimate(self, context: Context) -> Estimate:
         graph = superpixel_estimate(context)
-        window = window_for_sam(graph.window, context)
+        window = window_for_sam(graph.window, context.features)
         context = context.crop(window.box)
         planes = graph.in_box(window.box, context.features.working_shape)
         planes = add_sam(planes, context.features, context.initial, str(self.settings.pretrained))

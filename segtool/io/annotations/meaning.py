@@ -67,9 +67,10 @@ def interpret(
     legend: Legend | None = None,
     rough: Array | None = None,
     points: Sequence[Point] = (),
+    subject: bool = False,
 ) -> Prompts:
     """Give an annotation's classes their meaning. A batch passes the legend of all its files."""
-    is_alone = annotation.box is None and rough is None and not points
+    is_alone = annotation.box is None and rough is None and not points and not subject
     if is_alone and not annotation.drawn:
         raise InputError(f"{path} has no strokes; draw on the object, or give --point or --box.")
     if is_alone and options.classes is not None:
@@ -90,7 +91,7 @@ def interpret(
         place = _foreground_among(path, prompts.classes, annotation, ids, options.foreground)
         classes = replace(prompts.classes, foreground=place, keep_ids=options.keep_ids)
         prompts = replace(prompts, classes=classes)
-    if shows_object(prompts, points):
+    if subject or shows_object(prompts, points):
         return prompts if options.classes else _in_segment_colours(prompts, annotation, ids)
     if not annotation.drawn:
         raise InputError("The points lie on the background only; add one on the object.")
