@@ -21,7 +21,7 @@ import numpy as np
 from numpy.random import Generator
 
 import segtool
-from benchmarks import loop, mattes, objects, tasks
+from benchmarks import loop, mattes, objects, subject, tasks
 from segtool.io.images.read import decode
 from segtool.pretrained import sam
 from training import series, sets, variations, volumes
@@ -174,7 +174,7 @@ def counting(data: Path) -> Iterator[Figure]:
 def matte(data: Path) -> Iterator[Figure]:
     """The error of --matte, and what it damages in everyday photos."""
     errors = tasks.results_of(_matte_error, list(mattes.photos(data)))
-    yield Figure("median error", float(np.median(errors)), 0.0187, MATTE_SLACK)
+    yield Figure("median error", float(np.median(errors)), 0.0184, MATTE_SLACK)
     grabcut = sets.load(data, "grabcut-1", "held-out")
     for name, cases in (("grabcut", grabcut), ("salient", sets.load_salient(data, True)[::5])):
         holes, haze, limbs = tasks.results_of(mattes.damage, cases).T
@@ -197,12 +197,29 @@ def pretrained(data: Path) -> Iterator[Figure]:
             ("a click of each stroke", partial(tasks.from_short_strokes, reach=0.01), 0.903),
             ("one click", tasks.from_one_click, 0.873),
             ("a box", tasks.from_box, 0.927),
+            ("a rough mask", tasks.from_rough_mask, 0.95),
         ):
             yield _on_subset(name, partial(task, pretrained="sam2"), cases, recorded)
         corrected = partial(tasks.after_clicks, pretrained="sam2")
         yield _on_subset("corrections", corrected, cases[::2], 0.949)
         clicks = partial(loop.clicks_alone, count=5, pretrained="sam2")
         yield Figure("5 clicks", tasks.results_of(clicks, cases)[:, 4].mean(), 0.957, SUBSET_SLACK)
+
+
+def without_prompts(data: Path) -> Iterator[Figure]:
+    """--subject and predict --sharpen."""
+    salient = sets.load_salient(data, test=True)
+    for name, cases, recorded in (
+        ("salient", salient[1::8], 0.9),
+        ("weizmann", sets.load(data, "weizmann")[::20], 0.9),
+        ("grabcut", sets.load(data, "grabcut-1")[::5], 0.9),
+    ):
+        yield _on_subset(f"subject, {name}", tasks.from_subject, cases, recorded)
+    invented = tasks.results_of(subject.finds_one, subject.backgrounds(salient)[:12])
+    yield Ceiling("subjects in backgrounds", invented.mean(), 0.1)
+    sharpened = partial(tasks.after_training, sharpen=True, pretrained="dinov2")
+    horses = series.load(data, "horses")
+    yield _on_subset("sharpened horses", sharpened, [horses[:12], horses[:5] + horses[-7:]], 0.9)
 
 
 def formats(data: Path) -> Iterator[Figure]:
@@ -252,6 +269,7 @@ _PARTS = (
     counting,
     matte,
     pretrained,
+    without_prompts,
     formats,
 )
 PARTS = {part.__name__: part for part in _PARTS}

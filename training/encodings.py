@@ -51,13 +51,13 @@ def cached_encoder(folder: Path) -> Callable[[str, Array], sam.Encoding]:
 
 
 def cached_patches(folder: Path, name: str, rgb: Array) -> Array:
-    """Return what dinov2.encode does, as float16, and keep that, 1 MB an image, in a folder."""
+    """Return what dinov2.encode does, rounded to 16 bits. A folder keeps it, at 1 MB an image."""
     path = folder / f"{name}-{_digest(rgb)}.npy"
     if not path.exists():
         patches = _ENCODE_PATCHES(name, rgb)
         with replacing(path) as file:
             np.save(file, patches.astype(np.float16))
-    return np.load(path)
+    return np.load(path).astype(np.float32)
 
 
 def _digest(values: Array | None) -> str | None:

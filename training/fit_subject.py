@@ -117,7 +117,8 @@ if __name__ == "__main__":
     torch.manual_seed(given.seed)
     rng = np.random.default_rng(given.seed)
     photos = list(photos_to_fit(given.data, rng))
-    patches = np.array([cached_patches(given.cache, "dinov2", photo.image) for photo in photos])
+    encoded = (cached_patches(given.cache, "dinov2", photo.image) for photo in photos)
+    patches = np.array([each.astype(np.float16) for each in encoded])
     cells = (patches.shape[1] * CELLS_PER_PATCH,) * 2
     shares = np.array([shrink(photo.subject[None], cells)[0] for photo in photos])
     head = fitted(torch.from_numpy(patches), torch.from_numpy(shares), rng)

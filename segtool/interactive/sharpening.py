@@ -12,6 +12,7 @@ from segtool.core.classes import ClassMap
 from segtool.core.errors import NoSubjectError
 from segtool.core.image import check_flat
 from segtool.core.levels import displayed
+from segtool.core.notes import note
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import slices_of
 from segtool.core.resample import resize_ids, resize_plane, shrink, span_of
@@ -20,15 +21,16 @@ from segtool.features.cache import ImageFeatures
 from segtool.interactive.estimate import Estimate, Window
 from segtool.interactive.windows import bounds_of_points, box_around, window_for_sam
 from segtool.pretrained import dinov2, fusion
-from segtool.pretrained.sharpen import sharpened_classes, soft_iou
+from segtool.pretrained.sharpen import MAX_OBJECTS, sharpened_classes, soft_iou
 from segtool.pretrained.subject_head import subject_head
 from segtool.refine.edges import labels_on_edges
 
-# A part belongs to the subject if the head is this sure of some cell in it. In photos of nothing,
-# its highest log-odds are nearly always lower.
+# A part belongs to the subject if the head's log-odds reach this in it. In photos of nothing, they
+# are nearly always lower.
 _SUBJECT_ODDS = 4
+_SHARE_OF_HIGHEST = 0.5  # They must also reach this share of the highest, unlike a bystander's.
 # Beside a class's largest object, one with less than this share of its area is a speck.
-_SPECK_SHARE = 0.03
+_SPECK_SHARE = 0.05
 # A classifier's mask is made soft by a blur of so many working pixels.
 _BLUR = 2
 
@@ -39,7 +41,7 @@ def subject_of(features: ImageFeatures, classes: ClassMap, model: str) -> Predic
     check_flat(image, "--subject")
     odds = subject_head()(dinov2.encode("dinov2", displayed(image.flattened(), image.valid)))
     parts, _ = ndimage.label(odds > 0, EIGHT_NEIGHBOURS)
-    is_sure = np.isin(parts, parts[odds > _SUBJECT_ODDS])
+    is_sure = np.isin(parts, parts[odds > max(_SUBJECT_ODDS, _SHARE_OF_HIGHEST * odds.max())])
     if not is_sure.any():
         raise NoSubjectError(image.name)
     plane = resize_plane(np.where(is_sure, odds, -np.abs(odds)), features.working_shape)
@@ -56,11 +58,17 @@ def sharpened(
     rough: Prediction, features: ImageFeatures, model: str, min_area: int | None
 ) -> Prediction:
     """Return a classifier's mask with its objects redrawn. Its probabilities stay as they are."""
+    labels = rough.labels.copy()
+    _remove_specks(labels, rough.classes, min_area)
+    objects = np.flatnonzero(rough.classes.objects())
+    if max(len(object_areas(labels == k)) for k in objects) > MAX_OBJECTS:  # Cells, and no things.
+        note(f"{features.image.name} has over {MAX_OBJECTS} objects, so SAM did not redraw them.")
+        return rough
     shape = features.working_shape
-    shares = [shrink((rough.labels == k)[None], shape)[0] for k in range(len(rough.classes))]
+    shares = [shrink((labels == k)[None], shape)[0] for k in range(len(rough.classes))]
     planes = log_odds(ndimage.gaussian_filter(shares, _BLUR, axes=(1, 2))) / 2
     result, is_redrawn = _redrawn(planes, rough.classes, features, model)
-    labels = np.where(is_redrawn, result.labels, rough.labels)
+    labels = np.where(is_redrawn, result.labels, labels)
     _remove_specks(labels, rough.classes, min_area)
     return replace(rough, labels=labels, is_decided=True).where_valid(features.image.valid)
 

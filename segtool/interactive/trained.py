@@ -10,6 +10,7 @@ from segtool.classifier.training import TrainingResult, train
 from segtool.classifier.training_set import LabelledImage, UnlabelledImage
 from segtool.core.decision import Decision
 from segtool.core.image import Image, check_flat
+from segtool.core.notes import report_no_effect
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
@@ -42,6 +43,9 @@ def predict_and_correct(
     """Return a classifier's mask, which any `sam` sharpens, and then any strokes correct."""
     if sam is not None:
         check_flat(features.image, "--sharpen")
+        if classifier.smoothing.lines:
+            report_no_effect(["--sharpen"], "this model finds lines, which SAM cannot follow")
+            sam = None
 
     def finished(result: Prediction) -> Prediction:
         if sam is not None:

@@ -1,1 +1,1 @@
-"""Cut-outs. plain.py smooths a mask's edge; only --matte imports the rest, for true alpha."""
+"""Cut-outs. plain.py smooths a mask's edge and spill.py cleans it. The rest is for --matte."""

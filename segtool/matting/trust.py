@@ -33,6 +33,11 @@ _BLUR_PLAIN_SIDES = (0.85, 0.95)
 _BLUR_STEP = (0.5, 0.35)
 _STEP_GAPS = (1, 3)
 _STEP_SIGMA = 5
+_BLUR_EXPLAINS = (0.87, 0.95)  # The share of variance in the band that alpha explains.
+# Hair and blur run along an edge, and a corner or a crease does not: the mean trust of the pixels
+# nearby that lie within so many of the edge.
+_SOFT_STRETCH = (0.35, 0.55)
+_EDGE_GAP = 2
 # Where the sides' colours and their plainness are measured, as shares of the band's reach.
 _SIDE_GAPS = (0.3, 1.05)
 _PLAIN_GAPS = (0.5, 1.2)
@@ -66,7 +71,9 @@ class Edge:
     def soft_trust(self, alpha: Floats) -> Floats:
         """The wide band's alpha counts where it shows hair, or the image shows blur."""
         contrast = self._contrast(self._between(_SIDE_GAPS, self.reach), self.reach / 2)
-        return np.minimum(self._hair(alpha, contrast) + self._blur(contrast), 1)
+        trust = np.minimum(self._hair(alpha, contrast) + self._blur(alpha, contrast), 1)
+        (along_edge,) = _local_means(trust[None], self.gaps < _EDGE_GAP, self.reach)
+        return trust * ramp(self._enlarged(along_edge), _SOFT_STRETCH)
 
     def _hair(self, alpha: Floats, contrast: Floats) -> Floats:
         """Hair has strands that cross the edge, and ends within the band. Shading has neither."""
@@ -84,12 +91,14 @@ class Edge:
             * ramp(contrast, _HAIR_CONTRAST)
         )
 
-    def _blur(self, contrast: Floats) -> Floats:
-        """Blur goes from one plain colour to another, with no step at the edge."""
+    def _blur(self, alpha: Floats, contrast: Floats) -> Floats:
+        """Blur mixes one plain colour into another, with no step. A shadow is darker than both."""
+        is_inner = self.gaps < _OUTER_PART * self.reach
+        mixing = ramp(self._explained_share(alpha, is_inner, self.reach / 2), _BLUR_EXPLAINS)
         sides = self._between(_PLAIN_GAPS, self.reach)
         plainness = self._explained_share(self.mask.astype(np.float32), sides, self.reach / 2)
         step = self._contrast(self._between(_STEP_GAPS), _STEP_SIGMA) / (contrast + _NOISE_CONTRAST)
-        return ramp(plainness, _BLUR_PLAIN_SIDES) * ramp(step, _BLUR_STEP)
+        return mixing * ramp(plainness, _BLUR_PLAIN_SIDES) * ramp(step, _BLUR_STEP)
 
     def _between(self, gaps: tuple[float, float], unit: float = 1) -> Bools:
         return (self.gaps >= gaps[0] * unit) & (self.gaps < gaps[1] * unit)

@@ -11,16 +11,16 @@ from segtool.pretrained.candidates import box_of, points_on
 from segtool.pretrained.sam import GRID, MAX_LOGIT, Encoding
 
 # Each object takes about a tenth of a second, so only so many of the largest are redrawn.
-MAX_OBJECTS = 32
+MAX_OBJECTS = 20
 _MIN_CELLS = 30  # A smaller object is finer than SAM's grid.
 _POINTS = 3
 # SAM keeps within a box, and a rough mask lacks thin limbs. So the two boxes that it is prompted
 # with are looser by these shares of their size.
-_BOX_MARGINS = (0.06, 0.25)
+_BOX_MARGINS = (0.03, 0.25)
 # A candidate's merit is its IoU with the object, plus this much of SAM's own confidence. For the
 # same reason, a cell that it adds counts only so much against it (Tversky's index).
 _CONFIDENCE_WEIGHT = 0.5
-_ADDED_WEIGHT = 0.4
+_ADDED_WEIGHT = 0.5
 _MERIT_SHARPNESS = 10
 # An object that no candidate matches with this IoU is no thing that SAM knows, and stays as it is.
 _MIN_IOU = 0.5

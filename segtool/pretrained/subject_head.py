@@ -28,7 +28,7 @@ class SubjectHead(FittedLayers):
     def __call__(self, patches: Floats) -> Floats:
         """Return a square plane of log-odds, from (side, side, features)."""
         side = len(patches)
-        directions = _unit_vectors(patches.astype(np.float32))
+        directions = _unit_vectors(patches)
         rows = directions.reshape(side * side, -1)
         values = self.linear("features", FEATURE_SCALE * directions)
         values += self.linear("place", places_on(side))

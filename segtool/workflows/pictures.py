@@ -15,6 +15,7 @@ from segtool.core.resample import span_of
 from segtool.core.threads import serial_blas, strips
 from segtool.io.masks import CUTOUT_SUFFIXES, JPEG_SUFFIXES, check_suffix
 from segtool.matting.plain import plain_cutout
+from segtool.matting.spill import remove_spill
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ def cutout_of(
             picture = foreground_of(rgb, alpha_of(image.rgb, mask, known))
     else:
         picture = plain_cutout(rgb, mask)
+    remove_spill(picture, rgb, mask)
     for rows in strips(mask.shape) if image.alpha is not None else ():
         assert image.alpha is not None
         picture[rows, :, 3] = picture[rows, :, 3] * image.alpha[rows].astype(np.uint16) // 255
