@@ -27,7 +27,7 @@ from segtool.classifier.tiles import confidence_of, expected_overlap
 from segtool.classifier.training_set import LabelledImage, Segmenter, TrainingSet, UnlabelledImage
 from segtool.core.arrays import Floats, Ints
 from segtool.core.scores import first_largest
-from segtool.core.settings import AUTO, Settings
+from segtool.core.settings import AUTO, SETTINGS, Settings
 from segtool.core.threads import serial_blas
 from segtool.learn.labels import UNLABELLED
 from segtool.learn.scorers import Scorer
@@ -45,9 +45,8 @@ _RARE_CLASS_FAVOUR = 4
 # odds, its fainter lines would break up.
 _LINE_FAVOUR = 1.8
 _MIN_LINE_ODDS = 0.16
-# The samples that a model keeps. More are slower, and gain only on lines, which are faint.
-_LANDMARKS = 200
-_LINE_LANDMARKS = 500
+# More landmarks are slower, and gain only on lines, which are faint.
+_LINE_LANDMARK_FACTOR = 2.5
 # The classes' shares are counted on about so many samples, and this is added to each.
 _PRIOR_SAMPLES = 5000
 _MIN_CLASS_SHARE = 0.01
@@ -94,12 +93,9 @@ def train(
         chosen = _hyperparameters_for(validation, samples, from_masks, settings)
         if settings.values.get("graph.sigma") == AUTO:
             settings = settings.updated({"graph.sigma": chosen.sigma})
-        if settings.values.get("laprls.landmarks") == AUTO:
-            landmarks = _LINE_LANDMARKS if lines else _LANDMARKS
-            settings = settings.updated({"laprls.landmarks": landmarks})
 
         config = validation.feature_config(chosen)
-        scorer = _fit(data, samples, config, settings)
+        scorer = _fit(data, samples, config, _for_lines(settings) if lines else settings)
         if chosen.octaves == COLOUR_ONLY.octaves:  # Classes that never overlap meet half-way.
             priors = np.zeros(len(data.classes), np.float32)
         else:
@@ -126,6 +122,15 @@ def train(
     one_stroke = classes_with_one_stroke(data.strokes)
     return TrainingResult(
         classifier, confusion, one_stroke, confidences, unlike, chosen, from_masks
+    )
+
+
+def _for_lines(settings: Settings) -> Settings:
+    key = "laprls.landmarks"
+    if key not in settings.values:
+        return settings
+    return settings.updated(
+        {key: int(min(_LINE_LANDMARK_FACTOR * settings[key], SETTINGS[key].high))}
     )
 
 

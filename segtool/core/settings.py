@@ -106,7 +106,10 @@ SETTINGS = {
     "laprls.gamma2": Setting("Weight of smoothness along the graph", 0),
     "laprls.unlabelled": Setting("Unlabelled samples in the Laplacian term", 0, 3000, True),
     "laprls.landmarks": Setting(
-        "Samples that a trained model keeps; more are slower", 2, 3000, True, (AUTO,)
+        "Samples that a trained model keeps, and 2.5 times as many for lines; more are slower",
+        2,
+        3000,
+        True,
     ),
     "lgc.alpha": Setting("Share of a score that comes from neighbours", 1e-6, 0.999999),
     "lnp.alpha": Setting("Share of a score that comes from neighbours", 1e-6, 0.999999),

@@ -239,7 +239,7 @@ SERIES: Mapping[str, Any] = {
     "propagate.labels": "soft",
     "laprls.gamma1": 1e-3,
     "laprls.unlabelled": 1000,
-    "laprls.landmarks": AUTO,
+    "laprls.landmarks": 200,
 }
 ARRAYS: Mapping[str, Any] = {
     "sample.per_class": 5000,

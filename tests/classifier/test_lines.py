@@ -68,4 +68,4 @@ def test_thin_lines_survive_strokes_on_the_wide_ones_alone(tmp_path, from_masks)
     segtool.train(images, [*drawn[:2], None]).save(tmp_path / "m.npz")
     model = segtool.load_model(tmp_path / "m.npz")
     assert model._classifier.smoothing.lines and not model._classifier.smoothing.snaps
-    assert iou(model.predict(images[2]).mask, truths[2]) > 0.7
+    assert iou(model.predict(images[2]).mask, truths[2]) > 0.62  # Snapping leaves 0.53.

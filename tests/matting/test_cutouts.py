@@ -10,10 +10,14 @@ from examples import disc, load, make_folders, save
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms
 
+from segtool.core.classes import ClassMap
+from segtool.core.image import Image
+from segtool.core.prediction import Prediction
 from segtool.matting import alpha as matting
 from segtool.matting.closed_form import solved_alpha
 from segtool.matting.colours import foreground_of
 from segtool.matting.plain import plain_alpha
+from segtool.workflows.pictures import Style, cutout_of
 
 FRONT, BACK = np.array([200, 60, 40]), np.array([30, 160, 90])
 SEGMENT = ["segment", "photo.png", "strokes.png", "--cutout"]
@@ -170,3 +174,30 @@ def test_the_editor_gives_the_commands_cutout(run, files):
         Path("got.png").write_bytes(editor.ask("cutout?matte=1&crop=1&background=red"))
         assert "transparent" in editor.ask("cutout?format=jpeg")["error"]
     assert_array_equal(load("got.png"), load("own.png"))
+
+
+@pytest.mark.parametrize("matte", [False, True])
+def test_the_backgrounds_hue_leaves_the_rim_and_a_grey_trim_stays(matte):
+    depth = 60 - np.hypot(*(np.indices((160, 160)) - 80))
+    mask = depth > 0
+    grey = np.full(3, 120)
+
+    def rim_of(rim, front, back):
+        image = np.select([depth[..., None] > 2, mask[..., None]], [front, rim], back)
+        result = Prediction.given(np.uint8(~mask), ClassMap.of_ids([1, 2], 1))
+        cutout = cutout_of(Image(np.uint8(image)), result, Style(matte))
+        assert (cutout[depth > 5, :3] == front).all()
+        return cutout[(depth > 1.2) & (depth < 2), :3].mean(axis=0)
+
+    assert np.ptp(rim_of([105, 150, 105], grey, [60, 200, 60])) < 3
+    if not matte:
+        assert_allclose(rim_of(grey, FRONT, [255] * 3)[1:], 110, atol=35)
+
+
+def test_a_shadow_under_a_hard_object_is_no_blur(rng):
+    y, x = np.indices((320, 400))
+    depth = 110 - np.hypot(y - 140, x - 200)
+    light = 1 - 0.75 * np.exp(-((y - 250) ** 2) / 150 - (x - 200) ** 2 / 1500)
+    colours = np.where(depth[..., None] > 0, [170, 70, 20], [240, 180, 70]) * light[..., None]
+    alpha = matte_of(np.uint8(colours + rng.normal(0, 1, colours.shape)), depth > 0)
+    assert alpha[depth > 3].min() > 240 and alpha[depth < -3].max() < 15

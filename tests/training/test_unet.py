@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 torch = pytest.importorskip("torch")
-from training import variations  # noqa: E402
+from training import fit_subject, variations  # noqa: E402
 from training.fit_corrector import samples_of  # noqa: E402
 from training.unet import CUE_STEPS, Twin, fit  # noqa: E402
 
@@ -37,3 +37,12 @@ def test_a_short_fit_learns_what_a_correction_should_gain():
     before = error()
     fit(twin, samples, 120, rng)
     assert error() < min(before, 0.6)
+
+
+def test_the_subjects_head_gives_what_its_twin_does(rng):
+    torch.manual_seed(0)
+    twin = fit_subject.Twin(10).half().float().eval()
+    patches = rng.normal(size=(7, 7, 10)).astype(np.float32)
+    expected = twin(torch.from_numpy(patches)[None])[0].detach().numpy()
+    assert_allclose(twin.exported()(patches), expected, atol=1e-4)
+    assert expected.std() > 0.1
