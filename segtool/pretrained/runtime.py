@@ -1,5 +1,6 @@
 """Run converted networks on ONNX Runtime, with NumPy arrays on the outside."""
 
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -30,6 +31,8 @@ class Networks:
     def __init__(self, name: str, kind: str) -> None:
         self.folder = converted(name, kind)
         self._kind = kind
+        # Unless it is told so before it loads, the runtime reports to its maker over the network.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         offered = onnxruntime.get_available_providers()
