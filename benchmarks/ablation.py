@@ -176,7 +176,10 @@ def training(data: Path) -> None:
         "Pseudo-labels": replaced(
             "classifier.cross_validation.CrossValidation.objects_are_compact", lambda _: False
         ),
-        "Class priors": replaced("classifier.training._RARE_CLASS_FAVOUR", np.inf),
+        "Class priors": replaced(
+            "classifier.training._log_priors", lambda scorer, rows, _: 0 * scorer(rows[:1])[0]
+        ),
+        "Knowing lines": replaced("classifier.cross_validation.is_made_of_lines", lambda _: False),
         "Stage 1: random samples, not FCM's border": Without(options={"method": "gt-random"}),
         "All three stages: kernel ridge regression": Without(
             options={"settings": {"preselect.samples": 0, "laprls.gamma2": 0}}

@@ -11,8 +11,14 @@ from scipy import ndimage
 from segtool.core.arrays import EIGHT_NEIGHBOURS, Bools, Floats
 
 # Scores are averaged over so many pixels each way, in the best of so many directions.
-LINE_REACH = 5
+_HALF_LENGTH = 5
 _DIRECTIONS = 8
+# Filters blur a line, so its scores are too wide, and too low if it is faint. An unsharp mask of
+# this sigma and radius, in pixels, adds so many times their lead over their surroundings.
+_UNSHARP_SIGMA = 3
+_UNSHARP_RADIUS = 9
+_UNSHARP_AMOUNT = 2
+LINE_REACH = _HALF_LENGTH + _UNSHARP_RADIUS
 # A part is a line if it is narrower than the window of snapping, in pixels, which would erase it,
 _MAX_WIDTH = 20
 # and so many times as long as it is wide. A disc comes to 2, and a chain of five discs to 9.
@@ -32,16 +38,23 @@ def is_made_of_lines(masks: Sequence[Bools]) -> bool:
     return in_lines > sum(map(np.count_nonzero, masks)) / 2
 
 
+def line_scores(scores: Floats) -> Floats:
+    """Return a class's scores, smoothed along its lines and sharpened across them."""
+    smoothed = smoothed_along_lines(scores)
+    surroundings = ndimage.gaussian_filter(smoothed, _UNSHARP_SIGMA, radius=_UNSHARP_RADIUS)
+    return np.asarray(smoothed + _UNSHARP_AMOUNT * (smoothed - surroundings))
+
+
 def smoothed_along_lines(scores: Floats) -> Floats:
     """Return each pixel's highest mean along a short line through it. It mends gaps in lines."""
     height, width = scores.shape
-    padded = np.pad(scores, LINE_REACH, mode="edge")
-    steps = np.arange(-LINE_REACH, LINE_REACH + 1)
+    padded = np.pad(scores, _HALF_LENGTH, mode="edge")
+    steps = np.arange(-_HALF_LENGTH, _HALF_LENGTH + 1)
     highest = np.full_like(scores, -np.inf)
     for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
-        offsets = np.rint(np.outer(steps, [np.sin(angle), np.cos(angle)])).astype(int) + LINE_REACH
+        offsets = np.rint(np.outer(steps, [np.sin(angle), np.cos(angle)])).astype(int)
         total = np.zeros_like(scores)
-        for top, left in offsets:
+        for top, left in offsets + _HALF_LENGTH:
             total += padded[top : top + height, left : left + width]
         np.maximum(highest, total, out=highest)
     return highest / len(steps)

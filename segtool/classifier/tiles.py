@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from segtool.classifier.features import FeatureConfig, PixelFeatures, Tile
-from segtool.classifier.lines import LINE_REACH, smoothed_along_lines
+from segtool.classifier.lines import LINE_REACH, line_scores
 from segtool.classifier.snapping import SNAP_REACH, snapped
 from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.scores import softmax
@@ -51,7 +51,7 @@ class Smoothing:
         """Return the final scores of some pixels, from a method's (classes, h, w)."""
         smoothed = guided_filter(scores, pixels, self.radius, self.edge) + priors[:, None, None]
         for k in self.lines:
-            smoothed[k] = smoothed_along_lines(scores[k]) + priors[k]
+            smoothed[k] = line_scores(scores[k]) + priors[k]
         return snapped(smoothed, pixels, self.edge) if self.snaps else smoothed
 
 

@@ -41,10 +41,10 @@ _PRIOR_WEIGHT = 0.24
 _MASK_PRIOR_WEIGHT = 0.11
 # A rarer class counts as this many times as common. Plain odds would shrink it where in doubt.
 _RARE_CLASS_FAVOUR = 4
-# A class of lines needs less, since the best of several directions raises its scores. Under these
-# odds, its fainter lines would break up.
-_LINE_FAVOUR = 1.8
-_MIN_LINE_ODDS = 0.16
+# The scores of lines are sharpened, so their share counts twice over. Under these odds, the fainter
+# lines would break up.
+_LINE_FAVOUR = 5
+_MIN_LINE_ODDS = 0.1
 # More landmarks are slower, and gain only on lines, which are faint.
 _LINE_LANDMARK_FACTOR = 2.5
 # The classes' shares are counted on about so many samples, and this is added to each.
@@ -176,7 +176,7 @@ def _log_priors(scorer: Scorer, unlabelled: Floats, lines: tuple[int, ...]) -> F
     shares /= shares.max()
     odds = _RARE_CLASS_FAVOUR * shares
     for k in lines:
-        odds[k] = max(_LINE_FAVOUR * shares[k], _MIN_LINE_ODDS)
+        odds[k] = max(_LINE_FAVOUR * shares[k] ** 2, _MIN_LINE_ODDS)
     return np.asarray(np.log(np.minimum(odds, 1)), np.float32)
 
 
