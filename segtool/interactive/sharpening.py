@@ -39,19 +39,32 @@ def subject_of(features: ImageFeatures, classes: ClassMap, model: str) -> Predic
     """Return a photo's subject as the first of two classes. Its confidence is an expected IoU."""
     image = features.image
     check_flat(image, "--subject")
-    odds = subject_head()(dinov2.encode("dinov2", displayed(image.flattened(), image.valid)))
-    parts, _ = ndimage.label(odds > 0, EIGHT_NEIGHBOURS)
-    is_sure = np.isin(parts, parts[odds > max(_SUBJECT_ODDS, _SHARE_OF_HIGHEST * odds.max())])
-    if not is_sure.any():
+    odds, rough = _rough_subject(features, Window(features.whole_box, 1))
+    if not (rough.planes[0] > 0).any():
         raise NoSubjectError(image.name)
-    plane = resize_plane(np.where(is_sure, odds, -np.abs(odds)), features.working_shape)
-    result, _ = _redrawn(np.array([plane, np.zeros_like(plane)]), classes, features, model)
+    window = _window_on(rough.planes[0] > 0, 1, features)
+    if window.box != features.whole_box:  # A small subject is finer than the patches.
+        close_odds, close = _rough_subject(features, window)
+        if (close.planes[0] > 0).any():
+            odds, rough = close_odds, close
+    result, _ = _redrawn(rough, window, classes, features, model)
     _remove_specks(result.labels, classes)
     result = result.where_valid(image.valid)
-    is_subject = resize_ids(result.labels, odds.shape) == 0
+    is_subject = resize_ids(result.labels[slices_of(rough.window.box)], odds.shape) == 0
     if not is_subject.any():
         raise NoSubjectError(image.name)
     return replace(result, confidence=round(soft_iou(is_subject, sigmoid(odds)), 3))
+
+
+def _rough_subject(features: ImageFeatures, window: Window) -> tuple[Floats, Estimate]:
+    """Return the head's log-odds in a window, and the parts of which it is sure."""
+    cropped = features.crop(window.box)
+    rgb = displayed(cropped.image.flattened(), cropped.image.valid)
+    odds = subject_head()(dinov2.encode("dinov2", rgb))
+    parts, _ = ndimage.label(odds > 0, EIGHT_NEIGHBOURS)
+    is_sure = np.isin(parts, parts[odds > max(_SUBJECT_ODDS, _SHARE_OF_HIGHEST * odds.max())])
+    plane = resize_plane(np.where(is_sure, odds, -np.abs(odds)), cropped.working_shape)
+    return odds, Estimate(np.array([plane, np.zeros_like(plane)]), window)
 
 
 def sharpened(
@@ -67,22 +80,23 @@ def sharpened(
     shape = features.working_shape
     shares = [shrink((labels == k)[None], shape)[0] for k in range(len(rough.classes))]
     planes = log_odds(ndimage.gaussian_filter(shares, _BLUR, axes=(1, 2))) / 2
-    result, is_redrawn = _redrawn(planes, rough.classes, features, model)
+    is_object = rough.classes.objects()
+    window = _window_on(is_object[first_largest(planes)], int(is_object.argmin()), features)
+    whole = Estimate(planes, Window(features.whole_box))
+    result, is_redrawn = _redrawn(whole, window, rough.classes, features, model)
     labels = np.where(is_redrawn, result.labels, labels)
     _remove_specks(labels, rough.classes, min_area)
     return replace(rough, labels=labels, is_decided=True).where_valid(features.image.valid)
 
 
 def _redrawn(
-    planes: Floats, classes: ClassMap, features: ImageFeatures, model: str
+    rough: Estimate, window: Window, classes: ClassMap, features: ImageFeatures, model: str
 ) -> tuple[Prediction, Bools]:
-    """Sharpen log-odds of the working size. Also return the pixels in which SAM had a say."""
-    is_object = classes.objects()
-    window = _window_on(is_object[first_largest(planes)], int(is_object.argmin()), features)
+    """Sharpen log-odds in a window. Also return the pixels in which SAM had a say."""
     cropped = features.crop(window.box)
-    planes = Estimate(planes, Window(features.whole_box)).in_box(window.box, cropped.working_shape)
+    planes = rough.in_box(window.box, cropped.working_shape)
     encoding = fusion.encoding_of(cropped, model)
-    planes, cells = sharpened_classes(encoding, fusion.on_grid(planes), is_object)
+    planes, cells = sharpened_classes(encoding, fusion.on_grid(planes), classes.objects())
     estimate = Estimate(fusion.enlarged(planes, cropped.image.shape), window)
 
     span = slices_of(window.box)

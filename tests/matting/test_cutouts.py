@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms
 
 from segtool.core.classes import ClassMap
-from segtool.core.image import Image
+from segtool.core.image import Image as Photo
 from segtool.core.prediction import Prediction
 from segtool.matting import alpha as matting
 from segtool.matting.closed_form import solved_alpha
@@ -185,7 +185,7 @@ def test_the_backgrounds_hue_leaves_the_rim_and_a_grey_trim_stays(matte):
     def rim_of(rim, front, back):
         image = np.select([depth[..., None] > 2, mask[..., None]], [front, rim], back)
         result = Prediction.given(np.uint8(~mask), ClassMap.of_ids([1, 2], 1))
-        cutout = cutout_of(Image(np.uint8(image)), result, Style(matte))
+        cutout = cutout_of(Photo(np.uint8(image)), result, Style(matte))
         assert (cutout[depth > 5, :3] == front).all()
         return cutout[(depth > 1.2) & (depth < 2), :3].mean(axis=0)
 

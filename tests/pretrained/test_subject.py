@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from unittest.mock import patch
 
@@ -250,9 +252,31 @@ def test_the_editor_offers_the_subject_and_a_batch_keeps_its_corrections(run, ph
 def test_the_real_model_sharpens_a_prediction_and_that_outdates_a_plain_one(run, photos):
     image, strokes, truth = sample("horse")
     segtool.train([image], [strokes]).save("m.npz")
-    save("in/turned.png", image[:, ::-1])
+    stained = image.copy()
+    stained[10:50, 10:50] = image[130:170, 200:240]  # A speck that looks like the horse.
+    save("in/turned.png", stained[:, ::-1])
     ious = []
     for option in ([], ["--sharpen"]):
         run("predict", "m.npz", "in", "-o", "out", "--resume", *option)
         ious.append(iou(load("out/turned.png") > 0, truth[:, ::-1]))
     assert ious[1] > max(ious[0], 0.94)
+
+
+def test_the_real_model_looks_closer_at_a_small_subject(photos):
+    image, _, truth = sample("horse")
+    margins = [(1100, 300), (1500, 400)]
+    inside = np.pad(truth > 0, margins)
+    photo = np.where(inside[..., None], np.pad(image, [*margins, (0, 0)]), np.uint8(243))
+    assert iou(segtool.segment(photo, subject=True).mask, inside) > 0.93
+
+
+def test_the_real_model_leaves_no_telemetry(photos, tmp_path):
+    """ONNX Runtime queues its reports in the user's cache, beside an id of the machine."""
+    home = tmp_path / "home"
+    home.mkdir()
+    folder = runtime.networks_of("sam2", "sam2").folder
+    plain = {"HOME": str(home), "PYTHONPATH": str(ROOT)}
+    command = ["segment", "photos/horse.jpg", "--point", "294,156", "-o", "mask.png"]
+    command += ["--pretrained", folder]
+    subprocess.run([sys.executable, "-m", "segtool", *command], env=plain, check=True)
+    assert not list(home.iterdir())
