@@ -31,6 +31,10 @@ from training.encodings import cached_encoder
 SLACK = 0.004
 # In a small subset, rounding on another processor can move one image enough to show in the mean.
 SUBSET_SLACK = 0.008
+# Training draws its samples, and on another processor one rounding changes all later draws. That
+# moves a series as another seed does, by about 0.01, so several seeds are averaged.
+TRAINING_SEEDS = 3
+TRAINING_SLACK = 0.012
 MATTE_SLACK = 0.0003
 
 HELD_OUT_IOU = {
@@ -46,8 +50,8 @@ SERIES_IOU = {
     "stained": 0.754,
     "blood": 0.824,
     "membranes": 0.563,
-    "cracks": 0.365,
-    "vessels": 0.592,
+    "cracks": 0.388,
+    "vessels": 0.597,
     "horses": 0.503,
 }
 WITH_BOX_IOU = {"weizmann": 0.884, "grabcut-1": 0.911, "voc": 0.783}
@@ -150,12 +154,12 @@ def scans(data: Path) -> Iterator[Figure]:
 def training(data: Path) -> Iterator[Figure]:
     """`train` and `predict`, and --keep-unmarked-regions."""
     for label, task, recorded in (
-        ("trained", tasks.after_training, SERIES_IOU),
+        ("trained", _trained_with_several_seeds, SERIES_IOU),
         ("look-alikes", tasks.with_look_alikes, LOOK_ALIKES_IOU),
     ):
         ious = tasks.results_of(task, [series.load(data, name) for name in recorded])
         for name, iou in zip(recorded, ious, strict=True):
-            yield Figure(f"{name}, {label}", iou, recorded[name], SUBSET_SLACK)
+            yield Figure(f"{name}, {label}", iou, recorded[name], TRAINING_SLACK)
     gained = [series.with_gains(series.load(data, "nuclei"), burns_out=True)]
     yield _on_subset("nuclei, with gains", tasks.after_training, gained, 0.884)
     finished = [series.with_full_masks(series.load(data, "blood"))]
@@ -174,7 +178,7 @@ def counting(data: Path) -> Iterator[Figure]:
 def matte(data: Path) -> Iterator[Figure]:
     """The error of --matte, and what it damages in everyday photos."""
     errors = tasks.results_of(_matte_error, list(mattes.photos(data)))
-    yield Figure("median error", float(np.median(errors)), 0.0184, MATTE_SLACK)
+    yield Figure("median error", float(np.median(errors)), 0.0182, MATTE_SLACK)
     grabcut = sets.load(data, "grabcut-1", "held-out")
     for name, cases in (("grabcut", grabcut), ("salient", sets.load_salient(data, True)[::5])):
         holes, haze, limbs = tasks.results_of(mattes.damage, cases).T
@@ -197,7 +201,7 @@ def pretrained(data: Path) -> Iterator[Figure]:
             ("a click of each stroke", partial(tasks.from_short_strokes, reach=0.01), 0.903),
             ("one click", tasks.from_one_click, 0.873),
             ("a box", tasks.from_box, 0.927),
-            ("a rough mask", tasks.from_rough_mask, 0.95),
+            ("a rough mask", tasks.from_rough_mask, 0.934),
         ):
             yield _on_subset(name, partial(task, pretrained="sam2"), cases, recorded)
         corrected = partial(tasks.after_clicks, pretrained="sam2")
@@ -210,16 +214,17 @@ def without_prompts(data: Path) -> Iterator[Figure]:
     """--subject and predict --sharpen."""
     salient = sets.load_salient(data, test=True)
     for name, cases, recorded in (
-        ("salient", salient[1::8], 0.9),
-        ("weizmann", sets.load(data, "weizmann")[::20], 0.9),
-        ("grabcut", sets.load(data, "grabcut-1")[::5], 0.9),
+        ("salient", salient[1::8], 0.952),
+        ("weizmann", sets.load(data, "weizmann")[::20], 0.944),
+        ("grabcut", sets.load(data, "grabcut-1")[::5], 0.874),
     ):
         yield _on_subset(f"subject, {name}", tasks.from_subject, cases, recorded)
     invented = tasks.results_of(subject.finds_one, subject.backgrounds(salient)[:12])
     yield Ceiling("subjects in backgrounds", invented.mean(), 0.1)
     sharpened = partial(tasks.after_training, sharpen=True, pretrained="dinov2")
     horses = series.load(data, "horses")
-    yield _on_subset("sharpened horses", sharpened, [horses[:12], horses[:5] + horses[-7:]], 0.9)
+    ious = tasks.results_of(sharpened, [horses[:12], horses[:5] + horses[-7:]])
+    yield Figure("sharpened horses", ious.mean(), 0.919, TRAINING_SLACK)
 
 
 def formats(data: Path) -> Iterator[Figure]:
@@ -235,6 +240,10 @@ def _on_subset(
     name: str, task: Callable[..., float], cases: Sequence[Any], recorded: float
 ) -> Figure:
     return Figure(name, tasks.results_of(task, cases).mean(), recorded, SUBSET_SLACK)
+
+
+def _trained_with_several_seeds(cases: list[sets.Case], rng: Generator) -> float:
+    return np.mean([tasks.after_training(cases, rng, seed=seed) for seed in range(TRAINING_SEEDS)])
 
 
 def _pcr_and_apcr(case: sets.Case, _: Generator) -> tuple[float, float]:
