@@ -28,8 +28,8 @@ def image_of(
     )
 
 
-def sam_for(pretrained: str | os.PathLike[str] | None, subject: bool) -> str | None:
-    """Return the model that is named or, for a subject, the usual one."""
+def sam_for(pretrained: str | os.PathLike[str] | None, is_needed: bool) -> str | None:
+    """Return the model that is named or, if one is needed, the usual one."""
     if pretrained is not None:
         return os.fspath(pretrained)
-    return USUAL_SAM if subject else None
+    return USUAL_SAM if is_needed else None

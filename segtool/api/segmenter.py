@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,11 +13,13 @@ from segtool.api.arrays import image_of, sam_for
 from segtool.api.segmentation import Segmentation, segmentation_of
 from segtool.core import steps
 from segtool.core.ids import as_ids
-from segtool.core.image import check_flat
 from segtool.interactive import segmenter
 from segtool.interactive.context import features_for
 from segtool.io.prompts_file import PromptsFile, read_prompts, write_prompts
 from segtool.methods.defaults import DEFAULT_METHOD, image_settings, keywords_of
+
+if TYPE_CHECKING:
+    from segtool.interactive.clips.segmenter import ClipSegmenter
 
 
 class Segmenter:
@@ -39,6 +42,8 @@ class Segmenter:
         seed: The same steps and seed give the same result.
         keep_unmarked_regions: A mask that is made anew also has the object's look-alikes.
         subject: Take `subject()` as the first step, and use SAM for the later ones.
+        clip: The array is (frames, H, W) or (frames, H, W, bands), and z is the frame, from 0.
+            SAM follows the objects through it, as `segtool track` does.
     """
 
     def __init__(
@@ -53,18 +58,24 @@ class Segmenter:
         seed: int = 0,
         keep_unmarked_regions: bool = False,
         subject: bool = False,
+        clip: bool = False,
     ) -> None:
-        model = sam_for(pretrained, subject)
+        model = sam_for(pretrained, subject or clip)
         self._settings = image_settings(
             method, refine, settings, seed, keep_unmarked_regions, model
         )
         # It is a copy, since what is worked out from the image is kept for later steps.
-        self._image = image_of(np.array(image), "The image", 2 if spacing is None else 3, spacing)
-        if model is not None:
-            check_flat(self._image, "SAM")
-        self._engine = segmenter.Segmenter(
-            features_for(self._image, self._settings), self._settings
-        )
+        axes = 3 if clip or spacing is not None else 2
+        self._image = image_of(np.array(image), "The image", axes, spacing)
+        features = features_for(self._image, self._settings)
+        self._is_clip = clip
+        self._engine: segmenter.Segmenter | ClipSegmenter
+        if clip:
+            from segtool.interactive.clips import segmenter as clips  # Slow to import.
+
+            self._engine = clips.ClipSegmenter(features, self._settings)
+        else:
+            self._engine = segmenter.Segmenter(features, self._settings)
         self._result: Segmentation | None = None
         if subject:
             self.subject()
@@ -149,9 +160,8 @@ class Segmenter:
         """Write the steps and the settings. The commands know the file by the end .prompts.json."""
         keywords = keywords_of(self._settings)
         spacing = self._image.tags.spacing
-        write_prompts(
-            Path(path), PromptsFile(self._engine.taken, self._image.shape, spacing, keywords)
-        )
+        stored = PromptsFile(self._engine.taken, self._image.shape, spacing, keywords)
+        write_prompts(Path(path), replace(stored, is_clip=self._is_clip))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], image: ArrayLike, **keywords: Any) -> "Segmenter":
@@ -160,7 +170,8 @@ class Segmenter:
         spacing = stored.spacing
         if spacing is None and len(stored.shape or ()) == 3:
             spacing = (1, 1, 1)
-        loaded = cls(image, **{"spacing": spacing, **stored.settings, **keywords})
+        stated: dict[str, Any] = {"spacing": spacing, "clip": stored.is_clip, **stored.settings}
+        loaded = cls(image, **stated | keywords)
         stored.check_fits(Path(path), loaded._image.shape)
         loaded._engine.add_all(stored.steps, path)
         loaded._result = None

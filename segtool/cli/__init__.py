@@ -21,6 +21,7 @@ from segtool.cli import (
     predict,
     segment,
     simulate,
+    track,
     train,
     tune,
 )
@@ -44,6 +45,7 @@ for _module in (
     segment,
     batch,
     draw,
+    track,
     train,
     predict,
     measure,

@@ -57,21 +57,22 @@ def command(
 ) -> int:
     """Click on objects in your browser, and correct their masks.
 
-    IMAGE is an image, a volume or a folder of them; with a folder, the other paths are folders too.
-    Prompts and masks are saved as you go. Stop with Ctrl-C.
+    IMAGE is an image, a volume, a folder of them, or a video. With a folder or a video, the other
+    paths are folders too. Prompts and masks are saved as you go. Stop with Ctrl-C.
     """
     import threading
     import webbrowser
 
     from segtool.core.errors import CallError, InputError
-    from segtool.core.image import check_flat
     from segtool.core.threads import find_blas
+    from segtool.editor.clips import folder_of_frames, opens_by_frames
     from segtool.editor.folder import Folder
     from segtool.editor.keeper import Keeper
     from segtool.editor.ports import listeners_for, port_of
     from segtool.editor.project import project_of
     from segtool.editor.routes import Routes
     from segtool.editor.server import Server
+    from segtool.io.clips.read import open_clip
     from segtool.io.images.read import is_folder_of_images
     from segtool.workflows.task import load_models
 
@@ -80,6 +81,8 @@ def command(
             raise CallError("A rough mask says what to segment; leave out --subject.")
         choices = choices.for_subject()
     given = shared.option_files()
+    if opens_by_frames(image, [scribbles, mask, rough, truth], options.page):
+        image = folder_of_frames(open_clip(image))
     project = project_of(image, scribbles, mask, truth, recursive, given, rough, options.page)
     folder = Folder(project, choices.settings(), options, subject)
     output = Output(quiet=quiet)
@@ -88,8 +91,6 @@ def command(
         output.note(f"The folder has its own class list, {folder.labelmap}, which is used instead.")
     is_single = not is_folder_of_images(image, scribbles)
     if choices.pretrained is not None:
-        if is_single:
-            check_flat(folder.document(project.entries[0]).image, "SAM")
         load_models(choices.settings(), subject)
         folder.model.load(choices.pretrained)
     elif remembered is not None:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 _COMMANDS = {
-    "Make masks": ("draw", "segment", "batch", "train", "predict"),
+    "Make masks": ("draw", "segment", "batch", "track", "train", "predict"),
     "Use masks": ("measure", "export"),
     "Score and improve": ("evaluate", "simulate", "compare", "tune", "methods"),
     "Tables": ("classify",),

@@ -45,6 +45,7 @@ def command(
     """
     from segtool.io.masks import check_suffix
     from segtool.workflows.batch import check_jobs, finished
+    from segtool.workflows.frames import by_frames
     from segtool.workflows.measure import (
         label_image_name,
         measure_image,
@@ -59,6 +60,7 @@ def command(
     check_suffix(summary, (".csv",), "a table")
     shared.note_unused_finders(masks, images)
     todo, failures = jobs_for(masks, images, recursive, [instances], options.page)
+    todo = by_frames(todo, options.page)
     todo = [replace(job, mask=instances and instances / label_image_name(job)) for job in todo]
     check_jobs(todo, [target, summary, *output.reports], shared.option_files())
     finder = replace(finder_for(todo, options, split, min_area), is_calibrated=True)

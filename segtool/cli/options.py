@@ -4,6 +4,7 @@ import functools
 import inspect
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -159,7 +160,7 @@ def split_assignment(option: str, text: str) -> tuple[str, str]:
 
 def _read_options(
     classes: Path | None,
-    ignore: int | None,
+    ignore: int | None = None,
     foreground: str | None = None,
     unmarked: tuple[str, ...] = (),
     page: str | None = None,
@@ -198,6 +199,18 @@ def _checked_bands(_: click.Context, __: click.Parameter, text: str | None) -> t
             f"--bands takes up to {MAX_BANDS} numbers from 1, such as 4,3,2; not {text!r}."
         )
     return tuple(map(int, parts))
+
+
+def _numbers(counts: tuple[int, ...], usage: str) -> Callable[..., list[tuple[float, ...]]]:
+    """Return the callback of a repeatable option, each of whose values is some numbers."""
+
+    def parsed(text: str) -> tuple[float, ...]:
+        with suppress(ValueError):
+            if len(numbers := tuple(map(float, text.split(",")))) in counts:
+                return numbers
+        raise CallError(f"{usage}; not {text!r}.")
+
+    return lambda _, __, texts: [*map(parsed, texts)]
 
 
 def _announcing(context: click.Context, _: click.Parameter, quiet: bool) -> bool:
@@ -288,6 +301,25 @@ quiet = click.option(
 subject = click.option(
     "--subject", is_flag=True, help="Find the photo's subject without a prompt. Prompts correct it."
 )
+prompting = together(
+    click.option(
+        "--point",
+        "points",
+        metavar="X,Y[,ID]",
+        multiple=True,
+        callback=_numbers((2, 3, 4), "--point takes X,Y, such as 120,80"),
+        help="A click on the object, or on class ID; 2 is the background. Later ones correct it.",
+    ),
+    click.option(
+        "--box",
+        "corners",
+        metavar="X0,Y0,X1,Y1",
+        multiple=True,
+        callback=_numbers((4, 6), "--box takes X0,Y0,X1,Y1, such as 40,30,200,150"),
+        help="Pixels that an object lies inside. Repeat it for more objects.",
+    ),
+    file_option("--rough", help="A coarse mask to snap to the edges."),
+)
 recursive = click.option("--recursive", is_flag=True, help="Go into subfolders too.")
 overwrite = click.option(
     "--overwrite",
@@ -336,9 +368,7 @@ _IMAGES = (
     ),
 )
 reading_corrections = _grouped("options", _read_options, _UNMARKED, _LABELS, *_TRUTH, *_IMAGES)
-reading = _grouped(
-    "options",
-    _read_options,
+_STROKES = (
     click.option(
         "--foreground", metavar="VALUE|COLOUR|NAME", help="The strokes that mark the object."
     ),
@@ -347,9 +377,9 @@ reading = _grouped(
         "--keep-ids", is_flag=True, help="Keep the strokes' ids in a two-class mask, not 255 and 0."
     ),
     _LABELS,
-    *_TRUTH,
-    *_IMAGES,
 )
+reading = _grouped("options", _read_options, *_STROKES, *_TRUTH, *_IMAGES)
+reading_frames = _grouped("options", _read_options, *_STROKES, _TRUTH[0], _IMAGES[1])
 
 
 def _style(matte: bool, background: str | None, crop: bool) -> "Style":

@@ -1,7 +1,6 @@
 """segtool segment"""
 
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,21 +22,7 @@ if TYPE_CHECKING:
 @click.argument("image", type=PATH)
 @click.argument("scribbles", type=PATH, required=False)
 @shared.subject
-@click.option(
-    "--point",
-    "points",
-    metavar="X,Y[,ID]",
-    multiple=True,
-    help="A click on the object, or on class ID; 2 is the background. More correct it, in order.",
-)
-@click.option(
-    "--box",
-    "box_texts",
-    metavar="X0,Y0,X1,Y1",
-    multiple=True,
-    help="Pixels that an object lies inside. Repeat it for more objects.",
-)
-@file_option("--rough", help="A coarse mask to snap to the edges.")
+@shared.prompting
 @file_option("-o", "--output", "mask", help="The mask to write: PNG, TIFF, NIfTI or NRRD.")
 @file_option("--truth", help="A true mask to score against.")
 @file_option("--overlay", help="Write the image with the result and the strokes on it.")
@@ -52,8 +37,8 @@ def command(
     image: Path,
     scribbles: Path | None,
     subject: bool,
-    points: tuple[str, ...],
-    box_texts: tuple[str, ...],
+    points: list[tuple[float, ...]],
+    corners: list[tuple[float, ...]],
     rough: Path | None,
     mask: Path | None,
     truth: Path | None,
@@ -77,7 +62,7 @@ def command(
     mask are then stacks too, a box is X0,Y0,Z0,X1,Y1,Z1, and a point is X,Y,Z[,ID].
     """
     if subject:
-        if box_texts or rough:
+        if corners or rough:
             raise CallError("A box or a rough mask says what to segment; leave out --subject.")
         choices = choices.for_subject()
     if choices.pretrained is not None:
@@ -89,9 +74,6 @@ def command(
 
     plan = Plan(choices.settings(), options, style=style, asked=choices.asked, subject=subject)
     outputs = (mask, overlay, cutout, probabilities)
-    usage = "--box takes X0,Y0,X1,Y1, such as 40,30,200,150"
-    corners = [_numbers(box, (4, 6), usage) for box in box_texts]
-    clicks = [_numbers(each, (2, 3, 4), "--point takes X,Y, such as 120,80") for each in points]
     job = Job(
         stem_of(image),
         image,
@@ -100,7 +82,7 @@ def command(
         *outputs,
         rough,
         corners,
-        points=clicks,
+        points=points,
         stages=stages,
     )
     if not (scribbles or rough or corners or points or subject):
@@ -137,10 +119,3 @@ def run_image(job: "Job", plan: "Plan", output: Output, named: Collection[Path |
     if plan.model is None:
         output.note(method_in_words(entry))
     return output.results(entry, [entry], score_table([entry]))
-
-
-def _numbers(text: str, counts: tuple[int, ...], usage: str) -> tuple[float, ...]:
-    with suppress(ValueError):
-        if len(numbers := tuple(map(float, text.split(",")))) in counts:
-            return numbers
-    raise CallError(f"{usage}; not {text!r}.")

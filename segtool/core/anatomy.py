@@ -38,6 +38,13 @@ def is_ct(pixels: Array) -> bool:
     return pixels.shape[-1] == 1 and bool(min(shares) >= _MIN_CT_SHARE)
 
 
+def ct_window_for(values: Array) -> tuple[int, int] | None:
+    """Return the usual window for an object of some Hounsfield units, if one shows it."""
+    typical = np.median(values) if values.size else 0
+    usual = (CT_WINDOWS[name] for name in ("Soft tissue", "Lung", "Bone"))
+    return next(((low, high) for low, high in usual if low < typical < high), None)
+
+
 def directions_of(placement: Placement | None, axes: int = 2) -> str:
     """Return the side that each of an array's last axes runs towards, if that is known."""
     if placement is None or not (placement.is_set() and placement.is_anatomical):

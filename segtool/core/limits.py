@@ -7,9 +7,12 @@ from segtool.core.errors import InputError
 
 MAX_PIXELS = 250_000_000
 MAX_VOXELS = 250_000_000
+MAX_FRAMES = 100_000  # Of a video. They would take about two days.
+MAX_EDITED_CLIP_PIXELS = 2_000_000_000  # The editor writes them as pictures, of about 3 GB.
 MAX_BANDS = 64
 MAX_VALUES = 4 * MAX_PIXELS  # Pixels times bands.
 MAX_CLASSES = 255  # With "unmarked", they fit in one byte a pixel.
+MAX_TRACKED = MAX_CLASSES - 1  # Objects in a clip. Their borders are found as those of classes are.
 MAX_NUMBER = 65535  # Of an object or a class. A mask file holds at most 16 bits.
 MAX_COORDINATE = 1e6  # Pillow's time grows with a shape's size, even off the image.
 MAX_JSON_BYTES = 64 << 20  # Of a prompts file, or of ImageJ's ROIs.

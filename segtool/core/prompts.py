@@ -27,6 +27,12 @@ def slices_of(box: Box, level: int = 0) -> tuple[slice, ...]:
     return tuple(slice(start >> k, -(-stop >> k)) for start, stop, k in corners)[::-1]
 
 
+def is_on_one_slice(box: Box | None) -> bool:
+    """Tell whether a box lies in a volume, and is one voxel thick."""
+    sides = [side.stop - side.start for side in slices_of(box or ())]
+    return len(sides) == 3 and 1 in sides
+
+
 @dataclass(frozen=True, eq=False)
 class Prompts:
     """Scribbles, a box and a rough mask, in any mix.
@@ -124,6 +130,25 @@ class Prompts:
         box = self.box and tuple(np.subtract(self.box, corner * 2).tolist())
         rough = None if self.rough is None else self.rough[span]
         return Prompts(self.scribbles[span], self.classes, box, rough)
+
+    def on_slice(self, z: int) -> "Prompts":
+        """Return those on one slice. A box lies on its middle one, unless they show the object."""
+        is_object = self.classes.objects()
+        box = None
+        if self.box and self.rough is None and not self.counts()[is_object].any():
+            left, top, first, right, bottom, stop = self.box
+            box = (left, top, right, bottom) if z == (first + stop - 1) // 2 else None
+        rough = None if self.rough is None or not is_object[self.rough[z]].any() else self.rough[z]
+        instances = None if self.instances is None else self.instances[z]
+        return Prompts(self.scribbles[z], self.classes, box, rough, instances)
+
+    def with_shown_classes(self) -> "Prompts":
+        """Return them without the objects' classes that have no prompt."""
+        if self.is_outlined():
+            return self
+        shown = np.flatnonzero((self.counts() > 0) | ~self.classes.objects()).tolist()
+        scribbles = recode(self.scribbles, {0: 0} | {k + 1: new for new, k in enumerate(shown, 1)})
+        return replace(self, scribbles=scribbles, classes=self.classes.reordered(shown))
 
     def only(self, kept: Bools, cells: Ints) -> "Prompts":
         """Return the prompts with only the scribbles that (classes, cells) booleans keep."""

@@ -24,7 +24,7 @@ from segtool.core.classes import (
     is_background,
 )
 from segtool.core.errors import InputError
-from segtool.core.ids import too_many_classes
+from segtool.core.ids import tally_by_appearance, too_many_classes
 from segtool.core.limits import MAX_CLASSES, MAX_COORDINATE, MAX_NUMBER
 from segtool.core.points import checked_place
 from segtool.core.prompts import Prompts
@@ -107,6 +107,14 @@ class Stroke(Line):
 
 
 @dataclass(frozen=True)
+class Scribbled(Stroke):
+    """A stroke from a picture, whose points are all of its pixels."""
+
+    def pixels(self, shape: tuple[int, ...], _spacing: Floats) -> Ints:
+        return _places_of(self.points, len(shape))
+
+
+@dataclass(frozen=True)
 class Paint(Line):
     """A line whose very pixels the object gets or, unless `positive`, loses."""
 
@@ -170,6 +178,19 @@ class Instances:
 
     values: Array
     labels: Sequence[Label]
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked(Instances):
+    """The objects that were followed into a frame, with the numbers of those that are `hidden`."""
+
+    hidden: Sequence[int] = ()
+
+    @classmethod
+    def of(cls, owners: Array, labels: Mapping[int, Label]) -> "Tracked":
+        """Return the step, given the label of each object by its number."""
+        listed = [labels.get(number) for number in range(1, max(labels, default=0) + 1)]
+        return cls(owners, listed, sorted(labels.keys() - tally_by_appearance(owners).keys()))
 
 
 @dataclass(frozen=True)

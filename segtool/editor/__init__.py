@@ -16,6 +16,7 @@ keeps what each step did to the pixels, so nothing is worked out twice, and a st
     edits.py        what the page's edits do to a record
     keeper.py       which images are done, and which are due for saving.py
     files.py        the mask and the label image of strokes, with the classes of results.py
+    clips.py        a video or a stack as a folder of frames; tracking.py follows its objects
     routes.py       the page's requests, with edit_routes.py and picture_routes.py
     views.py        the pictures' layers; scans.py has a scan's planes and windows
     ports.py        where the page is served, and where its unsent edits may wait

@@ -13,6 +13,7 @@ from segtool.editor.messages import for_page
 from segtool.editor.project import Entry
 from segtool.editor.record import Record
 from segtool.editor.suggestions import Suggester
+from segtool.editor.tracking import Tracking
 
 
 class EditRoutes:
@@ -23,6 +24,7 @@ class EditRoutes:
         self._keeper = keeper
         self._entries = folder.project.entries
         self._suggester = Suggester(folder, keeper)
+        self._tracking = Tracking(folder, keeper)
 
     def status(self, entry: Entry) -> dict[str, Any]:
         """Return what is on disk, for this image and in brief for all."""
@@ -40,6 +42,7 @@ class EditRoutes:
             "doubt": for_page(folder.project.doubts.get(entry.image, "")),
             "isSuggesting": is_coming,
             "noSuggestion": self._suggester.why_none(entry),
+            "tracking": self._tracking.status(),
             "model": {
                 "name": model.name,
                 "isOn": model.is_on,
@@ -114,6 +117,19 @@ class EditRoutes:
     def drop(self, entry: Entry) -> dict[str, Any]:
         """Do without the suggestion that is on show or on its way."""
         self._suggester.decline(entry)
+        return {}
+
+    def track(self, entry: Entry) -> dict[str, Any]:
+        """Follow the objects that the user saw through the other frames."""
+        offer_id = request.body().get("offer")
+        self._check_page(entry)
+        self._folder.change_record(entry, lambda document, old: with_offer(document, old, offer_id))
+        self._tracking.start(entry)
+        return {}
+
+    def halt(self, _: Entry) -> dict[str, Any]:
+        """Stop that."""
+        self._tracking.stop()
         return {}
 
     def classes(self, entry: Entry) -> dict[str, Any]:

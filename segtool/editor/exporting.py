@@ -15,6 +15,7 @@ from segtool.io.images.read import depth_of
 from segtool.workflows.batch import finished
 from segtool.workflows.export import ExportOptions, export
 from segtool.workflows.formats import FORMATS
+from segtool.workflows.frames import by_frames
 from segtool.workflows.job import Job, Record
 from segtool.workflows.measure import measure_image, write_summary, write_table
 from segtool.workflows.objects import finder_for
@@ -52,7 +53,9 @@ def export_masks(
     failures: list[Record] = []
     if kind == TABLE:
         work = partial(measure_image, finder=replace(finder, is_calibrated=True))
-        measured = finished(work, jobs, None, lambda results, _: results, failures)
+        measured = finished(
+            work, by_frames(jobs, options.page), None, lambda results, _: results, failures
+        )
         counts = [len(image.rows) for image in measured]
         if measured:
             write_table(target / "objects.csv", measured)

@@ -94,8 +94,8 @@ class Folder:
         self._opened = entry
         threading.Thread(target=work, daemon=True).start()
 
-    def change_record(self, entry: Entry, change: Callable[[Document, Record], Record]) -> None:
-        """Store what a change makes of an image's record, and have its objects follow."""
+    def change_record(self, entry: Entry, change: Callable[[Document, Record], Record]) -> bool:
+        """Store what a change makes of an image's record, and tell whether that is another."""
         document = self.document(entry)
         document.read(self.classes())  # It may take long, and others wait for the lock.
         with self.locked(), document.lock:
@@ -105,6 +105,7 @@ class Folder:
                 document.follow(new)
                 self.keep_classes()
                 document.store(new)
+        return new is not old
 
     def adopt(self, entry: Entry, listed: ClassMap | None) -> None:
         """Store an image's files as its record, read under some class list."""

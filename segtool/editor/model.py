@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from segtool.core.errors import sentence_for
-from segtool.core.image import Image
+from segtool.core.image import Depth, Image
 from segtool.core.settings import USUAL_SAM, Settings
 
 
@@ -27,7 +27,7 @@ class Model:
 
     def suits(self, image: Image) -> bool:
         """Tell whether it can have a part in an image's steps."""
-        return self._settings.refine and not image.is_volume
+        return self._settings.refine and image.tags.depth is not Depth.TIME
 
     def settings_for(self, image: Image) -> Settings:
         """Return those of an image's next step."""

@@ -56,6 +56,7 @@ class Record:
         background: Its id among the labels, while the folder has no class list.
         earlier: What migration.py needs to undo the strokes of an earlier release.
         is_stored: Whether the editor has written all this to the prompts file.
+        frame: Its number in a clip, from 1, once objects have been followed through it.
     """
 
     edits: Sequence[Edit] = ()
@@ -67,6 +68,7 @@ class Record:
     background: int = 0
     earlier: Mapping[str, Any] | None = None
     is_stored: bool = False
+    frame: int | None = None
 
     def added(self, edit: Edit) -> "Record":
         """Return it with one more edit."""
@@ -149,7 +151,8 @@ def read_record(path: Path, shape: tuple[int, ...] | None) -> Record:
             Edit(edit_id, [step_from(step, stored.shape) for step in each])
             for edit_id, each in own["undone"]
         ]
-        return Record(edits, undone, **{key: own[key] for key in _PLAIN_FIELDS}, is_stored=True)
+        plain = {key: own[key] for key in _PLAIN_FIELDS}
+        return Record(edits, undone, **plain, is_stored=True, frame=own.get("frame"))
 
 
 def write_record(path: Path, record: Record, image: Image, settings: Settings) -> None:
@@ -162,6 +165,8 @@ def write_record(path: Path, record: Record, image: Image, settings: Settings) -
         ],
         **{key: getattr(record, key) for key in _PLAIN_FIELDS},
     }
+    if record.frame is not None:
+        own["frame"] = record.frame
     taken = [step for edit in record.edits for step in edit.steps]
     spacing = image.tags.spacing if image.is_volume else None
     write_prompts(path, PromptsFile(taken, image.shape, spacing, keywords_of(settings), own))

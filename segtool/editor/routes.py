@@ -11,6 +11,7 @@ import bottle
 from segtool.core.errors import CallError, InputError, sentence_for
 from segtool.core.objects import MIN_OBJECT_AREA
 from segtool.editor import request
+from segtool.editor.clips import is_clip
 from segtool.editor.edit_routes import EditRoutes
 from segtool.editor.exporting import export_masks, kinds_for
 from segtool.editor.folder import Folder
@@ -68,6 +69,8 @@ class Routes:
             edits.save,
             edits.suggest,
             edits.drop,
+            edits.track,
+            edits.halt,
             edits.classes,
             edits.users,
             edits.remember,
@@ -110,6 +113,7 @@ class Routes:
             "ports": self._ports,
             "notes": [*map(for_page, project.notes())],
             "exports": kinds_for(self._entries),
+            "isClip": is_clip(self._entries, self._folder.options),
             "minArea": MIN_OBJECT_AREA,
         }
 

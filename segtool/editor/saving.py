@@ -14,7 +14,7 @@ from segtool.editor.record import Record
 from segtool.editor.results import result_of
 from segtool.io.atomic import signature
 from segtool.io.ownership import remove
-from segtool.io.stamps import digest_of, read_stamp
+from segtool.io.stamps import FRAME, SECONDS, digest_of, read_stamp
 
 
 def is_due(entry: Entry, listed: ClassMap | None, is_done: bool) -> bool:
@@ -79,6 +79,8 @@ def save(folder: Folder, document: Document, listed: ClassMap | None, is_done: b
             _clear_the_way(entry, record, is_foreign)
             files.write_strokes(entry, document.image, snapshot, result, listed)
         stamp = files.mask_stamp(result, len(snapshot.areas), digest, listed)
+        if record.frame is not None:
+            stamp |= {FRAME: record.frame, SECONDS: read_stamp(entry.image).get(SECONDS)}
         for path in place.masks:
             if path != mask and path.is_file() and not files.is_own(path, record):
                 continue  # Only the mask that the page has shown is the editor's to replace.

@@ -22,5 +22,7 @@ Beside them:
 
     options.py      refuse the options that cannot work, and name those that have no effect
     sharpening.py   a photo's subject, and a classifier's objects as SAM redraws them
+    tracker.py      find objects in a frame or a slice, from their masks in others
+    clips/          follow them through a clip
     trained.py      masks for a classifier to learn from, and corrections to its own
 """

@@ -48,7 +48,8 @@ class Context:
         settings = settings.updated(REFINEMENT | dict(settings.values))
         orientation, features = oriented(features, settings)
         prompts = prompts.turned(orientation)
-        if prompts.rough is not None and not keeps_rough:
+        is_followed = features.image.is_volume and settings.pretrained is not None
+        if prompts.rough is not None and not (keeps_rough or is_followed):
             keeps_rough = edge_contrast(prompts.rough, features.pyramid[0]) > EDGE_CONTRAST_TO_KEEP
         if keeps_rough and settings.pretrained is not None:  # SAM has no part in such a mask.
             return cls.of(features, prompts, replace(settings, pretrained=None), True)

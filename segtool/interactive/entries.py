@@ -66,7 +66,8 @@ def entry_for(
 
 
 def _of_instances(step: steps.Instances, shape: tuple[int, ...]) -> Entry:
-    numbers = sorted(tally_by_appearance(ids_for(step.values, shape, "The instances")))
+    hidden = map(checked_instance, step.hidden if isinstance(step, steps.Tracked) else ())
+    numbers = sorted({*tally_by_appearance(ids_for(step.values, shape, "The instances")), *hidden})
     if not 0 <= numbers[0] <= numbers[-1] <= len(step.labels):
         raise InputError("The instances need a label for each number from 1 to their highest.")
     labels = {checked_instance(n): checked_label(step.labels[n - 1]) for n in numbers if n}

@@ -1,7 +1,7 @@
 """No option is silently ignored: it works, is refused, or is said to have no effect."""
 
 from segtool.core.errors import InputError
-from segtool.core.image import Image, check_flat
+from segtool.core.image import Depth, Image
 from segtool.core.notes import NoEffect, holding_back_no_effects, note, report_no_effect
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
@@ -11,16 +11,22 @@ from segtool.methods.defaults import DEFAULT_METHOD, REFINEMENT, changed_values
 
 def check_options(image: Image, prompts: Prompts, settings: Settings, keeps_rough: bool) -> None:
     """Refuse what cannot work together."""
-    if settings.pretrained is not None:
-        check_flat(image, "SAM")
+    if settings.pretrained is not None and image.tags.depth is Depth.TIME:
+        raise InputError(
+            f"{image.name} is a stack in time; follow its objects with `segtool track`."
+        )
     if not settings.refine and not prompts.is_outlined() and prompts.lacks_background():
         raise InputError("With --no-refine, the method needs strokes on the background too.")
     if not settings.refine and prompts.is_outlined() and not keeps_rough:
         raise InputError(
             "With --no-refine, only strokes count; leave out the box or the rough mask."
         )
-    if image.is_volume and not prompts.is_outlined() and prompts.lacks_background():
-        note("In a volume, the object alone often gives a poor mask; draw the background too.")
+    is_alone = not prompts.is_outlined() and prompts.lacks_background()
+    if image.is_volume and is_alone and settings.pretrained is None:
+        note(
+            "In a volume, the object alone often gives a poor mask; draw the background too, "
+            "or add --pretrained sam2."
+        )
     if not settings.refine and settings.keep_unmarked_regions and not keeps_rough:
         report_no_effect(["--keep-unmarked-regions"], "--no-refine keeps every region anyway")
 

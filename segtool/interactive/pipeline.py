@@ -6,7 +6,7 @@ import numpy as np
 
 from segtool.core.arrays import Array, Ints
 from segtool.core.prediction import Prediction
-from segtool.core.prompts import Prompts
+from segtool.core.prompts import Prompts, is_on_one_slice
 from segtool.core.settings import Settings
 from segtool.core.threads import serial_blas
 from segtool.features.cache import ImageFeatures
@@ -40,7 +40,9 @@ def weigh_together(
             from segtool.interactive.look_alikes import add_look_alikes  # Slow to import.
 
             result = add_look_alikes(result, features, prompts, settings, weigh_together)
-    result = result.inside_box(prompts.box).where_valid(features.image.valid)
+    if not (settings.pretrained is not None and is_on_one_slice(prompts.box)):  # It is followed.
+        result = result.inside_box(prompts.box)
+    result = result.where_valid(features.image.valid)
     if prompts.instances is None:
         return result
     from segtool.interactive.instances import with_instances  # Slow to import.

@@ -182,7 +182,9 @@ class Segmenter:
             self._state.set(number, None)
         areas = tally_by_appearance(self.owners)
         for number, label in new.items():
-            self._state.set(number, Object(label, extent=Extent(areas.get(number, 0))))
+            is_hidden = isinstance(step, steps.Tracked) and number not in areas
+            extent = None if is_hidden else Extent(areas.get(number, 0))
+            self._state.set(number, Object(label, extent=extent))
         self._state.history = reassigned(self.history, old, new, self.owners)
         self._last = None
 

@@ -1,7 +1,8 @@
 """Write masks, probabilities and pictures."""
 
 import io
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -88,8 +89,7 @@ def write_mask(
     if path.suffix.lower() in TIFF_SUFFIXES:
         from segtool.io.images.tiff_tags import write_tiff
 
-        indexed = palette is not None and mask.dtype == np.uint8
-        colours = np.asarray(palette).T.astype(np.uint16) * 257 if indexed else None
+        colours = _colormap_of(palette) if mask.dtype == np.uint8 else None
         write_tiff(path, mask, of, stamp, colormap=colours, compression="zlib")
         return
     image = PIL.Image.fromarray(mask)
@@ -99,6 +99,30 @@ def write_mask(
     content = _encoded(path, image, stamp, compress_level=level, transparency=clear)
     with replacing(path) as file:
         file.write(content)
+
+
+def write_mask_stack(
+    path: Path,
+    planes: Callable[[], Iterator[Array]],
+    shape: tuple[int, ...],
+    palette: Array | None,
+    stamp: Stamp,
+    tags: Tags,
+) -> None:
+    """Write 8-bit frames to a TIFF, without holding them all."""
+    from segtool.io.images.tiff_tags import write_tiff
+
+    crc = 0
+    for plane in planes():
+        crc = zlib.crc32(np.ascontiguousarray(plane).data, crc)
+    blank = np.broadcast_to(np.uint8(0), shape)
+    of = Image(blank[..., None], tags=tags)
+    stamp = stamp | {CHECKSUM: f"{crc:08x}"}
+    write_tiff(path, blank, of, stamp, planes(), colormap=_colormap_of(palette), compression="zlib")
+
+
+def _colormap_of(palette: Array | None) -> Array | None:
+    return None if palette is None else palette.T.astype(np.uint16) * 257
 
 
 def restamp(path: Path, changes: Stamp) -> None:

@@ -14,6 +14,8 @@ _PICTURES = (
     "tif tiff webp"
 )
 PICTURE_FILE_SUFFIXES = tuple(f".{suffix}" for suffix in _PICTURES.split())
+_VIDEOS = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv"
+VIDEO_SUFFIXES = tuple(f".{suffix}" for suffix in _VIDEOS.split())
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 NRRD_SUFFIXES = (".nrrd", ".seg.nrrd")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
@@ -49,6 +51,11 @@ def is_nifti(path: Path) -> bool:
 def is_prompts_file(path: Path | None) -> bool:
     """Likewise."""
     return path is not None and suffix_of(path) == PROMPTS_SUFFIX
+
+
+def is_video(path: Path) -> bool:
+    """Likewise."""
+    return suffix_of(path) in VIDEO_SUFFIXES and not path.is_dir()
 
 
 def is_outlines(path: Path) -> bool:

@@ -28,6 +28,7 @@ _TYPES: dict[str, Any] = {
     "recompute": steps.Recompute,
     "paint": steps.Paint,
     "instances": steps.Instances,
+    "tracked": steps.Tracked,
     "relabel": steps.Relabel,
     "join": steps.Join,
     "split": steps.Split,
@@ -42,7 +43,7 @@ _SETTINGS: dict[str, tuple[type, ...]] = {
     "seed": (int,),
     "keep_unmarked_regions": (bool,),
 }
-_KEYS = ("format", "size", "spacing", "steps", "editor", *_SETTINGS)
+_KEYS = ("format", "size", "spacing", "clip", "steps", "editor", *_SETTINGS)
 # The editor writes all steps after each one, and an array takes long to turn into runs.
 _array_texts = WeakKeyDictionary[steps.Step, str]()
 
@@ -56,6 +57,7 @@ class PromptsFile:
         spacing: A volume's step along each of those axes.
         settings: Keywords of `segtool.segment`.
         editor: What the editor keeps beside the steps. No other command reads it.
+        is_clip: Whether the third axis is time.
     """
 
     steps: Sequence[steps.Step]
@@ -63,6 +65,7 @@ class PromptsFile:
     spacing: Sequence[float] | None
     settings: Mapping[str, Any]
     editor: Mapping[str, Any] | None = None
+    is_clip: bool = False
 
     def check_fits(self, path: Path, shape: tuple[int, ...]) -> None:
         """Refuse an image of another size than the one that the steps were taken on."""
@@ -99,7 +102,8 @@ def read_prompts(path: Path) -> PromptsFile:
     for number, stored in enumerate(document["steps"], 1):
         with about(f"{path}, step {number}"):
             found.append(step_from(stored, shape))
-    return PromptsFile(found, shape, document.get("spacing"), settings, document.get("editor"))
+    spacing, editor, is_clip = map(document.get, ("spacing", "editor", "clip"))
+    return PromptsFile(found, shape, spacing, settings, editor, bool(is_clip))
 
 
 def write_prompts(path: Path, stored: PromptsFile) -> None:
@@ -108,6 +112,8 @@ def write_prompts(path: Path, stored: PromptsFile) -> None:
     header = {"format": FORMAT, "size": stored.shape[::-1], **stored.settings}
     if stored.spacing is not None:
         header["spacing"] = stored.spacing
+    if stored.is_clip:
+        header["clip"] = True
     lines = [f"  {json.dumps(key)}: {_as_json(value)}," for key, value in header.items()]
     rows = ",\n".join(f"    {text_of(step)}" for step in stored.steps)
     end = "  ]" if stored.editor is None else f'  ],\n  "editor": {_as_json(stored.editor)}'
@@ -139,8 +145,9 @@ def step_from(stored: Any, shape: tuple[int, ...] | None) -> steps.Step:
     values = {key: value for key, value in stored.items() if key != "type"}
     if "values" in values:
         values["values"] = array_from(values["values"], shape)
-    if not _is_list_of_whole_numbers(values.get("unmarked", [])):
-        raise InputError('"unmarked" is a list of whole numbers.')
+    for key in ("unmarked", "hidden"):
+        if not _is_list_of_whole_numbers(values.get(key, [])):
+            raise InputError(f'"{key}" is a list of whole numbers.')
     if "instance" in values:
         steps.checked_instance(values["instance"])
     if "label" in values:

@@ -28,8 +28,11 @@ CHECKSUM = "checksum"  # Of the pixels as a command wrote them. A paint program 
 ACCEPTED = "accepted"  # A command's mask that was marked as done in the editor.
 LABEL_IMAGE = "label_image"  # Each number is one object.
 SIMULATED = "simulated"
+CLIP = "clip"  # In a frame that the editor wrote: what tells its video from another.
+FRAME = "frame"  # Its number in a clip, from 1.
+SECONDS = "seconds"  # From the first frame. A stack has a list.
 # Other programs put JSON into that tag too.
-_OWN_KEYS = {"run", "editor", "listed", LABEL_IMAGE, SIMULATED}
+_OWN_KEYS = {"run", "editor", "listed", LABEL_IMAGE, SIMULATED, CLIP}
 
 
 def read_stamp(path: Path) -> Stamp:

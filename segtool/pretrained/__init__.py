@@ -9,6 +9,8 @@ For SAM 2.1, read:
     choice.py      a fitted network weighs those
     fusion.py      the result is added to the graph cut's scores; a correction goes to the decoder
     sharpen.py     a soft mask is redrawn, object by object
+    organs.py      one tissue is chosen among the masks on a slice
+    memory.py      an object is found in a frame, from its masks in others
 
 dinov2.py describes an image's patches, and subject_head.py finds a photo's subject among them.
 """

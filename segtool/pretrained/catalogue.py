@@ -9,6 +9,9 @@ ENCODER = "encoder.onnx"
 QUANTISED = "encoder-int8.onnx"
 THREE_MASK_DECODER = "decoder-three-masks.onnx"
 ONE_MASK_DECODER = "decoder-one-mask.onnx"
+TRACKING_DECODER = "decoder-tracking.onnx"
+MEMORY_ENCODER = "memory-encoder-int8.onnx"
+MEMORY_ATTENTION = "memory-attention-int8.onnx"
 
 
 @dataclass(frozen=True)

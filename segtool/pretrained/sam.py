@@ -32,13 +32,17 @@ class Encoding:
     networks: Networks
     embeddings: list[Floats]
 
+    def grids(self) -> dict[str, Floats]:
+        """Return the embeddings by the names of the decoders' inputs."""
+        return dict(zip(("fine", "middle", "coarse"), self.embeddings, strict=True))
+
     def masks(
         self, points: Sequence[Point], box: Floats | None = None, previous: Floats | None = None
     ) -> list[SamMask]:
         """Return three masks or, given the `previous` logits, one. A box is two (y, x) corners."""
         corners = [] if box is None else np.column_stack([box, _CORNERS]).tolist()
         rows = np.array([*points, *corners], np.float32)
-        inputs = dict(zip(("fine", "middle", "coarse"), self.embeddings, strict=True)) | {
+        inputs = self.grids() | {
             "points": rows[:, 1::-1] * np.float32(KINDS["sam2"].side / GRID),
             "labels": rows[:, 2].astype(np.int64),
             "last": np.zeros((GRID, GRID), np.float32)

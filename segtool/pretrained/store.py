@@ -20,7 +20,7 @@ from segtool.core.threads import in_parallel
 from segtool.pretrained.catalogue import CONFIG, KINDS, MODELS, WEIGHTS
 
 MANIFEST = "segtool-model.json"
-FORMAT = 2
+FORMAT = 3
 _KNOWN = MODELS | {each.repository: each for each in MODELS.values()}
 _CONVERTERS = ("huggingface_hub", "onnx", "safetensors")
 

@@ -16,6 +16,7 @@ from segtool.io.atomic import witnessed
 from segtool.io.ownership import Ledger, check_replaceable
 from segtool.workflows.batch import check_jobs, failure, finished
 from segtool.workflows.formats import FORMATS, TRAIN, VALIDATION, Exported, Format
+from segtool.workflows.frames import by_frames
 from segtool.workflows.job import Job, Record
 from segtool.workflows.objects import Finder
 
@@ -69,7 +70,15 @@ class _Work:
         count = len(found.objects.ids)
         mask = found.mask
         return Exported(
-            job.name, file, self.subset_of(job), shape, mask.names, count, items, mask.coco
+            job.name,
+            file,
+            self.subset_of(job),
+            shape,
+            mask.names,
+            count,
+            items,
+            mask.coco,
+            job.time(),
         )
 
 
@@ -93,6 +102,8 @@ def export(
         background=listed.background if listed else 0,
         keeps_bands=not finder.options.bands,
     )
+    if not writer.takes_volumes:
+        jobs = by_frames(jobs, finder.options.page)
     ledger = _ledger_for(options, writer)
     # A file that the user names is theirs to replace. Any other lies in a folder.
     is_named = writer.is_one_file() and not options.val

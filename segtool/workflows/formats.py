@@ -14,6 +14,7 @@ from segtool.io.datasets import geojson, writing
 from segtool.io.datasets.coco_ids import Origin, categories_for, image_ids_for
 from segtool.io.datasets.imagej import write_rois
 from segtool.io.datasets.pixels_only import copy_suffix, write_pixels_only
+from segtool.io.names import is_video
 from segtool.objects import earth
 from segtool.objects.polygons import edge_rings, joined, polygon_of, polygons_of, simplified
 from segtool.workflows.job import Job
@@ -32,6 +33,7 @@ class Exported:
         file: The image's path below its folder.
         subset: TRAIN or VALIDATION, or "" if the set is not split.
         items: Its objects, in a format that keeps all in one file.
+        time: Its frame and seconds, in a clip.
     """
 
     name: str
@@ -42,6 +44,7 @@ class Exported:
     count: int
     items: list[dict[str, Any]]
     origin: Origin | None
+    time: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ class Coco(Format):
 
     def write(self, job: Job, found: Found) -> list[dict[str, Any]]:
         annotations = []
-        for class_id, inside, start in _each_of(found):
+        for number, (class_id, inside, start) in zip(found.numbers(), _each_of(found), strict=True):
             segmentation: object
             if self.polygons:
                 parts = self._rings(inside, start)
@@ -117,6 +120,8 @@ class Coco(Format):
             else:
                 segmentation = writing.run_lengths(inside, start, found.objects.numbers.shape)
             annotations.append(writing.coco_annotation(class_id, inside, start, segmentation))
+            if job.frame is not None and found.mask.keeps_numbers():
+                annotations[-1]["track_id"] = number
         return annotations
 
     def finish(self, exported: Sequence[Exported], names: Mapping[int, str]) -> None:
@@ -125,7 +130,10 @@ class Coco(Format):
         image_ids = image_ids_for(origins)
         for subset in {image.subset for image in exported}:
             images = [
-                (image_id, image.file, image.shape, image.items)
+                (
+                    writing.coco_image(image_id, image.file, image.shape) | {**image.time},
+                    image.items,
+                )
                 for image_id, image in zip(image_ids, exported, strict=True)
                 if image.subset == subset
             ]
@@ -187,6 +195,8 @@ class Labelme(Format):
 
     def write(self, job: Job, found: Found) -> list[dict[str, Any]]:
         assert job.mask is not None
+        if job.stack or is_video(job.image):
+            raise InputError(f"labelme opens only single pictures, and {job.image} is a clip.")
         shapes = [
             (
                 found.mask.names[class_id],
@@ -232,7 +242,11 @@ class GeoJson(Format):
         for row, geometry in enumerate(geometries):
             properties = {key: values[row] for key, values in columns.items()}
             name = found.mask.names[objects.ids[row]]
-            features.append(geojson.feature_of(geometry, name, image=job.name, **properties))
+            features.append(
+                geojson.feature_of(
+                    geometry, name, image=job.stack or job.name, **job.time(), **properties
+                )
+            )
         if job.mask is None:
             return features
         geojson.write_features(job.mask, features)

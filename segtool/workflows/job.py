@@ -50,6 +50,14 @@ class Job:
     points: Sequence[Sequence[float]] = ()
     stages: Path | None = None
     is_done: bool = False
+    frame: int | None = None  # Its number in a clip, from 1.
+    seconds: float | None = None
+    stack: str | None = None  # The name of the stack in time that it is one frame of.
+
+    def time(self) -> dict[str, float]:
+        """Return the frame and the seconds, as far as it has them."""
+        known = {"frame": self.frame, "seconds": self.seconds}
+        return {key: value for key, value in known.items() if value is not None}
 
     def sources(self) -> list[Path]:
         """Return the files that decide the mask."""

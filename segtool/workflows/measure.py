@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 from segtool.core.arrays import Floats
 from segtool.core.classes import ClassMap, object_names
 from segtool.core.errors import about
-from segtool.core.image import Depth, Image, Tags
+from segtool.core.image import Image, Tags
 from segtool.core.notes import note
 from segtool.core.units import converted, plain_unit
 from segtool.io.masks import write_mask
@@ -26,7 +26,7 @@ from segtool.workflows.job import Job
 from segtool.workflows.objects import Finder, Found
 from segtool.workflows.outputs import remaking
 
-_COLUMNS = ("image", "class", "number")
+_COLUMNS = ("class", "number")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Measured:
     Attributes:
         pixels: Of the whole image, and `valid_pixels` of the part that has data.
         sizes: The columns that hold an area or a volume.
+        where: The columns that name the image and any frame.
     """
 
     name: str
@@ -44,12 +45,15 @@ class Measured:
     pixels: int
     valid_pixels: int
     sizes: list[str]
+    where: dict[str, Any]
 
 
 def measure_image(job: Job, finder: Finder, overwrite: bool = False) -> Measured:
     """Measure one mask's objects, and write their label image to any `job.mask`."""
     with remaking(job.mask, overwrite) if job.mask else nullcontext():
-        return measure_found(finder(job), job.name, job.mask)
+        measured = measure_found(finder(job), job.name, job.mask)
+    where = {"image": job.stack or job.name, **job.time()}
+    return replace(measured, where=where, rows=[where | row | where for row in measured.rows])
 
 
 def measure_found(found: Found, name: str, label_image: Path | None = None) -> Measured:
@@ -79,7 +83,8 @@ def measure_found(found: Found, name: str, label_image: Path | None = None) -> M
     pixels = objects.numbers.size
     valid_pixels = pixels if valid is None else int(np.count_nonzero(valid))
     columns = list(dict.fromkeys([size_column(objects.numbers.ndim, unit), *sizes]))
-    return Measured(name, rows, objects.areas().tolist(), pixels, valid_pixels, columns)
+    areas = objects.areas().tolist()
+    return Measured(name, rows, areas, pixels, valid_pixels, columns, {"image": name})
 
 
 def _further_sizes(found: Found, spacing: tuple[float, ...], unit: str) -> dict[str, Floats]:
@@ -118,7 +123,8 @@ def label_image_name(job: Job) -> str:
 def write_table(path: Path, measured: list[Measured]) -> None:
     """Write all rows. Images in different units have columns of their own."""
     rows = [row for image in measured for row in image.rows]
-    write_rows(path, rows, _COLUMNS if rows else (*_COLUMNS, "area"))
+    first = [*dict.fromkeys(column for image in measured for column in image.where), *_COLUMNS]
+    write_rows(path, rows, first if rows else (*first, "area"))
 
 
 def write_summary(path: Path, measured: list[Measured], listed: ClassMap | None) -> None:
@@ -144,7 +150,7 @@ def _summary_row(image: Measured, name: str, members: list[int]) -> dict[str, An
         figures |= {f"mean_{column}": total / len(rows) for column, total in totals.items()}
         bands = [column for column in rows[0] if column.startswith("mean_")]
         figures |= {band: fmean([row[band] for row in rows], areas) for band in bands}
-    summary = {"image": image.name, "class": name, "count": len(rows)}
+    summary = {**image.where, "class": name, "count": len(rows)}
     return summary | {column: rounded(figure) for column, figure in figures.items()}
 
 
@@ -169,9 +175,6 @@ def totals_of(measured: list[Measured]) -> dict[str, dict[str, float]]:
 
 def _size_among(stated: list[Tags]) -> Tags:
     """Return the first that has a size along every axis, and say why if none can be used."""
-    if any(tags.depth is Depth.TIME for tags in stated):
-        note("Frames in time have no volume, so their objects were measured in pixels.")
-        return Tags()
     sized = next((tags for tags in stated if tags.has_size()), None)
     if sized is None and any(tags.has_pixel_size() for tags in stated):
         note("Stacks that state no step between their slices were measured in voxels.")

@@ -24,13 +24,15 @@ from segtool.io.annotations.objects import Labelled, read_labelled
 from segtool.io.annotations.outlines import has_outlines_of, names_in
 from segtool.io.annotations.recorded import CLASS_LIST
 from segtool.io.class_list import LABELMAP, read_class_list
+from segtool.io.clips.video import open_video
 from segtool.io.folders import images_in
 from segtool.io.images.read import IMAGE_SUFFIXES, is_folder_of_images, read_image
-from segtool.io.names import is_outlines, stem_of
+from segtool.io.names import is_outlines, is_video, stem_of
 from segtool.io.pairing import MASKS_AND_OUTLINES, files_in, on_page, page_in, partners
 from segtool.io.stamps import read_stamp
 from segtool.objects.earth import is_on_earth
 from segtool.objects.finding import objects_of
+from segtool.workflows.frames import frame_of_stack, jobs_on_video
 from segtool.workflows.job import Job, Record
 
 
@@ -45,7 +47,7 @@ class Found:
     def numbers(self) -> list[int]:
         """Return each object's number: that of its label image or prompts, or else its place."""
         mask = self.mask
-        if mask.instances is None or not (mask.is_label_image or mask.is_numbered):
+        if mask.instances is None or not mask.keeps_numbers():
             return list(range(1, len(self.objects.ids) + 1))
         own = mask.instances.flat[self.objects.first_pixels].tolist()
         free = count(max(own, default=0) + 1)
@@ -82,12 +84,11 @@ class Finder:
         """Read a job's files, and find its objects."""
         assert job.rough is not None
         options = self.options
-        image = None
-        if job.image != job.rough:
-            image = read_image(
-                job.image, options.page, options.bands, job.rough, calibrated=self.is_calibrated
-            )
-        mask = read_labelled(job.rough, options, self.legend, image.grid if image else None)
+        image = None if job.image == job.rough else self._image_of(job)
+        if job.stack is None:
+            mask = read_labelled(job.rough, options, self.legend, image.grid if image else None)
+        else:
+            mask = frame_of_stack(job, options, self.legend)
         if image is not None and may_hide_a_turn(image) and not read_stamp(job.rough):
             note_read_upright(job.rough, image)
         if image is not None and image.shape != mask.ids.shape:
@@ -106,6 +107,13 @@ class Finder:
         objects = objects_of(mask.ids, mask.instances, self.split, self.min_area, spacing)
         class_ids = tuple(number - 1 for number in objects.ids)
         return Found(replace(objects, ids=class_ids), mask, image)
+
+    def _image_of(self, job: Job) -> Image:
+        if job.frame is not None and is_video(job.image):
+            return open_video(job.image).frame(job.frame - 1)
+        page = self.options.page if job.stack is None else str(job.frame)
+        bands = self.options.bands
+        return read_image(job.image, page, bands, job.rough, calibrated=self.is_calibrated)
 
 
 def _has_one_object_a_class(mask: Labelled) -> bool:
@@ -157,6 +165,8 @@ def jobs_for(
     if images is None:
         listing.note_skipped()
         return _jobs_of_lone_masks(files)
+    if is_video(images):
+        return jobs_on_video(files, images), []
     photos = images_in(images, recursive, [masks], outputs).files
     pairing = partners(photos, masks, recursive, suffixes=suffixes, page=page)
     jobs = [

@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw
 
-from segtool.core.anatomy import CT_WINDOWS, View, is_ct
+from segtool.core.anatomy import View, ct_window_for, is_ct
 from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
 from segtool.core.ids import distinct
@@ -116,10 +116,7 @@ def _window_for(image: Image, prediction: Prediction) -> tuple[float, float] | N
         return None
     if image.tags.window is not None or not (image.is_volume and is_ct(image.pixels)):
         return image.tags.window
-    values = image.pixels[prediction.classes.objects()[prediction.labels]]
-    typical = np.median(values) if values.size else 0
-    usual = (CT_WINDOWS[name] for name in ("Soft tissue", "Lung", "Bone"))
-    return next(((low, high) for low, high in usual if low < typical < high), None)
+    return ct_window_for(image.pixels[prediction.classes.objects()[prediction.labels]])
 
 
 def _plane_of(image: Image, prediction: Prediction, z: int | EllipsisType) -> _Plane:

@@ -16,6 +16,7 @@ export class ImageDocument {
   range = null; // The values of black and of white.
   chosen = null; // The number of the object that prompts are for. With none, they start one.
   label; // The class of the next object.
+  carried = null; // The object that was chosen in the frame before.
   scores = {};
   error = "";
   revision = 0; // How many edits this tab has made since it opened the image.
@@ -266,8 +267,10 @@ export class ImageDocument {
 
   // Among several objects that the user has not worked on, a click starts a new one.
   #chooseTheObviousObject() {
-    if (this.chosen === this.facts.obvious) return;
-    this.chosen = this.facts.obvious;
+    const isCarried = this.facts.objects.some(({ number }) => number === this.carried);
+    const obvious = isCarried ? this.carried : this.facts.obvious;
+    if (this.chosen === obvious) return;
+    this.chosen = obvious;
     this.#glance();
   }
 }

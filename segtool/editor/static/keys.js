@@ -17,6 +17,7 @@ const BUTTONS = {
   h: "hand",
   j: "join",
   k: "split",
+  m: "track",
   n: "next",
   o: "overlay",
   p: "previous",

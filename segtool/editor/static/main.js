@@ -1,6 +1,7 @@
 // Joins the open image, the tools, the lists, the outbox and the server.
 
 import { Classes } from "./classes.js";
+import { ClipControls } from "./clip.js";
 import { askForPage, backgroundColour, listenToCutout, listenToExport } from "./dialogs.js";
 import { ImageDocument } from "./document.js";
 import { $ } from "./dom.js";
@@ -36,6 +37,7 @@ const stages = [0, 1, 2].map(
 const tools = new Tools(render);
 const scan = new ScanControls(stages, () => doc, lift);
 const strip = new Strip(images, open);
+const clip = new ClipControls(project, open, (what) => act(what, { offer: doc.facts?.offer?.id }));
 const classes = new Classes(project.home, () => doc, chooseClass, happened);
 const objects = new ObjectList(() => doc, tools, take);
 const outbox = new Outbox(
@@ -54,10 +56,24 @@ function render() {
   const isCurrent = statusAt === happenings && !acting;
   tools.show(doc);
   scan.show(doc);
+  clip.show(doc);
   classes.show(doc);
   objects.show(doc, classes);
   strip.show(doc.number, status, waiting.size > 0 || doc.isBusy);
-  show({ images, doc, status, isCurrent, gone, waiting, outbox, complaint, tools, display, strip });
+  show({
+    images,
+    doc,
+    status,
+    isCurrent,
+    gone,
+    waiting,
+    outbox,
+    complaint,
+    tools,
+    display,
+    strip,
+    isClip: clip.isClip,
+  });
 }
 
 // Other tabs, other editors and other programs change the files too, so keep asking.
@@ -69,6 +85,7 @@ const poll = oneAtATime(async () => {
     asked.follow(answer.version);
     if (status?.isSuggesting && !answer.isSuggesting) complaint = ""; // It said to wait for that.
     [status, statusAt, gone] = [{ ...answer, number: asked.number }, isQuiet ? at : -1, ""];
+    if (at === happenings && !acting) clip.follow(answer.tracking);
     if (answer.pageless && at === happenings && !acting) askForPage(answer.pageless, assignPage);
   } catch (error) {
     if (error instanceof Gone) gone = error.message;
@@ -87,6 +104,7 @@ function happened() {
 function take(edit) {
   if (!doc.facts) return;
   edit(doc);
+  clip.stay();
   complaint = "";
   happenings += 1;
   outbox.send();
@@ -119,10 +137,13 @@ const assignPage = (answer) => act("assign", answer);
 function open(number) {
   if (number === undefined) return;
   lift();
+  clip.stay();
   const label = doc?.label;
+  const chosen = clip.isClip ? doc?.chosen : null;
   doc?.close();
   doc = new ImageDocument(number, stages, display, outbox, render);
   doc.label = label;
+  doc.carried = chosen;
   complaint = "";
   history.replaceState(null, "", `#${number + 1}`);
   document.title = `${images[number].name} – segtool draw`;
@@ -215,7 +236,7 @@ listenToKeys({
   space: (isDown) => tools.holdSpace(isDown),
   resize: (steps) => tools.resize(steps),
   zoom: (steps) => scan.active.zoom(ZOOM_STEP ** steps),
-  step: (steps) => scan.step(steps),
+  step: (steps) => (doc.isVolume ? scan.step(steps) : clip.step(steps)),
   enlarge: () => scan.enlarge(),
   digit: (digit) => (digit === 2 ? tools.choose("subtract") : chooseByKey(digit)),
   escape: () => tools.choose("add"),

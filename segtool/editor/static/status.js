@@ -13,7 +13,7 @@ const TOOL_HINTS = {
 };
 
 // `state` is {images, doc, status, isCurrent, gone, waiting, outbox, complaint, tools, display,
-// strip}. `status` is the server's last word, and `isCurrent` says that nothing has happened since.
+// strip, isClip}. `status` is the server's last word, and `isCurrent` says that nothing has happened since.
 export function show(state) {
   const { status, doc } = state;
   // `own` is that word if it is about the open image.
@@ -95,7 +95,8 @@ function problemOf({ images, doc, own, gone, waiting, outbox, complaint }) {
   if (gone) return waiting.size ? `${gone} ${kept}` : gone;
   const stuck = [...waiting.keys()].find((k) => outbox.errors.get(k));
   if (stuck !== undefined) return `${images[stuck].name}: ${outbox.errors.get(stuck)} ${kept}`;
-  const problem = complaint || doc.error || doc.facts?.problem || own?.failure;
+  const problem =
+    complaint || doc.error || doc.facts?.problem || own?.failure || own?.tracking.problem;
   if (problem || !own?.failed.length) return problem;
   const names = own.failed.slice(0, 5).map((k) => images[k].name);
   return `No mask could be saved for ${names.join(", ")}; open one to see why.`;
@@ -105,6 +106,8 @@ function hintOf(seen) {
   const { doc, own, tools, display } = seen;
   const { facts } = doc;
   const state = stateOf(seen);
+  if (seen.status?.tracking.isRunning)
+    return "The objects are being followed. You can correct a frame meanwhile.";
   if (!facts) return "Opening the image…";
   if (facts.isPending) return "The mask follows in a moment. You can go on meanwhile.";
   if (own?.isSuggesting) return "A suggestion is coming.";
@@ -129,6 +132,8 @@ function hintOf(seen) {
     return "Click on an object, draw on it, or drag a box around it (R). If there is none, press D.";
   if (!doc.object)
     return "Click on the next object. To correct another, pick it first (V, or Ctrl and a click).";
+  if (seen.isClip)
+    return "A click adds, and a right click takes away. M follows the objects on from this frame.";
   if (doc.isVolume)
     return "Draw on the object, and around it with the right button, on a few slices. G then weighs them all. Enter starts the next object.";
   return "A click adds, and a right click takes away. Enter starts the next object, and D finishes the image.";

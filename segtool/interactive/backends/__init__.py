@@ -3,6 +3,7 @@
 graph_cut.py  photos without a model, by strokes_cut.py and foreground.py
 volume.py     volumes, which start from that, in the contrast of contrast.py
 sam.py        --pretrained, which starts from that too
+slices.py     --pretrained on a volume, which follows objects through its slices
 """
 
 from typing import Protocol
@@ -38,6 +39,10 @@ class Backend(Protocol):
 
 def backend_for(features: ImageFeatures, settings: Settings) -> Backend:
     """Pick the back end. Those that are not needed are not imported, since that is slow."""
+    if settings.pretrained is not None and features.image.is_volume:
+        from segtool.interactive.backends.slices import Slices
+
+        return Slices(features, settings)
     if settings.pretrained is not None:
         from segtool.interactive.backends.sam import Sam
 

@@ -58,7 +58,7 @@ class VoxelGrid:
         class_count = len(coarse.planes)
         voxel_count = min(math.prod(context.features.working_shape), _MAX_VALUES // class_count)
         shape = volume_within(image.shape, image.spacing, voxel_count)
-        axis = _axis_through_drawn_planes(prompts)
+        axis = axis_through_drawn_planes(prompts)
 
         def planes_first(rows: Array) -> Array:
             return rows.swapaxes(1, axis + 1).copy()
@@ -95,7 +95,7 @@ def _outlines_of(prompts: Prompts, shape: tuple[int, ...]) -> Bools:
     return np.equal.outer(prompts.classes.objects(), filled_box(prompts, shape))
 
 
-def _axis_through_drawn_planes(prompts: Prompts) -> int:
+def axis_through_drawn_planes(prompts: Prompts) -> int:
     """Return the axis along which a scribbled voxel is least often next to another."""
     scribbles = prompts.scribbles
     voxels, _ = prompts.some_scribbled(_STROKE_SAMPLES)

@@ -55,6 +55,10 @@ class Labelled:
     coco: Mapping[str, Any] | None = None
     is_numbered: bool = False
 
+    def keeps_numbers(self) -> bool:
+        """Tell whether its objects have numbers of their own."""
+        return self.instances is not None and (self.is_label_image or self.is_numbered)
+
 
 def read_labelled(path: Path, options: ReadOptions, legend: Legend, grid: Grid | None) -> Labelled:
     """Read a mask of any encoding, or outlines. `legend` numbers their names."""

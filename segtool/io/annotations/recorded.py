@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,14 @@ def with_records(
     )
     packed = zlib.compress(np.ascontiguousarray(instances, _INSTANCE_TYPES[key]).data)
     return stamp | {key: base64.b64encode(packed).decode()}
+
+
+def records_of_planes(planes: Iterable[Array]) -> Stamp:
+    """Return the same for a stack's objects, without holding them all. They fit 16 bits."""
+    key, kind = next(iter(_INSTANCE_TYPES.items()))
+    packer = zlib.compressobj()
+    packed = b"".join(packer.compress(np.ascontiguousarray(each, kind).data) for each in planes)
+    return {key: base64.b64encode(packed + packer.flush()).decode()}
 
 
 def background_record(classes: ClassMap) -> Stamp:

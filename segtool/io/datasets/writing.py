@@ -39,19 +39,24 @@ def coco_annotation(
     }
 
 
+def coco_image(image_id: object, file: str, shape: tuple[int, ...]) -> dict[str, Any]:
+    """Return an image's entry."""
+    return {"id": image_id, "file_name": file, "width": shape[1], "height": shape[0]}
+
+
 def write_coco(
     path: Path,
-    images: Iterable[tuple[object, str, tuple[int, ...], Sequence[Mapping[str, Any]]]],
+    images: Iterable[tuple[Mapping[str, Any], Sequence[Mapping[str, Any]]]],
     categories: Sequence[Mapping[str, Any]],
     category_ids: Mapping[int, int],
 ) -> None:
-    """Write each image's id, file name, shape and annotations, given each class's category."""
+    """Write each image's entry and annotations, given each class's category."""
     listed = []
     annotations = list[dict[str, Any]]()
-    for image_id, file, (height, width), image_annotations in images:
-        listed.append({"id": image_id, "file_name": file, "width": width, "height": height})
+    for image, image_annotations in images:
+        listed.append(image)
         for annotation in image_annotations:
-            ids = {"id": len(annotations) + 1, "image_id": image_id}
+            ids = {"id": len(annotations) + 1, "image_id": image["id"]}
             category = {"category_id": category_ids[annotation["category_id"]]}
             annotations.append({**ids, **annotation, **category})
     document = {

@@ -100,6 +100,8 @@ def decode(
     with reading(path), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Damaged metadata is no reason to alarm anyone.
         header = _header_of(path)
+        if names.is_video(path):
+            raise InputError(f"{path} is a video; follow its objects with `segtool track`.")
         if path.is_dir() and not dicom_files(path):
             decoded = read_slices(path, depth, decode)
         elif _is_scan(path):

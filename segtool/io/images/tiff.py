@@ -121,6 +121,12 @@ class _Stack:
             single = self.series.pages[number]
             pixels = single.asarray()
             return np.moveaxis(pixels, 0, -1) if single.axes == "SYX" else np.atleast_3d(pixels)
+        if (
+            self.series.axes[1:] == "CYX"
+            and len(self.series.pages) == self.shape[0] * self.shape[3]
+        ):
+            channels = range(number * self.shape[3], (number + 1) * self.shape[3])
+            return np.dstack([self.series.pages[k].asarray() for k in channels])
         check_size(path, self.shape[self.shape[0] == 1 : 3], self.shape[3])
         return np.asarray(self.whole()[number])
 

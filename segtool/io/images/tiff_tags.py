@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from segtool.core.notes import note
 from segtool.core.units import converted, plain_unit
 from segtool.io.atomic import replacing
 from segtool.io.maps.gdal import tiff_tags_for
-from segtool.io.stamps import IN_DESCRIPTION, Stamp
+from segtool.io.stamps import IN_DESCRIPTION, SECONDS, Stamp
 
 _UNITS = {"inch": RESUNIT.INCH, "cm": RESUNIT.CENTIMETER}
 _UNSTATED = KeyError, TypeError, ValueError, IndexError, AttributeError, ElementTree.ParseError
@@ -150,11 +150,16 @@ def _resolution(
 
 
 def write_tiff(
-    path: Path, values: Array, image: Image | None, stamp: Stamp | None, **options: object
+    path: Path,
+    values: Array,
+    image: Image | None,
+    stamp: Stamp | None,
+    planes: Iterator[Array] | None = None,
+    **options: object,
 ) -> None:
     """Write results so that they lie on their image in QGIS, and measure like it in Fiji.
 
-    A volume's values are (Z, H, W) or (Z, channels, H, W).
+    A volume's values are (Z, H, W) or (Z, channels, H, W). Any `planes` take their place.
     """
     tags, valid = (image.tags, image.valid) if image else (Tags(), None)
     description = json.dumps(stamp) if stamp else ""
@@ -166,6 +171,8 @@ def write_tiff(
         through = "frames" if tags.depth is Depth.TIME else "slices"
         imagej |= {"images": math.prod(values.shape[:-2]), through: len(values)}
         imagej |= {"channels": values.shape[1], "hyperstack": "true"} if values.ndim == 4 else {}
+        if stamp and (seconds := stamp.get(SECONDS)):
+            imagej["finterval"] = seconds[-1] / (len(seconds) - 1)
         if tags.spacing and tags.depth is Depth.STATED:
             imagej |= {"unit": unit or "pixel", "spacing": tags.spacing[0]}
         options = {
@@ -179,7 +186,9 @@ def write_tiff(
         tifffile.TiffWriter(file, bigtiff=values.nbytes > 2**32 - 2**26) as tiff,
     ):
         tiff.write(
-            values,
+            values if planes is None else planes,
+            shape=values.shape,
+            dtype=values.dtype,
             description=description,
             metadata=None,
             extratags=tiff_tags_for(tags.georeference) if tags.georeference else (),

@@ -3,7 +3,7 @@
     checkpoint.py   the makers' config.json and safetensors
     graph.py        tensors whose arithmetic records ONNX nodes
     layers.py       linear layers, normalisation and attention
-    sam_encoder.py, sam_decoder.py, dinov2.py   one network each
+    sam_encoder.py, sam_decoder.py, sam_memory.py, dinov2.py   the networks
 
 The networks keep their channels in the last axis, and name their weights as the checkpoints do.
 """

@@ -66,11 +66,12 @@ def attention(queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tens
     return queries.apply(f"{RUNTIME}.MultiHeadAttention", keys, values, num_heads=heads)
 
 
-def convolution(planes: Tensor, weights: Weights, stride: int, padding: int = 0) -> Tensor:
+def convolution(
+    planes: Tensor, weights: Weights, stride: int, padding: int = 0, groups: int = 1
+) -> Tensor:
     """Convolve (batch, channels, H, W) into (batch, H, W, channels)."""
-    convolved = planes.apply(
-        "Conv", weights["weight"], weights["bias"], strides=[stride] * 2, pads=[padding] * 4
-    )
+    layout = {"strides": [stride] * 2, "pads": [padding] * 4, "group": groups}
+    convolved = planes.apply("Conv", weights["weight"], weights["bias"], **layout)
     return convolved.transpose(0, 2, 3, 1)
 
 

@@ -19,6 +19,7 @@ _SIDE = KINDS["sam2"].side
 _COARSE_SIDE = _SIDE // 16  # In tokens.
 _MASK_SIDE = 4 * _COARSE_SIDE
 # The learned tokens come first: one for whether there is an object, one for the IoUs, four masks.
+_OBJECT_TOKEN = 0
 _IOU_TOKEN = 1
 _FIRST_MASK_TOKEN = 2
 _MASK_COUNT = 4
@@ -29,7 +30,7 @@ _UPSCALING_EPSILON = 1e-6
 
 def three_masks(graph: Graph, config: Config, weights: Weights) -> dict[str, Tensor]:
     """Return the masks for an ambiguous prompt: about a whole, a part and a part of that."""
-    logits, ious = _all_masks(graph, config, weights)
+    logits, ious = _prompted_masks(graph, config, weights)
     return {"logits": logits.sliced(1, _MASK_COUNT, 0), "ious": ious.sliced(1, _MASK_COUNT, 0)}
 
 
@@ -39,7 +40,7 @@ def one_mask(graph: Graph, config: Config, weights: Weights) -> dict[str, Tensor
     A mask is stable if its area hardly changes with the threshold on its logits.
     """
     decoder = config["mask_decoder_config"]
-    logits, ious = _all_masks(graph, config, weights)
+    logits, ious = _prompted_masks(graph, config, weights)
     margin = decoder["dynamic_multimask_stability_delta"]
     least_area = (logits.take(0) > margin).count_nonzero()
     largest_area = (logits.take(0) > -margin).count_nonzero()
@@ -49,8 +50,43 @@ def one_mask(graph: Graph, config: Config, weights: Weights) -> dict[str, Tensor
     return {"logits": logits.take(chosen), "ious": ious.take(chosen)}
 
 
-def _all_masks(graph: Graph, config: Config, weights: Weights) -> tuple[Tensor, Tensor]:
-    """Return (4, side, side) logits, and the IoU that the model expects of each."""
+def tracked_mask(graph: Graph, config: Config, weights: Weights) -> dict[str, Tensor]:
+    """Return the best mask with no points, the log-odds that the object shows, and its pointer.
+
+    Given a `mask` that is not empty, the pointer is that mask's, and `coarse` is a plain frame's.
+    """
+    mask = graph.input("mask", (_SIDE, _SIDE))
+    is_given = (mask.count_nonzero() > 0.0).count_nonzero()
+    last = convolution(mask.reshape(1, 1, _SIDE, _SIDE), weights / "mask_downsample", 4) * is_given
+    no_points = graph.constant(weights["prompt_encoder.not_a_point_embed.weight"])
+    shift = is_given * -weights["no_memory_embedding"]
+    logits, ious, tokens = _all_masks(no_points, last, config, weights, shift)
+    best = ious.sliced(1, _MASK_COUNT, 0).apply("ArgMax", keepdims=0) + 1
+    object_token = tokens.take(_OBJECT_TOKEN, axis=1)
+    mask_token = tokens.take(best + _FIRST_MASK_TOKEN, axis=1)
+    return {
+        "logits": logits.take(best),
+        "presence": _perceptron(object_token, weights / "mask_decoder.pred_obj_score_head"),
+        "pointer": _perceptron(mask_token, weights / "object_pointer_proj").take(0),
+    }
+
+
+def _prompted_masks(graph: Graph, config: Config, weights: Weights) -> tuple[Tensor, Tensor]:
+    """Points are (x, y) in pixels. Labels are 0 outside, 1 inside, and 2 and 3 for a box."""
+    points = graph.input("points", ("points", 2))
+    labels = graph.input("labels", ("points",), np.int64)
+    last = graph.input("last", (_MASK_SIDE, _MASK_SIDE))
+    prompts = weights / "prompt_encoder"
+    positions = _fourier_features((points + 0.5) * (1 / _SIDE), prompts / "shared_embedding")
+    embedded = positions + graph.constant(prompts["point_embed.weight"]).take(labels)
+    return _all_masks(embedded, last, config, weights)[:2]
+
+
+def _all_masks(
+    points: Tensor, last: Tensor, config: Config, weights: Weights, shift: Tensor | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return (4, side, side) logits, the IoU that the model expects of each, and the tokens."""
+    graph = points.graph
     settings = config["mask_decoder_config"]
     prompt_settings = config["prompt_encoder_config"]
     require(settings, num_multimask_outputs=_MASK_COUNT - 1, dynamic_multimask_via_stability=True)
@@ -59,12 +95,11 @@ def _all_masks(graph: Graph, config: Config, weights: Weights) -> tuple[Tensor, 
     fine = graph.input("fine", (_MASK_SIDE, _MASK_SIDE, channels // 8))
     middle = graph.input("middle", (2 * _COARSE_SIDE, 2 * _COARSE_SIDE, channels // 4))
     coarse = graph.input("coarse", (_COARSE_SIDE, _COARSE_SIDE, channels))
-    points = graph.input("points", ("points", 2))
-    labels = graph.input("labels", ("points",), np.int64)
-    last = graph.input("last", (_MASK_SIDE, _MASK_SIDE))
+    if shift is not None:
+        coarse = coarse + shift
 
     decoder = weights / "mask_decoder"
-    tokens = _tokens(points, labels, weights).reshape(1, -1, channels)
+    tokens = _tokens(points, weights).reshape(1, -1, channels)
     last_embedded = _embedded_mask(last, prompt_settings, weights / "prompt_encoder")
     image = (coarse + last_embedded).reshape(1, -1, channels)
     transformer = _TwoWayTransformer(
@@ -87,23 +122,17 @@ def _all_masks(graph: Graph, config: Config, weights: Weights) -> tuple[Tensor, 
     filter_rows = graph.apply("Concat", *filters, axis=0)
     logits = filter_rows.apply("Gemm", features.reshape(_MASK_SIDE**2, -1), transB=1)
     ious = _perceptron(tokens.take(_IOU_TOKEN, axis=1), decoder / "iou_prediction_head")
-    return logits.reshape(-1, _MASK_SIDE, _MASK_SIDE), ious.apply("Sigmoid").reshape(-1)
+    return logits.reshape(-1, _MASK_SIDE, _MASK_SIDE), ious.apply("Sigmoid").reshape(-1), tokens
 
 
-def _tokens(points: Tensor, labels: Tensor, weights: Weights) -> Tensor:
-    """Return the learned tokens, one for each point, and the one that ends the prompts.
-
-    Points are (x, y) in pixels. Labels are 0 outside, 1 inside, and 2 and 3 for a box's corners.
-    """
-    graph = points.graph
-    prompts = weights / "prompt_encoder"
-    positions = _fourier_features((points + 0.5) * (1 / _SIDE), prompts / "shared_embedding")
-    embedded = positions + graph.constant(prompts["point_embed.weight"]).take(labels)
+def _tokens(points: Tensor, weights: Weights) -> Tensor:
+    """Return the learned tokens, those of the points, and the one that ends the prompts."""
     learned = [
         weights[f"mask_decoder.{name}.weight"]
         for name in ("obj_score_token", "iou_token", "mask_tokens")
     ]
-    return graph.apply("Concat", *learned, embedded, prompts["not_a_point_embed.weight"], axis=0)
+    end = weights["prompt_encoder.not_a_point_embed.weight"]
+    return points.graph.apply("Concat", *learned, points, end, axis=0)
 
 
 def _grid_positions(graph: Graph, weights: Weights) -> Tensor:

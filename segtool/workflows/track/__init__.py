@@ -1,0 +1,1 @@
+"""`track`: a clip and its prompts to a mask for each frame."""
