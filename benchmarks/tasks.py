@@ -114,6 +114,16 @@ def volume_from_box(stack: Stack, _: Generator) -> float:
     return segtool.score(result.mask, inside).iou
 
 
+def volume_from_one_slice(stack: Stack, _: Generator, box: bool = False, **options: Any) -> float:
+    """Return the IoU from a click deep inside a volume's objects, or a box on that slice."""
+    inside = stack.truth > 1
+    z, y, x = protocols.deepest_in(inside)
+    left, top, right, bottom = protocols.box_around(inside[z])
+    prompt = {"box": (left, top, z, right, bottom, z + 1)} if box else {"points": [(x, y, z)]}
+    result = segtool.segment(stack.image, spacing=stack.spacing, **prompt, **options)
+    return segtool.score(result.mask, inside).iou
+
+
 def volume_after_each_click(stack: Stack, _: Generator) -> list[float]:
     """Return a volume's IoU from its strokes, and after each click on its deepest error."""
     ious = []

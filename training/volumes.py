@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -38,9 +39,9 @@ class Stack:
         """Return the volume as the segmenter takes it."""
         return Image(self.image[..., None], tags=Tags(self.spacing))
 
-    def segmented(self) -> Array:
-        """Return the default's labels."""
-        return segtool.segment(self.image, self.scribbles, spacing=self.spacing).labels
+    def segmented(self, **options: Any) -> Array:
+        """Return the labels from its strokes."""
+        return segtool.segment(self.image, self.scribbles, spacing=self.spacing, **options).labels
 
     def size(self, labels: Array) -> float:
         """Return the objects' volume over their true volume."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.errors import CallError
-from segtool.core.image import Image, check_flat
+from segtool.core.image import Depth, Image, check_flat
 from segtool.core.prediction import Prediction
 
 if TYPE_CHECKING:
@@ -97,12 +97,25 @@ class Segmentation:
         """
         from segtool.workflows.measure import measure_found
 
+        if self._image.tags.depth is Depth.TIME:
+            frames = enumerate(map(self._frame, range(self._image.depth)), 1)
+            return [
+                {"frame": number} | row
+                for number, frame in frames
+                for row in frame.measure(split=split, min_area=min_area)
+            ]
         rows = measure_found(self._found(split, min_area), "").rows
         # As Python's own numbers, which json and the like can write.
         return [
             {key: np.asarray(value).item() for key, value in row.items() if key != "image"}
             for row in rows
         ]
+
+    def _frame(self, z: int) -> "Segmentation":
+        whole = self._prediction
+        instances = None if whole.instances is None else whole.instances[z]
+        flat = Prediction.given(whole.labels[z], whole.classes, instances)
+        return segmentation_of(flat, self._image.crop(z))
 
     def _found(self, split: bool, min_area: float) -> "Found":
         from segtool.workflows.objects import found_in

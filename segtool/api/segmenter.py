@@ -13,6 +13,7 @@ from segtool.api.arrays import image_of, sam_for
 from segtool.api.segmentation import Segmentation, segmentation_of
 from segtool.core import steps
 from segtool.core.ids import as_ids
+from segtool.core.image import Depth
 from segtool.interactive import segmenter
 from segtool.interactive.context import features_for
 from segtool.io.prompts_file import PromptsFile, read_prompts, write_prompts
@@ -67,8 +68,9 @@ class Segmenter:
         # It is a copy, since what is worked out from the image is kept for later steps.
         axes = 3 if clip or spacing is not None else 2
         self._image = image_of(np.array(image), "The image", axes, spacing)
+        if clip:
+            self._image = replace(self._image, tags=replace(self._image.tags, depth=Depth.TIME))
         features = features_for(self._image, self._settings)
-        self._is_clip = clip
         self._engine: segmenter.Segmenter | ClipSegmenter
         if clip:
             from segtool.interactive.clips import segmenter as clips  # Slow to import.
@@ -161,7 +163,7 @@ class Segmenter:
         keywords = keywords_of(self._settings)
         spacing = self._image.tags.spacing
         stored = PromptsFile(self._engine.taken, self._image.shape, spacing, keywords)
-        write_prompts(Path(path), replace(stored, is_clip=self._is_clip))
+        write_prompts(Path(path), replace(stored, is_clip=self._image.tags.depth is Depth.TIME))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], image: ArrayLike, **keywords: Any) -> "Segmenter":

@@ -10,6 +10,8 @@ from segtool.core.arrays import Array, Bools, Floats
 from segtool.core.errors import InputError
 from segtool.core.ids import recode, tally_by_appearance
 from segtool.core.limits import MAX_TRACKED
+from segtool.core.resample import resize_ids
+from segtool.core.scores import first_largest
 from segtool.core.threads import serial_blas, stop_if_stale
 from segtool.features.cache import ImageFeatures
 from segtool.pretrained import fusion
@@ -98,8 +100,11 @@ class Tracker:
             return np.zeros(shape, np.uint8)
         planes = np.array([*shown.values()])
         planes = fusion.enlarged(np.vstack([np.zeros_like(planes[:1]), planes]), shape)
-        with serial_blas():
-            labels = labels_on_edges(planes, features.pyramid, np.broadcast_to(np.uint8(0), shape))
+        if self._is_scan:  # Its borders are moved at the end, in all three directions.
+            labels = resize_ids(first_largest(planes), shape)
+        else:
+            with serial_blas():
+                labels = labels_on_edges(planes, features.pyramid, np.zeros(shape, np.uint8))
         owners = recode(labels, dict(enumerate([0, *shown])), np.min_scalar_type(max(shown)))
         for number in shown if self._is_scan else ():
             inside = owners == number

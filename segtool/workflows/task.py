@@ -1,7 +1,7 @@
 """What to segment: a job's files and options, as the steps of a Segmenter."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -122,6 +122,26 @@ def load_models(settings: Settings, subject: bool = False, sharpen: bool = False
             networks.load()
 
 
+def steps_after(taken: Iterable[steps.Step], job: Job, shape: tuple[int, ...]) -> list[steps.Step]:
+    """Return a job's boxes, as further objects after some steps, and then its points."""
+    last = max(map(_highest_number, taken), default=0)
+    found: list[steps.Step] = [steps.Box(box, n) for n, box in enumerate(job.corners, last + 1)]
+    for point in checked_points(job.points, shape):
+        is_positive = point.class_id not in (0, BACKGROUND)
+        label = point.class_id if is_positive else None
+        found.append(steps.Click(point.place[::-1], is_positive, None, label))
+    return found
+
+
+def _highest_number(step: steps.Step) -> int:
+    """Return the highest that a step may give an object."""
+    if isinstance(step, steps.Instances):
+        return len(step.labels)
+    if isinstance(step, steps.Picture):
+        return len(step.prompts.classes) - 1
+    return getattr(step, "instance", None) or 0
+
+
 def _prompts_file_behind(scribbles: Path) -> Path | None:
     """Return the file that the editor wrote some strokes from, unless they have changed since."""
     stamp = read_stamp(scribbles)
@@ -149,15 +169,7 @@ def _of_prompts_file(job: Job, plan: Plan, image: Image, path: Path) -> Task:
     if plan.subject and not is_whole:
         taken.insert(0, steps.Subject())
         needed["pretrained"] = stored.settings.get("pretrained") or USUAL_SAM
-    last = max((getattr(step, "instance", 0) for step in taken), default=0)
-    taken += [steps.Box(box, number) for number, box in enumerate(job.corners, last + 1)]
-    for point in checked_points(job.points, image.shape):
-        is_positive = point.class_id not in (0, BACKGROUND)
-        taken.append(
-            steps.Click(
-                point.place[::-1], is_positive, None, point.class_id if is_positive else None
-            )
-        )
+    taken += steps_after(taken, job, image.shape)
     if not taken:
         raise InputError(f"{path} has no steps; add a click on the object.")
     values = {**stored.settings.get("settings", {}), **plan.asked.get("settings", {})}

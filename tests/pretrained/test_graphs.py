@@ -1,5 +1,7 @@
 """Our graphs against transformers, which segtool[oracle] installs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from examples import iou, sample
@@ -7,7 +9,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from segtool.core.errors import InputError
-from segtool.pretrained import runtime, sam
+from segtool.pretrained import memory, runtime, sam
 from segtool.pretrained.catalogue import ENCODER, MODELS
 
 transformers = pytest.importorskip("transformers")
@@ -97,6 +99,69 @@ def test_the_other_sizes_of_sam_do_too(tmp_path, monkeypatch, size):
     )
     model = transformers.Sam2Model(transformers.Sam2Config(vision_config=vision))
     compare_sam(model, runtime.Networks(saved_with_random_weights(model, tmp_path), "sam2"))
+
+
+@pytest.fixture(scope="module")
+def video_model():
+    folder = downloaded(MODELS["sam2"])[0].parent
+    return transformers.Sam2VideoModel.from_pretrained(folder).requires_grad_(False)
+
+
+def run_video_model(model, mask):
+    """Return what it stores of a prompted frame and of two later ones, and each frame's grids."""
+    # A pointer's age counts in shares of 16 frames only if the clip has so many.
+    video = torch.cat([pixels_for(1024).roll(40 * k, 3) for k in range(16)])
+    session = transformers.Sam2VideoInferenceSession(video, 1024, 1024, dtype=torch.float32)
+    session.add_mask_inputs(session.obj_id_to_idx(1), 0, torch.tensor(mask).float()[None, None])
+    session.obj_with_new_inputs = [1]
+    grids = []
+    for k in range(3):
+        model(session, frame_idx=k)
+        *fine, coarse = session.cache.get_vision_features(k)["vision_feats"]
+        flats = [*fine, coarse + model.no_memory_embedding]
+        grids.append(
+            [
+                flat.reshape(side, side, -1).numpy()
+                for flat, side in zip(flats, (256, 128, 64), strict=True)
+            ]
+        )
+    stored = session.output_dict_per_obj[0]
+    return stored["cond_frame_outputs"] | stored["non_cond_frame_outputs"], grids
+
+
+def test_sams_memory_works_as_that_of_transformers_and_the_quick_one_nearly(
+    video_model, tmp_path, monkeypatch
+):
+    mask = np.asarray(Image.fromarray(sample("horse").truth).resize((1024, 1024))) > 0
+    theirs, grids = run_video_model(video_model, mask)
+    quick = [sam.Encoding(sam.load("sam2"), each) for each in grids]
+    first = memory.memory_of(quick[0], mask)
+    logits = memory.recalled(quick[1], [(1, first)], [], first.cells)
+    assert iou(logits > 0, theirs[1]["pred_masks"][0, 0].numpy() > 0) > 0.97
+
+    monkeypatch.setenv("SEGTOOL_CACHE", str(tmp_path))
+    monkeypatch.setattr("segtool.pretrained.convert._IN_8_BITS", ())
+    monkeypatch.setattr(memory, "_BLOCK", 1)
+    exact = [sam.Encoding(runtime.Networks("sam2", "sam2"), each) for each in grids]
+    first = memory.memory_of(exact[0], mask)
+    stored = [theirs[k]["maskmem_features"][:, 0].float().numpy() for k in range(2)]
+    assert_allclose(first.tokens.values, stored[0], rtol=2**-7, atol=1e-3)  # Theirs has 8 bits.
+    pointers = [theirs[k]["object_pointer"].numpy().ravel() for k in range(2)]
+    assert_allclose(first.pointer, pointers[0], atol=1e-3)
+    first, second = (
+        memory.Memory(replace(first.tokens, values=values), pointer, first.cells)
+        for values, pointer in zip(stored, pointers, strict=True)
+    )
+    logits = memory.recalled(exact[2], [(2, first)], [second], first.cells)
+    expected = theirs[2]["pred_masks"][0, 0].numpy()
+    assert_allclose(logits, expected, atol=1e-3 * np.abs(expected).max())
+
+
+def test_a_sam_without_memory_is_refused_for_tracking(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEGTOOL_CACHE", str(tmp_path / "cache"))
+    model = transformers.Sam2Model(transformers.Sam2Config())
+    with pytest.raises(InputError, match="cannot track"):
+        memory.check_can_track(saved_with_random_weights(model, tmp_path))
 
 
 def compare_dinov2(model, networks):

@@ -15,13 +15,13 @@ from segtool.core.orientation import Orientation
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Box, Prompts, slices_of
 from segtool.core.resample import Span, span_of
+from segtool.core.scores import first_largest
 from segtool.features.cache import ImageFeatures
 from segtool.interactive.backends.graph_cut import GraphCut
 from segtool.interactive.backends.sam import Sam
 from segtool.interactive.backends.volume import axis_through_drawn_planes
 from segtool.interactive.context import Context, features_for
 from segtool.interactive.corrections import joined_gain
-from segtool.interactive.edges import refine_edges
 from segtool.interactive.estimate import Estimate, Window, odds_of_labels
 from segtool.interactive.tracker import KEPT_FRAMES, Tracker
 from segtool.interactive.windows import bounds_of_points, box_around
@@ -81,15 +81,14 @@ class Slices(GraphCut):
     def _made(self, features: ImageFeatures, prompts: Prompts, classes: ClassMap) -> Array:
         """Return a slice's indices among some classes, from its own prompts."""
         if prompts.rough is not None:
-            result = Prediction.given(prompts.rough, prompts.classes)
+            return Prediction.given(prompts.rough, prompts.classes).labels_among(classes)
+        context = Context.of(features, prompts, self.settings)
+        if prompts.lacks_background() and len(prompts.classes) == 2:
+            estimate = _organ(context)
         else:
-            context = Context.of(features, prompts, self.settings)
-            is_alone = prompts.lacks_background() and len(prompts.classes) == 2
-            estimate = (
-                _organ(context) if is_alone else Sam(features, self.settings).estimate(context)
-            )
-            result = refine_edges(estimate, context)
-        return result.labels_among(classes)
+            estimate = Sam(features, self.settings).estimate(context)
+        labels = first_largest(estimate.in_box(features.whole_box, features.image.shape))
+        return Prediction.given(labels, context.initial.classes).labels_among(classes)
 
     def correct(self, correction: Correction, window: Box | None) -> tuple[Span, Floats]:
         """Correct the prompt's slice, and carry that on through the slices that share its error."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
@@ -18,14 +19,17 @@ FrameStep: TypeAlias = tuple[int, steps.Step]
 def on_frames(step: steps.Step, shape: tuple[int, ...], frame: int) -> list[FrameStep]:
     """Return a step on a stack of some shape as flat ones. One that has no z lies on `frame`."""
     if isinstance(step, steps.Click) and np.size(step.position) == 3:
+        _check_frames([step.position[2]], shape)
         z, y, x = checked_place(step.position, shape)
         return [(z, replace(step, position=(x, y)))]
     if isinstance(step, steps.Line) and np.array(step.points, object).shape[-1:] == (3,):
+        _check_frames([at[2] for at in step.points], shape)
         frames = np.unique(step.pixels(shape, np.ones(3))[:, 0]).tolist()
         if len(frames) > 1:
             raise InputError("A stroke in a clip must lie on one frame; give all its points one z.")
         return [(frames[0], replace(step, points=[at[:2] for at in step.points], plane=None))]
     if isinstance(step, steps.Box) and np.size(step.corners) == 6:
+        _check_frames([step.corners[2]], shape)
         left, top, first, right, bottom, stop = checked_box(step.corners, shape)
         return [((first + stop - 1) // 2, replace(step, corners=(left, top, right, bottom)))]
     if isinstance(step, steps.Picture) and step.prompts.scribbles.ndim == 3:
@@ -39,6 +43,12 @@ def on_frames(step: steps.Step, shape: tuple[int, ...], frame: int) -> list[Fram
         drawn = [z for z, plane in enumerate(step.values) if not np.isin(plane, blank).all()]
         return [(z, replace(step, values=step.values[z])) for z in drawn]
     return [(frame, step)]
+
+
+def _check_frames(places: Sequence[object], shape: tuple[int, ...]) -> None:
+    for z in places:
+        if isinstance(z, Real) and not 0 <= float(z) < shape[0]:
+            raise InputError(f"The clip has no frame at z = {z}; z runs from 0 to {shape[0] - 1}.")
 
 
 def replaces_all(step: steps.Step) -> bool:

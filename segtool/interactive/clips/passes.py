@@ -64,7 +64,7 @@ class Frames(Protocol):
 
 
 class Passes:
-    """The work on one clip. `features_of` should keep the last frame that it was asked for."""
+    """The work on one clip. `features_of` should keep the last two frames."""
 
     def __init__(
         self,

@@ -24,7 +24,7 @@ from segtool.io.pairing import MASKS_AND_OUTLINES, files_in, partners
 from segtool.io.prompts_file import read_prompts
 from segtool.workflows.batch import surveyed
 from segtool.workflows.job import Job, Plan
-from segtool.workflows.task import Task, task_of
+from segtool.workflows.task import Task, steps_after, task_of
 from segtool.workflows.workers import started
 
 
@@ -53,8 +53,9 @@ def prompts_for(clip: Clip, given: Job, frame: int | None, plan: Plan) -> ClipPr
     if _is_for_whole_clip(given.scribbles) or _is_for_whole_clip(given.rough):
         jobs.append((frame, replace(given, corners=(), points=())))
         given = replace(given, scribbles=None, rough=None)
-    if given.scribbles or given.rough or given.corners or given.points:
+    if given.scribbles or given.rough or (not jobs and (given.corners or given.points)):
         jobs.append((frame, given))
+        given = replace(given, corners=(), points=())
 
     tasks = []
     taken: list[FrameStep] = []
@@ -64,6 +65,8 @@ def prompts_for(clip: Clip, given: Job, frame: int | None, plan: Plan) -> ClipPr
         for number, step in enumerate(task.steps, 1):
             with about(f"{task.file}, step {number}" if task.file else clip.path):
                 taken += [_checked(each, clip) for each in on_frames(step, clip.shape, index)]
+    later = steps_after((step for _, step in taken), given, clip.shape[1:])
+    taken += [_checked((frame, step), clip) for step in later]
     if all(is_against(step) for _, step in taken):
         raise InputError("The prompts show no object; click or draw on one.")
     classes = _classes_of(tasks, taken)

@@ -51,7 +51,7 @@ def track(
     if not plan.overwrite:
         check_replaceable(masks.outputs, is_own_picture)
 
-    @lru_cache(maxsize=1)
+    @lru_cache(maxsize=2)
     def features_of(index: int) -> ImageFeatures:
         return features_for(clip.frame(index), settings)
 
