@@ -133,6 +133,8 @@ def test_sams_memory_works_as_that_of_transformers_and_the_quick_one_nearly(
     video_model, tmp_path, monkeypatch
 ):
     mask = np.asarray(Image.fromarray(sample("horse").truth).resize((1024, 1024))) > 0
+    projected = []  # They then drop a given mask's pointer if the decoder doubts that mask.
+    video_model.object_pointer_proj.register_forward_hook(lambda *call: projected.append(call[2]))
     theirs, grids = run_video_model(video_model, mask)
     quick = [sam.Encoding(sam.load("sam2"), each) for each in grids]
     first = memory.memory_of(quick[0], mask)
@@ -147,7 +149,7 @@ def test_sams_memory_works_as_that_of_transformers_and_the_quick_one_nearly(
     stored = [theirs[k]["maskmem_features"][:, 0].float().numpy() for k in range(2)]
     assert_allclose(first.tokens.values, stored[0], rtol=2**-7, atol=1e-3)  # Theirs has 8 bits.
     pointers = [theirs[k]["object_pointer"].numpy().ravel() for k in range(2)]
-    assert_allclose(first.pointer, pointers[0], atol=1e-3)
+    assert_allclose(first.pointer, projected[0].ravel(), atol=1e-3)
     first, second = (
         memory.Memory(replace(first.tokens, values=values), pointer, first.cells)
         for values, pointer in zip(stored, pointers, strict=True)
