@@ -21,7 +21,7 @@ import numpy as np
 from numpy.random import Generator
 
 import segtool
-from benchmarks import loop, mattes, objects, subject, tasks
+from benchmarks import loop, mattes, objects, subject, tasks, tracking
 from segtool.io.images.read import decode
 from segtool.pretrained import sam
 from training import series, sets, variations, volumes
@@ -35,6 +35,7 @@ SUBSET_SLACK = 0.008
 # moves a series as another seed does, by about 0.01, so several seeds are averaged.
 TRAINING_SEEDS = 3
 TRAINING_SLACK = 0.012
+ORGAN_SLACK = 0.02  # Rounding can have one of six organs end a slice later.
 MATTE_SLACK = 0.0003
 
 HELD_OUT_IOU = {
@@ -227,6 +228,18 @@ def without_prompts(data: Path) -> Iterator[Figure]:
     yield Figure("sharpened horses", ious.mean(), 0.919, TRAINING_SLACK)
 
 
+def following(data: Path) -> Iterator[Figure]:
+    """`track`, and one click in a scan. The organs of one scan share its slices' encodings."""
+    yield _on_subset("clips", tracking.tracked, tracking.load_clips(data)[1::4], 0.953)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.object(sam, "encode", cached_encoder(Path(folder))),
+    ):
+        clicked = partial(tasks.volume_from_one_slice, pretrained="sam2")
+        ious = tasks.results_of(clicked, volumes.organs(data, "abdomen"))
+    yield Figure("abdomen from a click", ious.mean(), 0.776, ORGAN_SLACK)
+
+
 def formats(data: Path) -> Iterator[Figure]:
     """The share of sample files that are read right."""
     files = sorted((data / "formats/pngsuite").rglob("*.png"))
@@ -279,6 +292,7 @@ _PARTS = (
     matte,
     pretrained,
     without_prompts,
+    following,
     formats,
 )
 PARTS = {part.__name__: part for part in _PARTS}

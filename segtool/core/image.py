@@ -1,6 +1,6 @@
 """An image, as every stage receives it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
@@ -59,6 +59,11 @@ class Tags:
         if self.spacing is None or self.unit in ("", "pixel"):
             return False
         return self.unit != "inch" or self.spacing[-2] * _MIN_DOTS < 1.01
+
+    def of_frame(self) -> "Tags":
+        """Return those of one frame of a stack."""
+        spacing = self.spacing and self.spacing[1:]
+        return replace(self, spacing=spacing, placement=None, depth=Depth.STATED)
 
     def has_size(self) -> bool:
         """Tell whether it states one along every axis."""

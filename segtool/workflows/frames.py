@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from segtool.core.errors import InputError
-from segtool.core.image import Depth
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.annotations.meaning import Legend
 from segtool.io.annotations.objects import Labelled, read_labelled
@@ -34,15 +33,21 @@ def by_frames(jobs: list[Job], page: str | None) -> list[Job]:
             ]
             continue
         stamp = read_stamp(job.rough)
-        frame = stamp.get(FRAME)
-        found.append(replace(job, frame=frame, seconds=frame and stamp.get(SECONDS)))
+        if job.frame is None and FRAME in stamp:
+            job = replace(job, frame=stamp[FRAME], seconds=stamp.get(SECONDS))
+        found.append(job)
     return found
 
 
 def jobs_on_video(masks: Mapping[str, Path], video: Path) -> list[Job]:
     """Return a job for each mask that is named like a frame."""
-    names = open_video(video).names
-    jobs = [Job(name, video, None, rough=masks[name]) for name in names if name in masks]
+    clip = open_video(video)
+    names = clip.names
+    jobs = [
+        Job(name, video, None, rough=masks[name], frame=k + 1, seconds=clip.seconds[k])
+        for k, name in enumerate(names)
+        if name in masks
+    ]
     if not jobs:
         raise InputError(f"No mask is named like a frame of {video}, such as {names[0]}.")
     return jobs
@@ -60,8 +65,7 @@ def frame_of_stack(job: Job, options: ReadOptions, legend: Legend) -> Labelled:
     instances, valid = (
         None if each is None else each[z] for each in (stack.instances, stack.valid)
     )
-    spacing = stack.tags.spacing and stack.tags.spacing[1:]
-    tags = replace(stack.tags, spacing=spacing, depth=Depth.STATED, placement=None)
+    tags = stack.tags.of_frame()
     return replace(stack, ids=stack.ids[z], instances=instances, valid=valid, tags=tags)
 
 

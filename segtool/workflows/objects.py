@@ -24,7 +24,7 @@ from segtool.io.annotations.objects import Labelled, read_labelled
 from segtool.io.annotations.outlines import has_outlines_of, names_in
 from segtool.io.annotations.recorded import CLASS_LIST
 from segtool.io.class_list import LABELMAP, read_class_list
-from segtool.io.clips.video import open_video
+from segtool.io.clips.read import read_frame
 from segtool.io.folders import images_in
 from segtool.io.images.read import IMAGE_SUFFIXES, is_folder_of_images, read_image
 from segtool.io.names import is_outlines, is_video, stem_of
@@ -109,10 +109,9 @@ class Finder:
         return Found(replace(objects, ids=class_ids), mask, image)
 
     def _image_of(self, job: Job) -> Image:
-        if job.frame is not None and is_video(job.image):
-            return open_video(job.image).frame(job.frame - 1)
-        page = self.options.page if job.stack is None else str(job.frame)
-        bands = self.options.bands
+        page, bands = self.options.page, self.options.bands
+        if job.frame is not None and (job.stack or is_video(job.image)):
+            return read_frame(job.image, job.frame - 1, bands, self.is_calibrated)
         return read_image(job.image, page, bands, job.rough, calibrated=self.is_calibrated)
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from moving import blue, red
+from moving import blue, pretend, red
+from scans import dicom_of, save_dicom
 
 LABELS = np.array([5 * red(k) + 2 * blue(k) * (k != 1) for k in range(3)], np.uint8)
 VALUES = np.array([np.full(LABELS.shape[1:], 100 * k) for k in range(3)], np.uint16)
@@ -59,3 +60,27 @@ def test_a_stack_in_time_is_exported_frame_by_frame(run):
     run(*call, "yolo", "-o", "yolo")
     assert len(Path("yolo/labels/train/image_000002.txt").read_text().splitlines()) == 1
     assert "is a clip" in run(*call, "labelme", "-o", "shapes", status=1).err
+
+
+@pytest.mark.parametrize("kind", ["FrameTime", "FrameTimeVector", "nrrd"])
+def test_a_cine_loop_is_tracked_and_measured_in_its_own_times(run, monkeypatch, kind):
+    nrrd = pytest.importorskip("nrrd")
+    pretend(monkeypatch)
+    values = np.uint16(100 + 900 * (LABELS == 5))
+    name = "loop.nrrd" if kind == "nrrd" else "loop.dcm"
+    if kind == "nrrd":
+        header = {"kinds": ["space", "space", "time"], "spacings": [1, 1.5, 40]}
+        nrrd.write(name, values, header | {"units": ["mm", "mm", "ms"]}, index_order="C")
+    else:
+        file = dicom_of(values, **{kind: 40 if kind == "FrameTime" else [0, 40, 40]})
+        del file.ImageOrientationPatient, file.ImagePositionPatient
+        save_dicom(name, file)
+    run("track", name, "--point", "25,30", "-o", "out")
+    for images in ([], ["--images", name]):
+        run("measure", "out/loop.tif", *images, "-o", "t.csv", "--jobs", 1)
+        rows = rows_of("t.csv")
+        assert [row["seconds"] for row in rows] == ["0.0", "0.04", "0.08"]
+        assert float(rows[2]["area_mm2"]) == pytest.approx(1.5 * red(2).sum(), rel=0.1)
+    call = ["segment", name, "--point", "25,30,0", "--pretrained", "sam2", "-o", "m.tif"]
+    monkeypatch.setattr("segtool.workflows.task.load_models", lambda *_: None)
+    assert "segtool track" in run(*call, status=1).err

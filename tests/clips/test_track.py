@@ -231,7 +231,7 @@ def test_a_frame_of_another_size_stops_the_run_and_finished_masks_stay(run):
         (["in", "drawn"], "frame99.prompts.json is for a frame", 1),
         (["in", "against.prompts.json"], "no object", 1),
         (["in"], "what to follow", 2),
-        (["in/frame8.png", *ON_RED], "no video, TIFF stack or folder", 1),
+        (["in/frame8.png", *ON_RED], "no video, stack in time or folder", 1),
         (["none", *ON_RED], "does not exist", 1),
         (["mixed", *ON_RED], "differ in more than their numbers", 1),
         (["in", *ON_RED, "--overlay", "o.png"], ".gif", 2),

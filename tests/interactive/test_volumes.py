@@ -181,7 +181,7 @@ def test_any_volume_keeps_its_strokes_and_gives_one_mask(rng):
         ({"spacing": (1, np.nan, 1)}, "positive"),
         ({"box": (2, 2, 30, 30)}, "six numbers"),
         ({"box": (2, 2, 20, 30, 30, 25)}, "outside the volume, which is 48 x 40 x 14"),
-        ({"pretrained": "sam2"}, "needs one image"),
+        ({"subject": True}, "needs one image"),
         ({"scribbles": ball_example().strokes[1:]}, "the same size"),
     ],
 )

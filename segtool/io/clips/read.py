@@ -1,19 +1,24 @@
 """Open a clip of any kind."""
 
 import re
+import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
-from segtool.core.errors import InputError
+from segtool.core.errors import CallError, InputError
 from segtool.core.image import Image
+from segtool.io.atomic import signature
 from segtool.io.clips.clip import Clip, frame_name
 from segtool.io.clips.video import open_video
 from segtool.io.folders import images_in
-from segtool.io.images.dicom import is_series
+from segtool.io.images.dicom import is_series, times_of_dicom
+from segtool.io.images.nrrd import times_of_nrrd
 from segtool.io.images.read import depth_of, read_image
 from segtool.io.masks import TIFF_SUFFIXES
-from segtool.io.names import is_video, stem_of, suffix_of
+from segtool.io.names import is_dicom, is_nrrd, is_video, stem_of, suffix_of
 from segtool.io.reading import reading
 
 
@@ -30,29 +35,50 @@ def open_clip(
         return _of_folder(path, bands, inputs, outputs)
     if is_video(path) or suffix_of(path) == ".gif":
         return open_video(path)
-    count = depth_of(path, pageable=True)
-    if suffix_of(path) not in TIFF_SUFFIXES or count < 2:
+    times = frame_times(path)
+    count = len(times) or (depth_of(path, pageable=True) if suffix_of(path) in TIFF_SUFFIXES else 1)
+    if count < 2:
         read_image(path)  # It says if the file is damaged.
         raise InputError(
-            f"{path} is no video, TIFF stack or folder of pictures; "
+            f"{path} is no video, stack in time or folder of pictures; "
             "for an image or a scan, use `segtool segment --pretrained sam2`."
         )
 
-    def read(index: int) -> Image:
-        return replace(read_image(path, str(index + 1), bands), name=f"{path}, frame {index + 1}")
-
     names = [frame_name(stem_of(path), index) for index in range(count)]
-    seconds = frame_times(path) or [None] * count
-    return Clip(path, names, [path] * count, seconds, read, is_stack=True)
+    read = partial(read_frame, path, bands=bands)
+    return Clip(path, names, [path] * count, times or [None] * count, read, is_stack=True)
+
+
+def read_frame(path: Path, index: int, bands: Sequence[int], calibrated: bool = False) -> Image:
+    """Return one frame of a video or of a stack, counted from 0."""
+    if is_video(path):
+        return open_video(path).frame(index)
+    if suffix_of(path) in TIFF_SUFFIXES:
+        frame = read_image(path, str(index + 1), bands, calibrated=calibrated)
+    else:
+        stack = _whole_stack(path, signature(path), tuple(bands), calibrated)
+        frame = replace(stack.crop(index), tags=stack.tags.of_frame())
+    return replace(frame, name=f"{path}, frame {index + 1}")
+
+
+@lru_cache(maxsize=1)
+def _whole_stack(path: Path, _version: object, bands: tuple[int, ...], calibrated: bool) -> Image:
+    return read_image(path, None, bands, calibrated=calibrated)
 
 
 def frame_times(path: Path) -> list[float | None]:
     """Return each frame's seconds, or None for it, if a file says that it is a stack in time."""
-    if suffix_of(path) not in TIFF_SUFFIXES:
-        return []
-    from segtool.io.images.tiff_times import read_times  # Slow to import.
+    # Reading the file will say what is wrong with it.
+    with suppress(InputError, CallError), reading(path), warnings.catch_warnings(action="ignore"):
+        if suffix_of(path) in TIFF_SUFFIXES:
+            from segtool.io.images.tiff_times import times_of_tiff  # Slow to import.
 
-    return read_times(path)
+            return times_of_tiff(path)
+        if is_nrrd(path):
+            return times_of_nrrd(path)
+        if is_dicom(path):
+            return times_of_dicom(path)
+    return []
 
 
 def are_numbered_alike(names: Iterable[str]) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from segtool.core.arrays import Array, Bools
 from segtool.core.classes import NamedClass
 from segtool.core.errors import InputError
-from segtool.core.image import Depth, Tags
+from segtool.core.image import Tags
 from segtool.core.notes import note
 from segtool.core.placement import Grid, placed_on
 from segtool.io.stamps import Stamp
@@ -151,9 +151,7 @@ def paged(path: Path, scan: Decoded, page: str | None) -> Decoded:
     if page is None and count > 1:
         return scan
     pixels = np.dstack([scan.pixels[k] for k in chosen_pages(path, count, page, True)])
-    placement = tags.placement if count == 1 else None
-    spacing = tags.spacing and tags.spacing[1:]
-    flat = replace(tags, spacing=spacing, placement=placement, depth=Depth.STATED)
+    flat = replace(tags.of_frame(), placement=tags.placement if count == 1 else None)
     return replace(scan, pixels=pixels, tags=flat)
 
 

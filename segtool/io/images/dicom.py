@@ -10,6 +10,7 @@ import numpy as np
 
 from segtool.core.arrays import Array
 from segtool.core.errors import CallError, InputError
+from segtool.core.image import Depth
 from segtool.core.limits import check_size
 from segtool.core.notes import note
 from segtool.io.images.decoded import Decoded
@@ -39,6 +40,19 @@ def read_dicom(path: Path) -> Decoded:
 def frames_of(path: Path) -> int:
     """Count the slices in a file or a folder."""
     return len(_slices_in(path))
+
+
+def times_of_dicom(path: Path) -> list[float | None]:
+    """Return the seconds of a cine loop's frames, or None for each. Other files have none."""
+    frames = _slices_in(path)
+    if len(frames) < 2 or order_and_tags(path, frames)[1].depth is not Depth.TIME:
+        return []
+    header = frames[0].header
+    steps = header.get("FrameTimeVector") or [header.get("FrameTime") or 0] * len(frames)
+    milliseconds = np.cumsum([0, *np.ravel(steps)[1:]], dtype=float)
+    if len(milliseconds) != len(frames) or not milliseconds[-1] > 0:
+        return [None] * len(frames)
+    return list((milliseconds / 1000).round(6).tolist())
 
 
 def is_series(folder: Path) -> bool:

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from segtool.core.errors import InputError, missing_extra
 from segtool.core.image import Depth, Tags
 from segtool.core.limits import check_size
 from segtool.core.placement import LPS_TO_RAS, Placement
-from segtool.core.units import converted, plain_unit
+from segtool.core.units import converted, in_seconds, plain_unit
 from segtool.io.atomic import replacing
 from segtool.io.images.decoded import Decoded, unnamed_fourth_axis
 from segtool.io.stamps import KEY, Stamp, stamp_in
@@ -65,6 +66,20 @@ def slices_of_nrrd(path: Path) -> int:
     with path.open("rb") as file:
         header = _header_in(file, path)
     return int([*header["sizes"][_image_axes(path, header)], 1][2])
+
+
+def times_of_nrrd(path: Path) -> list[float | None]:
+    """Return the seconds of its frames, or None for each, if its third axis is time."""
+    with path.open("rb") as file:
+        header = _header_in(file, path)
+    axes = _image_axes(path, header)
+    if len(axes) < 3 or _kinds(header)[axes[2]] != "time":
+        return []
+    count = int(header["sizes"][axes[2]])
+    with suppress(KeyError, ValueError):
+        if (step := in_seconds(header["spacings"][axes[2]], header["units"][axes[2]])) > 0:
+            return [round(index * step, 6) for index in range(count)]
+    return [None] * count
 
 
 def data_files_of(path: Path) -> list[Path]:

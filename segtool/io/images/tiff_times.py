@@ -12,10 +12,9 @@ from segtool.core.units import in_seconds
 from segtool.io.stamps import SECONDS, stamp_in
 
 
-def read_times(path: Path) -> list[float | None]:
+def times_of_tiff(path: Path) -> list[float | None]:
     """Return seconds from the first frame, or None for each. Only a stack in time has any."""
-    # Reading the file will say what is wrong with it.
-    with suppress(Exception), tifffile.TiffFile(path) as file:
+    with tifffile.TiffFile(path) as file:
         series = file.series[0]
         if [axis for axis in series.axes if axis not in "YXSC"] != ["T"] or file.series[1:]:
             return []
@@ -25,7 +24,6 @@ def read_times(path: Path) -> list[float | None]:
             if len(times) == count and all(map(math.isfinite, times)) and times[-1] > times[0]:
                 return [round(each - times[0], 6) for each in times]
         return [None] * count
-    return []
 
 
 def _stated(file: tifffile.TiffFile, count: int) -> list[float]:
