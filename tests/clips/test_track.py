@@ -203,6 +203,17 @@ def test_a_stack_gets_a_stack_with_its_sizes_and_times(run, encoded, axes):
     assert not encoded
 
 
+def test_the_masks_of_single_frames_keep_their_pixel_size(run):
+    Path("sized").mkdir()
+    for k in range(2):
+        said = {"resolution": (2, 2), "metadata": {"unit": "um"}}
+        tifffile.imwrite(f"sized/t{k}.tif", frame_of(k), imagej=True, **said)
+    run("track", "sized", *ON_RED, "-o", "out")
+    run("measure", "out", "-o", "t.csv", "--jobs", 1)
+    row = rows_of("t.csv")[1]
+    assert (row["frame"], float(row["area_um2"])) == ("2", float(row["area"]) / 4)
+
+
 def test_the_overlay_is_a_gif_in_which_each_object_keeps_its_colour(run):
     prompts("p.prompts.json", click(25, 30), click(100, 72, instance=2))
     save_frames("in", COUNT, hidden=[2])
@@ -329,3 +340,17 @@ def test_a_correction_in_a_scan_goes_through_the_slices_that_share_its_error():
     assert iou(before, organ) > 0.9
     after = segmenter.click(85, 48, 4).mask
     assert (after >= before).all() and iou(after & ~before, lobe) > 0.75
+
+
+@pytest.mark.parametrize("prompt", ["click", "box"])
+def test_taking_a_slice_away_ends_an_organ_there_and_spares_its_start(monkeypatch, prompt):
+    organ = np.array([disc(SHAPE, 48, 50, 24 - abs(z - 1)) for z in range(8)])
+    segmenter = segtool.Segmenter(np.uint8(20 + 220 * organ), spacing=(5, 1, 1), pretrained="sam2")
+    before = (
+        segmenter.click(50, 48, 1) if prompt == "click" else segmenter.box((24, 22, 1, 77, 75, 2))
+    )
+    whole_slice = (slice(0, SHAPE[0]), slice(0, SHAPE[1])), np.full(SHAPE, 9, np.float32)
+    monkeypatch.setattr("segtool.interactive.backends.sam.Sam.correct", lambda *_: whole_slice)
+    after = segmenter.click(50, 48, 5, positive=False).mask
+    assert_array_equal(after[:5], before.mask[:5])
+    assert before.mask[5:].any(axis=(1, 2)).all() and not after[5:].any()

@@ -24,9 +24,12 @@ def test_the_mask_shows_in_all_three_planes_and_segment_gives_the_same(run):
         look = editor.ask("open", {})
         assert (look["spacing"], look["isOriented"]) == ([4, 1, 1], False)
         assert editor.send(OBJECT, BACKGROUND) == []
+        editor.save()
+        mask = tifffile.imread("in/a_mask.tif") > 0
+        assert iou(mask, TRUTH) > 0.95
         for axis, place in enumerate((3, 20, 25)):
             shown = editor.shown(query=f"axis={axis}&slice={place}")
-            assert iou(shown, TRUTH.take(place, axis)) > 0.95
+            assert_array_equal(shown, mask.take(place, axis))
         assert editor.facts()["slices"] == [[4, 6], [], []]
         assert editor.view("slice=3")["strokes"] is None
         assert pixels_of(editor.view("axis=1&slice=18")["strokes"])[6, 20] == 1

@@ -17,6 +17,7 @@ from segtool.core.colours import PALETTE
 from segtool.core.image import Image
 from segtool.editor.record import Edit, Record
 from segtool.editor.replay import Replay
+from segtool.interactive import tracker
 from segtool.io.masks import write_mask
 from segtool.methods.defaults import image_settings
 from segtool.pretrained import sam
@@ -72,6 +73,9 @@ def outcome(prompts, **options):
     """Return the probabilities, or None after a refusal, and all that the user is told."""
     with (
         patch.object(sam, "encode", return_value=LargerDisc()),
+        patch.object(tracker, "check_can_track"),
+        patch.object(tracker, "memory_of"),
+        patch.object(tracker, "recalled", return_value=LargerDisc().masks([])[0].logits),
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.simplefilter("always")

@@ -61,7 +61,12 @@ def test_a_volume_has_a_unit_only_if_its_scan_states_one_for_every_axis(
     tifffile.imwrite("truth.tif", np.uint8(TRUTH))
     run("segment", "scan.tif", "--rough", "truth.tif", "-o", f"mask{suffix}")
     for call in (["truth.tif", "--images", "scan.tif"], [f"mask{suffix}"]):
-        volumes = {k: float(v) for k, v in first_row(run, *call).items() if "volume" in k}
+        row = first_row(run, *call)
+        volumes = {k: float(v) for k, v in row.items() if "volume" in k}
+        is_in_time = (options.get("metadata") or {}).get("axes") == "TYX"
+        if is_in_time and call[0].endswith(".tif"):  # Only a TIFF mask says so too.
+            assert "frame" in row and not volumes
+            continue
         factors = {"volume_um3": voxel, "volume_ml": voxel * 1e-12} if voxel else {"volume": 1}
         if voxel and call == ["mask.nrrd"]:  # ITK takes any length for millimetres.
             factors["volume_mm3"] = factors.pop("volume_um3") * 1e-9

@@ -28,7 +28,7 @@ from segtool.interactive.windows import bounds_of_points, box_around
 from segtool.pretrained import fusion, sam
 from segtool.pretrained.candidates import points_on
 from segtool.pretrained.organs import organ_logits
-from segtool.refine.corrector import Correction
+from segtool.refine.corrector import OWN, RIVAL, Correction
 
 _POINTS = 3  # On an organ's strokes.
 
@@ -112,7 +112,9 @@ class Slices(GraphCut):
             return np.asarray((held[k] | gained[k]) == is_object, np.uint8)
 
         tracker = Tracker(str(self.settings.pretrained), slice_at, owners_of, is_scan=True)
-        for onwards in (range(z + 1, len(held)), range(z - 1, -1, -1)):
+        on_object = marks == (OWN if is_object else RIVAL)
+        on_object[*contradicted.T] = False
+        for onwards in _away_from_the_start(z, on_object, held == is_object):
             tracker.turn()
             tracker.note(z, owners_of(z), [1], [1])
             for k in onwards:
@@ -173,6 +175,17 @@ def _off_the_background(owners: Array, prompts: Prompts) -> Array:
     parts, _ = ndimage.label(owners)
     is_against = np.append(False, ~prompts.classes.objects())[prompts.scribbles]
     return np.asarray(owners * ~np.isin(parts, parts[is_against]))
+
+
+def _away_from_the_start(z: int, prompted: Bools, mask: Bools) -> list[range]:
+    """Return the slices on each side of one, unless the object came from that side.
+
+    It came from its prompted slices or, if it has only a box or a rough mask, from its largest.
+    """
+    starts = np.flatnonzero(prompted.any(axis=(1, 2))).tolist()
+    starts = starts or [int(np.count_nonzero(mask, axis=(1, 2)).argmax())]
+    sides = range(z + 1, len(mask)), range(z - 1, -1, -1)
+    return [side for side in sides if not any(start in side for start in starts)]
 
 
 def _error_like(last: Bools, wanted: Bools) -> Bools:

@@ -3,14 +3,13 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from segtool.core.arrays import Array
 from segtool.core.classes import ClassMap
 from segtool.core.errors import InputError
-from segtool.core.image import Depth, Image, Tags
+from segtool.core.image import Depth, Tags
 from segtool.core.limits import check_size
 from segtool.interactive.clips.passes import Frame, Pass
 from segtool.interactive.clips.segmenter import prediction_of
@@ -49,7 +48,8 @@ class MaskFiles:
             self._stack = target if is_named else target / f"{stem_of(clip.path)}.tif"
             target = self._stack.with_name(f".{self._stack.name}.frames")
         self._tags = clip.frame(0).tags
-        suffix = ".tif" if self._tags.has_pixel_size() and not clip.is_stack else ".png"
+        is_measured = self._tags.has_pixel_size() or self._tags.georeference
+        suffix = ".tif" if is_measured and not clip.is_stack else ".png"
         self.folder = target
         self._paths = [target / f"{name}{suffix}" for name in clip.names]
         self.outputs = [self._stack] if self._stack else self._paths
@@ -74,8 +74,9 @@ class MaskFiles:
         stamp = self._stamp | {FRAME: index + 1, SECONDS: self._clip.seconds[index]}
         stamp = with_records(stamp | {_PASSES: _as_json(frame)}, frame.owners)
         mask = prediction_of(frame, self._classes).mask()
-        geometry = Image(mask[..., None], tags=replace(self._tags, georeference=None))
-        write_mask(self._paths[index], mask, self._classes.mask_palette(), stamp, of=geometry)
+        path = self._paths[index]
+        image = self._clip.frame(index) if path.suffix == ".tif" else None
+        write_mask(path, mask, self._classes.mask_palette(), stamp, of=image)
         self._trusted.add(index)
         self._last = index, frame
 
