@@ -230,7 +230,7 @@ def without_prompts(data: Path) -> Iterator[Figure]:
 
 def following(data: Path) -> Iterator[Figure]:
     """`track`, and one click in a scan. The organs of one scan share its slices' encodings."""
-    yield _on_subset("clips", tracking.tracked, tracking.load_clips(data)[1::4], 0.953)
+    yield _on_subset("clips", tracking.tracked, tracking.load_clips(data)[1::4], 0.955)
     with (
         tempfile.TemporaryDirectory() as folder,
         patch.object(sam, "encode", cached_encoder(Path(folder))),
