@@ -1,14 +1,26 @@
 """What the benchmarks share: timing, peak memory and Markdown tables."""
 
+import argparse
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 SEGTOOL = [sys.executable, "-m", "segtool"]
 _Result = TypeVar("_Result")
+
+
+def cached_run(description: str, parts: Sequence[str]) -> tuple[argparse.Namespace, Sequence[str]]:
+    """Read DATA, --cache and --only. Return them, and the parts to run."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--only", choices=parts, action="append")
+    given = parser.parse_args()
+    return given, given.only or parts
 
 
 def timed(work: Callable[..., _Result], *arguments: object) -> tuple[_Result, float]:

@@ -5,7 +5,6 @@
 The two share each image's encoding through the cache (10 GB). Times are taken without it.
 """
 
-import argparse
 import sys
 import tempfile
 from copy import deepcopy
@@ -16,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks import tasks
-from benchmarks.measuring import SEGTOOL, measured, print_table
+from benchmarks.measuring import SEGTOOL, cached_run, measured, print_table
 from benchmarks.plain_sam import plain_sam, plain_sam_from_click
 from benchmarks.prompts import PAIRS, print_together, with_held_out_half
 from segtool.pretrained import sam
@@ -99,13 +98,7 @@ def print_speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["strokes", "click", "pairs", "outlines", "speed"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--only", choices=parts, action="append")
-    given = parser.parse_args()
-    parts = given.only or parts
+    given, parts = cached_run(__doc__, ["strokes", "click", "pairs", "outlines", "speed"])
     groups = held_out(given.data)
     with patch.object(sam, "encode", cached_encoder(given.cache)):
         if "strokes" in parts:

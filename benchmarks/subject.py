@@ -5,7 +5,6 @@
 The parts share each image's encodings through the cache (8 GB). Times are taken without it.
 """
 
-import argparse
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from scipy.stats import spearmanr
 
 import segtool
 from benchmarks import tasks
-from benchmarks.measuring import SEGTOOL, measured, print_table, timed
+from benchmarks.measuring import SEGTOOL, cached_run, measured, print_table, timed
 from segtool.core.errors import NoSubjectError
 from segtool.core.resample import resize_plane
 from segtool.pretrained import dinov2, sam
@@ -102,13 +101,7 @@ def print_speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["accuracy", "sharpen", "speed"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--only", choices=parts, action="append")
-    given = parser.parse_args()
-    parts = given.only or parts
+    given, parts = cached_run(__doc__, ["accuracy", "sharpen", "speed"])
     with (
         patch.object(sam, "encode", cached_encoder(given.cache)),
         patch.object(dinov2, "encode", partial(cached_patches, given.cache)),

@@ -5,7 +5,6 @@
 The parts share each frame's encoding through the cache (8 GB). The peer and the times do without.
 """
 
-import argparse
 import itertools
 import tempfile
 from functools import partial
@@ -19,7 +18,7 @@ from numpy.random import Generator
 
 import segtool
 from benchmarks import tasks
-from benchmarks.measuring import SEGTOOL, measured, print_table, timed
+from benchmarks.measuring import SEGTOOL, cached_run, measured, print_table, timed
 from segtool.core.arrays import Array
 from segtool.pretrained import sam
 from training import protocols, volumes
@@ -149,13 +148,7 @@ def print_memory(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["peer", "prompts", "scans", "memory"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--only", choices=parts, action="append")
-    given = parser.parse_args()
-    parts = given.only or parts
+    given, parts = cached_run(__doc__, ["peer", "prompts", "scans", "memory"])
     with patch.object(sam, "encode", cached_encoder(given.cache)):
         if "prompts" in parts:
             print_prompts(load_clips(given.data))
