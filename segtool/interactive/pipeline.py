@@ -79,7 +79,7 @@ def _with_corrections(
     rough mask that it does not touch.
     """
     counted = context.initial.scribbles.copy()
-    waiting = _strokes_of(context.prompts.scribbles * (counted == 0))
+    waiting = strokes_of(context.prompts.scribbles * (counted == 0))
     labels = result.labels.copy()
     is_object = result.classes.objects()
 
@@ -112,7 +112,7 @@ def _with_corrections(
     return replace(result.with_labels(labels), scribbles=context.prompts.scribbles)
 
 
-def _strokes_of(scribbles: Array) -> list[tuple[int, Ints]]:
+def strokes_of(scribbles: Array) -> list[tuple[int, Ints]]:
     """Return the class and the (n, axes) pixels of each separate stroke, the largest first."""
     flat = np.flatnonzero(scribbles)
     if not len(flat):

@@ -15,11 +15,11 @@ from segtool.core.levels import displayed
 from segtool.core.notes import note
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import slices_of
-from segtool.core.resample import resize_ids, resize_plane, shrink, span_of
+from segtool.core.resample import resize_ids, resize_plane, shrink
 from segtool.core.scores import first_largest, log_odds, sigmoid
 from segtool.features.cache import ImageFeatures
 from segtool.interactive.estimate import Estimate, Window
-from segtool.interactive.windows import bounds_of_points, box_around, window_for_sam
+from segtool.interactive.windows import bounds_of_cells, box_around, window_for_sam
 from segtool.pretrained import dinov2, fusion
 from segtool.pretrained.sharpen import MAX_OBJECTS, sharpened_classes, soft_iou
 from segtool.pretrained.subject_head import subject_head
@@ -111,10 +111,7 @@ def _redrawn(
 
 def _window_on(objects: Bools, surrounding: int, features: ImageFeatures) -> Window:
     """Return the whole image, or a window around objects that are small in it."""
-    bounds = None
-    if span := span_of(objects):
-        corners = np.array([[side.start for side in span], [side.stop for side in span]])
-        bounds = bounds_of_points(corners * np.divide(features.image.shape, objects.shape))
+    bounds = bounds_of_cells(objects, features.image.shape)
     return window_for_sam(Window(box_around(bounds, features), surrounding), features)
 
 

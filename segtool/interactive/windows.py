@@ -7,7 +7,7 @@ import numpy as np
 
 from segtool.core.arrays import Array, Bools
 from segtool.core.prompts import Box
-from segtool.core.resample import frame_of, pooled
+from segtool.core.resample import frame_of, pooled, span_of
 from segtool.core.scores import first_largest
 from segtool.features.cache import ImageFeatures
 from segtool.interactive.context import Context
@@ -123,6 +123,15 @@ def bounds_of_objects(objects: Bools, surrounding: int, context: Context) -> Arr
         if len(places):
             corners += [places.min(axis=0), places.max(axis=0) + 1]
     return bounds_of_points(np.array(corners)) if corners else None
+
+
+def bounds_of_cells(cells: Bools, shape: tuple[int, ...]) -> Array | None:
+    """Return the bounds, in an image of some shape, of the true cells in a map of any size."""
+    span = span_of(cells)
+    if span is None:
+        return None
+    corners = np.array([[side.start for side in span], [side.stop for side in span]])
+    return bounds_of_points(corners * np.divide(shape, cells.shape))
 
 
 def bounds_of_points(points: Array) -> Array:

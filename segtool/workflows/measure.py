@@ -53,7 +53,7 @@ def measure_image(job: Job, finder: Finder, overwrite: bool = False) -> Measured
     with remaking(job.mask, overwrite) if job.mask else nullcontext():
         measured = measure_found(finder(job), job.name, job.mask)
     where = {"image": job.stack or job.name, **job.time()}
-    return replace(measured, where=where, rows=[where | row | where for row in measured.rows])
+    return replace(measured, where=where, rows=[row | where for row in measured.rows])
 
 
 def measure_found(found: Found, name: str, label_image: Path | None = None) -> Measured:

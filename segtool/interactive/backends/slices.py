@@ -14,7 +14,7 @@ from segtool.core.levels import windowed
 from segtool.core.orientation import Orientation
 from segtool.core.prediction import Prediction
 from segtool.core.prompts import Box, Prompts, slices_of
-from segtool.core.resample import Span, span_of
+from segtool.core.resample import Span
 from segtool.core.scores import first_largest
 from segtool.features.cache import ImageFeatures
 from segtool.interactive.backends.graph_cut import GraphCut
@@ -24,7 +24,7 @@ from segtool.interactive.context import Context, features_for
 from segtool.interactive.corrections import joined_gain
 from segtool.interactive.estimate import Estimate, Window, odds_of_labels
 from segtool.interactive.tracker import KEPT_FRAMES, Tracker
-from segtool.interactive.windows import bounds_of_points, box_around
+from segtool.interactive.windows import bounds_of_cells, box_around
 from segtool.pretrained import fusion, sam
 from segtool.pretrained.candidates import points_on
 from segtool.pretrained.organs import organ_logits
@@ -146,11 +146,7 @@ class Slices(GraphCut):
         return slice_at
 
     def _box_around(self, inside: Bools) -> Box:
-        span = span_of(inside)
-        if span is None:
-            return self.features.whole_box
-        corners = np.array([[side.start for side in span], [side.stop for side in span]])
-        return box_around(bounds_of_points(corners), self.features)
+        return box_around(bounds_of_cells(inside, inside.shape), self.features)
 
 
 def _organ(context: Context) -> Estimate:

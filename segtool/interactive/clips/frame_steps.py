@@ -11,7 +11,7 @@ from segtool.core import steps
 from segtool.core.errors import InputError
 from segtool.core.outlines import checked_box, prompts_of_arrays
 from segtool.core.points import checked_place
-from segtool.refine.strokes import connected_parts
+from segtool.interactive.pipeline import strokes_of
 
 FrameStep: TypeAlias = tuple[int, steps.Step]
 
@@ -82,17 +82,10 @@ def as_corrections(step: steps.Step) -> Sequence[steps.Step]:
         instance = step.instance
     else:
         return [step]
-    pixels = np.flatnonzero(prompts.scribbles)
-    if not len(pixels):
-        return []
-    indices = prompts.scribbles.flat[pixels] - 1
-    strokes = connected_parts(pixels, prompts.scribbles.shape, indices)
-    positions = np.transpose(np.unravel_index(pixels, prompts.scribbles.shape))[:, ::-1]
     found = []
-    for stroke in np.argsort(-np.bincount(strokes), kind="stable"):
-        k = indices[strokes == stroke][0]
+    for k, pixels in strokes_of(prompts.scribbles):
         is_positive = k != prompts.classes.background_index()
         label = prompts.classes.ids[k] if is_positive and instance is None else None
-        points = positions[strokes == stroke].tolist()
-        found.append(steps.Scribbled(points, 1, bool(is_positive), instance, label))
+        points = pixels[:, ::-1].tolist()
+        found.append(steps.Scribbled(points, 1, is_positive, instance, label))
     return sorted(found, key=is_against)

@@ -66,9 +66,12 @@ class MaskFiles:
         if index not in self._trusted:
             return None
         stored = self._read(self._paths[index])
-        if stored is not None:
-            self._last = index, _frame_of(stored[0], stored[1][_PASSES])
-        return stored and self.get(index)
+        if stored is None:
+            return None
+        owners, stamp = stored
+        frame = _frame_of(owners, stamp[_PASSES])
+        self._last = index, frame
+        return frame
 
     def __setitem__(self, index: int, frame: Frame) -> None:
         stamp = self._stamp | {FRAME: index + 1, SECONDS: self._clip.seconds[index]}
