@@ -35,9 +35,9 @@ from segtool.core.errors import CallError, sentence_for
 )
 @click.version_option(__version__, prog_name="segtool")
 def commands() -> None:
-    """Turn an image and a few strokes into a mask.
+    """Turn an image and a few strokes or clicks into a mask.
 
-    New here? `segtool draw IMAGE` lets you paint the strokes in your browser.
+    New here? `segtool draw IMAGE` lets you click on its objects in your browser.
     """
 
 

@@ -44,7 +44,11 @@ folder_options = shared.together(
 )
 
 
-@command_named("batch", "images scribbles -o masks --truth truth --report scores.csv")
+@command_named(
+    "batch",
+    "images scribbles -o masks --truth truth --report scores.csv",
+    everyday="--output --subject --pretrained --cutouts --overlays --truth --resume --refine",
+)
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH, required=False)
 @shared.subject

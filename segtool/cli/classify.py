@@ -11,7 +11,9 @@ from segtool.cli.options import PATH, Choices, file_option
 from segtool.cli.output import Output, listed
 
 
-@command_named("classify", "flowers.csv --label species -o filled.csv")
+@command_named(
+    "classify", "flowers.csv --label species -o filled.csv", everyday="--label --output --exclude"
+)
 @click.argument("source", type=PATH, metavar="TABLE")
 @click.option("--label", required=True, metavar="COLUMN", help="The column to fill in.")
 @file_option("-o", "--output", "target", required=True, help="The CSV file to write.")

@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@command_named("compare", "images scribbles --truth truth --no-refine --report page.html")
+@command_named(
+    "compare",
+    "images scribbles --truth truth --no-refine --report page.html",
+    everyday="--truth --method --refine --report",
+)
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH, required=False, metavar="SCRIBBLES")
 @folder_option("--truth", required=True, help="True masks to score against.")

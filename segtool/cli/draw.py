@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@command_named("draw", "photo.jpg")
+@command_named(
+    "draw", "photo.jpg", everyday="--scribbles --output --classes --pretrained --subject"
+)
 @click.argument("image", type=PATH)
 @click.option(
     "--scribbles",

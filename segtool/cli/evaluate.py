@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@command_named("evaluate", "masks truth --report scores.csv")
+@command_named(
+    "evaluate", "masks truth --report scores.csv", everyday="--report --labels --distances"
+)
 @click.argument("predicted", type=PATH)
 @click.argument("truth", type=PATH)
 @click.option("--distances", is_flag=True, help="Add the 95% Hausdorff and mean surface distances.")

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@command_named("export", "masks --images images --format coco -o coco.json --classes classes.txt")
+@command_named(
+    "export",
+    "masks --images images --format coco -o coco.json --classes classes.txt",
+    everyday="--format --output --images --classes --val --seed",
+)
 @click.argument("masks", type=PATH)
 @folder_option("--images", help="The masks' images. GeoJSON and ImageJ can do without.")
 @click.option(

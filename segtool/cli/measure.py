@@ -16,7 +16,11 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@command_named("measure", "masks -o objects.csv --images images --split --min-area 20")
+@command_named(
+    "measure",
+    "masks -o objects.csv --images images --split --min-area 20",
+    everyday="--output --images --summary --split --min-area",
+)
 @click.argument("masks", type=PATH)
 @file_option("-o", "--output", "target", required=True, help="The CSV table to write.")
 @folder_option("--images", help="The images, for each band's mean and the pixel size.")

@@ -8,7 +8,7 @@ from segtool.cli.help import command_named
 from segtool.cli.output import table
 
 
-@command_named("methods", "gt-border")
+@command_named("methods", "gt-border", everyday="--json")
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not tables.")
 def command(names: tuple[str, ...], as_json: bool) -> None:

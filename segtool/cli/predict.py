@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from segtool.workflows.pictures import Style
 
 
-@command_named("predict", "model.npz images -o masks --overlays overlays --report report.csv")
+@command_named(
+    "predict",
+    "model.npz images -o masks --overlays overlays --report report.csv",
+    everyday="--output --overlays --min-area --threshold --truth --report",
+)
 @click.argument("trained", metavar="MODEL", type=PATH)
 @click.argument("images", type=PATH)
 @click.option("-o", "--output", "masks", type=PATH, help="Where the masks go.")

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from segtool.workflows.pictures import Style
 
 
-@command_named("segment", "photo.jpg strokes.png -o mask.png --cutout object.png")
+@command_named(
+    "segment",
+    "photo.jpg strokes.png -o mask.png --cutout object.png",
+    everyday="--output --point --box --subject --pretrained --cutout --overlay --truth --refine",
+)
 @click.argument("image", type=PATH)
 @click.argument("scribbles", type=PATH, required=False)
 @shared.subject

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@command_named("simulate", "images truth -o scribbles")
+@command_named("simulate", "images truth -o scribbles", everyday="--output --strokes --seed")
 @click.argument("images", type=PATH)
 @click.argument("truth", type=PATH)
 @folder_option(

@@ -16,7 +16,11 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@command_named("track", "dog.mp4 --point 420,260 -o masks --overlay dog.gif")
+@command_named(
+    "track",
+    "dog.mp4 --point 420,260 -o masks --overlay dog.gif",
+    everyday="--output --point --box --frame --overlay",
+)
 @click.argument("frames", type=PATH)
 @click.argument("scribbles", type=PATH, required=False)
 @shared.prompting

@@ -20,7 +20,9 @@ _EXPOSURES = {
 }
 
 
-@command_named("train", "images scribbles -o model.npz")
+@command_named(
+    "train", "images scribbles -o model.npz", everyday="--output --labels --classes --pretrained"
+)
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH)
 @file_option("-o", "--output", "model", required=True, help="The model to write, as .npz.")

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from segtool.io.annotations.annotation import ReadOptions
 
 
-@command_named("tune", "images scribbles --truth truth -o settings.toml")
+@command_named(
+    "tune", "images scribbles --truth truth -o settings.toml", everyday="--truth --output --grid"
+)
 @click.argument("images", type=PATH)
 @click.argument("scribbles", type=PATH, required=False, metavar="SCRIBBLES")
 @folder_option("--truth", required=True, help="True masks to score against.")

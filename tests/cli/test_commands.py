@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -158,6 +159,18 @@ def test_help_lists_the_command_and_ends_with_a_valid_example(run, name):
     title, example = run(name, "--help").out.splitlines()[-2:]
     assert (title, example.split()[:2]) == ("Example:", ["segtool", name])
     commands.commands[name].make_context(name, example.split()[2:])
+
+
+@pytest.mark.parametrize("name", commands.commands)
+def test_help_starts_with_a_few_everyday_options_and_lists_each_option_once(run, name):
+    text = run(name, "--help").out
+    first = re.search(r"(?ms)^([A-Z][\w -]+):\n(.*?)\n\n", text)
+    everyday = re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", first[2])
+    assert first[1] == "Everyday options" and len(everyday) < 10
+    options = [each for each in commands.commands[name].params if each.param_type_name == "option"]
+    assert {max(each.opts, key=len) for each in options if each.required} <= set(everyday)
+    listed = re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", text)
+    assert sorted(listed) == sorted(["--help", *(max(each.opts, key=len) for each in options)])
 
 
 @pytest.mark.parametrize("name", commands.commands)
