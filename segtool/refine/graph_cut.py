@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from segtool.core.arrays import Floats
+from segtool.core.arrays import Bools, Floats
 from segtool.core.notes import note
 from segtool.core.scores import margins_of, softmax
 from segtool.core.settings import Settings
@@ -24,9 +24,11 @@ OVERCONFIDENCE = 4.0
 _LOOK_ALIKE_SCORE = 0.2
 # and its distance in appearance to an object's stroke is smaller by this logarithm.
 _LOOK_ALIKE_MARGIN = 0.5
-# Such superpixels deserve a note from these shares of the objects' area: all, and the largest part.
+# A photo's background has such patches too. They are more objects of a kind only if they cover
+# this share of the marked objects' area, and so many of them have the size of one, to this factor.
 _LOOK_ALIKE_AREA = 0.5
-_LOOK_ALIKE_PART_AREA = 0.05
+_LOOK_ALIKE_COUNT = 4
+_LOOK_ALIKE_SIZE_FACTOR = 3
 
 
 def graph_cut(
@@ -40,7 +42,8 @@ def graph_cut(
     cues = Cues(superpixels, counts, learner_scores, WEIGHTS, Solvers(superpixels.graph))
     *_, (scores, surrounding) = cut_rounds(cues, settings["refine.smoothness"], known_surrounding)
     scores = _without_unmarked_parts(scores, cues, surrounding)
-    if not settings.keep_unmarked_regions:
+    # Whoever marks no background points at one thing.
+    if known_surrounding is None and not settings.keep_unmarked_regions:
         _note_look_alikes(scores, cues, int(surrounding.argmax()))
     return scores / np.float32(OVERCONFIDENCE)
 
@@ -87,7 +90,7 @@ def _without_unmarked_parts(scores: Floats, cues: Cues, surrounding: Floats) -> 
 
 
 def _note_look_alikes(scores: Floats, cues: Cues, surrounding: int) -> None:
-    """Say so if much that looks like an object is left out, and not only in specks."""
+    """Leave a note if several things that look like the marked objects are left out."""
     areas = cues.superpixels.areas
     is_object = scores.argmax(axis=0) != surrounding
     left_out = (
@@ -95,8 +98,14 @@ def _note_look_alikes(scores: Floats, cues: Cues, surrounding: int) -> None:
         & (cues.from_strokes["learner"][surrounding] < _LOOK_ALIKE_SCORE)
         & (margins_of(cues.from_strokes["similarity"])[surrounding] < -_LOOK_ALIKE_MARGIN)
     )
-    object_area = areas @ is_object
-    if areas @ left_out > _LOOK_ALIKE_AREA * object_area:
-        parts = cues.superpixels.graph.parts(left_out)[left_out]
-        if np.bincount(parts, areas[left_out]).max() > _LOOK_ALIKE_PART_AREA * object_area:
-            note("Much that looks like the object has no stroke; --keep-unmarked-regions keeps it.")
+    if not is_object.any() or areas @ left_out <= _LOOK_ALIKE_AREA * (areas @ is_object):
+        return
+
+    def part_areas(chosen: Bools) -> Floats:
+        parts = np.unique(cues.superpixels.graph.parts(chosen)[chosen], return_inverse=True)[1]
+        return np.bincount(parts, areas[chosen]).astype(np.float32)
+
+    sizes = part_areas(left_out) / np.median(part_areas(is_object))
+    is_like_in_size = np.maximum(sizes, 1 / sizes) < _LOOK_ALIKE_SIZE_FACTOR
+    if is_like_in_size.sum() >= _LOOK_ALIKE_COUNT:
+        note("More objects of this kind have no stroke; --keep-unmarked-regions keeps them.")

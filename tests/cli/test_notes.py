@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from examples import disc_example, iou, load, make_folders, save
+from examples import ROOT, disc, disc_example, iou, load, make_folders, painted, save
 from PIL import Image
 
 ONE = "segment photos/a.png strokes/a.png -o m.png"
@@ -103,3 +103,27 @@ def test_truth_without_strokes_is_pointed_to_simulate(run, call, status):
     Path("empty").mkdir()
     advice = "segtool simulate photos truth -o scribbles"
     assert advice in run(*call.split(), "--truth", "truth", status=status).err
+
+
+@pytest.mark.parametrize("name", ["camera", "coffee", "horse"])
+def test_a_good_mask_gets_no_note(run, name):
+    call = ["segment", ROOT / f"sample_images/{name}.jpg", ROOT / f"scribbles/{name}.png"]
+    said = run(*call, "-o", "m.png").err.splitlines()
+    assert [line.split(":")[0] for line in said] == ["Strokes", "Method"]
+
+
+def test_look_alikes_are_noted_only_if_they_are_more_objects_of_the_kind(run):
+    def is_noted(areas, *prompts):
+        said = run("segment", save("a.png", painted(areas)), *prompts, "-o", "m.png").err
+        return "--keep-unmarked-regions" in said
+
+    shape = (120, 240)
+    discs = [disc(shape, y, x, 12) for y in (30, 90) for x in (40, 120, 200)]
+    strokes = np.zeros(shape, np.uint8)
+    strokes[30, 32:48], strokes[60, 20:220] = 1, 2
+    save("s.png", strokes)
+    assert is_noted(np.any(discs, axis=0), "s.png")
+    assert not is_noted(np.any(discs, axis=0), "--point", "40,30")
+    patch = np.zeros(shape, bool)
+    patch[80:110, 100:230] = True
+    assert not is_noted(discs[0] | patch, "s.png")

@@ -80,7 +80,7 @@ def read_image(
     pixels = checked_pixels(pixels, path, pixels.ndim - 1)
     is_spaced = decoded.tags.spacing is not None and decoded.tags.depth is Depth.STATED
     if pixels.ndim == 4 and not is_spaced and not calibrated:
-        note("Stacks that state no voxel size were taken to have cubes.")
+        note("Stacks with no voxel size were taken to have cubes; if theirs are not, state it.")
     return Image(pixels, path, alpha, decoded.orientation, profile, valid, tags)
 
 
