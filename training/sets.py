@@ -72,6 +72,7 @@ class Case:
 def load(data: Path, name: str, half: str = "all") -> list[Case]:
     """Read a set. In name order, every second image is tuned on and the rest are held out."""
     jobs, _ = paired(Folders(*(data / folder for folder in (FOLDERS | MORE_FOLDERS)[name])), False)
+    jobs.sort(key=lambda job: job.name)  # Letter by letter: the weights were fitted on that half.
     cases = []
     for job in jobs[HALVES[half]]:
         image, prompts, truth = read_inputs(job, Plan(image_settings(), ReadOptions()))

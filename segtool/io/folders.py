@@ -10,7 +10,7 @@ import PIL.Image
 from segtool.core.errors import InputError
 from segtool.core.notes import note
 from segtool.io.images.read import IMAGE_SUFFIXES
-from segtool.io.names import natural, stem_of
+from segtool.io.names import in_name_order, stem_of
 from segtool.io.pairing import beginnings, files_in, has_role
 from segtool.io.stamps import LABEL_IMAGE, read_stamp
 
@@ -19,7 +19,7 @@ _MAX_LABELS = 16  # A grey or indexed file with no more values than this holds l
 
 @dataclass(frozen=True)
 class Listing:
-    """A folder's images by name, in natural order, and the reason for each skipped file.
+    """A folder's images by name, in order, and the reason for each skipped file.
 
     A name is the path below the folder. It keeps its suffix only where two would be alike.
     """
@@ -74,7 +74,7 @@ def images_in(
         name + path.name.removeprefix(stem_of(path)) * (alike[name] > 1): path
         for name, path in candidates
     }
-    return Listing({name: files[name] for name in sorted(files, key=natural)}, skipped)
+    return Listing({name: files[name] for name in in_name_order(files)}, skipped)
 
 
 def _holds_labels(path: Path) -> bool:

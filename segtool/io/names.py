@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, TypeVar
 
 from segtool.core.classes import composed, folded
 from segtool.core.errors import InputError
@@ -22,6 +22,9 @@ DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 OUTLINE_SUFFIXES = frozenset({".json", ".geojson", ".roi", ".zip"})
 PROMPTS_SUFFIX = ".prompts.json"
 NRRD_HEADER = ".nhdr"  # Its voxels are in a file beside it.
+_HEXADECIMAL = re.compile(r"(?<![0-9a-z])[0-9a-f]{8,}(?![0-9a-z])")
+_DIGITS_AS_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
+_Item = TypeVar("_Item")
 
 
 def suffix_of(path: Path) -> str:
@@ -94,6 +97,25 @@ def natural(name: str) -> tuple[list[str | int], str]:
     """Return the key that sorts 2 before 10."""
     parts = re.split(r"([0-9]+)", folded(name))
     return [int(part) if k % 2 else part for k, part in enumerate(parts)], name
+
+
+def in_name_order(items: Iterable[_Item], name_of: Callable[[_Item], str] = str) -> list[_Item]:
+    """Sort as a person expects: 2 before 10, but hashes letter by letter.
+
+    A hash may have digits alone, so every such word counts as one once any is plainly one.
+    """
+    items = list(items)
+    words = (word for item in items for word in _HEXADECIMAL.findall(folded(name_of(item))))
+    hash_lengths = {len(word) for word in words if re.search("[0-9][a-f]", word)}
+
+    def spelled(word: re.Match[str]) -> str:
+        return word[0].translate(_DIGITS_AS_LETTERS) if len(word[0]) in hash_lengths else word[0]
+
+    def key(item: _Item) -> tuple[object, str]:
+        name = name_of(item)
+        return natural(_HEXADECIMAL.sub(spelled, folded(name)))[0], name
+
+    return sorted(items, key=key)
 
 
 class ByImage:

@@ -1,12 +1,14 @@
 """Gather records into the objects that --json prints and reports hold."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from statistics import fmean
 from typing import Any
 
 from segtool import __version__
 from segtool.core.metrics import NamedScores
 from segtool.core.settings import Settings
+from segtool.io.names import in_name_order
 from segtool.io.reports import FORMAT
 from segtool.workflows.job import Record
 
@@ -40,7 +42,7 @@ def method_in_words(report: Mapping[str, Any]) -> str:
         return f"Method: {method} alone, as published, without refinement."
     if report["pretrained"] is not None:
         return f"Method: {method}, refined by a graph cut and SAM."
-    return f"Method: {method}, refined by a graph cut. --no-refine gives the paper's method alone."
+    return f"Method: {method}, refined by a graph cut."
 
 
 def entry_of(record: Record) -> dict[str, Any]:
@@ -72,7 +74,7 @@ def means_of(entries: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 def folder_report(records: Iterable[Record], with_truth: bool) -> dict[str, Any]:
     """Return `images`, their `mean`, those that `failed` and those `unscored` for lack of truth."""
-    entries = [entry_of(record) for record in sorted(records, key=lambda record: record.name)]
+    entries = [entry_of(record) for record in in_name_order(records, attrgetter("name"))]
     images = [entry for entry in entries if "error" not in entry]
     return {
         "images": images,

@@ -18,7 +18,7 @@ from segtool.io.images.dicom import is_series, times_of_dicom
 from segtool.io.images.nrrd import times_of_nrrd
 from segtool.io.images.read import depth_of, read_image
 from segtool.io.masks import TIFF_SUFFIXES
-from segtool.io.names import is_dicom, is_nrrd, is_video, stem_of, suffix_of
+from segtool.io.names import is_dicom, is_nrrd, is_video, natural, stem_of, suffix_of
 from segtool.io.reading import reading
 
 
@@ -93,8 +93,8 @@ def _of_folder(
     outputs: Iterable[Path | None],
 ) -> Clip:
     listing = images_in(folder, False, inputs, outputs)
-    names = list(listing.files)
-    files = list(listing.files.values())
+    names = sorted(listing.files, key=natural)  # However much a frame's name is like a hash.
+    files = [listing.files[name] for name in names]
     for name in names:
         if not are_numbered_alike([names[0], name]):
             raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from statistics import fmean, pstdev
 from typing import Any
 
@@ -11,6 +12,7 @@ from segtool.core.image import check_flat
 from segtool.core.metrics import score_matched
 from segtool.core.prompts import Prompts
 from segtool.core.settings import Settings
+from segtool.io.names import in_name_order
 from segtool.workflows.compare import thumbnails
 from segtool.workflows.job import Job, Plan, Record, matched_with, read_inputs
 from segtool.workflows.summary import SCORES, entry_of, provenance
@@ -80,7 +82,7 @@ def comparison_report(
     trial: Trial, compared: Sequence[Compared], failures: Sequence[Record], unscored: Sequence[str]
 ) -> dict[str, Any]:
     """Return each image's mean over repeats, and each method's mean and spread over repeats."""
-    compared = sorted(compared, key=lambda image: image.name)
+    compared = in_name_order(compared, attrgetter("name"))
     images = []
     means = {}
     spreads = {}
@@ -99,7 +101,7 @@ def comparison_report(
         "images": images,
         "mean": means,
         "spread": spreads,
-        "failed": [entry_of(record) for record in sorted(failures, key=lambda r: r.name)],
+        "failed": [entry_of(record) for record in in_name_order(failures, attrgetter("name"))],
         "unscored": list(unscored),
     }
 
