@@ -5,9 +5,32 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from examples import disc_example, save
+from examples import disc_example, save, seeds
 
 from segtool.cli import main
+from segtool.workflows import workers
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--thorough", action="store_true", help="Add the slow tests, and use real workers in all."
+    )
+
+
+def pytest_configure():
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests themselves fill the cores.
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--thorough"):
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+@pytest.fixture(autouse=True)
+def workers_in_this_process(request, monkeypatch):
+    """Starting workers would take most of the time of most commands."""
+    if not (request.config.getoption("--thorough") or request.node.get_closest_marker("workers")):
+        monkeypatch.setattr(workers, "_Processes", lambda jobs: workers.ThisProcess())
 
 
 @dataclass
@@ -63,6 +86,6 @@ def pytest_runtest_makereport():
     return report
 
 
-@pytest.fixture(params=range(4))
+@pytest.fixture(params=seeds(4, quick=2))
 def rng(request):
     return np.random.default_rng(request.param)

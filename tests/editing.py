@@ -4,19 +4,27 @@ import base64
 import http.client
 import io
 import json
+import multiprocessing
+import os
 import secrets
-import subprocess
+import signal
+import sys
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from examples import SEGTOOL, load
+from examples import load
 
+from segtool.cli import main
+
+# Each editor is forked from a process that has done its imports, which would take a second each.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["segtool.cli", "segtool.editor.routes", "segtool.editor.server"])
 STATES = ["untouched", "started", "done", "empty"]
 
 
 class Editor:
-    def __init__(self, process):
-        self.process, self.address = process, process.stdout.readline().strip()
+    def __init__(self, process, address):
+        self.process, self.address = process, address
         self.parts = urlsplit(self.address)
         assert self.parts.hostname == "127.0.0.1"
 
@@ -117,11 +125,25 @@ def pixels_of(layer):
     return load(io.BytesIO(base64.b64decode(layer["file"])))
 
 
+def draw(arguments, environment, pipe):
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.stdout = os.fdopen(pipe.fileno(), "w", closefd=False)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup, the editor would rightly ignore it.
+    sys.argv = ["segtool", "draw", *arguments]
+    main()
+
+
 @contextmanager
 def editing(*arguments, port=0):
-    call = [*SEGTOOL, "draw", *map(str, arguments), "--no-browser", "--port", str(port), "-q"]
-    with subprocess.Popen(call, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield Editor(process)
-        finally:
-            process.kill()
+    arguments = [*map(str, arguments), "--no-browser", "--port", str(port), "-q"]
+    printed, pipe = PROCESSES.Pipe(duplex=False)
+    process = PROCESSES.Process(target=draw, args=(arguments, dict(os.environ), pipe))
+    process.start()
+    pipe.close()
+    try:
+        with printed, os.fdopen(printed.fileno(), closefd=False) as lines:
+            yield Editor(process, lines.readline().strip())
+    finally:
+        process.kill()
+        process.join()

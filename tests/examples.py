@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 import tifffile
 from PIL import Image
 from scipy import ndimage
@@ -89,6 +90,11 @@ def make_folders(root, names):
 
 def iou(mask, truth):
     return (mask & truth).sum() / (mask | truth).sum()
+
+
+def seeds(count, quick):
+    """Return the seeds of a sweep, of which all but the first few are left to CI."""
+    return [pytest.param(k, marks=[pytest.mark.slow] if k >= quick else []) for k in range(count)]
 
 
 def wait_until(condition):

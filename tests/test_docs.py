@@ -42,6 +42,7 @@ def test_the_python_example_runs(samples, capsys):
     assert (float(iou) > 0.95, labels) == (True, "['low' 'low' 'high' 'high']")
 
 
+@pytest.mark.slow
 def test_the_command_examples_run(samples, run):
     for name in ("camera.jpg", "coins.png"):  # They have no truth, and would only take time.
         Path("sample_images", name).unlink()

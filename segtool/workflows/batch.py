@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -34,7 +34,7 @@ from segtool.io.progress import done_images
 from segtool.io.prompts_file import read_prompts
 from segtool.workflows.job import Job, Plan, Record
 from segtool.workflows.outputs import run_into_folders
-from segtool.workflows.workers import Workers, results_of, started
+from segtool.workflows.workers import ThisProcess, Workers, results_of, started
 
 _Result = TypeVar("_Result")
 _SURVEY_CHUNK = 16  # Reading strokes takes about as long as handing a worker its task.
@@ -124,7 +124,7 @@ def paired(
     done = done_images(folders.images, folders.masks)
     jobs = []
     failures = []
-    for name, image in sorted(listing.files.items()):
+    for name, image in listing.files.items():
         scribbles, rough, truth = (by_role[role].get(name) for role in inputs)
         mask, overlay, cutout, planes = (each and each / f"{name}.png" for each in outputs)
         mask = mask and mask.with_suffix(mask_suffix(image, scribbles, page, folders.mask_format))
@@ -235,6 +235,9 @@ def workers_for(
         # One conversion, and one message if it fails.
         models = networks_for(plan.settings, plan.subject, plan.sharpen)
         count = count or affordable_workers(models)
+    if len(jobs) == 1 and scheduler is None:
+        # A process takes a second to start, and here its death would spare no other image.
+        return nullcontext(ThisProcess())
     return started(min(count or cores(), len(jobs)), scheduler)
 
 

@@ -98,6 +98,30 @@ def started(jobs: int, scheduler: str | None = None) -> Iterator[Workers]:
         workers.close()
 
 
+class ThisProcess(Executor):
+    """Does each item at once, in the calling thread."""
+
+    def submit(self, work: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> Future[_Result]:
+        """Return the finished work."""
+        finished = Future[_Result]()
+        try:
+            finished.set_result(work(*args, **kwargs))
+        except Exception as error:
+            finished.set_exception(error)
+        return finished
+
+    def executor(self) -> Executor:
+        """Return itself."""
+        return self
+
+    def size(self) -> int:
+        """Return 1."""
+        return 1
+
+    def close(self) -> None:
+        """Do nothing, since no work is ever under way."""
+
+
 class _Processes:
     def __init__(self, jobs: int) -> None:
         # Windows waits on at most 63 things at once, of which the pool needs three itself.

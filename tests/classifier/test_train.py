@@ -91,6 +91,7 @@ def test_an_image_unlike_the_series_has_the_least_confidence(run, cells):
 @pytest.mark.parametrize(
     ("radius", "snaps", "lines"), [(0, False, (1,)), (1, True, ()), (12, False, ())]
 )
+@pytest.mark.slow
 def test_tiles_do_not_change_the_result(cells, monkeypatch, radius, snaps, lines):
     fitted = cells[0]._classifier
     smoothing = replace(fitted.smoothing, radius=radius, snaps=snaps, lines=lines)
@@ -117,6 +118,7 @@ def test_every_octave_is_the_same_in_a_window_and_at_single_pixels(rng):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_every_method_trains_and_is_stored(method, tmp_path):
     first, other = disc_example(), disc_example(1)
     few = {"sample.per_class": 60, "sample.unlabelled": 200}

@@ -36,7 +36,7 @@ def test_a_first_class_gives_all_masks_one_encoding_and_old_strokes_their_meanin
         ball = editor.change(name="=ball", colour="#102030")["label"]
         editor.send(dab(9, 9, instance=2, label=ball), image=2)
         editor.process.terminate()
-        editor.process.wait()
+        editor.process.join()
     assert lines_of("photos/labelmap.txt") == [
         "background:0,0,0::",
         "pferd ä:0,200,80::",
@@ -98,6 +98,7 @@ def test_an_image_that_is_opened_alone_knows_who_shares_its_classes(run):
 
 
 @pytest.mark.parametrize("class_comes_first", [False, True])
+@pytest.mark.slow
 def test_accepted_black_and_white_masks_are_exported_beside_a_second_class(run, class_comes_first):
     make_folders(Path(), "ab")
     speck = np.zeros_like(TRUTH)

@@ -73,16 +73,7 @@ def test_the_cut_out_of_two_classes_leaves_out_the_background_and_keeps_alpha(ru
     assert from_the_page[[24, 26, 10, 53], [30, 30, 55, 30], 3].tolist() == [255, 100, 255, 0]
 
 
-@pytest.fixture
-def hangups_heard():
-    """Under nohup the editor would inherit an ignored SIGHUP, and rightly keep ignoring it."""
-    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
-    yield
-    signal.signal(signal.SIGHUP, inherited)
-
-
 @posix_only
-@pytest.mark.usefixtures("hangups_heard")
 @pytest.mark.parametrize("stop", ["SIGTERM", "SIGHUP"])
 def test_a_large_image_is_sent_small_shows_real_parts_and_saves_when_stopped(run, stop):
     truth = np.indices((1200, 1500)).sum(axis=0) < 901
@@ -94,8 +85,9 @@ def test_a_large_image_is_sent_small_shows_real_parts_and_saves_when_stopped(run
         part = editor.shown(query="box=401,451,501,551&step=1")
         assert_array_equal(part, truth[451:551, 401:501])
         editor.send(step("paint", points=[(1400, 99)]))
-        editor.process.send_signal(getattr(signal, stop))
-        assert editor.process.wait(60) == 0
+        os.kill(editor.process.pid, getattr(signal, stop))
+        editor.process.join(60)
+        assert editor.process.exitcode == 0
     assert iou(load("a_mask.png") > 0, truth) > 0.999 and load("a_mask.png")[99, 1400]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from editing import edit, editing, step, undo
-from examples import load, make_folders, wait_until
+from examples import load, make_folders, seeds, wait_until
 
 CELLS = [(x, y) for x in range(10, 80, 20) for y in range(10, 60, 20)]
 ACTIONS = [
@@ -47,7 +47,7 @@ def mask_is_right(number, edits, is_done):
     return {(x, y) for y, x in np.argwhere(load(path)).tolist()} == set(cells)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(2, quick=1))
 def test_the_files_follow_the_model(run, tmp_path, seed):
     make_folders(tmp_path, range(3))
     rng, done, sent = np.random.default_rng(seed), set(), []

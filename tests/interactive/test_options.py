@@ -97,6 +97,7 @@ def names(option, message):
 
 @pytest.mark.parametrize("option", OPTIONS)
 @pytest.mark.parametrize("prompts", PROMPTS)
+@pytest.mark.slow
 def test_each_option_changes_the_result_or_is_named_and_never_both(prompts, option):
     plain, said_without = plain_outcome(prompts, False)
     probabilities, said = outcome(prompts, **OPTIONS[option])
@@ -107,6 +108,7 @@ def test_each_option_changes_the_result_or_is_named_and_never_both(prompts, opti
 
 @pytest.mark.parametrize("option", ["--method", "--seed", "graph.sigma"])
 @pytest.mark.parametrize("prompts", ["strokes", "rough"])
+@pytest.mark.slow
 def test_the_methods_options_reach_the_search_for_look_alikes(prompts, option):
     probabilities, said = outcome(prompts, keep_unmarked_regions=True, **OPTIONS[option])
     assert not said and not np.array_equal(probabilities, plain_outcome(prompts, True)[0])

@@ -65,7 +65,10 @@ def test_settings_change_the_result_and_keep_it_sound(settings):
 
 
 @both_ways
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(
+    "seed",  # The slow ones draw hundreds of separate pixels, and each is a correction.
+    [0, 2, 3, 4, 5, 8, 9, 10, 11, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 6, 7))],
+)
 def test_any_strokes_are_kept_and_probabilities_agree(seed, refine):
     rng = np.random.default_rng(seed)
     shape, classes = tuple(rng.integers(3, 90, 2)), int(rng.integers(2, 6))
@@ -102,7 +105,7 @@ def test_depth_and_layout_do_not_matter(name):
         assert_array_equal(segtool.segment(copy, strokes).labels, expected)
 
 
-@both_ways
+@pytest.mark.parametrize("refine", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_the_thread_count_does_not_matter(monkeypatch, refine):
     image, strokes = (np.kron(a, np.ones((2, 2), np.uint8)) for a in sample("camera")[:2])
     found = []

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import rules
-from examples import disc, iou, load, painted, rows_of, sample, save
+from examples import disc, iou, load, painted, rows_of, sample, save, seeds
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -34,12 +34,12 @@ def test_the_four_rules_hold_on_an_image(rng, tmp_path):
     rules.walk((70, 110), rng, 20, tmp_path / "a.prompts.json")
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(2, quick=1))
 def test_the_four_rules_hold_in_a_volume(seed, tmp_path):
     rules.walk((12, 30, 44), np.random.default_rng(seed), 12, tmp_path / "a.prompts.json")
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(2, quick=1))
 def test_the_four_rules_hold_whatever_sam_answers_and_it_encodes_once(seed, tmp_path):
     with patch.object(sam, "encode", return_value=WildSam()) as encode:
         rules.walk(

@@ -163,6 +163,7 @@ def test_the_published_method_runs_on_voxels():
     assert iou(segtool.segment(image, strokes, refine=False).mask, truth) > 0.95
 
 
+@pytest.mark.slow
 def test_any_volume_keeps_its_strokes_and_gives_one_mask(rng):
     shape = (*rng.integers(1, 12, 2), rng.integers(5, 30))
     image, strokes = rng.normal(size=shape), rng.integers(1, 4, shape) * (rng.random(shape) < 0.1)

@@ -34,6 +34,7 @@ def assert_masks_are_right(count):
         assert_array_equal(load(f"out/{seed}.png") > 0, expected)
 
 
+@pytest.mark.workers
 def test_a_batch_gives_the_masks_of_single_runs(run, tmp_path):
     make_folders(tmp_path, range(3))
     report = run(*BATCH, "--truth", "truth", "--overlays", "o", "--cutouts", "c").json
@@ -47,6 +48,7 @@ def test_a_batch_gives_the_masks_of_single_runs(run, tmp_path):
     assert (load("o/2.png").shape[2], load("c/2.png").shape[2]) == (3, 4)
 
 
+@pytest.mark.workers
 def test_bad_files_fail_alone_and_nothing_is_left_out_silently(run, tmp_path):
     make_folders(tmp_path, ["=1+1", "broken", "bare", "untrue", "sub/deep"])
     Path("photos/broken.png").write_text("no image")
@@ -95,6 +97,13 @@ def test_resume_redoes_only_what_is_missing_stale_or_different(run, tmp_path):
     assert (kept, "other settings" in said) == ([], True)
 
 
+def test_one_image_starts_no_worker(run, tmp_path, monkeypatch):
+    make_folders(tmp_path, [0])
+    monkeypatch.delattr("segtool.workflows.workers._Processes")
+    run(*BATCH)
+    assert_masks_are_right(1)
+
+
 def test_a_batch_leaves_another_runs_unfinished_file(run, tmp_path):
     make_folders(tmp_path, "a")
     with replacing(Path("out/other.png")) as file:
@@ -103,6 +112,7 @@ def test_a_batch_leaves_another_runs_unfinished_file(run, tmp_path):
     assert Path("out/other.png").read_bytes() == b"whole"
 
 
+@pytest.mark.workers
 def test_windows_gets_no_more_workers_than_it_allows(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     with started(128) as workers:
@@ -115,6 +125,7 @@ def square_or_die(number):
     return number**2
 
 
+@pytest.mark.slow
 def test_a_worker_that_grows_is_replaced_without_a_warning(recwarn):
     def grow(_):
         sys.ballast = [*getattr(sys, "ballast", []), b"x" * 400_000_000]
@@ -126,6 +137,7 @@ def test_a_worker_that_grows_is_replaced_without_a_warning(recwarn):
     assert len(set(processes)) == 2 and not recwarn.list
 
 
+@pytest.mark.workers
 def test_a_dying_worker_fails_its_own_item_alone():
     with started(2) as workers:
         results = dict(results_of(square_or_die, range(8), workers))
@@ -141,6 +153,7 @@ def as_in_a_terminal():
 
 @posix_only
 @pytest.mark.parametrize("stop, status", [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.slow
 def test_a_stopped_batch_leaves_whole_masks_and_resumes(run, tmp_path, stop, status):
     make_folders(tmp_path, range(40))
     with subprocess.Popen(

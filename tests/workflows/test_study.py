@@ -101,6 +101,7 @@ def test_the_page_is_self_contained_escaped_and_worst_first(run, tmp_path):
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 12
 
 
+@pytest.mark.slow
 def test_quick_grid_scores_track_whole_runs(tmp_path):
     paths = [save(tmp_path / f"{k}.png", pixels) for k, pixels in enumerate(sample("coffee"))]
     job, plan = Job("coffee", *paths), Plan(image_settings(refine=False), ReadOptions())
