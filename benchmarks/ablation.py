@@ -3,6 +3,11 @@
     python -m benchmarks.ablation DATA [--only PART] [--cache FOLDER]
 
 Each row takes one thing away, without fitting the rest again. SAM's part needs segtool[onnx].
+
+A part stays if it earns 0.005 on some set, or if a case needs it that the sets lack: a turned
+image, strokes one pixel wide, thin or sharp things in a volume, a click in a plain area or with a
+wide brush, drawings in plain colours, a correction in a large photo, or a stroke that SAM ignores.
+The papers' three stages stay because --method and --no-refine are built on them.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python -m benchmarks.floors DATA [--only PART]
 
 The headline figures are measured whole. The others are measured on fixed subsets, so that all of
-this takes a few minutes; docs/benchmarks.md has them on the whole sets.
+this fits into CI; the other benchmarks have them on the whole sets.
 """
 
 import argparse

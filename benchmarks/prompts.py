@@ -1,4 +1,4 @@
-"""Clicks, corrections, boxes, rough masks and rotation, by the protocols of docs/benchmarks.md.
+"""Clicks, corrections, boxes, rough masks and rotation, by training/protocols.py.
 
 python -m benchmarks.prompts DATA [--only PART]
 """

@@ -19,7 +19,7 @@ if _TYPE_CHECKING:
     )
     from segtool.core.metrics import Scores, score
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 __all__ = [
     "Classification",
     "Model",

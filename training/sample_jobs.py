@@ -1,4 +1,4 @@
-"""Make up the samples of three jobs in docs/tasks.md: cells, fields on a map, and an organ.
+"""Make up the samples of four jobs in the manual: cells, fields on a map, an organ and a clip.
 
 python -m training.sample_jobs sample_jobs
 """
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
+import skimage.data
 import tifffile
 from numpy.random import Generator
 from scipy import ndimage
@@ -23,6 +24,7 @@ SIDE = 128
 WELLS = 5
 LABELLED_WELLS = 3
 TILES = 2
+FRAMES = 8
 METRES_A_PIXEL = 10.0
 UTM_33N = (1, 1, 0, 3, 1024, 0, 1, 1, 1025, 0, 1, 1, 3072, 0, 1, 32633)  # GeoTIFF's keys.
 LAND_COLOURS = np.array([(120, 110, 90), (70, 140, 60), (200, 180, 80)])  # Bare, maize and wheat.
@@ -105,6 +107,27 @@ def write_organ(folder: Path, rng: Generator) -> None:
         write_mask(folder / role / "patient.nii.gz", volume, PALETTE, of=of)
 
 
+def write_clip(folder: Path, rng: Generator) -> None:
+    """Write the frames of a horse that passes behind another, in scikit-image's textures."""
+
+    def tinted(texture: Array, colour: tuple[int, int, int]) -> PIL.Image.Image:
+        shades = 0.6 + 0.4 * texture / texture.mean()
+        return PIL.Image.fromarray(np.uint8((shades[..., None] * colour).clip(0, 255)))
+
+    meadow = tinted(skimage.data.grass()[:240, :480], (215, 190, 130))
+    shape = PIL.Image.fromarray(np.uint8(~skimage.data.horse()) * 255).resize((170, 140))
+    mirrored = shape.transpose(PIL.Image.Transpose.FLIP_LEFT_RIGHT)
+    brown = tinted(skimage.data.gravel()[:140, :170], (135, 80, 45))
+    grey = tinted(skimage.data.gravel()[:140, :170], (85, 85, 95))
+    folder.mkdir(parents=True, exist_ok=True)
+    for k in range(FRAMES):
+        frame = meadow.copy()
+        frame.paste(brown, (5 + 42 * k, int(rng.integers(20, 32))), shape)
+        frame.paste(grey, (290 - 36 * k, int(rng.integers(76, 88))), mirrored)
+        frame.save(folder / f"{k + 1}.jpg", quality=80)
+
+
 if __name__ == "__main__":
-    for name, write in (("cells", write_cells), ("fields", write_fields), ("organ", write_organ)):
+    jobs = {"cells": write_cells, "fields": write_fields, "organ": write_organ, "clip": write_clip}
+    for name, write in jobs.items():
         write(Path(sys.argv[1], name), np.random.default_rng(0))

@@ -4,6 +4,9 @@ An image's record is its prompts file and its mask. The page sends edits, each w
 edit is added, under a lock, to whatever is on disk then, so tabs and servers merge. The file also
 keeps what each step did to the pixels, so nothing is worked out twice, and a stored mask stays.
 
+An edit is the steps that one Undo takes back. An offer is a suggestion or a rough mask that is only
+on show. The requests are private to the page that ships with them.
+
     project.py      where each image's files are
     folder.py       the lock, the class list and the progress that the images share
     model.py        the project's pretrained model

@@ -72,10 +72,10 @@ def test_the_samples_give_one_model_and_one_mask_from_the_shell_and_from_python(
         assert_array_equal(model.predict(cells[1][9]).mask, load("out/10.png") == 255)
 
 
-def test_the_readmes_two_commands_run(run):
+def test_the_manuals_two_commands_run(run):
     shutil.copytree(SERIES, "sample_series")
-    readme = (ROOT / "README.md").read_text("utf-8")
-    train, predict = re.findall(r"(?m)^segtool ((?:train|predict) .*)", readme)
+    page = (ROOT / "docs/training.md").read_text("utf-8")
+    train, predict = re.findall(r"(?m)^segtool ((?:train|predict) .*)", page)
     assert "Draw next" in run(*train.split()).out
     assert "mean of 10" in run(*predict.split()).out
 

@@ -163,10 +163,10 @@ def test_the_real_model_gives_one_mask_alone_and_in_a_batch(run, weights):
     assert load("out/camera.png")[[300, 20, 400], [100, 20, 470]].tolist() == [1, 2, 3]
 
 
-def test_the_readmes_click_cuts_out_the_man(run, weights):
+def test_the_manuals_click_cuts_out_the_man(run, weights):
     shutil.copytree(ROOT / "sample_images", "sample_images")
-    readme = (ROOT / "README.md").read_text("utf-8")
-    command = re.search(r"(?m)^segtool (.*--point.*)", readme)[1]
+    page = (ROOT / "docs/pretrained.md").read_text("utf-8")
+    command = re.search(r"(?m)^segtool (.*--point.*)", page)[1]
     run(*command.split())
     alpha = load("out/man.png")[..., 3]
     assert alpha[[130, 330, 50, 420], [220, 60, 400, 400]].tolist() == [255, 255, 0, 0]

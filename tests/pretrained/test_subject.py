@@ -218,7 +218,8 @@ def photos(run):
 
 def test_the_readmes_line_is_the_whole_job(run, photos):
     readme = (ROOT / "README.md").read_text("utf-8")
-    call = re.search(r"(?m)^segtool (batch photos --subject.*)", readme)[1].split()
+    line = re.search(r"(?m)^segtool (batch sample_images --subject.*)", readme)[1]
+    call = line.replace("sample_images", "photos").replace("out/cutouts", "out").split()
     result = run(*call, status=1)
     assert "wall.png shows no subject" in result.err and "least certain first" in result.out
     assert sorted(path.name for path in Path("out").iterdir()) == ["coffee.png", "horse.png"]

@@ -1,13 +1,15 @@
 """Tracking with the real model, which runs where segtool[onnx] is installed."""
 
 import csv
+import re
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 from editing import click, edit, editing, step
-from examples import iou, sample, wait_until
+from examples import ROOT, iou, load, sample, wait_until
 from moving import blue, frame_of, red, save_frames
 from numpy.testing import assert_array_equal
 
@@ -37,6 +39,16 @@ def test_a_horse_that_leaves_and_comes_back_elsewhere_is_found_again():
     found = segtool.Segmenter(frames, clip=True).rough(masks[0]).mask
     assert not found[2].any()
     assert min(iou(found[k], masks[k]) for k in (1, 3)) > 0.9
+
+
+def test_the_readmes_click_follows_its_horse_behind_the_other(run):
+    shutil.copytree(ROOT / "sample_jobs/clip", "sample_jobs/clip")
+    readme = (ROOT / "README.md").read_text("utf-8")
+    run(*re.search(r"(?m)^segtool (track .*)", readme)[1].split())
+    for k in range(1, 9):
+        pixels = load(f"sample_jobs/clip/{k}.jpg").astype(int)
+        is_brown = pixels[..., 0] > 1.4 * pixels[..., 1]
+        assert iou(load(f"out/frames/{k}.png") > 0, is_brown) > 0.8
 
 
 def track_from(editor, frame):
