@@ -119,7 +119,7 @@ def covering(indices: Ints, size: int, other_size: int) -> Ints:
 
 def box_blur(planes: Floats, radius: int) -> Floats:
     """Average the last two axes over squares, repeating the border."""
-    # Importing ndimage for its uniform_filter takes as long as segmenting: benchmarks/libraries.py.
+    # Importing ndimage for its uniform_filter takes as long as segmenting.
     height, width = planes.shape[-2:]
     padded = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(radius, radius)] * 2, mode="edge")
     tall = padded[..., :height, :].copy()

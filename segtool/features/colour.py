@@ -19,7 +19,7 @@ def colour_planes(levels: Array) -> Floats:
     """Return CIELAB / 100 for colour and grey, and any other number of bands scaled to 0..1."""
     if len(levels) not in (1, 3):
         return levels.astype(np.float32) / np.float32(TOP_LEVEL * (len(levels) / 2) ** 0.5)
-    # By table, this is six times faster than skimage's rgb2lab: benchmarks/libraries.py.
+    # By table, this is six times faster than skimage's rgb2lab.
     linear = _LINEAR.take(levels.reshape(len(levels), -1).astype(np.intp))
     xyz = _TO_XYZ @ np.broadcast_to(linear, (3, linear.shape[1]))
     curved = np.cbrt(xyz)

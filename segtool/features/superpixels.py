@@ -82,10 +82,6 @@ class Superpixels:
         """Average (channels, h, w) over each superpixel."""
         return _means(self.ids.ravel(), planes)
 
-    def frame_class(self, labels: Ints) -> int:
-        """Return the class that holds most of the frame, given each superpixel's."""
-        return int(np.bincount(labels, self.frame[0]).argmax())
-
 
 def superpixels_of(
     colours: Floats, count: int, valid: Bools | None = None, spacing: Floats | None = None
