@@ -209,7 +209,8 @@ def run_folder(
     report = provenance(plan.settings) | folder_report(records, folders.truth is not None)
     if plan.subject:
         report["least_certain"] = least_certain(report["images"])
-    for first in [entry for entry in report["images"] if entry["strokes"]][:1]:
+    first = next((entry for entry in report["images"] if entry["strokes"]), None)
+    if first and folders.scribbles:
         output.note(f"Strokes of {first['name']}: {first['strokes']}.")
     if plan.model is None:
         output.note(*dict.fromkeys(method_in_words(report | entry) for entry in report["images"]))

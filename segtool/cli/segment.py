@@ -118,8 +118,9 @@ def run_image(job: "Job", plan: "Plan", output: Output, named: Collection[Path |
     record = run_into_folders(job, plan, named)
     entry = entry_of(record)
     entry |= provenance(plan.settings) | entry  # A prompts file may have settings of its own.
-    strokes = record.details["strokes"]
-    output.note(*[f"Strokes: {strokes}."] * bool(strokes), *notes_of([record]))
+    if job.scribbles and entry["strokes"]:  # Only a file can be misread.
+        output.note(f"Strokes: {entry['strokes']}.")
     if plan.model is None:
         output.note(method_in_words(entry))
+    output.note(*notes_of([record]))
     return output.results(entry, [entry], score_table([entry]))

@@ -108,4 +108,4 @@ def _note_look_alikes(scores: Floats, cues: Cues, surrounding: int) -> None:
     sizes = part_areas(left_out) / np.median(part_areas(is_object))
     is_like_in_size = np.maximum(sizes, 1 / sizes) < _LOOK_ALIKE_SIZE_FACTOR
     if is_like_in_size.sum() >= _LOOK_ALIKE_COUNT:
-        note("More objects of this kind have no stroke; --keep-unmarked-regions keeps them.")
+        note("An image has more objects like the marked ones; --keep-unmarked-regions keeps them.")
