@@ -9,15 +9,18 @@ import json
 import shutil
 from operator import attrgetter
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
 from editing import edit, editing
-from examples import ROOT, load, make_folders
+from examples import ROOT, load, make_folders, rows_of
 from numpy.testing import assert_array_equal
 
 import segtool
 from segtool.cli import commands
+from segtool.core.steps import Picture, Step, Tracked
+from segtool.io.prompts_file import read_prompts
 
 STORED = ROOT / "tests/stored"
 SURFACES = {path.stem: json.loads(path.read_bytes()) for path in sorted(STORED.glob("surface-*"))}
@@ -229,6 +232,31 @@ def test_a_folder_of_the_editors_format_3_opens_whole(run):
         facts = editor.facts()
         assert editor.send(*(edit(undo=each) for each in facts["undoable"][:0:-1])) == []
         assert editor.shown().sum() == 1
+
+
+def test_a_clip_that_the_editor_tracked_opens_whole(run):
+    shutil.copytree(STORED / "editor-3-clip", "in")
+    masks = [load(path) > 0 for path in sorted(Path("in/clip_frames/masks").iterdir())]
+    with editing("in/clip.tif") as editor:
+        assert editor.states() == "dss"
+        for frame, mask in enumerate(masks):
+            assert editor.objects(frame) == {1: None, 2: None}  # The first is hidden in one.
+            assert_array_equal(editor.shown(frame), mask)
+        assert editor.send(edit(undo=editor.facts(2)["undoable"][-1]), image=2) == []
+        assert editor.shown(2).sum() == masks[2].sum() - 1
+    run("measure", "in/clip_frames/masks", "-o", "t.csv")
+    seen = [(row["frame"], row["number"]) for row in rows_of("t.csv")]
+    assert sorted(seen) == [("1", "1"), ("1", "2"), ("2", "2"), ("3", "1"), ("3", "2")]
+
+
+def test_every_type_of_step_has_a_sample_that_is_still_read():
+    stored = [read_prompts(path) for path in STORED.rglob("*.prompts.json")]
+    kinds = {type(step) for each in stored for step in each.steps}
+    assert kinds == {*get_args(Step), Tracked} - {Picture}  # That one is never written.
+    subject, instances, join, delete = read_prompts(STORED / "format-1-objects.prompts.json").steps
+    assert (subject.label, list(instances.labels)) == ("cup", ["cup", 7])
+    assert (join.instance, join.into, delete.instance) == (2, 1, 1)
+    assert instances.values.tolist() == [[0, 1, 1], [2, 2, 0]]
 
 
 def test_what_masks_record_is_still_read(run):
