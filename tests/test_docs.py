@@ -34,6 +34,10 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) < 15_000
+
+
 def test_the_python_example_runs(samples, capsys):
     text = (ROOT / "docs/python.md").read_text("utf-8")
     exec("".join(re.findall(r"(?s)```python\n(.*?)```", text)), {})
