@@ -24,6 +24,9 @@ _CONFIDENCE_WEIGHT = 0.1
 _ALLOWED_DISAGREEMENT = 0.05
 # and is prompted for again if it has this many times the best one's area.
 _MIN_AREA_RATIO = 1.1
+# The box of a scattered mask is the whole image, and SAM then gives the background. That is no
+# whole thing, and is known by covering more than this share.
+_MAX_SHARE = 0.9
 # k-means finds the points from about so many cells, in so many iterations.
 _KMEANS_CELLS = 2000
 _KMEANS_ITERATIONS = 5
@@ -98,6 +101,8 @@ def candidates_for(encoding: Encoding, prompts: ClassPrompts) -> list[Candidate]
     boxed = prompted_with_its_box(best)
     is_larger = _area(largest) >= _MIN_AREA_RATIO * _area(best)
     largest = prompted_with_its_box(largest) if is_larger else boxed
+    if _area(largest) > _MAX_SHARE * largest.logits.size:
+        largest = boxed
     return [*candidates, Candidate("boxed", boxed), Candidate("largest", largest)]
 
 

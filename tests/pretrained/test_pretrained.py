@@ -33,6 +33,7 @@ from segtool.editor.record import Edit
 from segtool.io.annotations.annotation import ReadOptions
 from segtool.methods.defaults import image_settings
 from segtool.pretrained import sam
+from segtool.pretrained.candidates import ClassPrompts, candidates_for
 from training.protocols import box_around, coarsened
 
 SEGMENT = ["segment", "photo.png", "strokes.png", "-o", "mask.png", "--pretrained"]
@@ -161,6 +162,25 @@ def test_the_real_model_gives_one_mask_alone_and_in_a_batch(run, weights):
     run("batch", "in", ROOT / "scribbles", "-o", "out", "--pretrained", weights, "--jobs", 2)
     assert_array_equal(load("out/horse.png") > 0, mask)
     assert load("out/camera.png")[[300, 20, 400], [100, 20, 470]].tolist() == [1, 2, 3]
+
+
+def test_the_background_is_never_offered_as_the_whole_of_a_clicked_thing():
+    shape = (sam.GRID, sam.GRID)
+    thing, click = disc(shape, 190, 170, 25), disc(shape, 190, 170, 1)
+    scattered = thing | (np.indices(shape).sum(axis=0) % 20 < 9)
+
+    class Unsure:
+        """As SAM does on a plain disc: its largest mask is noise, whose box gives everything."""
+
+        def masks(self, points, box=None, previous=None):
+            if box is None:
+                found = [(thing, 0.8), (thing, 0.99), (scattered, 0.1)]
+            else:
+                found = [(np.ones(shape, bool) if np.ptp(box) > 200 else thing, 0.8)]
+            return [sam.SamMask(np.float32(20 * cells - 10), sure) for cells, sure in found]
+
+    prompts = ClassPrompts(click, np.zeros(shape, bool), thing)
+    assert_array_equal(dict(candidates_for(Unsure(), prompts))["largest"].logits > 0, thing)
 
 
 def test_the_manuals_click_cuts_out_the_man(run, weights):
