@@ -109,7 +109,9 @@ class Keeper:
     def save(self, entry: Entry) -> Status:
         """Write an image's mask and strokes, if they are due."""
         with self._saving:
-            return self._saved(entry, self._shared())
+            while (status := self._saved(entry, self._shared())).is_due:
+                pass  # A newer step came first, or another editor stored the record meanwhile.
+            return status
 
     def finish(self, entry: Entry) -> None:
         """Mark an image as done once its mask is on disk, or raise why it is not."""
@@ -160,7 +162,8 @@ class Keeper:
                 some = itertools.islice(cycle, min(_ENTRIES_A_TICK, len(self._entries)))
                 for entry in itertools.chain(dict(recent), some):
                     if self._is_ready(entry, shared):
-                        self.save(entry)
+                        with self._saving:  # One try: a newer step gets its pause.
+                            self._saved(entry, self._shared())
 
     def _is_ready(self, entry: Entry, shared: _Shared) -> bool:
         status = self._status(entry, shared)

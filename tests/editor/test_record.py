@@ -4,7 +4,7 @@ import json
 import shutil
 import threading
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import numpy as np
 import PIL.Image
@@ -28,10 +28,15 @@ from numpy.testing import assert_array_equal
 import segtool
 from segtool.core import steps
 from segtool.core.image import Image
-from segtool.core.threads import stop_if_stale
+from segtool.core.threads import StaleError, stop_if_stale
+from segtool.editor import saving
+from segtool.editor.folder import Folder
+from segtool.editor.keeper import Keeper
+from segtool.editor.project import project_of
 from segtool.editor.record import Edit, Record
 from segtool.editor.replay import Replay
 from segtool.interactive import segmenter
+from segtool.io.annotations.annotation import ReadOptions
 from segtool.io.stamps import stamp_of, stamped
 from segtool.methods.defaults import image_settings
 
@@ -341,3 +346,14 @@ def test_cells_that_were_drawn_as_one_object_are_counted_with_split_and_train_ta
         run("measure", "in/masks/a.png", "-o", "t.csv", *options)
         assert len(rows_of("t.csv")) == count
     run("train", "in", "in/masks", "-o", "model.npz")
+
+
+def test_saving_goes_on_when_another_editor_stored_the_record_meanwhile(run, files):
+    with editing("photo.png") as editor:
+        editor.send(step("paint", points=[(5, 9)]))
+    Path("photo_mask.png").unlink(missing_ok=True)
+    project = project_of(Path("photo.png"), None, None, None, False)
+    keeper = Keeper(Folder(project, image_settings(), ReadOptions()))
+    with patch.object(saving, "save", wraps=saving.save, side_effect=[StaleError, DEFAULT]):
+        assert not keeper.save(project.entries[0]).is_due
+    assert load("photo_mask.png")[9, 5]
