@@ -76,6 +76,20 @@ def test_working_through_a_folder(page, project):
     assert [row["count"] for row in rows_of("project/exports/table/summary.csv")] == ["1", "0"]
 
 
+@pytest.mark.parametrize(
+    ("control", "event", "value"), [("#filter", "change", "done"), ("#search", "input", "onerror")]
+)
+def test_next_follows_a_filter_at_once(page, project, control, event, value):
+    # In one task of the page, so that no poll comes in between.
+    script = """(control, [event, values]) => values.map((value) => {
+        control.value = value;
+        control.dispatchEvent(new Event(event));
+        return document.getElementById("next").disabled;
+    })"""
+    values = [value, page.input_value(control)]
+    assert page.eval_on_selector(control, script, [event, values]) == [True, False]
+
+
 def test_a_failed_save_shows_from_other_images_and_corrects_itself(page, project):
     page.keyboard.press("n")
     shown(page, 0)

@@ -36,7 +36,7 @@ const stages = [0, 1, 2].map(
 );
 const tools = new Tools(render);
 const scan = new ScanControls(stages, () => doc, lift);
-const strip = new Strip(images, open);
+const strip = new Strip(images, open, render);
 const clip = new ClipControls(project, open, (what) => act(what, { offer: doc.facts?.offer?.id }));
 const classes = new Classes(project.home, () => doc, chooseClass, happened);
 const objects = new ObjectList(() => doc, tools, take);

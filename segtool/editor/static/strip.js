@@ -21,16 +21,17 @@ export class Strip {
   #problems = new Map(); // Why an image cannot be read, once its card has been in view.
   #buttons = new Map();
 
-  constructor(images, open) {
+  // A new filter or search calls `changed`, since Previous and Next follow it too.
+  constructor(images, open, changed) {
     Object.assign(this, { images, open });
     $("strip").hidden = images.length < 2;
     $("reel").onscroll = () => this.#place();
     $("reel").onwheel = ({ deltaY }) => $("reel").scrollBy(deltaY, 0);
-    $("search").oninput = () => this.#update();
+    $("search").oninput = changed;
     $("search").onkeydown = ({ key, target }) => ["Enter", "Escape"].includes(key) && target.blur();
     $("filter").onchange = () => {
       $("filter").blur();
-      this.#update();
+      changed();
     };
     new ResizeObserver(() => this.#place()).observe($("reel"));
   }
